@@ -1,0 +1,9 @@
+//! Heddle stands in front of several Hadoop YARN clusters and looks like one ResourceManager.
+//!
+//! The product is the `heddle` binary; this library only holds its code. `docs/architecture.md` describes the layers.
+
+mod cli;
+mod model;
+mod wire;
+
+pub use cli::main;

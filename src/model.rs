@@ -1,0 +1,17 @@
+//! The nouns that every layer shares. No I/O and no wire formats.
+
+mod caller;
+mod exception;
+mod id;
+mod member;
+mod outcome;
+mod resource;
+mod version;
+
+pub use caller::Caller;
+pub use exception::Exception;
+pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
+pub use member::{Health, Intent, MemberName};
+pub use outcome::{Absence, Delivery, Failure, Missing};
+pub use resource::Resource;
+pub use version::Version;

@@ -1,0 +1,1 @@
+//! YARN's formats, read and written without loss. Nothing here knows of sockets.
