@@ -1,0 +1,84 @@
+//! YARN's protobuf messages.
+//!
+//! The structs are generated from the `.proto` files beside this one. Decoding into them drops the fields that they do
+//! not list, so whatever must be passed on goes through [`Fields`].
+
+mod convert;
+mod fields;
+mod method;
+
+use bytes::Bytes;
+pub use fields::Fields;
+pub use method::Method;
+pub use prost::Message;
+
+use crate::model::Exception;
+
+pub mod ipc {
+    include!(concat!(env!("OUT_DIR"), "/ipc.rs"));
+}
+
+pub mod tracker {
+    include!(concat!(env!("OUT_DIR"), "/tracker.rs"));
+}
+
+pub mod yarn {
+    include!(concat!(env!("OUT_DIR"), "/yarn.rs"));
+}
+
+pub const CLIENT_PROTOCOL: &str = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
+pub const HA_PROTOCOL: &str = "org.apache.hadoop.ha.HAServiceProtocol";
+pub const TRACKER_PROTOCOL: &str = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";
+
+/// Bytes that are not the message that they should be.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Malformed(String);
+
+impl Malformed {
+    pub fn new(reason: impl Into<String>) -> Self {
+        Self(reason.into())
+    }
+}
+
+impl From<prost::DecodeError> for Malformed {
+    fn from(error: prost::DecodeError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// What an RM throws at such a request.
+impl From<Malformed> for Exception {
+    fn from(malformed: Malformed) -> Self {
+        Self::new("org.apache.hadoop.thirdparty.protobuf.InvalidProtocolBufferException", malformed.0)
+    }
+}
+
+/// The `bytes` fields of the result share the memory of `message`.
+pub fn decode<M: Message + Default>(message: &Bytes) -> Result<M, Malformed> {
+    Ok(M::decode(message.clone())?)
+}
+
+pub fn encode(message: &impl Message) -> Bytes {
+    message.encode_to_vec().into()
+}
+
+/// The record in a message's first field.
+pub fn item(message: &Bytes) -> Result<Option<Bytes>, Malformed> {
+    Ok(decode::<yarn::One>(message)?.item)
+}
+
+/// The elements of the list in a message's first field.
+pub fn items(message: &Bytes) -> Result<Vec<Bytes>, Malformed> {
+    Ok(decode::<yarn::List>(message)?.items)
+}
+
+/// A message that holds `record` in its first field.
+pub fn one(record: &impl Message) -> Bytes {
+    encode(&yarn::One { item: Some(encode(record)) })
+}
+
+/// A message that lists `records` in its first field.
+pub fn list<M: Message>(records: impl IntoIterator<Item = M>) -> Bytes {
+    encode(&yarn::List { items: records.into_iter().map(|record| encode(&record)).collect() })
+}
