@@ -1,0 +1,93 @@
+"""Labs of real Hadoop, shared by all tests, and gateways in front of them."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import pytest
+
+from lab.cluster import Spec
+from lab.create import create
+from lab.fill import fill, label, reserve
+from lab.gateway import Gateway, members
+from lab.lab import Lab
+
+FILLED = ["north:2.10.2", "west:3.3.6,ha", "east:3.4.2,gpu", "south:3.5.0", "fair:3.4.2,fair"]
+WORKING = ["north:2.10.2,nm", "west:3.3.6,ha,nm", "east:3.4.2,nm", "south:3.5.0,nm"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run Spark and Flink")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("needs --slow")
+
+
+@contextmanager
+def shared_lab(name, specs, tmp_path_factory, prepare=lambda cluster: None):
+    """With HEDDLE_LABS set to a folder, the lab stays up there for the next run."""
+    kept = os.environ.get("HEDDLE_LABS")
+    root = Path(kept, name) if kept else tmp_path_factory.mktemp(name)
+    if (root / "lab.json").exists():
+        lab = Lab.open(root)
+        if all(daemon.pid for daemon in lab.daemons.values()):
+            yield lab
+            return
+        lab.down()
+        shutil.rmtree(root)
+    lab = create(root, [Spec.parse(spec) for spec in specs])
+    with ExitStack() as cleanup:
+        cleanup.callback(lab.down)
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(prepare, lab.clusters.values()))
+        if kept:
+            cleanup.pop_all()
+        yield lab
+
+
+def populate(cluster):
+    """Each cluster gets different numbers, so that no merge is right by accident."""
+    index = cluster.index
+    fill(cluster, nodes=4 + index, running=3 + index, finished=10 + index)
+    label(cluster, ["ssd", f"only-{cluster.name}"])
+    if not cluster.spec.fair:
+        for number in range(1 + index % 2):
+            reserve(cluster, f"{cluster.name}-{number}")
+
+
+@pytest.fixture(scope="session")
+def filled(tmp_path_factory):
+    """Five clusters with made-up nodes and jobs. Nothing moves in them; tests change nothing."""
+    with shared_lab("filled", FILLED, tmp_path_factory, populate) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="session")
+def working(tmp_path_factory):
+    """Four clusters that run jobs on a NodeManager. A test restarts whatever it kills."""
+    with shared_lab("working", WORKING, tmp_path_factory) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def serve(tmp_path_factory):
+    """Start gateways that last to the end of the module: `serve(clusters, config, arguments)`."""
+    started = []
+
+    def start(clusters=(), config="", arguments=(), **options):
+        folder = tmp_path_factory.mktemp("gateway")
+        if text := members(clusters) + config:
+            (folder / "heddle.toml").write_text(text)
+            arguments = ["--config", folder / "heddle.toml", *arguments]
+        started.append(Gateway(folder, arguments, **options))
+        return started[-1]
+
+    yield start
+    for gateway in started:
+        gateway.kill()
+    for gateway in started:
+        assert "panicked" not in gateway.log.read_text()

@@ -1,0 +1,51 @@
+import java.security.PrivilegedExceptionAction;
+import java.util.Collections;
+import org.apache.hadoop.security.UserGroupInformation;
+import org.apache.hadoop.yarn.api.records.*;
+import org.apache.hadoop.yarn.client.api.AMRMClient;
+import org.apache.hadoop.yarn.client.api.YarnClient;
+import org.apache.hadoop.yarn.conf.YarnConfiguration;
+
+/**
+ * Submits an unmanaged application and is its master: registers, gets one container and ends.
+ * Prints the application's id and the container's node. Argument: the application's name.
+ */
+public class UnmanagedMaster {
+  public static void main(String[] args) throws Exception {
+    YarnConfiguration conf = new YarnConfiguration();
+    try (YarnClient client = YarnClient.createYarnClient()) {
+      client.init(conf);
+      client.start();
+      ApplicationSubmissionContext context = client.createApplication().getApplicationSubmissionContext();
+      context.setApplicationName(args[0]);
+      context.setQueue("default");
+      context.setUnmanagedAM(true);
+      context.setAMContainerSpec(ContainerLaunchContext.newInstance(
+          Collections.emptyMap(), Collections.emptyMap(), Collections.emptyList(), null, null, null));
+      ApplicationId id = client.submitApplication(context);
+      while (client.getAMRMToken(id) == null) Thread.sleep(100);
+
+      UserGroupInformation master = UserGroupInformation.createRemoteUser(id.toString());
+      master.addToken(client.getAMRMToken(id));
+      NodeId node = master.doAs((PrivilegedExceptionAction<NodeId>) () -> playMaster(conf));
+      System.out.println(id + " " + node);
+    }
+  }
+
+  static NodeId playMaster(YarnConfiguration conf) throws Exception {
+    try (AMRMClient<AMRMClient.ContainerRequest> scheduler = AMRMClient.createAMRMClient()) {
+      scheduler.init(conf);
+      scheduler.start();
+      scheduler.registerApplicationMaster("127.0.0.1", -1, "");
+      scheduler.addContainerRequest(
+          new AMRMClient.ContainerRequest(Resource.newInstance(512, 1), null, null, Priority.newInstance(1)));
+      while (true) {
+        for (Container container : scheduler.allocate(0.5f).getAllocatedContainers()) {
+          scheduler.unregisterApplicationMaster(FinalApplicationStatus.SUCCEEDED, "", "");
+          return container.getNodeId();
+        }
+        Thread.sleep(100);
+      }
+    }
+  }
+}
