@@ -3,6 +3,8 @@
 //! The product is the `heddle` binary; this library only holds its code. `docs/architecture.md` describes the layers.
 
 mod cli;
+mod ipc;
+mod merge;
 mod model;
 mod wire;
 

@@ -1,6 +1,7 @@
 //! Between messages and the model.
 
-use super::yarn;
+use super::yarn::resource::Amount;
+use super::{decode, encode, yarn};
 use crate::model::{ApplicationId, AttemptId, ContainerId, ReservationId, Resource};
 
 /// Converts both ways between two structs, field by field.
@@ -28,9 +29,13 @@ same!(yarn::ReservationId, ReservationId, { timestamp = timestamp, sequence = se
 /// Amounts other than memory stay in the units that they came in.
 impl From<&yarn::Resource> for Resource {
     fn from(message: &yarn::Resource) -> Self {
-        let listed = message.amounts.iter().map(|amount| (amount.name.as_str(), amount.value()));
+        let listed = message.amounts.iter().filter_map(|amount| decode::<Amount>(amount).ok());
+        let listed = listed.map(|amount| {
+            let value = if amount.name == Self::MEMORY { amount.value_in("Mi") } else { amount.value() };
+            (amount.name, value)
+        });
         let plain = [(Self::MEMORY, message.memory_mb), (Self::VCORES, message.vcores.map(i64::from))];
-        listed.chain(plain.into_iter().filter_map(|(name, amount)| Some((name, amount?)))).collect()
+        listed.chain(plain.into_iter().filter_map(|(name, amount)| Some((name.to_owned(), amount?)))).collect()
     }
 }
 
@@ -38,7 +43,7 @@ impl From<&Resource> for yarn::Resource {
     fn from(resource: &Resource) -> Self {
         let plain = [(Resource::MEMORY, resource.memory_mb()), (Resource::VCORES, resource.vcores())];
         let others = resource.iter().filter(|(name, _)| ![Resource::MEMORY, Resource::VCORES].contains(name));
-        let amounts = plain.into_iter().chain(others).map(|(name, value)| yarn::resource::Amount {
+        let amounts = plain.into_iter().chain(others).map(|(name, value)| Amount {
             name: name.to_owned(),
             value: Some(value),
             units: Some(if name == Resource::MEMORY { "Mi" } else { "" }.to_owned()),
@@ -47,9 +52,25 @@ impl From<&Resource> for yarn::Resource {
         Self {
             memory_mb: Some(resource.memory_mb()),
             vcores: Some(i32::try_from(resource.vcores()).unwrap_or(i32::MAX)),
-            amounts: amounts.collect(),
+            amounts: amounts.map(|amount| encode(&amount)).collect(),
         }
     }
+}
+
+impl Amount {
+    /// The value in other units, saturating. Units that YARN does not know leave it as it is.
+    pub fn value_in(&self, units: &str) -> i64 {
+        let (Some(from), Some(to)) = (pico_units(self.units()), pico_units(units)) else { return self.value() };
+        let value = i128::from(self.value());
+        let scaled = if from % to == 0 { value.saturating_mul(from / to) } else { value.saturating_mul(from) / to };
+        scaled.clamp(i64::MIN.into(), i64::MAX.into()) as i64
+    }
+}
+
+fn pico_units(units: &str) -> Option<i128> {
+    let power = |names: &[&str]| names.iter().position(|name| *name == units).map(|power| power as u32);
+    let decimal = power(&["p", "n", "u", "m", "", "k", "M", "G", "T", "P"]).map(|power| 1000_i128.pow(power));
+    decimal.or_else(|| power(&["", "Ki", "Mi", "Gi", "Ti", "Pi"]).map(|power| 1000_i128.pow(4) << (10 * power)))
 }
 
 #[cfg(test)]

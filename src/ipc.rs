@@ -1,0 +1,14 @@
+//! Hadoop RPC: its framing, a client and a server. Nothing here knows YARN's methods.
+
+mod client;
+mod frame;
+mod handshake;
+mod pool;
+mod refusal;
+mod server;
+#[cfg(test)]
+mod tests;
+
+pub use pool::{Pool, PoolLimits};
+pub use refusal::Refusal;
+pub use server::{Call, Server, ServerLimits, Service, serve};

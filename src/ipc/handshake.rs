@@ -1,0 +1,114 @@
+//! What comes before the first call: the preamble, authentication, and the context that names the user.
+
+use std::io;
+
+use bytes::Bytes;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+use super::frame::{self, AUTH_NONE, AUTH_SASL, Frame, IPC_VERSION, MAGIC, Messages, id};
+use super::refusal::Fatal;
+use crate::model::Caller;
+use crate::wire::proto::Malformed;
+use crate::wire::proto::ipc::reply_header::Code;
+use crate::wire::proto::ipc::{Context, RequestHeader, Sasl, context, sasl};
+
+/// Room for a Kerberos ticket that lists many groups.
+pub const FRAME_LIMIT: usize = 64 << 10;
+const USER_NAME_LIMIT: usize = 1024;
+
+pub type Preamble = [u8; 7];
+
+/// The client's side. The server answers only if it refuses.
+pub async fn open(
+    to: &mut (impl AsyncWrite + Unpin),
+    client_id: &Bytes,
+    caller: &Caller,
+    protocol: &str,
+) -> io::Result<()> {
+    // An RM runs the calls of a context with no user as its own user, who administers the cluster.
+    let name = |user: Option<&str>| user.filter(|user| !user.is_empty()).unwrap_or(Caller::ANONYMOUS).to_owned();
+    let users = context::Users {
+        effective: Some(name(Some(caller.user()))),
+        real: caller.acts_for().map(|_| name(caller.login())),
+    };
+    let context = Context { users: Some(users), protocol: Some(protocol.to_owned()) };
+    let mut opening = [&MAGIC[..], &[IPC_VERSION, 0, AUTH_NONE]].concat();
+    Frame::new(&frame::request_header(id::CONTEXT, client_id)).and(&context).write(&mut opening).await?;
+    to.write_all(&opening).await
+}
+
+/// The server's side.
+pub async fn accept(from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWrite + Unpin)) -> Result<Caller, Fatal> {
+    if wants_sasl(&read_preamble(from).await?) {
+        // Success at once tells the client to go on with simple authentication.
+        let header = read_negotiate(from).await?;
+        let success = Sasl { state: sasl::State::Success.into(), ..Default::default() };
+        Frame::new(&frame::reply_header(&header)).and(&success).write(to).await?;
+    }
+    let mut messages = Messages::read(from, FRAME_LIMIT).await?;
+    let header = read_header(&mut messages)?;
+    if header.call_id() != id::CONTEXT {
+        return Err(Fatal::invalid_header(&header, "Connection context not established"));
+    }
+    caller(messages.next::<Context>()?.users.unwrap_or_default()).ok_or_else(|| {
+        let message = format!("The connection context must name a user, in at most {USER_NAME_LIMIT} bytes");
+        Fatal::new(id::CONTEXT, Code::Unauthorized, "org.apache.hadoop.security.AccessControlException", message)
+    })
+}
+
+fn caller(users: context::Users) -> Option<Caller> {
+    let valid = |name: String| (1..=USER_NAME_LIMIT).contains(&name.len()).then_some(name);
+    let effective = valid(users.effective?)?;
+    Some(match users.real {
+        Some(real) => Caller::named(&valid(real)?).acting_for(&effective),
+        None => Caller::named(&effective),
+    })
+}
+
+pub async fn read_preamble(from: &mut (impl AsyncRead + Unpin)) -> Result<Preamble, Fatal> {
+    let mut preamble = Preamble::default();
+    from.read_exact(&mut preamble).await?;
+    let [magic @ .., version, _service_class, auth] = preamble;
+    match (&magic, version, auth) {
+        (b"GET ", ..) => Err(Fatal::Http),
+        (&MAGIC, IPC_VERSION, AUTH_NONE | AUTH_SASL) => Ok(preamble),
+        (&MAGIC, IPC_VERSION, _) => {
+            let message = format!("Unknown auth protocol: {auth}");
+            Err(Fatal::new(id::UNKNOWN, Code::Unauthorized, "org.apache.hadoop.ipc.IpcException", message))
+        }
+        (&MAGIC, ..IPC_VERSION, _) => Err(Fatal::Ancient(version)),
+        _ => Err(Fatal::version(version)),
+    }
+}
+
+pub fn wants_sasl([.., auth]: &Preamble) -> bool {
+    *auth == AUTH_SASL
+}
+
+pub async fn read_negotiate(from: &mut (impl AsyncRead + Unpin)) -> Result<RequestHeader, Fatal> {
+    Ok(read_sasl(from, sasl::State::Negotiate).await?.0)
+}
+
+pub async fn read_sasl(
+    from: &mut (impl AsyncRead + Unpin),
+    expected: sasl::State,
+) -> Result<(RequestHeader, Sasl), Fatal> {
+    let mut messages = Messages::read(from, FRAME_LIMIT).await?;
+    let header = read_header(&mut messages)?;
+    let step = if header.call_id() == id::SASL { Some(messages.next::<Sasl>()?) } else { None };
+    match step.filter(|step| step.state == i32::from(expected)) {
+        Some(step) => Ok((header, step)),
+        None => Err(Fatal::invalid_header(&header, format!("Expected SASL {}", expected.as_str_name()))),
+    }
+}
+
+pub fn read_header(messages: &mut Messages) -> Result<RequestHeader, Fatal> {
+    let header: RequestHeader = messages.next()?;
+    if header.call_id.is_none() || header.client_id.as_ref().is_none_or(|id| id.len() > 16) {
+        return Err(Malformed::new("a header needs a call id, and a client id of up to 16 bytes").into());
+    }
+    if (header.kind, header.operation) != (Some(frame::KIND_PROTOBUF), Some(frame::OPERATION_WHOLE)) {
+        return Err(Fatal::invalid_header(&header, "Only whole protobuf calls are served"));
+    }
+    Ok(header)
+}

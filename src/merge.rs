@@ -1,0 +1,3 @@
+//! Parts in, one answer out. Pure: no I/O, no clock and no config.
+
+pub mod rpc;

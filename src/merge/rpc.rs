@@ -1,0 +1,68 @@
+//! Merges of RPC replies. Each takes the members' replies in member order, and gives the reply of one big RM.
+//!
+//! Elements that need no change go on as the bytes that came, and fields that Heddle does not know are kept.
+
+mod acls;
+mod resources;
+
+use std::hash::Hash;
+
+pub use acls::{queue_acls, read_queue_acls};
+use bytes::Bytes;
+use indexmap::IndexMap;
+pub use resources::{ProfileRule, profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
+
+use crate::wire::proto::{self, Fields, Malformed, yarn};
+
+type Merged = Result<Bytes, Malformed>;
+
+/// The elements of the lists of all `parts`.
+fn elements(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
+    let lists: Vec<_> = parts.iter().map(proto::items).collect::<Result<_, _>>()?;
+    Ok(lists.into_iter().flatten().collect())
+}
+
+/// A reply like `parts` that lists `items`.
+fn listing(parts: &[Bytes], items: Vec<Bytes>) -> Merged {
+    let any_list = yarn::List { items: vec![Bytes::new()] };
+    let others = Fields::first_of(parts)?.without(&any_list)?.into_bytes();
+    let mut reply = proto::Message::encode_to_vec(&yarn::List { items });
+    reply.extend_from_slice(&others);
+    Ok(reply.into())
+}
+
+/// Gathers the elements that have the same key, in order of first appearance.
+fn group<Key: Hash + Eq>(
+    elements: impl IntoIterator<Item = Bytes>,
+    key: impl Fn(&Bytes) -> Result<Key, Malformed>,
+) -> Result<IndexMap<Key, Vec<Bytes>>, Malformed> {
+    let mut groups = IndexMap::<Key, Vec<Bytes>>::new();
+    for element in elements {
+        groups.entry(key(&element)?).or_default().push(element);
+    }
+    Ok(groups)
+}
+
+/// A list with one element for each key: what `join` makes of those that have it.
+fn join_by<Key: Hash + Eq>(
+    parts: &[Bytes],
+    key: impl Fn(&Bytes) -> Result<Key, Malformed>,
+    join: impl Fn(&Key, &[Bytes]) -> Merged,
+) -> Merged {
+    let groups = group(elements(parts)?, key)?;
+    listing(parts, groups.iter().map(|(key, same)| join(key, same)).collect::<Result<_, _>>()?)
+}
+
+/// Where members disagree about one thing, the first is right.
+fn first<Key>(_: &Key, same: &[Bytes]) -> Merged {
+    Ok(Fields::first_of(same)?.into_bytes())
+}
+
+fn decode_all<M: proto::Message + Default>(messages: &[Bytes]) -> Result<Vec<M>, Malformed> {
+    messages.iter().map(proto::decode).collect()
+}
+
+/// Each value once, in order of first appearance.
+fn union<T: Hash + Eq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    values.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
+}

@@ -1,0 +1,83 @@
+//! The caller's rights in each queue.
+
+use std::collections::HashMap;
+
+use bytes::Bytes;
+
+use super::{Merged, decode_all, elements, join_by, union};
+use crate::wire::proto::yarn::QueueAcl;
+use crate::wire::proto::{self, Fields, Malformed};
+
+/// One entry for each queue, with the union of the rights.
+///
+/// Hadoop 2 names a queue by its leaf. Such a name counts as the one path that ends in it, if there is exactly one.
+pub fn queue_acls(parts: &[Bytes]) -> Merged {
+    let acls: Vec<QueueAcl> = decode_all(&elements(parts)?)?;
+    let mut paths = HashMap::<&str, Vec<&str>>::new();
+    for path in union(acls.iter().map(|acl| acl.queue.as_str())) {
+        if let Some((_, leaf)) = path.rsplit_once('.').filter(|(_, leaf)| *leaf != "root") {
+            paths.entry(leaf).or_default().push(path);
+        }
+    }
+    let path = |acl: &Bytes| {
+        let name = proto::decode::<QueueAcl>(acl)?.queue;
+        Ok(match paths.get(name.as_str()).map(Vec::as_slice) {
+            Some([path]) => (*path).to_owned(),
+            _ => name,
+        })
+    };
+    join_by(parts, path, |path, same| {
+        let rights = union(decode_all::<QueueAcl>(same)?.into_iter().flat_map(|acl| acl.rights));
+        Ok(Fields::first_of(same)?.with(&QueueAcl { queue: path.clone(), rights })?.into_bytes())
+    })
+}
+
+/// Each queue's name, and the names of the caller's rights in it.
+pub fn read_queue_acls(reply: &Bytes) -> Result<Vec<(String, Vec<&'static str>)>, Malformed> {
+    let acls = decode_all::<QueueAcl>(&proto::items(reply)?)?;
+    Ok(acls.iter().map(|acl| (acl.queue.clone(), acl.rights().map(|right| right.as_str_name()).collect())).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::proto::yarn::queue_acl::Right::{self, AdministerQueue, SubmitApplications};
+    use crate::wire::recorded;
+
+    fn part(queues: &[&str], right: Right) -> Bytes {
+        proto::list(queues.iter().map(|queue| QueueAcl { queue: (*queue).into(), rights: vec![right.into()] }))
+    }
+
+    fn merge(parts: &[Bytes]) -> Vec<String> {
+        let acls = read_queue_acls(&queue_acls(parts).unwrap()).unwrap();
+        acls.iter().map(|(queue, rights)| format!("{queue} {}", rights.join(" "))).collect()
+    }
+
+    #[test]
+    fn two_lists_that_share_the_root_give_three_queues() {
+        let parts =
+            [part(&["root", "default"], SubmitApplications), Bytes::new(), part(&["root", "yarn"], AdministerQueue)];
+        assert_eq!(
+            merge(&parts),
+            ["root SUBMIT_APPLICATIONS ADMINISTER_QUEUE", "default SUBMIT_APPLICATIONS", "yarn ADMINISTER_QUEUE"]
+        );
+    }
+
+    #[test]
+    fn hadoop_2s_leaf_names_join_the_paths_of_hadoop_3() {
+        let [old, new] =
+            ["2.10.2", "3.4.2"].map(|version| recorded::reply(&format!("{version}/getQueueUserAcls-alice")));
+        let sorted = |parts: &[Bytes]| merge(parts).into_iter().collect::<std::collections::BTreeSet<_>>();
+
+        assert_eq!(sorted(&[old, new.clone()]), sorted(&[new]));
+    }
+
+    #[test]
+    fn a_leaf_name_that_fits_two_paths_grants_nothing_in_either() {
+        let parts = [part(&["x"], AdministerQueue), part(&["root.a.x", "root.b.x"], SubmitApplications)];
+        assert_eq!(
+            merge(&parts),
+            ["x ADMINISTER_QUEUE", "root.a.x SUBMIT_APPLICATIONS", "root.b.x SUBMIT_APPLICATIONS"]
+        );
+    }
+}

@@ -1,0 +1,147 @@
+//! Resource types, and profiles: named container sizes.
+
+use bytes::Bytes;
+
+use super::{Merged, decode_all, first, group, join_by};
+use crate::model::Resource;
+use crate::wire::proto::yarn::resource::Amount;
+use crate::wire::proto::yarn::{self, Profile, ResourceType};
+use crate::wire::proto::{self, Fields, Malformed};
+
+/// What becomes of the profiles of one name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ProfileRule {
+    Add,
+    /// The greatest amount of each resource.
+    Largest,
+}
+
+pub fn resource_types(parts: &[Bytes]) -> Merged {
+    join_by(parts, |kind| Ok(proto::decode::<ResourceType>(kind)?.name), first)
+}
+
+pub fn profiles(parts: &[Bytes], rule: ProfileRule) -> Merged {
+    let name = |profile: &Bytes| Ok(proto::decode::<Profile>(profile)?.name);
+    let item = join_by(&records(parts)?, name, |name, same| {
+        let sizes: Vec<_> = decode_all::<Profile>(same)?.into_iter().map(|profile| profile.resource).collect();
+        let profile = Profile { name: name.clone(), resource: combine_encoded(&sizes, rule)? };
+        Ok(Fields::first_of(same)?.with(&profile)?.into_bytes())
+    })?;
+    holding(parts, item)
+}
+
+/// A profile asked for by name, from the members that have it.
+pub fn profile(parts: &[Bytes], rule: ProfileRule) -> Merged {
+    holding(parts, combine_encoded(&records(parts)?, rule)?)
+}
+
+/// Each type's name and units.
+pub fn read_resource_types(reply: &Bytes) -> Result<Vec<(String, String)>, Malformed> {
+    let types = decode_all::<ResourceType>(&proto::items(reply)?)?;
+    Ok(types.into_iter().map(|kind| (kind.name, kind.units.unwrap_or_default())).collect())
+}
+
+pub fn read_profiles(reply: &Bytes) -> Result<Vec<(String, Resource)>, Malformed> {
+    let profiles = decode_all::<Profile>(&proto::items(&proto::item(reply)?.unwrap_or_default())?)?;
+    profiles.into_iter().map(|profile| Ok((profile.name, read_resource(&profile.resource)?))).collect()
+}
+
+pub fn read_profile(reply: &Bytes) -> Result<Resource, Malformed> {
+    read_resource(&proto::item(reply)?.unwrap_or_default())
+}
+
+fn read_resource(message: &Bytes) -> Result<Resource, Malformed> {
+    Ok((&proto::decode::<yarn::Resource>(message)?).into())
+}
+
+/// The one record of each part that has one.
+pub(super) fn records(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
+    parts.iter().filter_map(|part| proto::item(part).transpose()).collect()
+}
+
+/// A reply like `parts` that holds `item`.
+pub(super) fn holding(parts: &[Bytes], item: Bytes) -> Merged {
+    Ok(Fields::first_of(parts)?.with(&yarn::One { item: Some(item) })?.into_bytes())
+}
+
+/// Combines `Resource` messages. An amount keeps the units, tags and attributes of the first that names it.
+pub(super) fn combine_encoded(resources: &[Bytes], rule: ProfileRule) -> Merged {
+    let apply = |a: i64, b: i64| if rule == ProfileRule::Add { a.saturating_add(b) } else { a.max(b) };
+    let decoded = decode_all::<yarn::Resource>(resources)?;
+    let plain = |name| decoded.iter().map(|resource| Resource::from(resource).get(name)).reduce(apply);
+    let (memory_mb, vcores) = (plain(Resource::MEMORY), plain(Resource::VCORES).map(|n| n.min(i32::MAX.into())));
+
+    let listed = decoded.into_iter().flat_map(|resource| resource.amounts);
+    let mut amounts = Vec::new();
+    for (name, same) in group(listed, |amount| Ok(proto::decode::<Amount>(amount)?.name))? {
+        let each = decode_all::<Amount>(&same)?;
+        let value = match name.as_str() {
+            Resource::MEMORY => memory_mb,
+            Resource::VCORES => vcores,
+            _ => each.iter().map(|amount| amount.value_in(each[0].units())).reduce(apply),
+        };
+        amounts.push(Fields::first_of(&same)?.with(&Amount { name, value, ..Default::default() })?.into_bytes());
+    }
+    let vcores = vcores.and_then(|vcores| vcores.try_into().ok());
+    Ok(Fields::first_of(resources)?.with(&yarn::Resource { memory_mb, vcores, amounts })?.into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::recorded;
+
+    fn size(memory_mb: i64, vcores: i64) -> yarn::Resource {
+        (&Resource::new(memory_mb, vcores)).into()
+    }
+
+    fn maximum(size: &yarn::Resource) -> Bytes {
+        let list = proto::list([Profile { name: "maximum".into(), resource: proto::encode(size) }]);
+        proto::encode(&yarn::One { item: Some(list) })
+    }
+
+    #[test]
+    fn profiles_of_one_name_follow_the_rule_in_the_list_and_by_name() {
+        let sizes = [size(1024, 1), size(2048, 2)];
+        for (rule, expected) in
+            [(ProfileRule::Add, Resource::new(3072, 3)), (ProfileRule::Largest, Resource::new(2048, 2))]
+        {
+            let listed = profiles(&[maximum(&sizes[0]), Bytes::new(), maximum(&sizes[1])], rule).unwrap();
+            let named = profile(&[proto::one(&sizes[0]), Bytes::new(), proto::one(&sizes[1])], rule).unwrap();
+
+            assert_eq!(read_profiles(&listed).unwrap(), [("maximum".to_owned(), expected.clone())]);
+            assert_eq!(named, proto::one(&yarn::Resource::from(&expected)));
+        }
+    }
+
+    #[test]
+    fn amounts_in_different_units_add_up_in_the_first() {
+        let disk = |value, units: &str| {
+            let amount = Amount { name: "disk".into(), value: Some(value), units: Some(units.into()), kind: None };
+            proto::one(&yarn::Resource { amounts: vec![proto::encode(&amount)], ..Default::default() })
+        };
+        let merged = profile(&[disk(512, "Mi"), disk(1, "Gi")], ProfileRule::Add).unwrap();
+        assert_eq!(read_profile(&merged).unwrap().get("disk"), 1536);
+    }
+
+    #[test]
+    fn resource_types_are_united() {
+        let part =
+            |names: [&str; 2]| proto::list(names.map(|name| ResourceType { name: name.into(), ..Default::default() }));
+
+        let merged =
+            resource_types(&[part(["vcores", "memory-mb"]), Bytes::new(), part(["memory-mb", "gpu"])]).unwrap();
+
+        let names: Vec<_> = read_resource_types(&merged).unwrap().into_iter().map(|(name, _)| name).collect();
+        assert_eq!(names, ["vcores", "memory-mb", "gpu"]);
+    }
+
+    #[test]
+    fn a_single_real_reply_comes_out_as_it_went_in() {
+        let listed = [recorded::reply("3.4.2/getResourceProfiles")];
+        assert_eq!(profiles(&listed, ProfileRule::Add).unwrap(), listed[0]);
+
+        let types = [recorded::reply("3.4.2/getResourceTypeInfo")];
+        assert_eq!(resource_types(&types).unwrap(), types[0]);
+    }
+}
