@@ -14,18 +14,11 @@ use indexmap::IndexMap;
 
 use self::parse::Item;
 use super::text;
+use crate::model::Property;
 
 /// How many files one file may include, directly or not.
 const MAX_INCLUDES: usize = 64;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Property {
-    pub name: String,
-    /// As written: Hadoop trims names, but leaves a value to whoever reads it.
-    pub value: String,
-    pub file: Arc<str>,
-    pub line: usize,
-}
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
 
 /// The properties of one or more files, in the order in which their names first appear.
 #[derive(Clone, Debug, Default)]
@@ -75,6 +68,21 @@ impl Properties {
     /// A property's value, expanded and trimmed.
     pub fn value(&self, name: &str, environment: Environment) -> Result<Option<String>, Error> {
         self.get(name).map(|property| Ok(self.expand(property, environment)?.trim().to_owned())).transpose()
+    }
+
+    /// Every property, expanded.
+    pub fn expanded(&self, environment: Environment) -> Result<Vec<Property>, Error> {
+        let mut budget = MAX_EXPANDED_BYTES;
+        let expand = |property: &Property| {
+            let value = self.expand(property, environment)?;
+            budget = budget.checked_sub(value.len()).ok_or_else(|| Error::Invalid {
+                file: property.file.clone(),
+                line: property.line,
+                problem: format!("the values up to here expand to more than {MAX_EXPANDED_BYTES} bytes"),
+            })?;
+            Ok(Property { value, ..property.clone() })
+        };
+        self.iter().map(expand).collect()
     }
 
     /// Fills in `${name}`, `${env.X}`, `${env.X-default}` and `${env.X:-default}`. As in Hadoop, the first reference
