@@ -2,6 +2,7 @@
 //!
 //! The product is the `heddle` binary; this library only holds its code. `docs/architecture.md` describes the layers.
 
+mod capacity;
 mod cli;
 mod ipc;
 mod merge;

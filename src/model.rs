@@ -5,6 +5,7 @@ mod exception;
 mod id;
 mod member;
 mod outcome;
+mod property;
 mod resource;
 mod version;
 
@@ -13,5 +14,6 @@ pub use exception::Exception;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
 pub use member::{Health, Intent, MemberName};
 pub use outcome::{Absence, Delivery, Failure, Missing};
+pub use property::Property;
 pub use resource::Resource;
 pub use version::Version;

@@ -29,12 +29,11 @@ impl Calculator {
                      memory and vcores"
                 ))),
             },
-            Some((package, name)) if package.is_empty() || package.starts_with("org.apache.hadoop") => {
-                Err(setting.refuse(format!(
+            Some((package, name)) if package.is_empty() || package.starts_with("org.apache.hadoop") => Err(setting
+                .refuse(format!(
                     "Hadoop has no such class as this {name}; it has {PACKAGE}.DefaultResourceCalculator and \
                      {PACKAGE}.DominantResourceCalculator"
-                )))
-            }
+                ))),
             Some(_) => {
                 setting.warn("this calculator is not Hadoop's; the figures assume that it works like the dominant one");
                 Ok(Self::Dominant)

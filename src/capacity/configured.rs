@@ -82,12 +82,20 @@ impl Configured {
         if let (Some(own), Some(above)) = (&self.absolute_max, above)
             && exceeds(own, above)
         {
-            return Err(max.refuse(format!("the maximum {} exceeds the parent's, {}", tree.show(own), tree.show(above))));
+            return Err(max.refuse(format!(
+                "the maximum {} exceeds the parent's, {}",
+                tree.show(own),
+                tree.show(above)
+            )));
         }
         let Some(least) = &self.absolute_min else { return Ok(()) };
         let most = self.absolute_max.clone().or_else(|| above.cloned());
         if let Some(most) = most.as_ref().filter(|most| exceeds(least, most)) {
-            return Err(min.refuse(format!("the minimum {} exceeds the maximum {}", tree.show(least), tree.show(most))));
+            return Err(min.refuse(format!(
+                "the minimum {} exceeds the maximum {}",
+                tree.show(least),
+                tree.show(most)
+            )));
         }
         self.absolute_max = most;
         Ok(())
@@ -98,11 +106,15 @@ impl Configured {
             return Err(min.refuse("the capacity is absolute, but the parent has no capacity in this partition"));
         }
         match max.text().map(value::is_absolute) {
-            Some(true) if !self.is_absolute => max.warn("Hadoop ignores an absolute maximum unless the capacity is absolute too"),
+            Some(true) if !self.is_absolute => {
+                max.warn("Hadoop ignores an absolute maximum unless the capacity is absolute too")
+            }
             Some(false) if self.is_absolute && self.max_share != 1.0 => {
                 max.warn("Hadoop ignores a percentage as the maximum of an absolute capacity");
             }
-            _ if self.max_share < self.share => max.warn("the maximum is below the capacity, and Hadoop does not object"),
+            _ if self.max_share < self.share => {
+                max.warn("the maximum is below the capacity, and Hadoop does not object")
+            }
             _ if self.max_share > 1.0 => max.warn("the maximum is above 100 percent, and Hadoop does not cap it"),
             _ => {}
         }

@@ -79,7 +79,9 @@ impl Kind {
         match (setting("reservable").flag(false), kind) {
             (false, _) => Ok(kind),
             (true, Self::Leaf) => Ok(Self::Reservable),
-            (true, _) => Err(setting("reservable").refuse(format!("{path} is a parent; only a leaf can be reservable"))),
+            (true, _) => {
+                Err(setting("reservable").refuse(format!("{path} is a parent; only a leaf can be reservable")))
+            }
         }
     }
 }
@@ -116,9 +118,10 @@ impl Queue {
         };
         let mut labels = queue.default_label.iter().flat_map(|expression| expression.split("&&")).map(str::trim);
         match labels.find(|label| kind == Kind::Leaf && !queue.may_use(label)) {
-            Some(label) => Err(own_label
-                .or(settings.queue(&queue.path, "accessible-node-labels"))
-                .refuse(format!("the default label {label} is not among the accessible-node-labels of {}", queue.path))),
+            Some(label) => Err(own_label.or(settings.queue(&queue.path, "accessible-node-labels")).refuse(format!(
+                "the default label {label} is not among the accessible-node-labels of {}",
+                queue.path
+            ))),
             None => Ok(queue),
         }
     }
@@ -131,7 +134,9 @@ fn accessible_labels(setting: &Setting, parent: Option<&Queue>) -> Result<BTreeS
         return Ok(parent.accessible_labels.clone());
     }
     match setting.list().find(|label| !parent.may_use(label)) {
-        Some(label) => Err(setting.refuse(format!("the label {label} is not accessible to the parent, {}", parent.path))),
+        Some(label) => {
+            Err(setting.refuse(format!("the label {label} is not accessible to the parent, {}", parent.path)))
+        }
         None if setting.list().any(|label| label == ANY_LABEL) => Ok(any()),
         None => Ok(setting.list().map(str::to_owned).collect()),
     }
@@ -167,7 +172,9 @@ impl Limits {
         let lifetime = own("default-application-lifetime");
         let own_lifetime = lifetime.integer(-1)?;
         let default_lifetime = match parent {
-            Some(parent) if own_lifetime < 0 && parent.has_default_lifetime => parent.default_lifetime.min(max_lifetime),
+            Some(parent) if own_lifetime < 0 && parent.has_default_lifetime => {
+                parent.default_lifetime.min(max_lifetime)
+            }
             _ => own_lifetime,
         };
         if parent.is_some() && (1..default_lifetime).contains(&max_lifetime) {

@@ -7,7 +7,7 @@ use super::{Allotment, Calculator, Configured, Kind, LeftOut, Mapping, Omission,
 use super::{mapping, siblings, value};
 use crate::model::{Property, Resource};
 
-const MAX_QUEUES: usize = 50_000;
+const MAX_QUEUES: usize = 20_000;
 const MAX_DEPTH: usize = 64;
 const MAX_PARTITIONS: usize = 1_000;
 

@@ -151,7 +151,8 @@ fn uniform(text: &str, compact: &str, types: &[String]) -> Result<Reading<Vector
         (_, "") if !digits.is_empty() => Unit::Percent,
         (_, "w") if !digits.is_empty() => Unit::Weight,
         _ => {
-            let why = if text.starts_with(char::is_whitespace) { ", which starts with a line break or tab" } else { "" };
+            let why =
+                if text.starts_with(char::is_whitespace) { ", which starts with a line break or tab" } else { "" };
             let surprise = format!("vector mode cannot read {text:?}{why}, so Hadoop takes it as unset");
             return Ok(Reading { value: None, surprises: vec![surprise] });
         }

@@ -57,6 +57,15 @@ impl Properties {
         self.add_document(path, &bytes, read, &mut 0)
     }
 
+    /// Overrides even a `final` property. `source` stands for the file in messages.
+    pub fn set(&mut self, name: &str, value: &str, source: &str) {
+        self.by_name.insert(name.to_owned(), Property { file: source.into(), ..Property::new(name, value) });
+    }
+
+    pub fn remove(&mut self, name: &str) {
+        self.by_name.shift_remove(name);
+    }
+
     pub fn get(&self, name: &str) -> Option<&Property> {
         self.by_name.get(name)
     }

@@ -158,6 +158,10 @@ fn a_maximum_yields_to_the_parents_and_caps_the_minimum() {
 
     assert_eq!(
         scenario.update(NODE, None),
-        ["BRANCH_UNDERUTILIZED root", "QUEUE_EXCEEDS_MAX_RESOURCE root.a", "QUEUE_MAX_RESOURCE_EXCEEDS_PARENT root.a.a1"]
+        [
+            "BRANCH_UNDERUTILIZED root",
+            "QUEUE_EXCEEDS_MAX_RESOURCE root.a",
+            "QUEUE_MAX_RESOURCE_EXCEEDS_PARENT root.a.a1"
+        ]
     );
 }
