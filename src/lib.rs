@@ -7,6 +7,8 @@ mod cli;
 mod ipc;
 mod merge;
 mod model;
+#[cfg(test)]
+mod recordings;
 mod wire;
 
 pub use cli::main;

@@ -1,7 +1,10 @@
 //! YARN's formats, read and written without loss. Nothing here knows of sockets.
 
+pub mod json;
 pub mod properties;
 pub mod proto;
 #[cfg(test)]
 pub mod recorded;
+pub mod rest;
 pub mod text;
+pub mod xml;

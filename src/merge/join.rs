@@ -1,0 +1,94 @@
+//! Joins the parts of applications by id, whatever protocol they came over.
+
+use std::collections::HashMap;
+
+use indexmap::IndexMap;
+
+use crate::model::ApplicationId;
+
+/// What one member lists under an id. `at` is the caller's own way to find it again.
+#[derive(Clone, Copy, Debug)]
+pub struct Part<At> {
+    pub id: ApplicationId,
+    /// The member's place among the answers.
+    pub member: usize,
+    pub role: Role,
+    pub at: At,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Managed,
+    /// An unmanaged master that a user started, under a name of their own.
+    Unmanaged,
+    /// What Hadoop's federation starts on a second cluster, to borrow containers for a job that lives elsewhere.
+    Satellite,
+}
+
+impl Role {
+    pub fn of(unmanaged: bool, name: &str) -> Self {
+        match unmanaged {
+            false => Self::Managed,
+            true if name.starts_with("UnmanagedAM") => Self::Satellite,
+            true => Self::Unmanaged,
+        }
+    }
+}
+
+/// One application of the merged list.
+#[derive(Debug)]
+pub struct Joined<At> {
+    pub main: At,
+    /// Unmanaged parts, whose usage is added to the main one.
+    pub extra: Vec<At>,
+    /// The name to give it, if it is only a sum of unmanaged parts.
+    pub rename: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// Whether to list parts whose application was not seen.
+    pub partial_reports: bool,
+    /// The member that is on record as an application's home.
+    pub homes: HashMap<ApplicationId, usize>,
+}
+
+#[derive(Debug)]
+pub struct Join<At> {
+    /// In the order of each id's first part.
+    pub applications: Vec<Joined<At>>,
+    /// Ids for which a recorded home would decide. Look them up, and join again if any has one.
+    pub doubtful: Vec<ApplicationId>,
+    /// Ids that have a managed part on two members: the job runs twice.
+    pub doubled: Vec<ApplicationId>,
+}
+
+pub fn join<At: Copy>(parts: impl IntoIterator<Item = Part<At>>, rules: &Rules) -> Join<At> {
+    let mut by_id: IndexMap<ApplicationId, (Part<At>, Vec<Part<At>>)> = IndexMap::new();
+    for part in parts {
+        by_id.entry(part.id).and_modify(|(_, others)| others.push(part)).or_insert((part, Vec::new()));
+    }
+    let mut join = Join { applications: Vec::with_capacity(by_id.len()), doubtful: Vec::new(), doubled: Vec::new() };
+    for (id, (mut main, mut others)) in by_id {
+        let home = rules.homes.get(&id).copied();
+        let rank = |part: &Part<At>| (part.role != Role::Managed, home != Some(part.member), part.role);
+        for other in &mut others {
+            if rank(other) < rank(&main) {
+                std::mem::swap(other, &mut main);
+            }
+        }
+        let doubled = others.iter().any(|part| part.role == Role::Managed);
+        let whole = main.role == Role::Managed || (main.role == Role::Unmanaged && others.is_empty());
+        join.doubled.extend(doubled.then_some(id));
+        join.doubtful.extend((doubled || !whole).then_some(id));
+        let whole = whole || home == Some(main.member);
+        if whole || rules.partial_reports {
+            join.applications.push(Joined {
+                main: main.at,
+                rename: (!whole && !others.is_empty()).then(|| format!("Partial Report {id}")),
+                extra: others.iter().filter(|part| part.role != Role::Managed).map(|part| part.at).collect(),
+            });
+        }
+    }
+    join
+}

@@ -1,0 +1,214 @@
+use std::borrow::Cow;
+
+use super::Error;
+
+/// Deep enough for a queue tree of 40 levels, and shallow enough for any stack.
+const MAX_DEPTH: u32 = 128;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Object,
+    Array,
+    String,
+    /// A number, `true`, `false` or `null`.
+    Literal,
+}
+
+/// Walks a document in one pass, checking its syntax and allocating only for strings with escapes.
+#[derive(Clone)]
+pub struct Reader<'a> {
+    text: &'a str,
+    offset: usize,
+    depth: u32,
+}
+
+impl<'a> Reader<'a> {
+    /// Hands the document's one value to `read`, and refuses anything after it.
+    pub fn document<T>(text: &'a str, read: impl FnOnce(&mut Self) -> Result<T, Error>) -> Result<T, Error> {
+        let mut reader = Self { text, offset: 0, depth: 0 };
+        let value = read(&mut reader)?;
+        match reader.peek() {
+            None => Ok(value),
+            Some(_) => Err(reader.error("text after the document")),
+        }
+    }
+
+    /// The place of the next byte. After [`Self::kind`], that is where the value starts.
+    pub fn offset(&self) -> usize {
+        self.offset
+    }
+
+    pub fn error(&self, problem: &'static str) -> Error {
+        Error { offset: self.offset, problem }
+    }
+
+    pub fn kind(&mut self) -> Result<Kind, Error> {
+        match self.peek() {
+            Some(b'{') => Ok(Kind::Object),
+            Some(b'[') => Ok(Kind::Array),
+            Some(b'"') => Ok(Kind::String),
+            Some(_) => Ok(Kind::Literal),
+            None => Err(self.error("it ends early")),
+        }
+    }
+
+    /// Calls `field` with each key. It must read or skip the value.
+    pub fn object(&mut self, mut field: impl FnMut(&mut Self, Cow<'a, str>) -> Result<(), Error>) -> Result<(), Error> {
+        self.sequence(b'{', b'}', |reader| {
+            let key = reader.string()?;
+            reader.expect(b':', "expected a colon")?;
+            field(reader, key)
+        })
+    }
+
+    /// Calls `item` for each item. It must read or skip the value.
+    pub fn array(&mut self, item: impl FnMut(&mut Self) -> Result<(), Error>) -> Result<(), Error> {
+        self.sequence(b'[', b']', item)
+    }
+
+    pub fn string(&mut self) -> Result<Cow<'a, str>, Error> {
+        self.expect(b'"', "expected a string")?;
+        let start = self.offset;
+        let mut escaped = false;
+        loop {
+            let rest = self.text.as_bytes().get(self.offset..).unwrap_or_default();
+            let stop = quote_or_backslash(rest).ok_or_else(|| self.error("a string is not closed"))?;
+            self.offset += stop + 1;
+            if rest[stop] == b'"' {
+                break;
+            }
+            escaped = true;
+            self.offset += 1;
+        }
+        let raw = &self.text[start..self.offset - 1];
+        if escaped { unescape(raw).map(Cow::Owned).ok_or_else(|| self.error("a bad escape")) } else { Ok(raw.into()) }
+    }
+
+    /// The text of a number, `true`, `false` or `null`.
+    pub fn literal(&mut self) -> Result<&'a str, Error> {
+        self.peek();
+        let rest = &self.text.as_bytes()[self.offset..];
+        let length = match rest {
+            [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
+            [b'f', b'a', b'l', b's', b'e', ..] => 5,
+            _ => number_length(rest).ok_or_else(|| self.error("expected a value"))?,
+        };
+        self.offset += length;
+        Ok(&self.text[self.offset - length..self.offset])
+    }
+
+    /// The text of a string or a literal. Any other value is skipped, and reads as empty.
+    pub fn scalar(&mut self) -> Result<Cow<'a, str>, Error> {
+        match self.kind()? {
+            Kind::String => self.string(),
+            Kind::Literal => self.literal().map(Cow::Borrowed),
+            Kind::Object | Kind::Array => self.skip().map(|()| Cow::default()),
+        }
+    }
+
+    pub fn skip(&mut self) -> Result<(), Error> {
+        match self.kind()? {
+            Kind::Object => self.object(|reader, _| reader.skip()),
+            Kind::Array => self.array(Self::skip),
+            Kind::String => self.string().map(drop),
+            Kind::Literal => self.literal().map(drop),
+        }
+    }
+
+    fn sequence(
+        &mut self,
+        open: u8,
+        close: u8,
+        mut item: impl FnMut(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        self.expect(open, "expected an object or an array")?;
+        if self.depth == MAX_DEPTH {
+            return Err(self.error("it nests more than 128 levels deep"));
+        }
+        self.depth += 1;
+        if self.peek() != Some(close) {
+            item(self)?;
+            while self.peek() == Some(b',') {
+                self.offset += 1;
+                item(self)?;
+            }
+        }
+        self.depth -= 1;
+        self.expect(close, "expected a comma or a closing bracket")
+    }
+
+    fn expect(&mut self, byte: u8, problem: &'static str) -> Result<(), Error> {
+        if self.peek() != Some(byte) {
+            return Err(self.error(problem));
+        }
+        self.offset += 1;
+        Ok(())
+    }
+
+    /// The next byte that is not white space.
+    fn peek(&mut self) -> Option<u8> {
+        loop {
+            match *self.text.as_bytes().get(self.offset)? {
+                b' ' | b'\n' | b'\r' | b'\t' => self.offset += 1,
+                byte => return Some(byte),
+            }
+        }
+    }
+}
+
+/// Tests eight bytes at a time. Most strings are too short to repay the set-up of a vector search.
+fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_ne_bytes([1; 8]);
+    let equal_to = |word: u64, byte: u8| {
+        let difference = word ^ (ONES * u64::from(byte));
+        difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+    };
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (index, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word);
+        let found = equal_to(word, b'"') | equal_to(word, b'\\');
+        if found != 0 {
+            return Some(8 * index + found.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|byte| matches!(byte, b'"' | b'\\')).map(|index| 8 * words.len() + index)
+}
+
+fn number_length(bytes: &[u8]) -> Option<usize> {
+    let digits_end = |start: usize| {
+        let count = bytes.get(start..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then_some(start + count)
+    };
+    let sign = usize::from(bytes.first() == Some(&b'-'));
+    let mut end = if bytes.get(sign) == Some(&b'0') { sign + 1 } else { digits_end(sign)? };
+    if bytes.get(end) == Some(&b'.') {
+        end = digits_end(end + 1)?;
+    }
+    if matches!(bytes.get(end), Some(b'e' | b'E')) {
+        end = digits_end(end + 1 + usize::from(matches!(bytes.get(end + 1), Some(b'+' | b'-'))))?;
+    }
+    Some(end)
+}
+
+/// Java strings may hold half of a surrogate pair. It becomes U+FFFD, so that one odd name fails no list.
+fn unescape(raw: &str) -> Option<String> {
+    let mut units = Vec::with_capacity(raw.len());
+    let mut rest = raw;
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        units.extend(plain.encode_utf16());
+        let (unit, length) = match *escape.as_bytes().first()? {
+            b'u' => (escape.get(1..5)?.chars().try_fold(0, |unit, c| Some(unit << 4 | c.to_digit(16)? as u16))?, 5),
+            b'b' => (0x08, 1),
+            b't' => (0x09, 1),
+            b'n' => (0x0a, 1),
+            b'f' => (0x0c, 1),
+            b'r' => (0x0d, 1),
+            plain @ (b'"' | b'\\' | b'/') => (plain.into(), 1),
+            _ => return None,
+        };
+        units.push(unit);
+        rest = &escape[length..];
+    }
+    units.extend(rest.encode_utf16());
+    Some(String::from_utf16_lossy(&units))
+}

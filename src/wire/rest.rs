@@ -1,0 +1,28 @@
+//! The conventions of an RM's REST API: formats, queries, document shapes, long lists and errors.
+
+mod body;
+mod format;
+mod list;
+mod query;
+mod reply;
+mod request;
+mod shape;
+
+pub use body::Body;
+pub use format::Format;
+pub use list::{Application, Element, List, ListWriter, Node};
+pub use query::Query;
+pub use reply::Reply;
+pub use request::{API, Request};
+pub use shape::Shape;
+
+use super::json;
+
+/// An answer that is not the document that was asked for.
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error(transparent)]
+    Json(#[from] json::Error),
+    #[error("the answer is not a \"{0}\" document")]
+    Shape(&'static str),
+}

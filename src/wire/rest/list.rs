@@ -1,0 +1,194 @@
+//! The long lists, of applications and of nodes. One pass finds each element's bounds and the few fields that a merge
+//! needs; the element itself goes on as the bytes that came.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+
+use super::{Body, Unreadable};
+use crate::model::ApplicationId;
+use crate::wire::json::{self, Json, Kind, Reader};
+
+/// What is noted of one element.
+pub trait Element: Default {
+    /// The keys of the list and of its items, as in `{"apps":{"app":[…]}}`.
+    const KEYS: [&'static str; 2];
+
+    /// Reads or skips the value of one field.
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error>;
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Application {
+    pub id: Option<ApplicationId>,
+    pub name: String,
+    pub queue: String,
+    pub ended: bool,
+    pub unmanaged: bool,
+}
+
+impl Element for Application {
+    const KEYS: [&'static str; 2] = ["apps", "app"];
+
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
+        match key {
+            "id" => self.id = value.scalar()?.parse().ok(),
+            "name" => self.name = value.scalar()?.into_owned(),
+            "queue" => self.queue = value.scalar()?.into_owned(),
+            "state" => self.ended = matches!(&*value.scalar()?, "FINISHED" | "FAILED" | "KILLED"),
+            "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
+            _ => value.skip()?,
+        }
+        Ok(())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub id: String,
+    /// Whether the RM no longer expects heartbeats from it.
+    pub gone: bool,
+    pub last_health_update: i64,
+}
+
+impl Element for Node {
+    const KEYS: [&'static str; 2] = ["nodes", "node"];
+
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
+        match key {
+            "id" => self.id = value.scalar()?.into_owned(),
+            "state" => self.gone = matches!(&*value.scalar()?, "LOST" | "SHUTDOWN" | "REBOOTED" | "DECOMMISSIONED"),
+            "lastHealthUpdate" => self.last_health_update = value.scalar()?.parse().unwrap_or_default(),
+            _ => value.skip()?,
+        }
+        Ok(())
+    }
+}
+
+/// One member's answer, with the place of each element in it.
+#[derive(Debug)]
+pub struct List<E> {
+    document: Bytes,
+    elements: Vec<(E, Range<usize>)>,
+}
+
+impl<E: Element> List<E> {
+    /// Scans a list, `{"apps":{"app":…}}`.
+    pub fn scan(document: Bytes) -> Result<Self, Unreadable> {
+        Self::scan_under(document, &E::KEYS)
+    }
+
+    /// Scans the answer for a single element, `{"app":…}`, as a list of one.
+    pub fn scan_one(document: Bytes) -> Result<Self, Unreadable> {
+        let list = Self::scan_under(document, &E::KEYS[1..])?;
+        if list.elements.len() == 1 { Ok(list) } else { Err(Unreadable::Shape(E::KEYS[1])) }
+    }
+
+    fn scan_under(document: Bytes, keys: &[&'static str]) -> Result<Self, Unreadable> {
+        let Ok(text) = str::from_utf8(&document) else {
+            return Self::scan_under(String::from_utf8_lossy(&document).into_owned().into(), keys);
+        };
+        let mut elements = Vec::new();
+        Reader::document(text, |reader| collect(reader, keys, &mut elements))?;
+        Ok(Self { document, elements })
+    }
+
+    pub fn document(&self) -> &Bytes {
+        &self.document
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &E> {
+        self.elements.iter().map(|(element, _)| element)
+    }
+
+    /// One element as a tree, for the rare one that must change.
+    pub fn tree(&self, index: usize) -> Json<'_> {
+        let text = str::from_utf8(&self.document[self.elements[index].1.clone()]);
+        text.ok().and_then(|text| Json::parse(text).ok()).unwrap_or_default()
+    }
+}
+
+/// Descends through `keys`, then notes each element, whether they are an array, a lone object or repeated keys.
+fn collect<E: Element>(
+    reader: &mut Reader,
+    keys: &[&str],
+    elements: &mut Vec<(E, Range<usize>)>,
+) -> Result<(), json::Error> {
+    match (reader.kind()?, keys) {
+        (Kind::Array, _) => reader.array(|reader| collect(reader, keys, elements)),
+        (Kind::Object, [wanted, rest @ ..]) => {
+            let (mut found, mut others) = (false, false);
+            reader.object(|reader, key| {
+                found |= key == *wanted;
+                others |= key != *wanted;
+                if key == *wanted { collect(reader, rest, elements) } else { reader.skip() }
+            })?;
+            // Read as empty, another document would make live jobs look dead.
+            if others && !found { Err(reader.error("it is not the expected list")) } else { Ok(()) }
+        }
+        (Kind::Object, []) => {
+            let (start, mut element, mut empty) = (reader.offset(), E::default(), true);
+            reader.object(|reader, key| {
+                empty = false;
+                element.note(&key, reader)
+            })?;
+            elements.extend((!empty).then_some((element, start..reader.offset())));
+            Ok(())
+        }
+        (Kind::String | Kind::Literal, _) => match &*reader.scalar()? {
+            "" | "null" => Ok(()),
+            _ => Err(reader.error("it is not the expected list")),
+        },
+    }
+}
+
+/// Writes a list from elements of others. Neighbours stay one slice of their member's buffer.
+pub struct ListWriter<'a, E> {
+    body: Body,
+    count: usize,
+    run: Option<(&'a List<E>, Range<usize>)>,
+}
+
+impl<'a, E: Element> ListWriter<'a, E> {
+    pub fn new() -> Self {
+        Self { body: Body::default(), count: 0, run: None }
+    }
+
+    pub fn push(&mut self, list: &'a List<E>, index: usize) {
+        let range = list.elements[index].1.clone();
+        match &mut self.run {
+            Some((last, run)) if std::ptr::eq(*last, list) && run.end + 1 == range.start => run.end = range.end,
+            _ => {
+                self.separate();
+                self.run = Some((list, range));
+            }
+        }
+    }
+
+    pub fn push_tree(&mut self, element: &Json) {
+        self.separate();
+        self.body.push(element.to_string());
+    }
+
+    pub fn finish(mut self) -> Body {
+        self.end_run();
+        self.body.push(if self.count == 0 { format!(r#"{{"{}":{{}}}}"#, E::KEYS[0]) } else { "]}}".to_owned() });
+        self.body
+    }
+
+    fn separate(&mut self) {
+        self.end_run();
+        if self.count == 0 {
+            self.body.push(format!(r#"{{"{}":{{"{}":["#, E::KEYS[0], E::KEYS[1]));
+        } else {
+            self.body.push(",");
+        }
+        self.count += 1;
+    }
+
+    fn end_run(&mut self) {
+        if let Some((list, run)) = self.run.take() {
+            self.body.push(list.document.slice(run));
+        }
+    }
+}

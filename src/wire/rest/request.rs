@@ -1,0 +1,56 @@
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{Format, Query};
+use crate::model::Caller;
+
+/// The path that every route of the REST API starts with.
+pub const API: &str = "/ws/v1/cluster";
+
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
+
+/// What to ask of an RM, and for whom. Equal requests may share a fetch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub caller: Caller,
+    path: String,
+    pub query: Query,
+    pub accept: Format,
+}
+
+impl Request {
+    /// A request for the route whose decoded path segments follow [`API`].
+    pub fn api(caller: &Caller, segments: &[&str]) -> Self {
+        let mut path = API.to_owned();
+        for segment in segments {
+            path.push('/');
+            // A URL would resolve these, however they are encoded, and so reach another route.
+            let segment = if matches!(*segment, "." | "..") { "..." } else { segment };
+            path.extend(utf8_percent_encode(segment, SEGMENT));
+        }
+        Self { caller: caller.clone(), path, query: Query::default(), accept: Format::Json }
+    }
+
+    /// A request for one of the RM's own settings.
+    pub fn setting(caller: &Caller, name: &str) -> Self {
+        let mut request = Self { path: "/conf".to_owned(), ..Self::api(caller, &[]) };
+        request.query.set("name", name);
+        request
+    }
+
+    pub fn with_query(self, query: Query) -> Self {
+        Self { query, ..self }
+    }
+
+    /// The same caller and parameters, for another route.
+    pub fn at(&self, segments: &[&str]) -> Self {
+        Self::api(&self.caller, segments).with_query(self.query.clone())
+    }
+
+    /// The encoded path and query.
+    pub fn target(&self) -> String {
+        match self.query.upstream(&self.caller) {
+            query if query.is_empty() => self.path.clone(),
+            query => format!("{}?{query}", self.path),
+        }
+    }
+}
