@@ -8,11 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from frameworks import client_for, client_settings
 from lab.cluster import Spec
 from lab.create import create
 from lab.fill import fill, label, reserve
 from lab.gateway import Gateway, members
 from lab.lab import Lab
+from lab.ports import free_ports
+from shell_jobs import kill_all
 
 FILLED = ["north:2.10.2", "west:3.3.6,ha", "east:3.4.2,gpu", "south:3.5.0", "fair:3.4.2,fair"]
 WORKING = ["north:2.10.2,nm", "west:3.3.6,ha,nm", "east:3.4.2,nm", "south:3.5.0,nm"]
@@ -67,10 +70,16 @@ def filled(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def working(tmp_path_factory):
-    """Four clusters that run jobs on a NodeManager. A test restarts whatever it kills."""
+def working_lab(tmp_path_factory):
     with shared_lab("working", WORKING, tmp_path_factory) as lab:
         yield lab
+
+
+@pytest.fixture(scope="module")
+def working(working_lab):
+    """Four clusters that run jobs on a NodeManager. A test restarts whatever it kills."""
+    yield working_lab
+    kill_all(working_lab)
 
 
 @pytest.fixture(scope="module")
@@ -91,3 +100,17 @@ def serve(tmp_path_factory):
         gateway.kill()
     for gateway in started:
         assert "panicked" not in gateway.log.read_text()
+
+
+@pytest.fixture(scope="module")
+def ports():
+    with free_ports() as block:
+        yield block
+
+
+@pytest.fixture(scope="module")
+def client_of(tmp_path_factory, ports):
+    """Make a Hadoop client that knows only these gateways: `client_of(gateway, ...)`."""
+    return lambda *gateways, flags=(): client_for(
+        tmp_path_factory.mktemp("client"), client_settings(gateways, flags), next(ports)
+    )

@@ -18,6 +18,6 @@ def test_every_filled_cluster_has_nodes_applications_labels_and_reservations(fil
 def test_a_master_gets_a_container_without_a_gateway(working):
     east = working.clusters["east"]
 
-    _, node = Client(east.conf).run("UnmanagedMaster", "direct").split()
+    _, node = Client(east.conf).run("UnmanagedMaster", "direct", "lab").split()
 
     assert [node] == [each["id"] for each in east.rest().nodes()]

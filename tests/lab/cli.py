@@ -3,6 +3,7 @@
 import argparse
 import os
 import signal
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -14,6 +15,7 @@ from lab.create import Options, create
 from lab.daemon import Daemon
 from lab.fill import fill
 from lab.lab import Lab
+from lab.postgres import postgres
 from lab.waiting import LabError
 
 Arguments = argparse.Namespace
@@ -74,11 +76,23 @@ def _yarn(args: Arguments) -> None:
     os.execve(command[0], command, client.environment())
 
 
+def _with_postgres(args: Arguments) -> None:
+    with postgres() as url:
+        environment = os.environ | {"HEDDLE_TEST_POSTGRES": url}
+        sys.exit(subprocess.call([args.program, *args.words], env=environment))
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     fetch = commands.add_parser("fetch", help="fetch Hadoop and Java 8, and build the programs")
     fetch.set_defaults(run=_fetch)
+    database = commands.add_parser(
+        "with-postgres", help="run a program with a new database at $HEDDLE_TEST_POSTGRES"
+    )
+    database.add_argument("program")
+    database.add_argument("words", nargs=argparse.REMAINDER)
+    database.set_defaults(run=_with_postgres)
 
     def add(name: str, text: str, run: Callable[[Arguments], None]) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=text)

@@ -55,7 +55,8 @@ def _cached(name: str, build: Callable[[Path], object]) -> Path:
 def _run(*command: str | Path, cwd: Path | None = None) -> None:
     if not shutil.which(command[0]):
         raise LabError(f"the lab needs {command[0]}, which is not installed")
-    subprocess.run(command, cwd=cwd, check=True, stdout=sys.__stderr__)
+    if status := subprocess.call(command, cwd=cwd, stdout=sys.__stderr__):
+        raise LabError(f"{command[0]} ended with {status}")
 
 
 def _digest(text: str) -> str:

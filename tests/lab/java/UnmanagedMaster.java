@@ -1,5 +1,5 @@
 import java.security.PrivilegedExceptionAction;
-import java.util.Collections;
+import java.util.*;
 import org.apache.hadoop.security.UserGroupInformation;
 import org.apache.hadoop.yarn.api.records.*;
 import org.apache.hadoop.yarn.client.api.AMRMClient;
@@ -8,7 +8,7 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 
 /**
  * Submits an unmanaged application and is its master: registers, gets one container and ends.
- * Prints the application's id and the container's node. Argument: the application's name.
+ * Prints the application's id and the container's node. Arguments: the application's name, and its tags with commas between.
  */
 public class UnmanagedMaster {
   public static void main(String[] args) throws Exception {
@@ -18,6 +18,7 @@ public class UnmanagedMaster {
       client.start();
       ApplicationSubmissionContext context = client.createApplication().getApplicationSubmissionContext();
       context.setApplicationName(args[0]);
+      context.setApplicationTags(new HashSet<>(Arrays.asList(args[1].split(","))));
       context.setQueue("default");
       context.setUnmanagedAM(true);
       context.setAMContainerSpec(ContainerLaunchContext.newInstance(

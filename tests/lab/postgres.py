@@ -1,0 +1,45 @@
+"""A throwaway PostgreSQL server on loopback."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lab.ports import HOST, free_ports
+from lab.waiting import PATIENCE_SECONDS, LabError
+
+
+def _programs() -> Path:
+    # Debian keeps the server's programs off the path.
+    initdb = shutil.which("initdb") or max(
+        Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
+    )
+    if not initdb:
+        raise LabError("the lab needs PostgreSQL's server, which is not installed")
+    return Path(initdb).resolve().parent
+
+
+@contextmanager
+def postgres() -> Iterator[str]:
+    """Yield the URL of an empty database, for a superuser."""
+    programs = _programs()
+    owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory() as folder, free_ports() as ports:
+
+        def run(program: str, *arguments: str) -> None:
+            command = [str(programs / program), "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=owner, check=True, stdout=subprocess.DEVNULL)
+
+        if owner:
+            shutil.chown(folder, owner)
+        port = next(ports)
+        run("initdb", "-U", "postgres", "--auth=trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        options = f"-h {HOST} -p {port} -k {folder}"
+        run("pg_ctl", "-l", "log", "-t", str(PATIENCE_SECONDS), "-o", options, "start")
+        try:
+            yield f"postgres://postgres@{HOST}:{port}/postgres"
+        finally:
+            run("pg_ctl", "-m", "immediate", "stop")
