@@ -1,5 +1,7 @@
 //! The commands: parse the arguments, wire the layers together, and report the result.
 
+mod plan;
+
 use std::io::IsTerminal;
 use std::process::ExitCode;
 
@@ -15,7 +17,10 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    /// Show what each queue of a capacity-scheduler.xml really gets
+    Plan(plan::Arguments),
+}
 
 /// Why a command failed, worded for the person who ran it.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -35,7 +40,9 @@ pub fn main() -> ExitCode {
 }
 
 async fn run(command: Command) -> Result<(), Failure> {
-    match command {}
+    match command {
+        Command::Plan(arguments) => plan::run(arguments).await,
+    }
 }
 
 fn start_logging() {

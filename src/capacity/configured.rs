@@ -88,14 +88,11 @@ impl Configured {
                 tree.show(above)
             )));
         }
-        let Some(least) = &self.absolute_min else { return Ok(()) };
-        let most = self.absolute_max.clone().or_else(|| above.cloned());
+        let most = self.absolute_max.clone().or_else(|| self.absolute_min.as_ref().and(above).cloned());
+        let least = &self.absolute_min.clone().unwrap_or_default();
         if let Some(most) = most.as_ref().filter(|most| exceeds(least, most)) {
-            return Err(min.refuse(format!(
-                "the minimum {} exceeds the maximum {}",
-                tree.show(least),
-                tree.show(most)
-            )));
+            let cause = format!("the minimum {} exceeds the maximum {}", tree.show(least), tree.show(most));
+            return Err(if self.absolute_min.is_some() { min } else { max }.refuse(cause));
         }
         self.absolute_max = most;
         Ok(())

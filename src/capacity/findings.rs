@@ -11,6 +11,8 @@ pub struct Refusal {
     /// `file:line: property`, or as much of that as there is.
     pub place: String,
     pub cause: String,
+    /// What Hadoop had misread by then, which is often the deeper cause.
+    pub misread: Vec<Warning>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

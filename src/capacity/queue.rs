@@ -236,20 +236,26 @@ fn max_allocation(settings: &Settings, tree: &Tree, path: &str, parent: Option<&
     Ok(size)
 }
 
-/// `memory=4Gi,vcores=2`.
+/// `memory-mb=4G,vcores=2`: a third notation, with no brackets and its own units.
 fn allocation(setting: &Setting, types: &[String]) -> Result<Resource, Refusal> {
     let entry = |entry: &str| {
         let (name, written) = entry.split_once('=')?;
-        let (digits, unit) = value::split_unit(written.trim());
-        let amount = digits.trim().parse().ok()?;
-        let amount = match unit.to_ascii_uppercase().as_str() {
-            "" | "M" | "MB" => amount,
-            "G" | "GB" => value::mebibytes(amount, "Gi")?,
-            _ => value::mebibytes(amount, unit)?,
+        let (digits, unit) = value::split_unit(written);
+        let amount = digits.trim_end().parse().ok().filter(|amount| *amount >= 0)?;
+        let amount = match (name, unit) {
+            ("memory", "") => {
+                setting.warn(format!("Hadoop reads {entry} as bytes; write memory-mb={amount}"));
+                amount >> 20
+            }
+            ("memory" | Resource::MEMORY, "G" | "g") => value::mebibytes(amount, "Gi")?,
+            (_, "" | "M" | "m" | "G" | "g") => amount,
+            _ => return None,
         };
-        Some((value::resource_name(name.trim(), types)?, amount))
+        let name = if matches!(name, "gpu" | "fpga") { &format!("yarn.io/{name}") } else { name };
+        Some((value::resource_name(name, types)?, amount))
     };
-    let refusal = |text| setting.refuse(format!("{text:?} is not NAME=AMOUNT for one of {}", types.join(", ")));
-    let entries = setting.list().map(|text| text.trim_matches(['[', ']']));
-    entries.map(|text| entry(text).ok_or_else(|| refusal(text))).collect()
+    let known = types.join(", ");
+    let refusal =
+        |text| setting.refuse(format!("{text:?} is not NAME=AMOUNT, with M, G or no unit, for one of {known}"));
+    setting.list().map(|text| entry(text).ok_or_else(|| refusal(text))).collect()
 }

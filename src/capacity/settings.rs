@@ -98,7 +98,7 @@ impl<'s> Setting<'s> {
     }
 
     pub fn refuse(&self, cause: impl Into<String>) -> Refusal {
-        Refusal { place: self.place(), cause: cause.into() }
+        Refusal { place: self.place(), cause: cause.into(), misread: Vec::new() }
     }
 
     pub fn warn(&self, problem: impl AsRef<str>) {

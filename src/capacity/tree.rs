@@ -73,7 +73,8 @@ impl Tree {
             max_applications_per_queue: (per_queue > 0).then_some(per_queue),
             by_name: HashMap::new(),
         };
-        tree.add(&settings, &partitions(&settings)?, None, "root", 0)?;
+        let root = tree.add(&settings, &partitions(&settings)?, None, "root", 0);
+        root.map_err(|refusal| Refusal { misread: settings.warnings(), ..refusal })?;
         tree.mappings = mapping::read(&settings, &tree)?;
         tree.left_out = settings.unread().map(|property| tree.leave_out(property)).collect();
         tree.warnings = settings.warnings();

@@ -43,7 +43,8 @@ fn what_hadoop_refuses_is_refused() {
         ("root.a.state=STOPPED; root.a.x.state=running", "its parent, root.a, is STOPPED"),
         ("root.a.reservable=true", "only a leaf can be reservable"),
         ("root.b.maximum-allocation-mb=8193", "exceeds the cluster's largest container"),
-        ("root.b.maximum-allocation=memory=9Gi,vcores=1", "9216 exceeds"),
+        ("root.b.maximum-allocation=memory=9G,vcores=1", "9216 exceeds"),
+        ("root.b.maximum-allocation=memory=4Gi", "with M, G or no unit"),
         ("root.b.user-limit-factor=lots", "not a number"),
         ("root.b.ordering-policy=drf", "not a policy"),
         ("root.a.maximum-application-lifetime=5; root.a.x.default-application-lifetime=6", "exceeds the maximum"),
@@ -97,6 +98,7 @@ fn what_hadoop_misreads_is_pointed_out() {
         ("root.b.maximum-capacity=30", "below the capacity"),
         ("root.a.x.accessible-node-labels.gpu.capacity=100; root.allow-zero-capacity-sum=true", "comes to nothing"),
         ("root.b.accessible-node-labels=ssd; root.b.accessible-node-labels.gpu.capacity=100", "cannot use it"),
+        ("root.b.maximum-allocation=memory=4096,vcores=1", "as bytes"),
         ("legacy-queue-mode.enabled=no", "takes it as true"),
         ("root.a.queues=x,y,y", "listed twice"),
     ] {

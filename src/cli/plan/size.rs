@@ -1,0 +1,184 @@
+//! The size of each partition: from a file, a description, or a live cluster.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use url::Url;
+
+use super::Failure;
+use crate::capacity::{Cluster, description};
+use crate::model::Resource;
+use crate::wire::text;
+
+const DEADLINE: Duration = Duration::from_secs(30);
+const MAX_ANSWER_BYTES: usize = 256 << 20;
+
+type Partitions = BTreeMap<String, Resource>;
+
+#[derive(clap::Args)]
+#[group(id = "size", required = true, multiple = false)]
+pub struct Source {
+    /// JSON with each partition's size: {"": {"memory-mb": 8192, "vcores": 4}}
+    #[arg(long, value_name = "FILE")]
+    resources: Option<PathBuf>,
+
+    /// The nodes, in one line: 'w[1-20]= res=8192:4;g1=accel res=65536:16'
+    #[arg(long, value_name = "LINE")]
+    nodes: Option<String>,
+
+    /// A live ResourceManager or gateway, whose nodes give the size
+    #[arg(long, value_name = "URL")]
+    from: Option<Url>,
+}
+
+impl Source {
+    pub async fn measure(&self, types: &[String]) -> Result<Cluster, Failure> {
+        let partitions = match (&self.resources, &self.nodes, &self.from) {
+            (Some(path), ..) => from_file(path).map_err(|cause| format!("{}: {cause}", path.display()))?,
+            (_, Some(line), _) => from_description(line, types)?,
+            (.., Some(url)) => from_cluster(url).await.map_err(|cause| {
+                let causes = std::iter::successors(Some(&*cause as &dyn std::error::Error), |error| error.source());
+                let root_cause = causes.last().map(ToString::to_string).unwrap_or_default();
+                format!("cannot read the nodes of {url}: {root_cause}")
+            })?,
+            (None, None, None) => Partitions::new(),
+        };
+        Ok(Cluster::new(partitions))
+    }
+}
+
+fn from_file(path: &Path) -> Result<Partitions, Failure> {
+    const SHAPE: &str = r#"it should look like {"": {"memory-mb": 8192, "vcores": 4}}"#;
+    let bytes = super::read(path)?;
+    let partitions: Partitions = serde_json::from_str(&text::decode(&bytes)?).map_err(|e| format!("{e}; {SHAPE}"))?;
+    if partitions.is_empty() {
+        return Err(format!("it names no partition; {SHAPE}").into());
+    }
+    for (partition, size) in &partitions {
+        let lacks = |wanted: &&str| size.iter().all(|(name, _)| name != *wanted);
+        if let Some(name) = [Resource::MEMORY, Resource::VCORES].into_iter().find(lacks) {
+            return Err(format!("the partition {partition:?} has no {name:?}; {SHAPE}").into());
+        }
+        if let Some((name, amount)) = size.iter().find(|(_, amount)| *amount < 0) {
+            return Err(format!("the partition {partition:?} has {amount} {name}; no amount can be negative").into());
+        }
+        if partition.trim() != partition {
+            return Err(format!("the partition {partition:?} has white space around its name").into());
+        }
+    }
+    Ok(partitions)
+}
+
+fn from_description(line: &str, types: &[String]) -> Result<Partitions, Failure> {
+    let described = description::nodes(line, types).map_err(|error| format!("--nodes: {error}"))?;
+    for word in described.ignored {
+        tracing::warn!("--nodes: {word:?} means nothing, and is ignored");
+    }
+    Ok(add_up(described.nodes.into_iter().map(|node| (node.partition, node.size))))
+}
+
+async fn from_cluster(base: &Url) -> Result<Partitions, Failure> {
+    let mut url = base.clone();
+    let mut path = url.path_segments_mut().map_err(|()| "an address starts with http:// or https://")?;
+    path.pop_if_empty().extend(["ws", "v1", "cluster", "nodes"]);
+    drop(path);
+    // A gateway must not leave a member out: the plan would be for a smaller cluster.
+    url.query_pairs_mut().append_pair("states", "RUNNING,DECOMMISSIONING").append_pair("partial", "false");
+
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = reqwest::Client::builder().timeout(DEADLINE).no_proxy().build()?;
+    let mut response = client.get(url).header("Accept", "application/json").send().await?;
+    match response.status().as_u16() {
+        200 => {}
+        401 => return Err("it wants a user; add ?user.name=NAME to the address".into()),
+        _ => {
+            let missing = response.headers().get("Heddle-Missing").and_then(|members| members.to_str().ok());
+            let missing = missing.map(|members| format!(" (missing: {members})")).unwrap_or_default();
+            return Err(format!("it answered {}{missing}", response.status()).into());
+        }
+    }
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > MAX_ANSWER_BYTES {
+            return Err(format!("the answer is larger than {} MiB", MAX_ANSWER_BYTES >> 20).into());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    let answer: Answer = serde_json::from_slice(&body).map_err(|error| format!("that is no node list ({error})"))?;
+    Ok(add_up(answer.nodes.into_iter().flat_map(|list| list.node).map(Node::into_partition_and_size)))
+}
+
+fn add_up(nodes: impl Iterator<Item = (String, Resource)>) -> Partitions {
+    let mut partitions = Partitions::from([(String::new(), Resource::new(0, 0))]);
+    for (partition, size) in nodes {
+        let total = partitions.entry(partition).or_default();
+        *total = std::mem::take(total).plus(&size);
+    }
+    partitions
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    /// Must be present, but Hadoop 2 writes `null` for no nodes.
+    #[serde(deserialize_with = "Option::deserialize")]
+    nodes: Option<NodeList>,
+}
+
+#[derive(Deserialize)]
+struct NodeList {
+    #[serde(default)]
+    node: Vec<Node>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Node {
+    #[serde(default)]
+    node_labels: Vec<String>,
+    /// Hadoop 2 lacks it.
+    total_resource: Option<Size>,
+    used_resource: Option<Size>,
+    available_resource: Option<Size>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Size {
+    memory: i64,
+    v_cores: i64,
+    resource_informations: Option<Amounts>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Amounts {
+    resource_information: Vec<Amount>,
+}
+
+#[derive(Deserialize)]
+struct Amount {
+    name: String,
+    value: i64,
+}
+
+impl Node {
+    fn into_partition_and_size(mut self) -> (String, Resource) {
+        let parts = match self.total_resource {
+            Some(total) => [Some(total), None],
+            None => [self.used_resource, self.available_resource],
+        };
+        let size = parts.into_iter().flatten().fold(Resource::default(), |sum, part| sum.plus(&part.into_resource()));
+        (self.node_labels.pop().unwrap_or_default(), size)
+    }
+}
+
+impl Size {
+    /// A type that the node has none of is left out, so that it does not demand the dominant calculator.
+    fn into_resource(self) -> Resource {
+        let amounts = self.resource_informations.into_iter().flat_map(|amounts| amounts.resource_information);
+        let present: Resource = amounts.filter(|it| it.value != 0).map(|it| (it.name, it.value)).collect();
+        present.greatest(&Resource::new(self.memory, self.v_cores))
+    }
+}

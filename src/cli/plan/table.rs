@@ -1,0 +1,33 @@
+//! Aligned columns for a terminal.
+
+use std::io::{self, Write};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Align {
+    Left,
+    Right,
+}
+
+/// Writes a header and rows. A column whose cells are all empty is left out.
+pub fn write(out: &mut impl Write, columns: &[(String, Align)], rows: &[Vec<String>]) -> io::Result<()> {
+    let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let header: Vec<_> = columns.iter().map(|(title, _)| printable(title)).collect();
+    let width = |column: usize| {
+        let widest = rows.iter().map(|row| row[column].chars().count()).max().filter(|widest| *widest > 0)?;
+        Some(widest.max(header[column].chars().count()))
+    };
+    let widths: Vec<_> = (0..columns.len()).map(width).collect();
+    for row in [&header].into_iter().chain(&rows) {
+        let cells = row.iter().zip(columns).zip(&widths).filter_map(|((cell, (_, align)), width)| {
+            let padding = " ".repeat((*width)? - cell.chars().count());
+            Some(if *align == Align::Left { format!("{cell}{padding}") } else { format!("{padding}{cell}") })
+        });
+        writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
+    }
+    Ok(())
+}
+
+/// Spells out control characters, so that a name from a file cannot steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+}
