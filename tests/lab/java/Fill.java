@@ -130,13 +130,7 @@ public class Fill {
     try {
       ContainerId container = BuilderUtils.newContainerTokenIdentifier(start.getContainerToken()).getContainerID();
       ApplicationId id = container.getApplicationAttemptId().getApplicationId();
-      var bytes = new DataInputByteBuffer();
-      bytes.reset(start.getContainerLaunchContext().getTokens());
-      var credentials = new Credentials();
-      credentials.readTokenStorageStream(bytes);
-      var user = UserGroupInformation.createRemoteUser(container.getApplicationAttemptId().toString());
-      user.addCredentials(credentials);
-      var master = connect(user, ApplicationMasterProtocol.class);
+      var master = connect(masterUser(container, start), ApplicationMasterProtocol.class);
       master.registerApplicationMaster(RegisterApplicationMasterRequest.newInstance("127.0.0.1", -1, ""));
       if (toFinish.contains(id)) {
         boolean failed = id.getId() % 10 == 0;
@@ -155,6 +149,16 @@ public class Fill {
     } catch (Exception error) {
       fail(error);
     }
+  }
+
+  static UserGroupInformation masterUser(ContainerId container, StartContainerRequest start) throws Exception {
+    var bytes = new DataInputByteBuffer();
+    bytes.reset(start.getContainerLaunchContext().getTokens());
+    var credentials = new Credentials();
+    credentials.readTokenStorageStream(bytes);
+    var user = UserGroupInformation.createRemoteUser(container.getApplicationAttemptId().toString());
+    user.addCredentials(credentials);
+    return user;
   }
 
   static <T> T connect(UserGroupInformation user, Class<T> protocol) throws Exception {
