@@ -13,7 +13,7 @@ pub use caller::Caller;
 pub use exception::Exception;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
 pub use member::{Health, Intent, MemberName};
-pub use outcome::{Absence, Delivery, Failure, Missing};
+pub use outcome::{Absence, Delivery, Failure, Missing, Outcome};
 pub use property::Property;
 pub use resource::Resource;
 pub use version::Version;

@@ -1,4 +1,4 @@
-//! Why a member gave no answer.
+//! What came of asking a member.
 
 use std::fmt;
 
@@ -26,7 +26,9 @@ pub enum Absence {
     Invalid,
     /// Its cap on calls in flight was reached.
     Busy,
-    /// It cannot give this answer at all: its version is too old, or it has no RPC address.
+    /// The answer needs RPC, and neither the config nor the member gave an address for that.
+    NoRpc,
+    /// Its version or its scheduler has no such answer.
     Unsupported,
     Disabled,
 }
@@ -40,6 +42,7 @@ impl fmt::Display for Absence {
             Self::Error => "error",
             Self::Invalid => "invalid",
             Self::Busy => "busy",
+            Self::NoRpc => "no-rpc",
             Self::Unsupported => "unsupported",
             Self::Disabled => "disabled",
         })
@@ -65,6 +68,62 @@ impl Failure {
     }
 }
 
+/// What came of one call to one member. `R` is a refusal in the call's own protocol, to be passed on unchanged.
+#[derive(Clone, Debug)]
+pub enum Outcome<T, R> {
+    Answered(T),
+    /// A refusal that says only that this member lacks the thing. Another may have it.
+    NotHere(R),
+    Refused(R),
+    Failed(Failure),
+}
+
+impl<T, R> Outcome<T, R> {
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Outcome<U, R> {
+        self.and_then(|answer| Outcome::Answered(convert(answer)))
+    }
+
+    pub fn and_then<U>(self, next: impl FnOnce(T) -> Outcome<U, R>) -> Outcome<U, R> {
+        match self {
+            Self::Answered(answer) => next(answer),
+            Self::NotHere(refusal) => Outcome::NotHere(refusal),
+            Self::Refused(refusal) => Outcome::Refused(refusal),
+            Self::Failed(failure) => Outcome::Failed(failure),
+        }
+    }
+
+    /// Reads the answer. One that cannot be read is the member's failure.
+    pub fn read<U, E: fmt::Display>(self, read: impl FnOnce(T) -> Result<U, E>) -> Outcome<U, R> {
+        self.and_then(|answer| read(answer).map_or_else(|error| Failure::maybe_sent(Absence::Invalid, error).into(), Outcome::Answered))
+    }
+
+    pub fn not_here_if(self, lacks: impl FnOnce(&R) -> bool) -> Self {
+        match self {
+            Self::Refused(refusal) => if lacks(&refusal) { Self::NotHere(refusal) } else { Self::Refused(refusal) },
+            other => other,
+        }
+    }
+
+    /// Borrows the answer, and copies anything else.
+    pub fn as_ref(&self) -> Outcome<&T, R>
+    where
+        R: Clone,
+    {
+        match self {
+            Self::Answered(answer) => Outcome::Answered(answer),
+            Self::NotHere(refusal) => Outcome::NotHere(refusal.clone()),
+            Self::Refused(refusal) => Outcome::Refused(refusal.clone()),
+            Self::Failed(failure) => Outcome::Failed(failure.clone()),
+        }
+    }
+}
+
+impl<T, R> From<Failure> for Outcome<T, R> {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
 /// The members that an answer leaves out, in member order. It prints as `Heddle-Missing` does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Missing(Vec<(MemberName, Absence)>);
@@ -76,6 +135,11 @@ impl Missing {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether all are left out for this one reason.
+    pub fn only(&self, absence: Absence) -> bool {
+        self.0.iter().all(|(_, reason)| *reason == absence)
     }
 
     /// Whether a member is left out that might have answered. One that is disabled, or too old, fails no answer.

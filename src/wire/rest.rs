@@ -6,6 +6,7 @@ mod list;
 mod query;
 mod reply;
 mod request;
+pub mod resource;
 mod shape;
 
 pub use body::Body;
@@ -23,6 +24,8 @@ use super::json;
 pub enum Unreadable {
     #[error(transparent)]
     Json(#[from] json::Error),
+    #[error(transparent)]
+    Encoding(#[from] std::str::Utf8Error),
     #[error("the answer is not a \"{0}\" document")]
     Shape(&'static str),
 }

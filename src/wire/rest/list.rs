@@ -85,9 +85,7 @@ impl<E: Element> List<E> {
     }
 
     fn scan_under(document: Bytes, keys: &[&'static str]) -> Result<Self, Unreadable> {
-        let Ok(text) = str::from_utf8(&document) else {
-            return Self::scan_under(String::from_utf8_lossy(&document).into_owned().into(), keys);
-        };
+        let text = str::from_utf8(&document)?;
         let mut elements = Vec::new();
         Reader::document(text, |reader| collect(reader, keys, &mut elements))?;
         Ok(Self { document, elements })

@@ -1,3 +1,4 @@
+use super::Reply;
 use crate::model::Caller;
 
 /// Names that an RM's filters act on, in any letter case. They choose the caller, issue a token, or make a standby
@@ -33,6 +34,17 @@ impl Query {
     pub fn set(&mut self, name: &str, value: &str) {
         self.remove(name);
         self.0.push((name.to_owned(), value.to_owned()));
+    }
+
+    /// Whether the client accepts an answer that leaves a member out, if it said.
+    pub fn partial(&self) -> Result<Option<bool>, Reply> {
+        let said = self.get("partial").map(|text| text.to_ascii_lowercase().parse());
+        said.transpose().map_err(|_| Reply::bad_request("the parameter partial takes true or false"))
+    }
+
+    /// Drops what would not travel upstream anyway, so that reads which differ only there count as equal.
+    pub fn keep_harmless(&mut self) {
+        self.0.retain(|(name, _)| is_harmless(name));
     }
 
     /// The query to send to an RM for `caller`. Every byte is encoded anew, since an RM also splits at `;`.

@@ -2,7 +2,7 @@ use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Response, StatusCode};
 
 use super::{Body, Format};
-use crate::model::{Exception, MemberName, Missing};
+use crate::model::Exception;
 use crate::wire::json::Json;
 use crate::wire::xml;
 
@@ -67,23 +67,6 @@ impl Reply {
         }
         if self.status == StatusCode::SERVICE_UNAVAILABLE {
             response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
-        }
-        response
-    }
-
-    /// Like [`Self::into_response`], with the headers that name the home and the members left out.
-    pub fn into_federated_response(
-        self,
-        format: Format,
-        home: Option<&MemberName>,
-        missing: &Missing,
-    ) -> Response<Body> {
-        let mut response = self.into_response(format);
-        let missing = (!missing.is_empty()).then(|| missing.to_string());
-        for (name, text) in [("heddle-cluster", home.map(MemberName::as_str)), ("heddle-missing", missing.as_deref())] {
-            if let Some(value) = text.and_then(|text| HeaderValue::from_str(text).ok()) {
-                response.headers_mut().insert(name, value);
-            }
         }
         response
     }

@@ -21,8 +21,8 @@ impl Shape {
     }
 
     /// The content of a document of any version, without its root key.
-    pub fn open(self, text: &str) -> Result<Json<'_>, Unreadable> {
-        let mut document = Json::parse(text)?;
+    pub fn open(self, document: &[u8]) -> Result<Json<'_>, Unreadable> {
+        let mut document = Json::parse(str::from_utf8(document)?)?;
         let lone_key = document.fields().len() == 1;
         let wrapped = matches!(self, Self::Wrapped(_));
         if let Some(content) = document.get_mut(self.root()).filter(|_| wrapped || lone_key) {
@@ -84,7 +84,7 @@ mod tests {
     use super::Shape::{self, Bare, LatelyWrapped, Loose, Wrapped};
 
     fn translate(shape: Shape, text: &str) -> Option<String> {
-        Some(String::from_utf8(shape.close(shape.open(text).ok()?).body.to_bytes().to_vec()).unwrap())
+        Some(String::from_utf8(shape.close(shape.open(text.as_bytes()).ok()?).body.to_bytes().to_vec()).unwrap())
     }
 
     #[test]

@@ -1,8 +1,8 @@
 use crate::wire::json::{Error, Kind, Reader};
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>"#;
-const TYPE_ATTRIBUTE: &str = r#" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type=""#;
-/// On these elements, the key `type` stands for the attribute `xsi:type`.
+const XSI_NAMESPACE: &str = r#" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance""#;
+/// On these elements, the key `type` stands for the attribute `xsi:type`. The first one holds the others.
 const TYPED_ELEMENTS: [&str; 3] = ["schedulerInfo", "rootQueue", "queue"];
 
 /// The XML that an RM would send in place of `json`. A document with no root key of its own needs a `root`.
@@ -25,6 +25,7 @@ fn element(reader: &mut Reader, name: &str, out: &mut String) -> Result<(), Erro
     push_name(name, out);
     let typed = kind == Kind::Object && TYPED_ELEMENTS.contains(&name);
     if typed {
+        out.extend((name == TYPED_ELEMENTS[0]).then_some(XSI_NAMESPACE));
         push_type(reader.clone(), out)?;
     }
     out.push('>');
@@ -55,7 +56,7 @@ fn push_type(mut ahead: Reader, out: &mut String) -> Result<(), Error> {
         _ => reader.skip(),
     })?;
     if let Some(name) = found {
-        out.push_str(TYPE_ATTRIBUTE);
+        out.push_str(" xsi:type=\"");
         out.push_str(&escape(&name));
         out.push('"');
     }

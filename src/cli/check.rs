@@ -1,0 +1,128 @@
+//! `heddle check`: probes every member, and says what is wrong and how to mend it.
+
+use futures::future::join_all;
+
+use super::{Failure, serve};
+use crate::config::{Config, Profiles};
+use crate::federation::{Answer, ClusterStatus, Error, Federation, Merged, Scope};
+use crate::model::{Caller, Health, Version};
+use crate::wire::rest::{Reply, Request};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Level {
+    Ok,
+    Note,
+    Warning,
+    Error,
+}
+
+type Finding = (Level, String);
+
+pub async fn run(args: serve::Args) -> Result<(), Failure> {
+    let federation = Federation::start(Config::load(&args.input.sources())?)?;
+    federation.probed().await;
+    let clusters = federation.clusters();
+    let findings = join_all(clusters.iter().map(|cluster| check(&federation, cluster))).await;
+    let mut errors = 0;
+    for (index, (cluster, mut findings)) in clusters.iter().zip(findings).enumerate() {
+        if let Some(twin) = clusters[..index].iter().find(|other| cluster.id.is_some() && other.id == cluster.id) {
+            let cause = format!("it has the same cluster id as {}", twin.name);
+            findings.push((Level::Warning, format!("{cause}: if both are one cluster, everything counts twice; remove one")));
+        }
+        println!("{}", cluster.name);
+        for (level, text) in findings {
+            let label = match level {
+                Level::Ok => "ok",
+                Level::Note => "note",
+                Level::Warning => "warning",
+                Level::Error => "error",
+            };
+            println!("  {label:8} {}", text.replace(char::is_control, " "));
+            errors += usize::from(level == Level::Error);
+        }
+    }
+    match errors {
+        0 => Ok(()),
+        1 => Err("the check found 1 error".into()),
+        _ => Err(format!("the check found {errors} errors").into()),
+    }
+}
+
+async fn check(federation: &Federation, cluster: &ClusterStatus) -> Vec<Finding> {
+    let mut findings = resource_managers(cluster);
+    let config = federation.config();
+    let member = config.members.iter().find(|member| member.name == cluster.name).filter(|_| cluster.health == Health::Up);
+    if let (Some(member), Ok(scope)) = (member, federation.scope().named(cluster.name.as_str())) {
+        let caller = Caller::named(&member.probe.user);
+        let (rest, rpc) = tokio::join!(rest(&scope, &caller), rpc(&scope, &caller, cluster));
+        let rpc_works = rpc.0 == Level::Ok;
+        findings.extend([rest, rpc]);
+        if rpc_works && config.members.len() > 1 && config.merge.profiles == Profiles::Add && scope.resource_profiles(&caller).await.is_ok() {
+            let advice = r#"if clients size containers by profile, set profiles = "largest" under [merge]"#;
+            findings.push((Level::Note, format!("resource profiles are on, and those of one name are added up: {advice}")));
+        }
+    }
+    findings
+}
+
+fn resource_managers(cluster: &ClusterStatus) -> Vec<Finding> {
+    let version = cluster.version.as_deref().unwrap_or("of an unknown version");
+    let severity = if cluster.health == Health::Up { Level::Warning } else { Level::Error };
+    let rms = cluster.resource_managers.iter().map(|rm| match (rm.health, &rm.error) {
+        (Health::Up, _) => (Level::Ok, format!("{} is active, Hadoop {version}", rm.url)),
+        (Health::Standby, _) => (Level::Ok, format!("{} is standby", rm.url)),
+        (_, error) => {
+            let cause = error.as_deref().unwrap_or("no answer");
+            (severity, format!("{} is down ({cause}): {}", rm.url, advice(cause)))
+        }
+    });
+    let mut findings: Vec<_> = rms.collect();
+    if cluster.health == Health::Standby {
+        let advice = "list every ResourceManager of the HA set, and check their election with `yarn rmadmin -getAllServiceState`";
+        findings.push((Level::Error, format!("no ResourceManager is active: {advice}")));
+    }
+    if cluster.resource_managers.iter().filter(|rm| rm.health == Health::Up).count() > 1 {
+        findings.push((Level::Error, "several ResourceManagers are active: if they are separate clusters, give each its own name".into()));
+    }
+    if Version::parse(version).is_some_and(|version| !(Version::V2_10..=Version::V3_5).contains(&version)) {
+        findings.push((Level::Warning, format!("Heddle is tested with Hadoop 2.10 to 3.5, and this is {version}")));
+    }
+    findings
+}
+
+fn advice(cause: &str) -> &'static str {
+    const ADVICE: &[(&str, &str)] = &[
+        ("lookup", "check the host's name, and this machine's DNS"),
+        ("refused", "start the ResourceManager, or give the port of its yarn.resourcemanager.webapp.address"),
+        ("certificate", "add the certificate's issuer to this machine's trusted roots, or name it in SSL_CERT_FILE"),
+        ("401", "it requires Kerberos, which Heddle does not speak"),
+        ("403", "set user under [probe] to one that the cluster admits"),
+        ("no answer", "the ResourceManager may be frozen, or a firewall may drop its traffic"),
+        ("elapsed", "a firewall may drop its traffic; for a distant cluster, raise connect_timeout"),
+    ];
+    let known = ADVICE.iter().find(|(sign, _)| cause.contains(sign));
+    known.map_or("check that this is the ResourceManager's web port, and whether it takes http or https", |(_, advice)| advice)
+}
+
+async fn rest(scope: &Scope<'_>, caller: &Caller) -> Finding {
+    match scope.read_merged(&Request::api(caller, &["metrics"]), Merged::METRICS).await {
+        Ok(_) => (Level::Ok, "REST answers".into()),
+        Err(error) => {
+            let Answer::<Reply> { value: reply, .. } = error.into();
+            let cause = reply.exception().map_or_else(|| reply.status.to_string(), |thrown| thrown.message);
+            (Level::Error, format!("its metrics cannot be read ({cause}): see the ResourceManager's log"))
+        }
+    }
+}
+
+async fn rpc(scope: &Scope<'_>, caller: &Caller, cluster: &ClusterStatus) -> Finding {
+    const WAY_OUT: &str = r#"set rpc = ["HOST:8032"] in the cluster's config. What needs only REST works without it"#;
+    let Some(address) = cluster.resource_managers.first().and_then(|rm| rm.rpc.as_ref()) else {
+        return (Level::Warning, format!("its /conf gives no RPC address: {WAY_OUT}"));
+    };
+    match scope.resource_types(caller).await {
+        Ok(_) => (Level::Ok, format!("RPC answers at {address}")),
+        Err(Error::Refused(refusal)) => (Level::Warning, format!("RPC at {address} refuses {} ({}): set user under [probe] to one that the cluster admits", caller.user(), refusal.value.simple_name())),
+        Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => (Level::Warning, format!("RPC at {address} fails ({}): open that port, or {WAY_OUT}", cause.value)),
+    }
+}

@@ -1,0 +1,141 @@
+//! The TOML file. Values that can be wrong together keep their spans, so that each error points at its line.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::address::host_and_port;
+use super::{ClusterFlag, Config, Error, Http, Limits, Listen, MemberConfig, Merge, Probe, Reads, ResourceManager, WebAddress, hadoop, sections};
+use crate::model::MemberName;
+use crate::wire::text;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    listen: Listen,
+    clusters: BTreeMap<Spanned<MemberName>, Cluster>,
+    http: Http,
+    reads: Reads,
+    merge: Merge,
+    probe: Probe,
+    limits: Limits,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Cluster {
+    resource_managers: Vec<WebAddress>,
+    hadoop_conf: Option<PathBuf>,
+    rpc: Option<Spanned<Vec<String>>>,
+    scheduler: Option<Spanned<Vec<String>>>,
+    connect_timeout: Option<Wait>,
+    answer_timeout: Option<Wait>,
+    calls_in_flight: Option<NonZero<u16>>,
+}
+
+#[derive(Deserialize)]
+struct Wait(#[serde(deserialize_with = "sections::wait")] Duration);
+
+/// A config file's text, and where it came from.
+#[derive(Default)]
+pub struct Text {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Text {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let bytes = std::fs::read(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
+        let text = text::decode(&bytes).map_err(|error| Error::new(path.display(), error))?;
+        Ok(Self { path: path.to_owned(), text: text.into_owned() })
+    }
+
+    pub fn into_config(self, flags: &[ClusterFlag]) -> Result<Config, Error> {
+        let file: File = toml::from_str(&self.text).map_err(|error| {
+            self.error(error.span().unwrap_or_default(), error.message().replace("unknown field", "unknown key"))
+        })?;
+        let mut clusters = Vec::from_iter(&file.clusters);
+        clusters.sort_by_key(|(name, _)| name.span().start);
+        let mut members = Vec::new();
+        for (name, cluster) in clusters {
+            let member = self.member(name, cluster, &file)?;
+            add_member(&mut members, member).map_err(|problem| self.error(name.span(), problem))?;
+        }
+        for flag in flags {
+            let member = file.member(flag.name.clone(), flag.resource_managers()?);
+            add_member(&mut members, member).map_err(|problem| Error::new(format_args!("--cluster {}", flag.name), problem))?;
+        }
+        if members.is_empty() {
+            let problem = "it names no cluster: add a [clusters.NAME] table with resource_managers or hadoop_conf";
+            return Err(Error::new(self.path.display(), problem));
+        }
+        let File { listen, http, reads, merge, limits, .. } = file;
+        Ok(Config { members, listen, http, reads, merge, limits })
+    }
+
+    fn member(&self, name: &Spanned<MemberName>, cluster: &Cluster, file: &File) -> Result<MemberConfig, Error> {
+        let mut rms: Vec<ResourceManager> = match (&cluster.hadoop_conf, &cluster.resource_managers[..]) {
+            (Some(path), []) => hadoop::resource_managers(&self.path.parent().unwrap_or(Path::new("")).join(path))
+                .map_err(|error| self.error(name.span(), format_args!("cluster \"{}\": {error}", name.get_ref())))?,
+            (None, addresses @ [_, ..]) => addresses.iter().cloned().map(Into::into).collect(),
+            _ => {
+                let way_out = r#"either resource_managers = ["http://rm1:8088"] or hadoop_conf = "/etc/hadoop/conf""#;
+                return Err(self.error(name.span(), format_args!("cluster \"{}\" needs {way_out}", name.get_ref())));
+            }
+        };
+        let count = rms.len();
+        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.rpc.as_ref(), count, 8032)?) {
+            rm.rpc = Some(address);
+        }
+        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.scheduler.as_ref(), count, 8030)?) {
+            rm.scheduler = Some(address);
+        }
+        let mut member = file.member(name.get_ref().clone(), rms);
+        let limits = &mut member.limits;
+        limits.connect_timeout = cluster.connect_timeout.as_ref().map_or(limits.connect_timeout, |wait| wait.0);
+        limits.answer_timeout = cluster.answer_timeout.as_ref().map_or(limits.answer_timeout, |wait| wait.0);
+        limits.calls_in_flight = cluster.calls_in_flight.unwrap_or(limits.calls_in_flight);
+        Ok(member)
+    }
+
+    fn addresses(&self, given: Option<&Spanned<Vec<String>>>, count: usize, port: u16) -> Result<Vec<String>, Error> {
+        let Some(given) = given else { return Ok(Vec::new()) };
+        if given.get_ref().len() != count {
+            let problem = format!("give one address for each of the cluster's {count} ResourceManagers, in their order");
+            return Err(self.error(given.span(), problem));
+        }
+        let checked = given.get_ref().iter().map(|address| host_and_port(address, port));
+        checked.collect::<Result<_, _>>().map_err(|problem| self.error(given.span(), problem))
+    }
+
+    pub fn error(&self, span: Range<usize>, problem: impl ToString) -> Error {
+        let before = self.text.get(..span.start).unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        let column = before.chars().rev().take_while(|c| *c != '\n').count() + 1;
+        Error::new(format_args!("{}:{line}:{column}", self.path.display()), problem)
+    }
+}
+
+impl File {
+    fn member(&self, name: MemberName, resource_managers: Vec<ResourceManager>) -> MemberConfig {
+        MemberConfig { name, resource_managers, limits: self.limits.clone(), probe: self.probe.clone() }
+    }
+}
+
+fn add_member(members: &mut Vec<MemberConfig>, new: MemberConfig) -> Result<(), String> {
+    for old in members.iter() {
+        if old.name == new.name {
+            return Err(format!("the name \"{}\" is given twice: list the RMs of an HA set together, as NAME=URL,URL", new.name));
+        }
+        if let Some(rm) = new.resource_managers.iter().find(|rm| old.resource_managers.iter().any(|known| known.web == rm.web)) {
+            return Err(format!("{} already belongs to \"{}\", and would be counted twice: remove one", rm.web, old.name));
+        }
+    }
+    members.push(new);
+    Ok(())
+}

@@ -1,0 +1,92 @@
+//! Finds a cluster's RMs in its own Hadoop config.
+
+use std::path::Path;
+
+use super::address::host_and_port;
+use super::{Error, ResourceManager};
+use crate::wire::properties::Properties;
+
+const PREFIX: &str = "yarn.resourcemanager.";
+
+/// `path` is a config folder or a `yarn-site.xml`.
+pub fn resource_managers(path: &Path) -> Result<Vec<ResourceManager>, Error> {
+    let site = Site::read(path)?;
+    if !site.value(&format!("{PREFIX}ha.enabled"))?.is_some_and(|enabled| enabled.eq_ignore_ascii_case("true")) {
+        return Ok(vec![site.resource_manager("")?]);
+    }
+    let ids = site.value(&format!("{PREFIX}ha.rm-ids"))?.unwrap_or_default();
+    let ids: Vec<_> = ids.split(',').map(str::trim).filter(|id| !id.is_empty()).collect();
+    if ids.is_empty() {
+        let problem = format!("HA is on, but no ResourceManager is listed: set {PREFIX}ha.rm-ids, such as rm1,rm2");
+        return Err(site.error(&format!("{PREFIX}ha.enabled"), problem));
+    }
+    ids.iter().map(|id| site.resource_manager(&format!(".{id}"))).collect()
+}
+
+struct Site {
+    file: String,
+    properties: Properties,
+}
+
+impl Site {
+    fn read(path: &Path) -> Result<Self, Error> {
+        let yarn = if path.is_dir() { path.join("yarn-site.xml") } else { path.to_owned() };
+        let mut properties = Properties::default();
+        // Its properties may be what a `${…}` in the other refers to.
+        let core = Some(yarn.with_file_name("core-site.xml")).filter(|core| core.is_file());
+        for file in core.iter().chain([&yarn]) {
+            properties.add_file(file, &|path| std::fs::read(path))?;
+        }
+        Ok(Self { file: yarn.display().to_string(), properties })
+    }
+
+    fn value(&self, key: &str) -> Result<Option<String>, Error> {
+        let value = self.properties.value(key, &|name| std::env::var(name).ok())?.filter(|value| !value.is_empty());
+        match value {
+            Some(value) if value.contains("${") => {
+                Err(self.error(key, format!("{key} is {value:?}, whose variable is not set: define it, or write the value out")))
+            }
+            value => Ok(value),
+        }
+    }
+
+    /// `suffix` is empty, or a dot and an HA id.
+    fn resource_manager(&self, suffix: &str) -> Result<ResourceManager, Error> {
+        let https = self.value("yarn.http.policy")?.is_some_and(|policy| policy.eq_ignore_ascii_case("HTTPS_ONLY"));
+        let (scheme, key, port) = if https { ("https", "webapp.https.address", 8090) } else { ("http", "webapp.address", 8088) };
+        let rpc = self.address("address", suffix, 8032)?;
+        let beside_rpc = rpc.as_ref().and_then(|rpc| rpc.rsplit_once(':')).map(|(host, _)| format!("{host}:{port}"));
+        let web = self.address(key, suffix, port)?.or(beside_rpc).ok_or_else(|| {
+            let way_out = format!("set {PREFIX}hostname{suffix} or {PREFIX}{key}{suffix}, or give the cluster's URL instead");
+            self.error(&format!("{PREFIX}{key}{suffix}"), format!("it names no host for the ResourceManager: {way_out}"))
+        })?;
+        Ok(ResourceManager {
+            web: format!("{scheme}://{web}").parse().map_err(|problem| Error::new(&self.file, problem))?,
+            rpc,
+            scheduler: self.address("scheduler.address", suffix, 8030)?,
+        })
+    }
+
+    /// An address that is unset, or that only says to listen everywhere, is on the RM's `hostname`.
+    fn address(&self, service: &str, suffix: &str, default_port: u16) -> Result<Option<String>, Error> {
+        let checked = |key: String, port| -> Result<_, Error> {
+            let address = self.value(&key)?.map(|text| host_and_port(&text, port)).transpose();
+            address.map_err(|problem| self.error(&key, format!("{key}: {problem}")))
+        };
+        let port = match checked(format!("{PREFIX}{service}{suffix}"), default_port)? {
+            Some(address) => match address.strip_prefix("0.0.0.0:") {
+                Some(port) => port.parse().unwrap_or(default_port),
+                None => return Ok(Some(address)),
+            },
+            None => default_port,
+        };
+        Ok(checked(format!("{PREFIX}hostname{suffix}"), port)?.filter(|address| !address.starts_with("0.0.0.0:")))
+    }
+
+    fn error(&self, key: &str, problem: String) -> Error {
+        match self.properties.get(key) {
+            Some(property) => Error::new(format_args!("{}:{}", property.file, property.line), problem),
+            None => Error::new(&self.file, problem),
+        }
+    }
+}

@@ -1,0 +1,70 @@
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use super::{Error, Limits, Probe, WebAddress, hadoop};
+use crate::model::MemberName;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MemberConfig {
+    pub name: MemberName,
+    /// One, or an HA set. Never empty.
+    pub resource_managers: Vec<ResourceManager>,
+    pub limits: Limits,
+    pub probe: Probe,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ResourceManager {
+    pub web: WebAddress,
+    /// The client and scheduler ports, as `host:port`. The RM is asked for those that are not given.
+    pub rpc: Option<String>,
+    pub scheduler: Option<String>,
+}
+
+impl From<WebAddress> for ResourceManager {
+    fn from(web: WebAddress) -> Self {
+        Self { web, rpc: None, scheduler: None }
+    }
+}
+
+/// `NAME=URL[,URL]` or `NAME=PATH`.
+#[derive(Clone, Debug)]
+pub struct ClusterFlag {
+    pub(super) name: MemberName,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    Addresses(Vec<WebAddress>),
+    HadoopConf(PathBuf),
+}
+
+impl ClusterFlag {
+    pub(super) fn resource_managers(&self) -> Result<Vec<ResourceManager>, Error> {
+        match &self.place {
+            Place::Addresses(addresses) => Ok(addresses.iter().cloned().map(Into::into).collect()),
+            Place::HadoopConf(path) => hadoop::resource_managers(path),
+        }
+    }
+}
+
+impl FromStr for ClusterFlag {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, place) = text
+            .split_once('=')
+            .map(|(name, place)| (name.trim(), place.trim()))
+            .filter(|(_, place)| !place.trim_matches([',', ' ']).is_empty())
+            .ok_or("write NAME=URL[,URL] or NAME=PATH, such as east=http://rm1.example.com:8088")?;
+        let looks_like_path = place.ends_with(".xml") || (place.trim_end_matches('/').contains('/') && !place.contains(':'));
+        let place = if looks_like_path || Path::new(place).exists() {
+            Place::HadoopConf(place.into())
+        } else {
+            let addresses = place.split(',').filter(|address| !address.trim().is_empty());
+            Place::Addresses(addresses.map(str::parse).collect::<Result<_, _>>()?)
+        };
+        Ok(Self { name: name.parse::<MemberName>().map_err(|error| error.to_string())?, place })
+    }
+}

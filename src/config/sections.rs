@@ -1,0 +1,137 @@
+//! The sections of the config file that need no more than their types to be valid.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZero;
+use std::time::Duration;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Listen {
+    #[serde(deserialize_with = "socket_address")]
+    pub http: SocketAddr,
+}
+
+impl Default for Listen {
+    fn default() -> Self {
+        Self { http: (Ipv4Addr::LOCALHOST, 8088).into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Http {
+    /// The web origins whose pages may call the gateway.
+    #[serde(deserialize_with = "origins")]
+    pub cors_origins: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Reads {
+    /// Whether totals and inventories may leave a member out.
+    pub partial_totals: bool,
+    /// Whether application lists may. Job servers take an absent job for a dead one.
+    pub partial_applications: bool,
+    /// How long a merged answer may be served again. Zero switches the cache off.
+    #[serde(deserialize_with = "duration")]
+    pub cache_for: Duration,
+}
+
+impl Default for Reads {
+    fn default() -> Self {
+        Self { partial_totals: true, partial_applications: false, cache_for: Duration::ZERO }
+    }
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Merge {
+    pub partial_reports: bool,
+    pub profiles: Profiles,
+}
+
+/// How resource profiles of one name are merged.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Profiles {
+    #[default]
+    Add,
+    Largest,
+}
+
+/// The health check of each RM.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Probe {
+    #[serde(deserialize_with = "wait")]
+    pub interval: Duration,
+    /// Whom the gateway asks as, when it asks for itself.
+    pub user: String,
+}
+
+impl Default for Probe {
+    fn default() -> Self {
+        Self { interval: Duration::from_secs(2), user: "heddle".to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    #[serde(deserialize_with = "wait")]
+    pub connect_timeout: Duration,
+    /// For a member's whole answer, from the moment that the client's call arrived.
+    #[serde(deserialize_with = "wait")]
+    pub answer_timeout: Duration,
+    /// For each member. A quarter of them is kept for writes.
+    pub calls_in_flight: NonZero<u16>,
+    /// For one answer of one member, in MiB.
+    pub answer_mb: NonZero<u16>,
+    /// For clients of the HTTP port.
+    pub http_connections: NonZero<u32>,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            connect_timeout: Duration::from_secs(1),
+            answer_timeout: Duration::from_secs(10),
+            calls_in_flight: const { NonZero::new(256).unwrap() },
+            answer_mb: const { NonZero::new(512).unwrap() },
+            http_connections: const { NonZero::new(10_000).unwrap() },
+        }
+    }
+}
+
+impl Limits {
+    pub fn answer_bytes(&self) -> usize {
+        usize::from(self.answer_mb.get()) << 20
+    }
+}
+
+pub(super) fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    const WAY_OUT: &str = r#"write a duration of up to a year, with its unit and in quotes, such as "500ms" or "10s""#;
+    let text = String::deserialize(input).map_err(|_| D::Error::custom(WAY_OUT))?;
+    let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| duration.as_secs() <= 366 * 86_400);
+    duration.ok_or_else(|| D::Error::custom(format!("{text:?} is not valid: {WAY_OUT}")))
+}
+
+/// A duration that is not zero.
+pub(super) fn wait<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    Some(duration(input)?).filter(|wait| !wait.is_zero()).ok_or_else(|| D::Error::custom("this wait must be longer than 0"))
+}
+
+pub(super) fn socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
+    super::address::listen_address(&String::deserialize(input)?).map_err(D::Error::custom)
+}
+
+fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let origin = |text: &String| match url::Url::parse(text).map(|url| url.origin()) {
+        Ok(origin) if origin.is_tuple() => Ok(origin.ascii_serialization()),
+        _ => Err(D::Error::custom(format!(r#"{text:?} is no web origin: write one such as "https://hue.example.com""#))),
+    };
+    Vec::<String>::deserialize(input)?.iter().map(origin).collect()
+}

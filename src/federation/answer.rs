@@ -1,0 +1,123 @@
+use http::Response;
+
+use crate::model::{ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
+use crate::wire::rest::{Body, Format, Reply};
+
+/// A value, with where it came from and whom it leaves out.
+#[derive(Clone, Debug)]
+pub struct Answer<T> {
+    pub value: T,
+    pub home: Option<MemberName>,
+    pub missing: Missing,
+}
+
+impl<T> Answer<T> {
+    /// The gateway's own.
+    pub fn local(value: T) -> Self {
+        Self { value, home: None, missing: Missing::default() }
+    }
+
+    pub fn map<U>(self, convert: impl FnOnce(T) -> U) -> Answer<U> {
+        Answer { value: convert(self.value), home: self.home, missing: self.missing }
+    }
+}
+
+/// Why a call has no answer. `R` is a refusal in the call's own protocol.
+#[derive(Debug)]
+pub enum Error<R> {
+    /// An RM refused, or the client made a mistake. Asking again will not help.
+    Refused(Answer<R>),
+    /// A member that might have the answer gave none. The client should ask again.
+    Unavailable(Answer<String>),
+    /// No member is new enough to have such an answer.
+    Unsupported(Answer<String>),
+}
+
+impl<R> Error<R> {
+    pub fn refused(refusal: R) -> Self {
+        Self::Refused(Answer::local(refusal))
+    }
+
+    pub fn map_refusal<S>(self, convert: impl FnOnce(R) -> S) -> Error<S> {
+        match self {
+            Self::Refused(refusal) => Error::Refused(refusal.map(convert)),
+            Self::Unavailable(cause) => Error::Unavailable(cause),
+            Self::Unsupported(cause) => Error::Unsupported(cause),
+        }
+    }
+}
+
+/// The refusals that the gateway itself must word, as an RM would in each protocol.
+pub trait Refusal: Clone {
+    fn application_not_found(id: ApplicationId) -> Self;
+}
+
+impl Refusal for Reply {
+    fn application_not_found(id: ApplicationId) -> Self {
+        Self::not_found(format!("java.lang.Exception: app with id: {id} not found"))
+    }
+}
+
+impl Refusal for Exception {
+    fn application_not_found(id: ApplicationId) -> Self {
+        Self::new(Self::APPLICATION_NOT_FOUND, format!("Application with id '{id}' doesn't exist in RM."))
+    }
+}
+
+/// The members that failed in one call.
+#[derive(Default)]
+pub(super) struct Failures {
+    pub missing: Missing,
+    causes: Vec<String>,
+}
+
+impl Failures {
+    pub fn add(&mut self, member: &MemberName, failure: &Failure) {
+        self.missing.push(member.clone(), failure.absence);
+        self.causes.push(format!("cluster {member} gave no answer ({failure})"));
+    }
+
+    pub fn into_error<R>(self) -> Error<R> {
+        let lasting = self.missing.only(crate::model::Absence::Unsupported);
+        let cause = Answer { value: self.causes.join("; "), home: None, missing: self.missing };
+        if lasting { Error::Unsupported(cause) } else { Error::Unavailable(cause) }
+    }
+}
+
+/// The answer of the one member that a call was for.
+pub(super) fn from_member<T, R>(member: &MemberName, outcome: Outcome<T, R>) -> Result<Answer<T>, Error<R>> {
+    let home = Some(member.clone());
+    match outcome {
+        Outcome::Answered(value) => Ok(Answer { home, ..Answer::local(value) }),
+        Outcome::NotHere(refusal) | Outcome::Refused(refusal) => Err(Error::Refused(Answer { home, ..Answer::local(refusal) })),
+        Outcome::Failed(failure) => {
+            let mut failures = Failures::default();
+            failures.add(member, &failure);
+            Err(failures.into_error())
+        }
+    }
+}
+
+impl From<Error<Reply>> for Answer<Reply> {
+    fn from(error: Error<Reply>) -> Self {
+        match error {
+            Error::Refused(refusal) => refusal,
+            Error::Unavailable(cause) => cause.map(Reply::unavailable),
+            Error::Unsupported(cause) => cause.map(Reply::not_found),
+        }
+    }
+}
+
+impl Answer<Reply> {
+    pub fn into_response(self, format: Format) -> Response<Body> {
+        let mut response = self.value.into_response(format);
+        let missing = (!self.missing.is_empty()).then(|| self.missing.to_string());
+        let home = self.home.as_ref().map(MemberName::as_str);
+        for (name, text) in [("heddle-cluster", home), ("heddle-missing", missing.as_deref())] {
+            if let Some(value) = text.and_then(|text| text.parse().ok()) {
+                response.headers_mut().insert(name, value);
+            }
+        }
+        response
+    }
+}

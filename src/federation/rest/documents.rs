@@ -1,0 +1,79 @@
+//! The routes whose answer is a plain merge of one document from each member.
+
+use http::StatusCode;
+
+use super::{RestResult, Route};
+use crate::federation::Scope;
+use crate::federation::fan_out::Kind;
+use crate::merge::rest as merge;
+use crate::model::{Outcome, Version};
+use crate::wire::json::Json;
+use crate::wire::rest::Shape::{Loose, Wrapped};
+use crate::wire::rest::{Reply, Request};
+
+#[derive(Clone, Copy)]
+pub struct Merged {
+    route: Route,
+    merge: for<'a> fn(&[Json<'a>]) -> Json<'a>,
+    /// The status with which a member says that it lacks the queue in question.
+    lacks_queue: Option<StatusCode>,
+}
+
+impl Merged {
+    pub const METRICS: Self = Self::of(Route::of(Wrapped("clusterMetrics")), merge::cluster_metrics);
+    pub const STATISTICS: Self = Self::of(Route::of(Wrapped("appStatInfo")), merge::statistics);
+    pub const LABELS: Self = Self::of(Route::of(Loose("nodeLabelsInfo")), merge::labels);
+    pub const PARTITIONS: Self = Self::of(Self::LABELS.route.since(Version::V3_4), merge::labels);
+    pub const NODE_TO_LABELS: Self = Self::of(Route::of(Loose("nodeToLabelsInfo")), merge::node_to_labels);
+    pub const LABEL_MAPPINGS: Self = Self::of(Route::of(Loose("labelsToNodesInfo")), merge::label_mappings);
+    pub const SCHEDULER_OVERVIEW: Self = Self::of(Route::of(Loose("scheduler")).since(Version::V3_4), merge::scheduler_overview);
+    const RESERVATIONS: Self = Self {
+        lacks_queue: Some(StatusCode::BAD_REQUEST),
+        ..Self::of(Route::of(Loose("reservationListInfo")), merge::reservations)
+    };
+    pub const QUEUE_ACCESS: Self = Self {
+        lacks_queue: Some(StatusCode::FORBIDDEN),
+        ..Self::of(Route::of(Loose("rmQueueAclInfo")).since(Version::V3_3).with_broken_json(), merge::queue_access)
+    };
+
+    const fn of(route: Route, merge: for<'a> fn(&[Json<'a>]) -> Json<'a>) -> Self {
+        Self { route, merge, lacks_queue: None }
+    }
+
+    pub(super) fn route(self) -> Route {
+        self.route
+    }
+
+    fn lacks_queue(self, refusal: &Reply) -> bool {
+        Some(refusal.status) == self.lacks_queue
+    }
+}
+
+impl Scope<'_> {
+    pub async fn read_merged(&self, request: &Request, merged: Merged) -> RestResult {
+        let ask = |member| async move { self.fetch(member, request, merged.route).await.not_here_if(|refusal| merged.lacks_queue(refusal)) };
+        let (outcomes, shape) = (self.fan_out(|member| ask(member)).await, merged.route.shape);
+        let parts = outcomes.read(|document| shape.open(document)).settle(Kind::Total)?;
+        Ok(parts.map(|parts| shape.close((merged.merge)(&parts.values))))
+    }
+
+    pub async fn read_reservations(&self, request: &Request) -> RestResult {
+        let (merged, shape) = (Merged::RESERVATIONS, Merged::RESERVATIONS.route.shape);
+        let outcomes = self.fan_out(|member| async move {
+            let mut translated = request.clone();
+            match (member.dialect(self.arrived).await, request.query.get("queue")) {
+                (Err(failure), _) => return Outcome::Failed(failure),
+                (Ok(dialect), Some(queue)) => translated.query.set("queue", dialect.spell_queue(queue)),
+                (Ok(_), None) => {}
+            }
+            member.read(&translated, self.arrived).await.not_here_if(|refusal| merged.lacks_queue(refusal))
+        });
+        let outcomes = outcomes.await;
+        let contents = outcomes.read(|document| shape.open(document));
+        // An RM answers an unknown id with an empty list, which is as much a "not found" as any.
+        let sought = request.query.get("reservation-id").is_some();
+        let found = contents.answers().any(|content| content.list("reservations").next().is_some());
+        let kind = if !sought { Kind::Total } else if found { Kind::Single } else { Kind::Absence };
+        Ok(contents.settle(kind)?.map(|parts| shape.close((merged.merge)(&parts.values))))
+    }
+}

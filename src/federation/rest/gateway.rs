@@ -1,0 +1,64 @@
+//! The routes that describe the RM itself, which here is the gateway.
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+
+use super::{RestResult, Route};
+use crate::federation::fan_out::Kind;
+use crate::federation::status::{INFO, open_info};
+use crate::federation::{Answer, Scope};
+use crate::model::{Outcome, Version};
+use crate::wire::json::Json;
+use crate::wire::rest::{Request, Shape};
+
+const USER_INFO: Route = Route::of(Shape::Bare("clusterUserInfo")).since(Version::V3_3);
+/// What clients are told before any member has been heard.
+const DIALECT: &str = "3.4.2";
+
+impl Scope<'_> {
+    /// Clients take this for a sign of life, so it waits for no member. The build details are the newest member's.
+    pub async fn read_info(&self, request: &Request) -> RestResult {
+        if self.named.is_some() {
+            return self.read_cluster(&request.at(&["info"]), Route::of(INFO)).await;
+        }
+        let documents: Vec<_> = self.members().iter().filter_map(|member| member.status().info).collect();
+        let infos = documents.iter().rev().map(|document| open_info(document));
+        let newest = infos.max_by_key(|info| Version::parse(info.get("resourceManagerVersion").text()));
+        let own = [
+            ("id", self.federation.started.into()),
+            ("startedOn", self.federation.started.into()),
+            ("state", "STARTED".into()),
+            ("haState", "ACTIVE".into()),
+        ];
+        let versions = ["resourceManagerVersion", "hadoopVersion"].map(|key| (key, DIALECT.into()));
+        let mut info = newest.unwrap_or_else(|| Json::object(own.iter().cloned().chain(versions)));
+        own.into_iter().for_each(|(key, value)| info.set(key, value));
+        Ok(Answer::local(INFO.close(info)))
+    }
+
+    /// Only an RM knows who may act for whom, so a proxy user's call goes to the first member that answers.
+    pub async fn read_user_info(&self, request: &Request) -> RestResult {
+        if self.named.is_some() {
+            return self.read_cluster(request, USER_INFO).await;
+        }
+        if request.caller.acts_for().is_none() {
+            let login = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
+            let login = login.map_or_else(|| "heddle".to_owned(), |user| user.name);
+            let info = Json::object([("rmLoginUser", login.into()), ("requestedUser", request.caller.user().into())]);
+            return Ok(Answer::local(USER_INFO.shape.close(info)));
+        }
+        let mut asking = FuturesUnordered::new();
+        for member in self.members() {
+            asking.push(async move { (member, self.fetch(member, request, USER_INFO).await.read(|document| USER_INFO.translate(&document))) });
+        }
+        let mut heard = Vec::new();
+        while let Some((member, outcome)) = asking.next().await {
+            let conclusive = !matches!(outcome, Outcome::Failed(_));
+            heard.push((member, outcome));
+            if conclusive {
+                break;
+            }
+        }
+        Ok(self.outcomes(heard).settle(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
+    }
+}

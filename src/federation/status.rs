@@ -1,0 +1,70 @@
+//! The members as the gateway sees them. None of this asks a member, so it is quick whatever their state.
+
+use serde::Serialize;
+
+use super::{Federation, Scope};
+use crate::member::{Member, RmStatus};
+use crate::model::{Health, Intent, MemberName};
+use crate::wire::json::Json;
+use crate::wire::rest::Shape;
+
+pub(super) const INFO: Shape = Shape::Wrapped("clusterInfo");
+
+#[derive(Debug, Serialize)]
+pub struct ClusterStatus {
+    pub name: MemberName,
+    pub health: Health,
+    pub intent: Intent,
+    /// Of Hadoop, as its last active RM gave it.
+    pub version: Option<String>,
+    /// The active one comes first.
+    pub resource_managers: Vec<ResourceManagerStatus>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ResourceManagerStatus {
+    pub url: String,
+    pub rpc: Option<String>,
+    pub scheduler: Option<String>,
+    pub health: Health,
+    pub error: Option<String>,
+}
+
+impl Federation {
+    pub fn clusters(&self) -> Vec<ClusterStatus> {
+        self.roster.load().members.iter().map(|member| ClusterStatus::of(member)).collect()
+    }
+
+    /// Waits until each member is known to be up or down.
+    pub async fn settled(&self) {
+        for member in &self.roster.load_full().members {
+            member.settled().await;
+        }
+    }
+}
+
+impl Scope<'_> {
+    /// Whether some member can be asked.
+    pub fn has_member_up(&self) -> bool {
+        self.members().iter().any(|member| member.intent() != Intent::Disabled && member.status().health == Health::Up)
+    }
+}
+
+impl ClusterStatus {
+    fn of(member: &Member) -> Self {
+        let status = member.status();
+        let version = status.info.as_deref().map(|info| open_info(info).get("resourceManagerVersion").text().to_owned());
+        let rms = status.rms.into_iter().map(|RmStatus { web, rpc, scheduler, health, error }| ResourceManagerStatus {
+            url: web.to_string(),
+            rpc,
+            scheduler,
+            health,
+            error,
+        });
+        Self { name: member.name().clone(), health: status.health, intent: member.intent(), version, resource_managers: rms.collect() }
+    }
+}
+
+pub(super) fn open_info(document: &[u8]) -> Json<'_> {
+    INFO.open(document).unwrap_or_default()
+}

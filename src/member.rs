@@ -1,0 +1,167 @@
+//! One member cluster: how to reach its active RM, what it speaks, and how much may be asked of it at once.
+
+mod dialect;
+mod http;
+mod link;
+mod probe;
+mod sharing;
+mod view;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+pub use dialect::Dialect;
+pub use http::{Write, Written};
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, timeout_at};
+pub use view::{RmStatus, Status};
+
+use self::link::{Link, Purpose};
+use self::sharing::Sharing;
+use crate::config::MemberConfig;
+use crate::model::{Absence, Caller, Exception, Failure, Intent, MemberName, Outcome};
+use crate::wire::proto::Method;
+use crate::wire::rest::{Application, Element, List, Node, Reply, Request};
+
+/// Lists of this size are scanned off the threads that serve other calls.
+const LONG_LIST: usize = 256 << 10;
+
+type Shared<Key, T, R> = Arc<Sharing<Key, Outcome<T, R>>>;
+
+/// Each call takes the moment at which the client's own call `arrived`, since the deadline counts from there.
+pub struct Member {
+    link: Arc<Link>,
+    intent: Mutex<Intent>,
+    documents: Shared<Request, Bytes, Reply>,
+    applications: Shared<Request, Arc<List<Application>>, Reply>,
+    nodes: Shared<Request, Arc<List<Node>>, Reply>,
+    calls: Shared<(Caller, Method, Bytes), Bytes, Exception>,
+    _probes: JoinSet<()>,
+}
+
+impl Member {
+    /// Starts to watch the cluster's RMs, until the member is dropped.
+    pub fn start(config: MemberConfig) -> Result<Self, reqwest::Error> {
+        let link = Arc::new(Link::new(config)?);
+        Ok(Self {
+            _probes: (0..link.config.resource_managers.len()).map(|rm| probe::watch(link.clone(), rm)).collect(),
+            link,
+            intent: Mutex::default(),
+            documents: Arc::default(),
+            applications: Arc::default(),
+            nodes: Arc::default(),
+            calls: Arc::default(),
+        })
+    }
+
+    pub fn name(&self) -> &MemberName {
+        &self.link.config.name
+    }
+
+    pub fn config(&self) -> &MemberConfig {
+        &self.link.config
+    }
+
+    pub fn intent(&self) -> Intent {
+        *self.intent.lock()
+    }
+
+    pub fn set_intent(&self, intent: Intent) {
+        *self.intent.lock() = intent;
+    }
+
+    pub fn status(&self) -> Status {
+        self.link.view.borrow().status(&self.link.config)
+    }
+
+    /// Waits until the probes have found the active RM and its settings, or have heard from every RM.
+    pub async fn settled(&self) {
+        _ = self.link.view.subscribe().wait_for(view::View::is_settled).await;
+    }
+
+    /// Whether one of its RMs is known to have issued ids under `timestamp`.
+    pub fn has_issued(&self, timestamp: i64) -> bool {
+        self.link.view.borrow().timestamps.contains(&timestamp)
+    }
+
+    /// What the active RM speaks. If it cannot be reached, neither can any call that would need to know.
+    pub async fn dialect(&self, arrived: Instant) -> Result<Dialect, Failure> {
+        self.link.choose(self.deadline(arrived)?, &[]).await?;
+        Ok(self.link.view.borrow().dialect)
+    }
+
+    /// Reads a document, as JSON. Equal reads share a fetch.
+    pub async fn read(&self, request: &Request, arrived: Instant) -> Outcome<Bytes, Reply> {
+        let (link, asked) = (self.link.clone(), request.clone());
+        self.share(&self.documents, request, arrived, async move { link.get(&asked).await }).await
+    }
+
+    pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Application>>, Reply> {
+        self.share(&self.applications, request, arrived, fetch_list(self.link.clone(), request.clone())).await
+    }
+
+    pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Node>>, Reply> {
+        self.share(&self.nodes, request, arrived, fetch_list(self.link.clone(), request.clone())).await
+    }
+
+    /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
+    /// Whatever an active RM replies is returned, a server error too.
+    pub async fn write(&self, request: &Request, write: &Write, arrived: Instant) -> Result<Written, Failure> {
+        let send = |rm| self.link.http.send(self.link.web_address(rm), request, write);
+        self.link.call(Purpose::Write, self.deadline(arrived)?, send).await
+    }
+
+    /// Makes an RPC call that changes nothing. Equal calls share a fetch.
+    pub async fn rpc_read(&self, caller: &Caller, method: Method, request: Bytes, arrived: Instant) -> Outcome<Bytes, Exception> {
+        let key = (caller.clone(), method, request.clone());
+        let (link, caller) = (self.link.clone(), caller.clone());
+        let fetch = async move { link.rpc(Purpose::Read, link.deadline(Instant::now()), &caller, method, &request).await };
+        self.share(&self.calls, &key, arrived, fetch).await
+    }
+
+    /// Makes an RPC call under the rules of [`Self::write`].
+    pub async fn rpc_write(&self, caller: &Caller, method: Method, request: Bytes, arrived: Instant) -> Outcome<Bytes, Exception> {
+        match self.deadline(arrived) {
+            Ok(deadline) => self.link.rpc(Purpose::Write, deadline, caller, method, &request).await,
+            Err(failure) => failure.into(),
+        }
+    }
+
+    async fn share<Key: sharing::Key, T: sharing::Value, R: sharing::Value>(
+        &self,
+        sharing: &Shared<Key, T, R>,
+        key: &Key,
+        arrived: Instant,
+        fetch: impl Future<Output = Outcome<T, R>> + Send + 'static,
+    ) -> Outcome<T, R> {
+        let deadline = match self.deadline(arrived) {
+            Ok(deadline) => deadline,
+            Err(failure) => return failure.into(),
+        };
+        match timeout_at(deadline, sharing.share(key, fetch)).await {
+            Ok(Some(outcome)) => outcome,
+            Ok(None) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),
+            Err(_) => self.link.late(crate::model::Delivery::MaybeSent).into(),
+        }
+    }
+
+    /// Every call starts here, so a disabled member is never asked.
+    fn deadline(&self, arrived: Instant) -> Result<Instant, Failure> {
+        match self.intent() {
+            Intent::Disabled => Err(Failure::unsent(Absence::Disabled, "an operator disabled it")),
+            Intent::Active | Intent::Draining => Ok(self.link.deadline(arrived)),
+        }
+    }
+}
+
+async fn fetch_list<E: Element + Send + 'static>(link: Arc<Link>, request: Request) -> Outcome<Arc<List<E>>, Reply> {
+    let fetched = link.get(&request).await;
+    let long = matches!(&fetched, Outcome::Answered(document) if document.len() > LONG_LIST);
+    let scan = move || fetched.read(List::scan).map(Arc::new);
+    if long {
+        tokio::task::spawn_blocking(scan).await.unwrap_or_else(|error| Failure::maybe_sent(Absence::Error, error).into())
+    } else {
+        scan()
+    }
+}

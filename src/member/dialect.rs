@@ -1,0 +1,36 @@
+use crate::model::Version;
+
+/// What a member's RM understands. Until it has said, it is taken to speak as Heddle does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dialect {
+    pub(super) version: Option<Version>,
+    pub(super) scheduler: Option<Scheduler>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Scheduler {
+    Capacity,
+    Other,
+}
+
+impl Dialect {
+    pub fn version(self) -> Version {
+        self.version.unwrap_or(Version::V3_4)
+    }
+
+    /// Hadoop 2 ignores the `name` filter of an application list.
+    pub fn filters_by_name(self) -> bool {
+        self.version >= Some(Version::V3_3)
+    }
+
+    /// Whether its `queue` filter finds every application of a queue, under either of the queue's names.
+    pub fn filters_by_queue(self) -> bool {
+        self.version >= Some(Version::V3_4) && self.scheduler == Some(Scheduler::Capacity)
+    }
+
+    /// The name under which this RM knows `queue`. Before 3.3, the Capacity Scheduler takes no paths.
+    pub fn spell_queue(self, queue: &str) -> &str {
+        let leaf_only = self.version() < Version::V3_3 && self.scheduler != Some(Scheduler::Other);
+        if leaf_only { queue.rsplit('.').next().unwrap_or(queue) } else { queue }
+    }
+}

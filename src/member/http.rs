@@ -1,0 +1,134 @@
+//! One HTTP exchange with one RM, and what its reply means.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderMap, Method, StatusCode};
+use reqwest::RequestBuilder;
+
+use crate::config::{MemberConfig, WebAddress};
+use crate::model::{Absence, Delivery, Failure, Outcome};
+use crate::wire::rest::{Reply, Request};
+use crate::wire::xml;
+
+/// An RM closes an idle connection after 60 s. Staying well below that, no write runs into it.
+const IDLE: Duration = Duration::from_secs(20);
+/// Only short documents are asked for as XML, and reading it builds a tree.
+const LONGEST_XML: usize = 16 << 20;
+
+/// What a request that changes something adds to a read.
+#[derive(Clone, Debug, Default)]
+pub struct Write {
+    pub method: Method,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+/// An active RM's reply, with its body as JSON or plain text.
+#[derive(Clone, Debug)]
+pub struct Written {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Bytes,
+}
+
+pub struct Client {
+    client: reqwest::Client,
+    answer_bytes: usize,
+}
+
+impl Client {
+    /// It keeps no cookies, which would carry one caller's name into another's request, and follows no redirect.
+    pub fn new(config: &MemberConfig) -> Result<Self, reqwest::Error> {
+        _ = rustls::crypto::ring::default_provider().install_default();
+        let mut builder = reqwest::Client::builder()
+            .user_agent(concat!("heddle/", env!("CARGO_PKG_VERSION")))
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(config.limits.connect_timeout)
+            .pool_idle_timeout(IDLE);
+        if !config.resource_managers.iter().any(|rm| rm.web.is_https()) {
+            // Loading the system's roots takes time, and fails where there are none.
+            builder = builder.tls_certs_only([]);
+        }
+        Ok(Self { client: builder.build()?, answer_bytes: config.limits.answer_bytes() })
+    }
+
+    pub async fn get(&self, rm: &WebAddress, request: &Request) -> Result<Outcome<Bytes, Reply>, Failure> {
+        let reply = match self.exchange(self.start(Method::GET, rm, request)).await {
+            // The RM may have closed a kept connection just as it was used.
+            Err(Failure { absence: Absence::Unreachable, delivery: Delivery::MaybeSent, .. }) => {
+                self.exchange(self.start(Method::GET, rm, request)).await
+            }
+            reply => reply,
+        };
+        reply.map(Written::into_outcome)
+    }
+
+    pub async fn send(&self, rm: &WebAddress, request: &Request, write: &Write) -> Result<Written, Failure> {
+        self.exchange(self.start(write.method.clone(), rm, request).headers(write.headers.clone()).body(write.body.clone())).await
+    }
+
+    fn start(&self, method: Method, rm: &WebAddress, request: &Request) -> RequestBuilder {
+        self.client.request(method, format!("{rm}{}", request.target())).header(ACCEPT, request.accept.media_type())
+    }
+
+    async fn exchange(&self, request: RequestBuilder) -> Result<Written, Failure> {
+        let mut response = request.send().await.map_err(transport_failure)?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(transport_failure)? {
+            if body.len() + chunk.len() > self.answer_bytes {
+                let detail = format!("its answer is longer than {} MiB: raise limits.answer_mb", self.answer_bytes >> 20);
+                return Err(Failure::maybe_sent(Absence::Invalid, detail));
+            }
+            body.extend_from_slice(&chunk);
+        }
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        if is_standby(status, media_type, &body) {
+            return Err(Failure::unsent(Absence::Standby, "the ResourceManager is standby"));
+        }
+        let text = String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let from_xml = (media_type.contains("/xml") && text.len() <= LONGEST_XML).then(|| xml::to_json(&text).ok()).flatten();
+        Ok(Written { status, headers, body: from_xml.map_or(text, |json| json.to_string()).into() })
+    }
+}
+
+impl Written {
+    /// Tells an RM's answer and its refusal from the errors of whatever else may be at that address.
+    pub fn into_outcome(self) -> Outcome<Bytes, Reply> {
+        let Self { status, body, .. } = self;
+        if status.is_success() {
+            return Outcome::Answered(body);
+        }
+        let reply = Reply::new(status, body);
+        let exception = reply.exception();
+        let absence = match status {
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => Absence::Busy,
+            // A proxy's "not found" must not pass for the RM's: clients would take a live job for a dead one.
+            StatusCode::NOT_FOUND if exception.is_none() => Absence::Invalid,
+            _ if status.is_client_error() => return Outcome::Refused(reply),
+            _ => Absence::Error,
+        };
+        let cause = exception.map(|exception| format!(": {:.300}", exception.to_string())).unwrap_or_default();
+        Failure::maybe_sent(absence, format_args!("it answered {status}{cause}")).into()
+    }
+}
+
+/// A standby redirects. When it has long known no active peer, it says so with 200 and plain text, even to a kill.
+fn is_standby(status: StatusCode, media_type: &str, body: &[u8]) -> bool {
+    const WORDINGS: [&[u8]; 3] = [b"This is standby RM", b"Can not find any active RM", b"There is no active RM"];
+    status == StatusCode::TEMPORARY_REDIRECT
+        || (media_type.starts_with("text/plain") && WORDINGS.iter().any(|wording| body.starts_with(wording)))
+}
+
+fn transport_failure(error: reqwest::Error) -> Failure {
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    Failure {
+        absence: if error.is_timeout() { Absence::Timeout } else { Absence::Unreachable },
+        delivery: if error.is_connect() || error.is_builder() { Delivery::Unsent } else { Delivery::MaybeSent },
+        detail: causes.last().map(ToString::to_string).unwrap_or_default(),
+    }
+}

@@ -1,0 +1,159 @@
+//! The way of every call to a member, over either protocol: take a place, choose an RM, and fail over.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
+use tokio::time::{Instant, timeout_at};
+
+use super::http::Client;
+use super::view::View;
+use crate::config::{MemberConfig, WebAddress};
+use crate::ipc::{Pool, PoolLimits};
+use crate::model::{Absence, Caller, Delivery, Exception, Failure, Outcome};
+use crate::wire::proto::{CLIENT_PROTOCOL, Method};
+use crate::wire::rest::{Reply, Request};
+
+/// How long a call may wait for a place. A burst gets through; a standing queue is refused.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// May be repeated.
+    Read,
+    Write,
+}
+
+pub struct Link {
+    pub config: MemberConfig,
+    pub http: Client,
+    pub view: watch::Sender<View>,
+    /// One for each RM, to wake its probe.
+    pub probe_now: Vec<Notify>,
+    pool: Pool,
+    places: Semaphore,
+    /// A read needs one of these too. There are fewer, which keeps room for submits and kills.
+    read_places: Semaphore,
+}
+
+impl Link {
+    pub fn new(config: MemberConfig) -> Result<Self, reqwest::Error> {
+        let limits = &config.limits;
+        let places = usize::from(limits.calls_in_flight.get());
+        let pool = PoolLimits { connect: limits.connect_timeout, reply_bytes: limits.answer_bytes(), ..PoolLimits::default() };
+        Ok(Self {
+            http: Client::new(&config)?,
+            view: watch::Sender::new(View::new(&config)),
+            probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
+            pool: Pool::new(pool),
+            places: Semaphore::new(places),
+            read_places: Semaphore::new((places * 3 / 4).max(1)),
+            config,
+        })
+    }
+
+    pub fn web_address(&self, rm: usize) -> &WebAddress {
+        &self.config.resource_managers[rm].web
+    }
+
+    pub fn deadline(&self, arrived: Instant) -> Instant {
+        arrived + self.config.limits.answer_timeout
+    }
+
+    pub fn late(&self, delivery: Delivery) -> Failure {
+        let detail = format!("no answer within {:?}", self.config.limits.answer_timeout);
+        Failure { absence: Absence::Timeout, delivery, detail }
+    }
+
+    pub async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
+        let get = |rm| self.http.get(self.web_address(rm), request);
+        self.call(Purpose::Read, self.deadline(Instant::now()), get).await.unwrap_or_else(Outcome::Failed)
+    }
+
+    pub async fn rpc(&self, purpose: Purpose, deadline: Instant, caller: &Caller, method: Method, request: &Bytes) -> Outcome<Bytes, Exception> {
+        let attempt = |rm| async move {
+            let address = self.rpc_address(rm).await?;
+            match self.pool.call(&address, caller, CLIENT_PROTOCOL, method.name(), request.clone()).await? {
+                Ok(reply) => Ok(Outcome::Answered(reply)),
+                Err(thrown) => match thrown.simple_name() {
+                    "StandbyException" => Err(Failure::unsent(Absence::Standby, thrown)),
+                    "RpcNoSuchMethodException" => Err(Failure::unsent(Absence::Unsupported, format_args!("it lacks {}", method.name()))),
+                    _ => Ok(Outcome::Refused(thrown)),
+                },
+            }
+        };
+        self.call(purpose, deadline, attempt).await.unwrap_or_else(Outcome::Failed)
+    }
+
+    async fn rpc_address(&self, rm: usize) -> Result<String, Failure> {
+        let mut view = self.view.subscribe();
+        let known = view.wait_for(|view| view.rms[rm].rpc.is_some() || view.rms[rm].settings_asked).await;
+        known.ok().and_then(|view| view.rms[rm].rpc.clone()).ok_or_else(|| {
+            Failure::unsent(Absence::NoRpc, "its RPC address is unknown: set rpc in the cluster's config")
+        })
+    }
+
+    /// Runs `attempt` on the active RM, and on the next if that one proves not to be.
+    pub async fn call<T, Attempt: Future<Output = Result<T, Failure>>>(
+        &self,
+        purpose: Purpose,
+        deadline: Instant,
+        attempt: impl Fn(usize) -> Attempt,
+    ) -> Result<T, Failure> {
+        let mut rm = self.choose(deadline, &[]).await?;
+        let _places = self.admit(purpose, deadline).await?;
+        let mut tried = Vec::new();
+        loop {
+            let result = tokio::select! {
+                biased;
+                result = timeout_at(deadline, attempt(rm)) => result.unwrap_or_else(|_| Err(self.late(Delivery::MaybeSent))),
+                () = self.replaced(rm, &tried), if purpose == Purpose::Read && self.probe_now.len() > 1 => {
+                    Err(Failure::maybe_sent(Absence::Standby, "another ResourceManager took over"))
+                }
+            };
+            let failure = match result {
+                Err(failure) if matches!(failure.absence, Absence::Unreachable | Absence::Timeout | Absence::Standby) => failure,
+                result => return result,
+            };
+            self.probe_now[rm].notify_one();
+            if purpose == Purpose::Write && failure.delivery == Delivery::MaybeSent || Instant::now() >= deadline {
+                return Err(failure);
+            }
+            tried.push(rm);
+            rm = match self.choose(deadline, &tried).await {
+                Ok(next) => next,
+                Err(_) if self.view.borrow().has_standby() => return Err(self.view.borrow().outage()),
+                Err(_) => return Err(failure),
+            };
+        }
+    }
+
+    /// The RM to call. If none is known to be active, the probes are woken and have the last word.
+    pub async fn choose(&self, deadline: Instant, tried: &[usize]) -> Result<usize, Failure> {
+        if let Some(rm) = self.view.borrow().best(tried) {
+            return Ok(rm);
+        }
+        let asked = Instant::now();
+        self.probe_now.iter().for_each(Notify::notify_one);
+        let mut view = self.view.subscribe();
+        match timeout_at(deadline, view.wait_for(|view| view.best(tried).is_some() || view.is_fresh(asked, tried))).await {
+            Ok(Ok(view)) => view.best(tried).ok_or_else(|| view.outage()),
+            _ => Err(self.late(Delivery::Unsent)),
+        }
+    }
+
+    /// Ends when another RM has taken over, so that a read need not wait for a frozen one.
+    async fn replaced(&self, rm: usize, tried: &[usize]) {
+        _ = self.view.subscribe().wait_for(|view| view.best(tried).is_some_and(|best| best != rm)).await;
+    }
+
+    async fn admit(&self, purpose: Purpose, deadline: Instant) -> Result<[Option<SemaphorePermit<'_>>; 2], Failure> {
+        let places = async {
+            let read = if purpose == Purpose::Read { self.read_places.acquire().await.ok() } else { None };
+            [read, self.places.acquire().await.ok()]
+        };
+        timeout_at(deadline.min(Instant::now() + PATIENCE), places).await.map_err(|_| {
+            Failure::unsent(Absence::Busy, format_args!("its limit of {} calls in flight is reached", self.config.limits.calls_in_flight))
+        })
+    }
+}

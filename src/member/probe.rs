@@ -1,0 +1,156 @@
+//! The health check of one RM. It runs at an interval, and at once when a call needs to know.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::dialect::Scheduler;
+use super::link::Link;
+use super::view::{State, View};
+use crate::model::{Absence, Caller, Delivery, Failure, Outcome, Version};
+use crate::wire::json::Json;
+use crate::wire::rest::{Reply, Request, Shape, Unreadable};
+
+/// An application outlives few restarts of its RM. Past these, finding its home only takes one more step.
+const TIMESTAMPS_KEPT: usize = 16;
+
+pub async fn watch(link: Arc<Link>, rm: usize) {
+    let probe = Probe { caller: Caller::named(&link.config.probe.user), link, rm };
+    // The start of the RM whose settings were read. They may change with each.
+    let mut settings_of = None;
+    loop {
+        let started = Instant::now();
+        let (state, info) = probe.ask_state().await;
+        let start = info.as_ref().map(|info| info.timestamp);
+        let answers = !matches!(state, State::Unreachable(_));
+        probe.link.view.send_modify(|view| probe.record(view, state, info, started));
+        if answers && settings_of != Some(start) {
+            settings_of = probe.read_settings().await.is_ok().then_some(start);
+            probe.link.view.send_modify(|view| view.rms[rm].settings_asked = true);
+        }
+        _ = timeout(probe.link.config.probe.interval, probe.link.probe_now[rm].notified()).await;
+    }
+}
+
+struct Probe {
+    link: Arc<Link>,
+    rm: usize,
+    caller: Caller,
+}
+
+struct Info {
+    document: Bytes,
+    active: bool,
+    timestamp: Option<i64>,
+    version: Option<Version>,
+}
+
+impl Info {
+    fn read(document: Bytes) -> Result<Self, Unreadable> {
+        let info = Shape::Wrapped("clusterInfo").open(&document)?;
+        Ok(Self {
+            active: matches!(info.get("haState").text(), "ACTIVE" | ""),
+            timestamp: info.get("id").as_i64(),
+            version: ["resourceManagerVersion", "hadoopVersion"].iter().find_map(|key| Version::parse(info.get(key).text())),
+            document: document.clone(),
+        })
+    }
+}
+
+impl Probe {
+    async fn ask_state(&self) -> (State, Option<Info>) {
+        let state = match self.get(&Request::api(&self.caller, &["info"])).await.read(Info::read) {
+            Outcome::Answered(info) if info.active => return (State::Active { since: Instant::now() }, Some(info)),
+            Outcome::Answered(info) => return (State::Standby, Some(info)),
+            Outcome::Refused(reply) | Outcome::NotHere(reply) => State::Odd(format!("it refuses the health check with {}", reply.status)),
+            Outcome::Failed(failure) => match failure.absence {
+                Absence::Unreachable | Absence::Timeout => State::Unreachable(failure),
+                Absence::Standby => State::Standby,
+                _ => State::Odd(failure.detail),
+            },
+        };
+        (state, None)
+    }
+
+    fn record(&self, view: &mut View, state: State, info: Option<Info>, started: Instant) {
+        let rm = &mut view.rms[self.rm];
+        rm.probed = Some(started);
+        let changed = std::mem::discriminant(&rm.state) != std::mem::discriminant(&state);
+        if changed {
+            self.log(&state);
+        }
+        let info = info.filter(|info| info.active);
+        let restarted = info.as_ref().and_then(|info| info.timestamp).filter(|start| !view.timestamps.contains(start));
+        if changed || restarted.is_some() || info.is_none() {
+            rm.state = state;
+        }
+        if let Some(timestamp) = restarted {
+            view.timestamps.push_front(timestamp);
+            view.timestamps.truncate(TIMESTAMPS_KEPT);
+        }
+        if let Some(info) = info {
+            view.dialect.version = info.version;
+            view.info = Some(info.document);
+        }
+    }
+
+    fn log(&self, state: &State) {
+        let (cluster, rm) = (self.link.config.name.as_str(), self.link.web_address(self.rm).as_str());
+        match state {
+            State::Active { .. } => tracing::info!(cluster, rm, "ResourceManager is active"),
+            State::Unknown | State::Standby => tracing::info!(cluster, rm, "ResourceManager is standby"),
+            State::Odd(cause) | State::Unreachable(Failure { detail: cause, .. }) => {
+                tracing::warn!(cluster, rm, ?cause, "ResourceManager is down");
+            }
+        }
+    }
+
+    /// Learns the scheduler's kind, and the addresses that the config lacks.
+    async fn read_settings(&self) -> Result<(), Failure> {
+        let configured = &self.link.config.resource_managers[self.rm];
+        let suffix = self.setting("ha.id").await?.map(|id| format!(".{id}")).unwrap_or_default();
+        let address = async |configured: &Option<String>, key: &str| -> Result<_, Failure> {
+            if configured.is_some() {
+                return Ok(configured.clone());
+            }
+            let own = match self.setting(&format!("{key}{suffix}")).await? {
+                None if !suffix.is_empty() => self.setting(key).await?,
+                own => own,
+            };
+            // Only the port counts: the RM's own name for its host may be one that nobody else can dial.
+            let port = own.and_then(|address| address.rsplit_once(':')?.1.parse::<u16>().ok());
+            Ok(port.map(|port| format!("{}:{port}", self.link.web_address(self.rm).host())))
+        };
+        let (rpc, scheduler, class) = tokio::try_join!(
+            address(&configured.rpc, "address"),
+            address(&configured.scheduler, "scheduler.address"),
+            self.setting("scheduler.class"),
+        )?;
+        self.link.view.send_modify(|view| {
+            (view.rms[self.rm].rpc, view.rms[self.rm].scheduler) = (rpc, scheduler);
+            let kind = class.map(|class| if class.ends_with("CapacityScheduler") { Scheduler::Capacity } else { Scheduler::Other });
+            view.dialect.scheduler = kind.or(view.dialect.scheduler);
+        });
+        Ok(())
+    }
+
+    /// `None` if it is unset, or if the RM keeps its settings to itself. An error is worth another try.
+    async fn setting(&self, key: &str) -> Result<Option<String>, Failure> {
+        match self.get(&Request::setting(&self.caller, &format!("yarn.resourcemanager.{key}"))).await {
+            Outcome::Answered(document) => {
+                let text = String::from_utf8_lossy(&document);
+                let value = Json::parse(&text).map(|json| json.get("property").get("value").text().trim().to_owned());
+                Ok(value.ok().filter(|value| !value.is_empty()))
+            }
+            Outcome::Failed(failure) if failure.absence != Absence::Invalid => Err(failure),
+            _ => Ok(None),
+        }
+    }
+
+    async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
+        let fetch = self.link.http.get(self.link.web_address(self.rm), request);
+        let fetched = timeout_at(self.link.deadline(Instant::now()), fetch).await;
+        fetched.unwrap_or_else(|_| Err(self.link.late(Delivery::MaybeSent))).unwrap_or_else(Outcome::Failed)
+    }
+}

@@ -1,0 +1,128 @@
+//! What the probes last saw of a member's RMs, and what follows from it.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use super::Dialect;
+use crate::config::{MemberConfig, WebAddress};
+use crate::model::{Absence, Failure, Health};
+
+pub struct View {
+    /// In the order of the config.
+    pub rms: Vec<Rm>,
+    pub dialect: Dialect,
+    /// The last `info` document of an active RM.
+    pub info: Option<Bytes>,
+    /// The timestamps under which its RMs have issued ids, newest first.
+    pub timestamps: VecDeque<i64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Rm {
+    pub state: State,
+    /// When the probe that found `state` began.
+    pub probed: Option<Instant>,
+    pub rpc: Option<String>,
+    pub scheduler: Option<String>,
+    /// Whether it has been asked for the addresses that the config lacks.
+    pub settings_asked: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum State {
+    #[default]
+    Unknown,
+    Active { since: Instant },
+    Standby,
+    /// It answers, but not as it should. Calls are still tried: only a failure of transport opens the breaker.
+    Odd(String),
+    /// The breaker is open: calls fail at once, until a probe gets through.
+    Unreachable(Failure),
+}
+
+/// A member as an operator sees it.
+#[derive(Clone, Debug)]
+pub struct Status {
+    pub health: Health,
+    pub info: Option<Bytes>,
+    /// The RM to call comes first.
+    pub rms: Vec<RmStatus>,
+}
+
+#[derive(Clone, Debug)]
+pub struct RmStatus {
+    pub web: WebAddress,
+    pub rpc: Option<String>,
+    pub scheduler: Option<String>,
+    pub health: Health,
+    pub error: Option<String>,
+}
+
+impl View {
+    pub fn new(config: &MemberConfig) -> Self {
+        let rms = config.resource_managers.iter().map(|rm| Rm { rpc: rm.rpc.clone(), scheduler: rm.scheduler.clone(), ..Rm::default() });
+        Self { rms: rms.collect(), dialect: Dialect::default(), info: None, timestamps: VecDeque::new() }
+    }
+
+    /// The RM to call next. Of two that seem active, the one that became so later has replaced the other.
+    pub fn best(&self, tried: &[usize]) -> Option<usize> {
+        let untried = self.rms.iter().enumerate().filter(|(index, _)| !tried.contains(index));
+        let callable = untried.filter_map(|(index, rm)| match rm.state {
+            State::Active { since } => Some((Some(since), Reverse(index))),
+            State::Odd(_) => Some((None, Reverse(index))),
+            State::Unknown | State::Standby | State::Unreachable(_) => None,
+        });
+        callable.max().map(|(_, Reverse(index))| index)
+    }
+
+    /// Whether nothing more is worth waiting for: each untried RM was probed after `moment`, or is known to hang.
+    pub fn is_fresh(&self, moment: Instant, tried: &[usize]) -> bool {
+        self.rms.iter().enumerate().all(|(index, rm)| {
+            let hangs = matches!(&rm.state, State::Unreachable(failure) if failure.absence == Absence::Timeout);
+            tried.contains(&index) || hangs || rm.probed >= Some(moment)
+        })
+    }
+
+    pub fn is_settled(&self) -> bool {
+        match self.best(&[]) {
+            Some(best) => self.rms[best].settings_asked,
+            None => self.rms.iter().all(|rm| rm.probed.is_some()),
+        }
+    }
+
+    pub fn has_standby(&self) -> bool {
+        self.rms.iter().any(|rm| matches!(rm.state, State::Standby))
+    }
+
+    /// Why no RM can be called.
+    pub fn outage(&self) -> Failure {
+        let unreachable = self.rms.iter().find_map(|rm| match &rm.state {
+            State::Unreachable(failure) if !self.has_standby() => Some(Failure::unsent(failure.absence, &failure.detail)),
+            _ => None,
+        });
+        unreachable.unwrap_or_else(|| Failure::unsent(Absence::Standby, "none of its ResourceManagers is active"))
+    }
+
+    pub fn status(&self, config: &MemberConfig) -> Status {
+        let statuses = self.rms.iter().zip(&config.resource_managers).map(|(rm, configured)| {
+            let (health, error) = match &rm.state {
+                State::Unknown => (Health::Unknown, None),
+                State::Active { .. } => (Health::Up, None),
+                State::Standby => (Health::Standby, None),
+                State::Odd(problem) => (Health::Down, Some(problem.clone())),
+                State::Unreachable(failure) => (Health::Down, Some(failure.detail.clone())),
+            };
+            RmStatus { web: configured.web.clone(), rpc: rm.rpc.clone(), scheduler: rm.scheduler.clone(), health, error }
+        });
+        let mut rms: Vec<_> = statuses.collect();
+        if let Some(best) = self.best(&[]) {
+            rms[..=best].rotate_right(1);
+        }
+        let best_first = [Health::Up, Health::Unknown, Health::Standby];
+        let health = best_first.into_iter().find(|health| rms.iter().any(|rm| rm.health == *health));
+        Status { health: health.unwrap_or(Health::Down), info: self.info.clone(), rms }
+    }
+}

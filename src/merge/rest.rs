@@ -1,0 +1,19 @@
+//! Merges of REST answers. Each takes the members' documents in member order, without their root keys, and gives the
+//! content of one big RM's. A part may be empty or null.
+
+mod applications;
+mod labels;
+mod nodes;
+mod queue_filter;
+mod rules;
+pub mod scheduler;
+mod totals;
+
+pub use applications::{Selection, applications};
+pub use labels::{label_mappings, labels, node_to_labels};
+pub use nodes::{nodes, truest_node};
+pub use queue_filter::QueueFilter;
+pub use totals::{cluster_metrics, queue_access, reservations, scheduler_overview, statistics};
+
+#[cfg(test)]
+mod tests;

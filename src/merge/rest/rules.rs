@@ -1,0 +1,192 @@
+//! Merges records field by field, as a table says.
+
+use std::borrow::Cow;
+
+use indexmap::IndexMap;
+
+use crate::wire::json::Json;
+
+/// The rule for each group of fields. A field that no rule names, known or not, comes from the first part that has it.
+pub type Table = &'static [(Rule, &'static [&'static str])];
+
+#[derive(Clone, Copy)]
+pub enum Rule {
+    /// Saturates, since the greatest value stands for "no limit".
+    Sum,
+    Max,
+    /// Weighted by the size of each part.
+    Mean,
+    /// Weighted by another field of the same record.
+    MeanBy(&'static str),
+    /// True if it is true in every part. A part that lacks the field counts as false.
+    All,
+    /// This text if any part has it.
+    Prefer(&'static str),
+    /// A list with each item once.
+    Union,
+    /// A list with every item.
+    Concatenate,
+    Record(Table),
+    /// A list whose records are merged where they agree in these fields. `a/b` is field `b` of field `a`.
+    Keyed(&'static [&'static str], Table),
+    With(for<'a> fn(&[Part<'_, 'a>]) -> Json<'a>),
+}
+
+pub const ADD_RESOURCES: Rule = Rule::Record(&[
+    (Rule::Sum, &["memory", "vCores"]),
+    (
+        Rule::Record(&[(Rule::Keyed(&["name"], &[(Rule::Sum, &["value"])]), &["resourceInformation"])]),
+        &["resourceInformations"],
+    ),
+]);
+
+pub const GREATEST_RESOURCES: Rule = Rule::Record(&[
+    (Rule::Max, &["memory", "vCores"]),
+    (
+        Rule::Record(&[(Rule::Keyed(&["name"], &[(Rule::Max, &["value"])]), &["resourceInformation"])]),
+        &["resourceInformations"],
+    ),
+]);
+
+/// One member's value, and how much that member counts in a mean.
+#[derive(Clone, Copy)]
+pub struct Part<'p, 'a> {
+    pub value: &'p Json<'a>,
+    pub weight: f64,
+}
+
+/// Merges records that count equally.
+pub fn merge<'a>(records: &[Json<'a>], table: Table) -> Json<'a> {
+    record(&records.iter().map(|value| Part { value, weight: 1.0 }).collect::<Vec<_>>(), table)
+}
+
+pub fn record<'a>(records: &[Part<'_, 'a>], table: Table) -> Json<'a> {
+    if let [Part { value: only @ Json::Object(_), .. }] = records {
+        return (*only).clone();
+    }
+    let mut merged = Vec::new();
+    for key in keys(records) {
+        match table.iter().find(|(_, names)| names.contains(&&**key)) {
+            Some((rule, _)) => merged.push((key.clone(), apply(*rule, key, records))),
+            None => {
+                let holder = records.iter().find(|part| *part.value.get(key) != Json::Null);
+                let fields = holder.into_iter().flat_map(|part| part.value.fields());
+                merged.extend(fields.filter(|(name, _)| name == key).cloned());
+                merged.extend(holder.is_none().then(|| (key.clone(), Json::Null)));
+            }
+        }
+    }
+    Json::Object(merged)
+}
+
+/// Every key once. A key that only a later part has goes where that part has it, since XML readers may rely on order.
+fn keys<'p, 'a>(records: &[Part<'p, 'a>]) -> Vec<&'p Cow<'a, str>> {
+    let mut keys = Vec::new();
+    for part in records {
+        let mut next = 0;
+        for (key, _) in part.value.fields() {
+            let known = if keys.get(next) == Some(&key) { Some(next) } else { keys.iter().position(|known| *known == key) };
+            if known.is_none() {
+                keys.insert(next, key);
+            }
+            next = known.unwrap_or(next) + 1;
+        }
+    }
+    keys
+}
+
+fn apply<'a>(rule: Rule, key: &str, records: &[Part<'_, 'a>]) -> Json<'a> {
+    let values = || {
+        let values = records.iter().map(|part| Part { value: part.value.get(key), ..*part });
+        values.filter(|part| *part.value != Json::Null)
+    };
+    let items = || records.iter().flat_map(|part| part.value.list(key).map(|value| Part { value, ..*part }));
+    let merged = match rule {
+        Rule::Sum => sum(values()),
+        Rule::Max => greatest(values()),
+        Rule::Mean => mean(values()),
+        Rule::MeanBy(weight) => mean(records.iter().map(|part| Part {
+            value: part.value.get(key),
+            weight: part.value.get(weight).as_f64().unwrap_or_default(),
+        })),
+        Rule::All => Some(Json::Bool(records.iter().all(|part| part.value.is_empty() || part.value.get(key).is_true()))),
+        Rule::Prefer(text) => values().find(|part| part.value.text() == text).map(|part| part.value.clone()),
+        Rule::Union => {
+            let distinct = group(items(), |item| item.text());
+            Some(Json::Array(distinct.values().map(|same| same[0].value.clone()).collect()))
+        }
+        Rule::Concatenate => Some(Json::Array(items().map(|part| part.value.clone()).collect())),
+        Rule::Record(table) => Some(record(&values().collect::<Vec<_>>(), table)),
+        Rule::Keyed(fields, table) => {
+            let groups = group(items(), |item| fields.iter().map(|path| text_at(item, path)).collect::<Vec<_>>());
+            Some(Json::Array(groups.values().map(|same| record(same, table)).collect()))
+        }
+        Rule::With(merge) => Some(merge(&values().collect::<Vec<_>>())),
+    };
+    merged.or_else(|| values().next().map(|part| part.value.clone())).unwrap_or_default()
+}
+
+fn text_at<'p>(item: &'p Json, path: &str) -> &'p str {
+    path.split('/').fold(item, |value, key| value.get(key)).text()
+}
+
+/// Gathers the parts that have the same key, in order of first appearance.
+pub fn group<'p, 'a, Key: std::hash::Hash + Eq>(
+    parts: impl Iterator<Item = Part<'p, 'a>>,
+    key: impl Fn(&'p Json<'a>) -> Key,
+) -> IndexMap<Key, Vec<Part<'p, 'a>>> {
+    let mut groups = IndexMap::<Key, Vec<Part>>::new();
+    for part in parts {
+        groups.entry(key(part.value)).or_default().push(part);
+    }
+    groups
+}
+
+fn sum<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
+    let (mut whole, mut fraction, mut first) = (0_i64, None, None);
+    let mut int_without_limit = false;
+    for Part { value, .. } in parts {
+        match (value.as_i64(), value.as_f64()) {
+            (Some(number), _) => {
+                int_without_limit |= number == i32::MAX.into();
+                whole = whole.saturating_add(number);
+            }
+            (None, Some(number)) => *fraction.get_or_insert(0.0) += number,
+            (None, None) => continue,
+        }
+        first.get_or_insert(value);
+    }
+    let total = match fraction {
+        Some(fraction) => Json::float(whole as f64 + fraction),
+        None if int_without_limit && whole < i64::MAX => i64::from(i32::MAX).into(),
+        None => whole.into(),
+    };
+    Some(if matches!(first?, Json::String(_)) { total.text().to_owned().into() } else { total })
+}
+
+fn greatest<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
+    let numbers = parts.filter_map(|part| Some((part.value.as_f64()?, part.value)));
+    numbers.max_by(|(a, _), (b, _)| a.total_cmp(b)).map(|(_, value)| value.clone())
+}
+
+/// Equal settings stay as they are written, and a mean of integers is an integer.
+fn mean<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
+    let numbers: Vec<_> = parts.filter_map(|part| Some((part.value.as_f64()?, part))).collect();
+    let (first, Part { value: spelling, .. }) = numbers.first()?;
+    if numbers.iter().all(|(number, _)| number == first) {
+        return Some((*spelling).clone());
+    }
+    let mean = weighted_mean(numbers.iter().map(|(number, part)| (*number, part.weight)));
+    let integers = numbers.iter().all(|(_, part)| part.value.as_i64().is_some());
+    Some(if integers { (mean.round() as i64).into() } else { Json::float(mean) })
+}
+
+/// Takes pairs of a value and its weight. Where nothing has weight, all count equally.
+pub fn weighted_mean(values: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
+    let total: f64 = values.clone().map(|(_, weight)| weight).sum();
+    if total > 0.0 {
+        values.map(|(value, weight)| value * weight).sum::<f64>() / total
+    } else {
+        values.clone().map(|(value, _)| value).sum::<f64>() / values.count().max(1) as f64
+    }
+}

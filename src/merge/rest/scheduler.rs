@@ -1,0 +1,138 @@
+//! The scheduler's queue tree.
+//!
+//! Members that all run the Fair Scheduler merge into its shape. Any other mix has the Capacity Scheduler's, because
+//! more clients can read that one.
+
+mod capacity;
+mod fair;
+mod normal;
+mod shares;
+
+use std::collections::BTreeMap;
+
+pub use capacity::USAGES;
+
+use crate::model::Resource;
+use crate::wire::json::Json;
+use crate::wire::rest::resource;
+
+/// The total of each partition. The default partition is `""`.
+pub type Sizes = BTreeMap<String, Resource>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Capacity,
+    Fair,
+    /// FIFO, or a site's own.
+    Other,
+}
+
+impl Kind {
+    pub fn of(document: &Json) -> Self {
+        let info = document.get("schedulerInfo");
+        match info.list("type").next().map(Json::text) {
+            Some("capacityScheduler") => Self::Capacity,
+            Some("fairScheduler") => Self::Fair,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// What else a member must be asked before its tree can be weighed against others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SizeSource {
+    Metrics,
+    /// Only the node list shows the size of a labelled partition.
+    Nodes,
+}
+
+/// Hadoop 2.10's Capacity Scheduler gives percentages, and not what they are of.
+pub fn size_source(document: &Json) -> Option<SizeSource> {
+    let root = document.get("schedulerInfo");
+    if Kind::of(document) != Kind::Capacity || !own_sizes(root).is_empty() {
+        return None;
+    }
+    let labelled = normal::partitions(root).any(|partition| !partition.get("partitionName").is_empty());
+    Some(if labelled { SizeSource::Nodes } else { SizeSource::Metrics })
+}
+
+/// Reads the content of the document that [`size_source`] named.
+pub fn sizes(source: SizeSource, content: &Json) -> Sizes {
+    let amount = |record: &Json, keys: &[&str]| keys.iter().filter_map(|key| record.get(key).as_i64()).fold(0, i64::saturating_add);
+    if source == SizeSource::Metrics {
+        let total = Resource::new(amount(content, &["totalMB"]), amount(content, &["totalVirtualCores"]));
+        return [(String::new(), total)].into();
+    }
+    let mut sizes = Sizes::new();
+    for node in content.list("node").filter(|node| matches!(node.get("state").text(), "RUNNING" | "DECOMMISSIONING")) {
+        let size = sizes.entry(node.list("nodeLabels").next().map_or("", Json::text).to_owned()).or_default();
+        let memory = amount(node, &["usedMemoryMB", "availMemoryMB"]);
+        *size = Resource::new(memory, amount(node, &["usedVirtualCores", "availableVirtualCores"])).plus(size);
+    }
+    sizes
+}
+
+fn own_sizes(root: &Json) -> Sizes {
+    let sized = normal::partitions(root).filter(|partition| !partition.get("effectiveMaxResource").is_empty());
+    sized
+        .map(|partition| {
+            (partition.get("partitionName").text().to_owned(), resource::read(partition.get("effectiveMaxResource")))
+        })
+        .collect()
+}
+
+/// One member's document, with its sizes if [`size_source`] asked for them.
+pub struct Part<'a> {
+    pub document: Json<'a>,
+    pub sizes: Sizes,
+}
+
+/// Parts of [`Kind::Other`] have no queues to merge, and count only when there is nothing else.
+pub fn merge(parts: Vec<Part>) -> Json {
+    let (mut parts, others): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| Kind::of(&part.document) != Kind::Other);
+    let info = if parts.len() <= 1 {
+        let only = parts.pop().or_else(|| others.into_iter().find(|part| !part.document.is_empty()));
+        return only.map_or(Json::Object(Vec::new()), |part| part.document);
+    } else if parts.iter().all(|part| Kind::of(&part.document) == Kind::Fair) {
+        fair::merge(&parts.into_iter().map(|part| info(part.document)).collect::<Vec<_>>())
+    } else {
+        as_capacity(parts)
+    };
+    Json::object([("schedulerInfo", info)])
+}
+
+/// The merged root queue in the Capacity Scheduler's shape, whatever the members run.
+pub fn as_capacity(parts: Vec<Part>) -> Json {
+    let mut trees: Vec<_> = parts.into_iter().map(normal_tree).collect();
+    // Settings that cannot be merged come from the first part, and a translated tree has few.
+    trees.sort_by_key(|tree| tree.translated);
+    capacity::merge(&trees)
+}
+
+fn normal_tree(part: Part) -> normal::Tree {
+    let translated = Kind::of(&part.document) == Kind::Fair;
+    let root = if translated { fair::translate(&info(part.document)) } else { info(part.document) };
+    let mut sizes = own_sizes(&root);
+    sizes.extend(part.sizes);
+    normal::Tree::new(root, sizes, translated)
+}
+
+fn info(mut document: Json) -> Json {
+    document.get_mut("schedulerInfo").map(std::mem::take).unwrap_or_default()
+}
+
+/// The full path of every queue in one member's document.
+pub fn queue_paths(document: &Json) -> Vec<String> {
+    let info = document.get("schedulerInfo");
+    let mut paths = Vec::new();
+    let mut pending: Vec<_> = info.items().chain(info.list("rootQueue")).map(|root| (root, String::new())).collect();
+    while let Some((queue, parent)) = pending.pop() {
+        let path = normal::path(queue, &parent);
+        pending.extend(queue.get("queues").list("queue").chain(fair::children(queue)).map(|child| (child, path.clone())));
+        paths.extend(Some(path).filter(|path| !path.is_empty()));
+    }
+    paths
+}
+
+#[cfg(test)]
+mod tests;

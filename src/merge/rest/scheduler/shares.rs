@@ -1,0 +1,123 @@
+//! Works out a merged tree's percentages from its amounts. A mean of the members' own would be wrong when they are
+//! short of different resources; it stays only where there are no amounts to go by.
+
+use super::Sizes;
+use super::normal::{self, Tree};
+use crate::model::Resource;
+use crate::wire::json::Json;
+use crate::wire::rest::resource;
+
+/// How a scheduler turns an amount into a share of the cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Calculator {
+    Memory,
+    Dominant,
+}
+
+impl Calculator {
+    pub fn share(self, amount: &Resource, size: &Resource) -> f64 {
+        let counted = size.iter().filter(|&(name, total)| total > 0 && (self == Self::Dominant || name == Resource::MEMORY));
+        counted.map(|(name, total)| amount.get(name) as f64 / total as f64).fold(0.0, f64::max)
+    }
+
+    /// No field names the calculator, but a root whose use differs under the two gives it away.
+    pub fn behind(trees: &[Tree]) -> Self {
+        let mut evidence = trees.iter().filter(|tree| !tree.translated).flat_map(|tree| {
+            normal::partitions(&tree.root).filter_map(|partition| {
+                let name = partition.get("partitionName").text();
+                let (used, size) = (used(&tree.root, name)?, tree.sizes.get(name)?);
+                let reported = partition.get("absoluteUsedCapacity").as_f64()? / 100.0;
+                let [memory, dominant] = [Self::Memory, Self::Dominant].map(|rule| (rule.share(&used, size) - reported).abs());
+                ((memory - dominant).abs() > 1e-6).then_some(if memory < dominant { Self::Memory } else { Self::Dominant })
+            })
+        });
+        match evidence.next() {
+            Some(Self::Memory) if evidence.all(|rule| rule == Self::Memory) => Self::Memory,
+            _ => Self::Dominant,
+        }
+    }
+}
+
+/// What a queue uses of a partition. The root reports nothing itself.
+fn used(queue: &Json, partition: &str) -> Option<Resource> {
+    let mut usages = queue.get("resources").list("resourceUsagesByPartition");
+    match usages.find(|usage| usage.get("partitionName").text() == partition) {
+        Some(usage) => Some(resource::read(usage.get("used"))),
+        None => {
+            let children = queue.get("queues").list("queue");
+            children.filter_map(|child| used(child, partition)).reduce(|sum, used| sum.plus(&used))
+        }
+    }
+}
+
+/// Each relative percentage, with the absolute one that it is the ratio of.
+const RELATIVE: [(&str, &str); 2] = [("capacity", "absoluteCapacity"), ("maxCapacity", "absoluteMaxCapacity")];
+const OWN: [&str; 6] =
+    ["capacity", "usedCapacity", "maxCapacity", "absoluteCapacity", "absoluteUsedCapacity", "absoluteMaxCapacity"];
+
+pub fn recompute(root: &mut Json, sizes: &Sizes, calculator: Calculator) {
+    let whole = Json::object(RELATIVE.map(|(_, absolute)| (absolute, Json::float(100.0))));
+    Totals { sizes, calculator }.queue(root, &Json::Null, &whole);
+}
+
+struct Totals<'s> {
+    sizes: &'s Sizes,
+    calculator: Calculator,
+}
+
+impl Totals<'_> {
+    /// `parent_capacities` has a record for each partition; `parent` has the default partition's percentages.
+    fn queue(&self, queue: &mut Json, parent_capacities: &Json, parent: &Json) {
+        let uses: Vec<_> = normal::partitions(queue).map(|record| used(queue, record.get("partitionName").text())).collect();
+        let mut uses = uses.into_iter();
+        normal::edit_partitions(queue, |record| {
+            let name = record.get("partitionName").text().to_owned();
+            if let Some(above) = parent_capacities.items().find(|above| above.get("partitionName").text() == name) {
+                relate(record, above);
+            }
+            if let (Some(used), Some(size)) = (uses.next().flatten(), self.sizes.get(&name)) {
+                self.usage(record, &used, size);
+            }
+        });
+        relate(queue, parent);
+        let capacities = Json::Array(normal::partitions(queue).map(percentages).collect());
+        let default = capacities.items().find(|record| record.get("partitionName").is_empty());
+        for key in OWN {
+            if let (Some(own), Some(value)) = (queue.get_mut(key), default.and_then(|record| record.get(key).as_f64())) {
+                *own = Json::float(value);
+            }
+        }
+        let is_root = queue.get("absoluteCapacity").is_empty();
+        let own = percentages(if is_root { parent } else { queue });
+        normal::edit_children(queue, |child| self.queue(child, &capacities, &own));
+    }
+
+    fn usage(&self, record: &mut Json, used: &Resource, size: &Resource) {
+        if size.memory_mb() > 0 {
+            let share = self.calculator.share(used, size);
+            record.set("absoluteUsedCapacity", Json::float(100.0 * share));
+            let guarantee = self.calculator.share(&resource::read(record.get("effectiveMinResource")), size);
+            if guarantee > 0.0 {
+                record.set("usedCapacity", Json::float(100.0 * share / guarantee));
+            }
+        }
+    }
+}
+
+fn percentages(record: &Json) -> Json<'static> {
+    let name = ("partitionName", record.get("partitionName").text().to_owned().into());
+    Json::object(OWN.iter().filter_map(|key| Some((*key, Json::float(record.get(key).as_f64()?)))).chain([name]))
+}
+
+/// A setting that already agrees stays as it is written, free of rounding noise.
+fn relate(record: &mut Json, parent: &Json) {
+    for (relative, absolute) in RELATIVE {
+        let above = parent.get(absolute).as_f64().filter(|above| *above > 0.0);
+        if let (Some(own), Some(above)) = (record.get(absolute).as_f64(), above) {
+            let percent = 100.0 * own / above;
+            if record.get(relative).as_f64().is_none_or(|written| (written - percent).abs() > 1e-3) {
+                record.set(relative, Json::float(percent));
+            }
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! The pages beside an RM's API that clients depend on.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use axum::extract::{Extension, State};
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::get;
+use axum::Router;
+use http::header::LOCATION;
+use http::{StatusCode, Uri};
+
+use super::reads::with_id;
+use crate::federation::{Answer, Federation};
+use crate::model::Caller;
+use crate::wire::rest::{Format, Reply};
+use crate::wire::xml::escape;
+
+pub fn router() -> Router<Arc<Federation>> {
+    Router::new()
+        .route("/", get(async || Redirect::temporary("/cluster")))
+        .route("/cluster", get(overview))
+        .route("/cluster/", get(overview))
+        .route("/clusters/{cluster}/cluster", get(overview))
+        .route("/isActive", get(async || "I am Active!"))
+        .route("/proxy/{*page}", get(proxy))
+}
+
+/// Clients fetch this to see whether an RM is active, so it waits for no member.
+async fn overview(State(federation): State<Arc<Federation>>) -> Html<String> {
+    let mut page = String::from(concat!(
+        "<!doctype html><meta charset=utf-8><meta name=color-scheme content='light dark'><title>Heddle</title>",
+        "<style>body{font:1rem system-ui;margin:2rem}td,th{padding:.3rem 2rem .3rem 0;text-align:left}</style>",
+        "<h1>Heddle</h1><table><tr><th>Cluster<th>Health<th>Intent<th>Hadoop",
+    ));
+    for cluster in federation.clusters() {
+        let (name, version) = (cluster.name, escape(&cluster.version.unwrap_or_default()));
+        let link = format!("<a href='/clusters/{name}/ws/v1/cluster/metrics'>{name}</a>");
+        _ = write!(page, "<tr><td>{link}<td>{:?}<td>{:?}<td>{version}", cluster.health, cluster.intent);
+    }
+    page.push_str("</table><p>All clusters:");
+    for route in ["metrics", "apps", "nodes", "scheduler"] {
+        _ = write!(page, " <a href='/ws/v1/cluster/{route}'>{route}</a>");
+    }
+    Html(page)
+}
+
+/// Sends the client on to the same page at the application's home.
+async fn proxy(State(federation): State<Arc<Federation>>, Extension(caller): Extension<Caller>, uri: Uri) -> Response {
+    let id = uri.path().split('/').skip(2).find(|segment| *segment != "redirect").unwrap_or_default();
+    let (scope, mut location) = (federation.scope(), None);
+    let found = with_id(id, async |id| {
+        Ok(scope.home_web_address(&caller, id).await?.map(|address| {
+            location = format!("{address}{}", uri.path_and_query().map_or("", |target| target.as_str())).parse().ok();
+            Reply::new(StatusCode::TEMPORARY_REDIRECT, "")
+        }))
+    });
+    let mut response = found.await.unwrap_or_else(Answer::from).into_response(Format::Json).into_response();
+    response.headers_mut().extend(location.map(|location| (LOCATION, location)));
+    response
+}

@@ -1,0 +1,87 @@
+//! The GET routes of the REST API.
+
+use crate::federation::{Error, Merged, RestResult, Route, Scope};
+use crate::model::{ApplicationId, Version};
+use crate::wire::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
+use crate::wire::rest::{Reply, Request};
+
+const ACTIVITIES: Route = Route::of(LatelyWrapped("activities"));
+
+/// `None` if there is no such route.
+pub async fn read(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option<RestResult> {
+    if let Some(merged) = merged(path) {
+        return Some(scope.read_merged(request, merged).await);
+    }
+    Some(match *path {
+        [] | ["info"] => scope.read_info(request).await,
+        ["userinfo"] => scope.read_user_info(request).await,
+        ["scheduler"] => scope.read_scheduler(request).await,
+        ["reservation", "list"] => scope.read_reservations(request).await,
+        ["nodes"] => scope.read_nodes(request).await,
+        ["nodes", id] => scope.read_node(request, id).await,
+        ["nodes", id, "get-labels"] => scope.read_node_labels(request, id).await,
+        ["apps"] => scope.read_applications(request).await,
+        ["apps", id] => with_id(id, |id| scope.read_application(request, id)).await,
+        ["apps", id, ref below @ ..] => {
+            let route = below_application(below)?;
+            with_id(id, |id| scope.read_below_application(request, id, route)).await
+        }
+        ["scheduler-conf"] => scope.read_cluster(request, Route::of(Bare("configuration"))).await,
+        ["scheduler-conf", "version"] => scope.read_cluster(request, Route::of(Loose("configversion")).since(Version::V3_3)).await,
+        _ => return trigger(scope, request, path).await,
+    })
+}
+
+fn merged(path: &[&str]) -> Option<Merged> {
+    Some(match path {
+        ["metrics"] => Merged::METRICS,
+        ["appstatistics"] => Merged::STATISTICS,
+        ["scheduler-overview"] => Merged::SCHEDULER_OVERVIEW,
+        ["queues", _, "access"] => Merged::QUEUE_ACCESS,
+        ["get-node-labels"] => Merged::LABELS,
+        ["get-rm-node-labels"] => Merged::PARTITIONS,
+        ["get-node-to-labels"] => Merged::NODE_TO_LABELS,
+        ["label-mappings"] => Merged::LABEL_MAPPINGS,
+        _ => return None,
+    })
+}
+
+fn below_application(path: &[&str]) -> Option<Route> {
+    Some(match path {
+        ["state"] => Route::of(Bare("appstate")),
+        ["queue"] => Route::of(Bare("appqueue")),
+        ["priority"] => Route::of(Bare("applicationpriority")),
+        ["timeouts"] => Route::of(Wrapped("timeouts")),
+        ["timeouts", _] => Route::of(Wrapped("timeout")),
+        ["appattempts"] => Route::of(Wrapped("appAttempts")),
+        ["appattempts", _] => Route::of(Loose("appAttempt")).with_broken_json(),
+        ["appattempts", _, "containers"] => Route::of(Loose("containers")),
+        ["appattempts", _, "containers", _] => Route::of(Loose("container")),
+        _ => return None,
+    })
+}
+
+/// The GET routes that change something. They are never shared, repeated or cached.
+async fn trigger(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option<RestResult> {
+    Some(match (path, request.query.get("nodeId")) {
+        (["scheduler", "activities"], Some(node)) if node.contains(':') => scope.trigger_node(request, node, ACTIVITIES).await,
+        (["scheduler", "activities"], _) => scope.trigger_cluster(request, ACTIVITIES).await,
+        (["scheduler", "bulk-activities"], _) => scope.trigger_cluster(request, Route::of(Wrapped("bulkActivities")).since(Version::V3_4)).await,
+        (["scheduler", "app-activities", id], _) => {
+            let route = Route::of(LatelyWrapped("appActivities"));
+            with_id(id, |id| scope.trigger_application_activities(request, id, route)).await
+        }
+        (["scheduler-conf", "format"], _) => scope.trigger_cluster(request, Route::of(Bare("format")).since(Version::V3_3)).await,
+        _ => return None,
+    })
+}
+
+/// Refuses a malformed id in an RM's words.
+pub async fn with_id<Call: Future<Output = RestResult>>(text: &str, call: impl FnOnce(ApplicationId) -> Call) -> RestResult {
+    let problem = match text.parse() {
+        Ok(id) => return call(id).await,
+        Err(_) if text.starts_with("application_") => format!("Invalid ApplicationId: {text}"),
+        Err(_) => format!("Invalid ApplicationId prefix: {text}. The valid ApplicationId should start with prefix application"),
+    };
+    Err(Error::refused(Reply::bad_request(format!("java.lang.IllegalArgumentException: {problem}"))))
+}
