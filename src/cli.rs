@@ -1,6 +1,8 @@
 //! The commands: parse the arguments, wire the layers together, and report the result.
 
+mod check;
 mod plan;
+mod serve;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -18,6 +20,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the gateway
+    Serve(serve::Arguments),
+    /// Validate the settings, probe every member, and say how to mend what is wrong
+    Check(serve::Arguments),
     /// Show what each queue of a capacity-scheduler.xml really gets
     Plan(plan::Arguments),
 }
@@ -41,6 +47,8 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Serve(arguments) => serve::run(arguments).await,
+        Command::Check(arguments) => check::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
     }
 }

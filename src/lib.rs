@@ -2,13 +2,18 @@
 //!
 //! The product is the `heddle` binary; this library only holds its code. `docs/architecture.md` describes the layers.
 
+mod admin;
 mod capacity;
 mod cli;
+mod config;
+mod federation;
 mod ipc;
+mod member;
 mod merge;
 mod model;
 #[cfg(test)]
 mod recordings;
+mod rest;
 mod wire;
 
 pub use cli::main;

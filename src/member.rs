@@ -75,9 +75,9 @@ impl Member {
         self.link.view.borrow().status(&self.link.config)
     }
 
-    /// Waits until the probes have found the active RM and its settings, or have heard from every RM.
-    pub async fn settled(&self) {
-        _ = self.link.view.subscribe().wait_for(view::View::is_settled).await;
+    /// Waits until each RM has been probed once, and asked for its settings if it answers.
+    pub async fn probed(&self) {
+        _ = self.link.view.subscribe().wait_for(view::View::is_probed).await;
     }
 
     /// Whether one of its RMs is known to have issued ids under `timestamp`.
@@ -113,15 +113,28 @@ impl Member {
     }
 
     /// Makes an RPC call that changes nothing. Equal calls share a fetch.
-    pub async fn rpc_read(&self, caller: &Caller, method: Method, request: Bytes, arrived: Instant) -> Outcome<Bytes, Exception> {
+    pub async fn rpc_read(
+        &self,
+        caller: &Caller,
+        method: Method,
+        request: Bytes,
+        arrived: Instant,
+    ) -> Outcome<Bytes, Exception> {
         let key = (caller.clone(), method, request.clone());
         let (link, caller) = (self.link.clone(), caller.clone());
-        let fetch = async move { link.rpc(Purpose::Read, link.deadline(Instant::now()), &caller, method, &request).await };
+        let fetch =
+            async move { link.rpc(Purpose::Read, link.deadline(Instant::now()), &caller, method, &request).await };
         self.share(&self.calls, &key, arrived, fetch).await
     }
 
     /// Makes an RPC call under the rules of [`Self::write`].
-    pub async fn rpc_write(&self, caller: &Caller, method: Method, request: Bytes, arrived: Instant) -> Outcome<Bytes, Exception> {
+    pub async fn rpc_write(
+        &self,
+        caller: &Caller,
+        method: Method,
+        request: Bytes,
+        arrived: Instant,
+    ) -> Outcome<Bytes, Exception> {
         match self.deadline(arrived) {
             Ok(deadline) => self.link.rpc(Purpose::Write, deadline, caller, method, &request).await,
             Err(failure) => failure.into(),
@@ -155,12 +168,14 @@ impl Member {
     }
 }
 
-async fn fetch_list<E: Element + Send + 'static>(link: Arc<Link>, request: Request) -> Outcome<Arc<List<E>>, Reply> {
+async fn fetch_list<E: Element + Send + Sync + 'static>(link: Arc<Link>, request: Request) -> Outcome<Arc<List<E>>, Reply> {
     let fetched = link.get(&request).await;
     let long = matches!(&fetched, Outcome::Answered(document) if document.len() > LONG_LIST);
     let scan = move || fetched.read(List::scan).map(Arc::new);
     if long {
-        tokio::task::spawn_blocking(scan).await.unwrap_or_else(|error| Failure::maybe_sent(Absence::Error, error).into())
+        tokio::task::spawn_blocking(scan)
+            .await
+            .unwrap_or_else(|error| Failure::maybe_sent(Absence::Error, error).into())
     } else {
         scan()
     }

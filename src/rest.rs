@@ -40,7 +40,9 @@ pub fn router(federation: Arc<Federation>, cookie_key: CookieKey, others: Router
     api.with_state(front)
         .merge(pages::router().with_state(federation.clone()))
         .merge(others)
-        .fallback(async |request: Request| no_such_route(request.uri().path()).into_response(Format::Json).into_response())
+        .fallback(async |request: Request| {
+            no_such_route(request.uri().path()).into_response(Format::Json).into_response()
+        })
         .layer(middleware::from_fn_with_state(Arc::new(cookie_key), identity::identify))
         .layer(cors(federation))
 }
@@ -50,11 +52,16 @@ fn no_such_route(path: &str) -> Reply {
 }
 
 fn cors(federation: Arc<Federation>) -> CorsLayer {
-    let listed = move |origin: &HeaderValue, _: &_| federation.config().http.cors_origins.iter().any(|listed| listed == origin);
+    let listed =
+        move |origin: &HeaderValue, _: &_| federation.config().http.cors_origins.iter().any(|listed| listed == origin);
     CorsLayer::new()
         .allow_origin(AllowOrigin::predicate(listed))
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
         .allow_credentials(true)
-        .expose_headers([HeaderName::from_static("heddle-cluster"), HeaderName::from_static("heddle-missing"), RETRY_AFTER])
+        .expose_headers([
+            HeaderName::from_static("heddle-cluster"),
+            HeaderName::from_static("heddle-missing"),
+            RETRY_AFTER,
+        ])
 }

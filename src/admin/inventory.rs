@@ -34,7 +34,8 @@ async fn queue_acls(call: Call) -> Response {
 
 async fn resource_types(call: Call) -> Response {
     render(call.scope().resource_types(&call.caller).await, |reply| {
-        let types = rpc::read_resource_types(reply)?.into_iter().map(|(name, units)| json!({ "name": name, "units": units }));
+        let types =
+            rpc::read_resource_types(reply)?.into_iter().map(|(name, units)| json!({ "name": name, "units": units }));
         Ok(json!({ "types": Value::from_iter(types) }))
     })
 }
@@ -52,7 +53,10 @@ async fn resource_profile(Path(name): Path<String>, call: Call) -> Response {
     })
 }
 
-fn render(merged: Result<Answer<Bytes>, Error<Exception>>, read: impl FnOnce(&Bytes) -> Result<Value, Malformed>) -> Response {
+fn render(
+    merged: Result<Answer<Bytes>, Error<Exception>>,
+    read: impl FnOnce(&Bytes) -> Result<Value, Malformed>,
+) -> Response {
     match merged {
         Ok(answer) => respond(answer.map(|reply| match read(&reply) {
             Ok(document) => Reply::ok(document.to_string()),

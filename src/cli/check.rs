@@ -18,8 +18,8 @@ enum Level {
 
 type Finding = (Level, String);
 
-pub async fn run(args: serve::Args) -> Result<(), Failure> {
-    let federation = Federation::start(Config::load(&args.input.sources())?)?;
+pub async fn run(arguments: serve::Arguments) -> Result<(), Failure> {
+    let federation = Federation::start(Config::load(&arguments.input.sources())?)?;
     federation.probed().await;
     let clusters = federation.clusters();
     let findings = join_all(clusters.iter().map(|cluster| check(&federation, cluster))).await;
@@ -27,7 +27,10 @@ pub async fn run(args: serve::Args) -> Result<(), Failure> {
     for (index, (cluster, mut findings)) in clusters.iter().zip(findings).enumerate() {
         if let Some(twin) = clusters[..index].iter().find(|other| cluster.id.is_some() && other.id == cluster.id) {
             let cause = format!("it has the same cluster id as {}", twin.name);
-            findings.push((Level::Warning, format!("{cause}: if both are one cluster, everything counts twice; remove one")));
+            findings.push((
+                Level::Warning,
+                format!("{cause}: if both are one cluster, everything counts twice; remove one"),
+            ));
         }
         println!("{}", cluster.name);
         for (level, text) in findings {
@@ -51,15 +54,21 @@ pub async fn run(args: serve::Args) -> Result<(), Failure> {
 async fn check(federation: &Federation, cluster: &ClusterStatus) -> Vec<Finding> {
     let mut findings = resource_managers(cluster);
     let config = federation.config();
-    let member = config.members.iter().find(|member| member.name == cluster.name).filter(|_| cluster.health == Health::Up);
+    let member =
+        config.members.iter().find(|member| member.name == cluster.name).filter(|_| cluster.health == Health::Up);
     if let (Some(member), Ok(scope)) = (member, federation.scope().named(cluster.name.as_str())) {
         let caller = Caller::named(&member.probe.user);
         let (rest, rpc) = tokio::join!(rest(&scope, &caller), rpc(&scope, &caller, cluster));
         let rpc_works = rpc.0 == Level::Ok;
         findings.extend([rest, rpc]);
-        if rpc_works && config.members.len() > 1 && config.merge.profiles == Profiles::Add && scope.resource_profiles(&caller).await.is_ok() {
+        if rpc_works
+            && config.members.len() > 1
+            && config.merge.profiles == Profiles::Add
+            && scope.resource_profiles(&caller).await.is_ok()
+        {
             let advice = r#"if clients size containers by profile, set profiles = "largest" under [merge]"#;
-            findings.push((Level::Note, format!("resource profiles are on, and those of one name are added up: {advice}")));
+            findings
+                .push((Level::Note, format!("resource profiles are on, and those of one name are added up: {advice}")));
         }
     }
     findings
@@ -82,7 +91,10 @@ fn resource_managers(cluster: &ClusterStatus) -> Vec<Finding> {
         findings.push((Level::Error, format!("no ResourceManager is active: {advice}")));
     }
     if cluster.resource_managers.iter().filter(|rm| rm.health == Health::Up).count() > 1 {
-        findings.push((Level::Error, "several ResourceManagers are active: if they are separate clusters, give each its own name".into()));
+        findings.push((
+            Level::Error,
+            "several ResourceManagers are active: if they are separate clusters, give each its own name".into(),
+        ));
     }
     if Version::parse(version).is_some_and(|version| !(Version::V2_10..=Version::V3_5).contains(&version)) {
         findings.push((Level::Warning, format!("Heddle is tested with Hadoop 2.10 to 3.5, and this is {version}")));
@@ -101,7 +113,10 @@ fn advice(cause: &str) -> &'static str {
         ("elapsed", "a firewall may drop its traffic; for a distant cluster, raise connect_timeout"),
     ];
     let known = ADVICE.iter().find(|(sign, _)| cause.contains(sign));
-    known.map_or("check that this is the ResourceManager's web port, and whether it takes http or https", |(_, advice)| advice)
+    known.map_or(
+        "check that this is the ResourceManager's web port, and whether it takes http or https",
+        |(_, advice)| advice,
+    )
 }
 
 async fn rest(scope: &Scope<'_>, caller: &Caller) -> Finding {
@@ -122,7 +137,16 @@ async fn rpc(scope: &Scope<'_>, caller: &Caller, cluster: &ClusterStatus) -> Fin
     };
     match scope.resource_types(caller).await {
         Ok(_) => (Level::Ok, format!("RPC answers at {address}")),
-        Err(Error::Refused(refusal)) => (Level::Warning, format!("RPC at {address} refuses {} ({}): set user under [probe] to one that the cluster admits", caller.user(), refusal.value.simple_name())),
-        Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => (Level::Warning, format!("RPC at {address} fails ({}): open that port, or {WAY_OUT}", cause.value)),
+        Err(Error::Refused(refusal)) => (
+            Level::Warning,
+            format!(
+                "RPC at {address} refuses {} ({}): set user under [probe] to one that the cluster admits",
+                caller.user(),
+                refusal.value.simple_name()
+            ),
+        ),
+        Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => {
+            (Level::Warning, format!("RPC at {address} fails ({}): open that port, or {WAY_OUT}", cause.value))
+        }
     }
 }

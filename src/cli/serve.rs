@@ -45,15 +45,15 @@ pub struct Options {
 }
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct Arguments {
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
     options: Options,
 }
 
-pub async fn run(args: Args) -> Result<(), Failure> {
-    Gateway::start(Config::load(&args.input.sources())?, &args.options).await?.run().await
+pub async fn run(arguments: Arguments) -> Result<(), Failure> {
+    Gateway::start(Config::load(&arguments.input.sources())?, &arguments.options).await?.run().await
 }
 
 /// A gateway whose ports are open.
@@ -67,7 +67,7 @@ impl Gateway {
         raise_descriptor_limit();
         let http = listen("--http", options.http.unwrap_or(config.listen.http)).await?;
         let federation = Arc::new(Federation::start(config)?);
-        _ = tokio::time::timeout(FIRST_PROBES, federation.settled()).await;
+        _ = tokio::time::timeout(FIRST_PROBES, federation.probed()).await;
         Ok(Self { federation, http })
     }
 
@@ -77,8 +77,10 @@ impl Gateway {
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         println!("listening http={}", http.local_addr()?);
         let stop = CancellationToken::new();
-        let router = rest::router(federation.clone(), rest::CookieKey::new(&rand::random()), admin::router(federation.clone()));
-        let serving = tokio::spawn(rest::serve(http, router, federation.config().limits.http_connections.get(), stop.clone()));
+        let router =
+            rest::router(federation.clone(), rest::CookieKey::new(&rand::random()), admin::router(federation.clone()));
+        let serving =
+            tokio::spawn(rest::serve(http, router, federation.config().limits.http_connections.get(), stop.clone()));
         tokio::select! {
             _ = terminate.recv() => {}
             _ = interrupt.recv() => {}
@@ -96,7 +98,9 @@ async fn listen(flag: &str, address: SocketAddr) -> Result<TcpListener, Failure>
 
 /// The usual soft limit of 1,024 is below the gateway's own limits on connections.
 fn raise_descriptor_limit() {
-    if let Err(error) = getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard)) {
+    if let Err(error) =
+        getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard))
+    {
         tracing::debug!(%error, "cannot raise the limit on open files");
     }
 }

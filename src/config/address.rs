@@ -38,7 +38,10 @@ impl FromStr for WebAddress {
         let mut url = Url::parse(&if has_scheme { text.to_owned() } else { format!("http://{text}") })
             .map_err(|error| refuse(&error))?;
         if !url.username().is_empty() || url.password().is_some() {
-            return Err("a ResourceManager address holds a user name or password: remove it, since Heddle calls as each client".into());
+            return Err(
+                "a ResourceManager address holds a user name or password: remove it, since Heddle calls as each client"
+                    .into(),
+            );
         }
         if !matches!(url.scheme(), "http" | "https") {
             return Err(refuse(&"the scheme is neither http nor https"));
@@ -48,7 +51,8 @@ impl FromStr for WebAddress {
         }
         // People paste the address of a page, or of the API.
         let path = format!("{}/", url.path());
-        let base = ["/ws/v1/", "/cluster/", "/ui2/"].iter().filter_map(|page| path.find(page)).min().unwrap_or(path.len());
+        let base =
+            ["/ws/v1/", "/cluster/", "/ui2/"].iter().filter_map(|page| path.find(page)).min().unwrap_or(path.len());
         url.set_path(path[..base].trim_end_matches('/'));
         url.set_query(None);
         url.set_fragment(None);
@@ -87,6 +91,9 @@ pub fn host_and_port(text: &str, default_port: u16) -> Result<String, String> {
 /// Reads `IP:PORT`. A port alone, or with `localhost`, is on loopback.
 pub fn listen_address(text: &str) -> Result<SocketAddr, String> {
     let text = text.trim();
-    let on_loopback = text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>().map(|port| (Ipv4Addr::LOCALHOST, port).into());
-    on_loopback.or_else(|_| text.parse()).map_err(|_| format!("{text:?} is no address to listen on: write IP:PORT, such as 0.0.0.0:8088"))
+    let on_loopback =
+        text.strip_prefix("localhost:").unwrap_or(text).parse::<u16>().map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    on_loopback
+        .or_else(|_| text.parse())
+        .map_err(|_| format!("{text:?} is no address to listen on: write IP:PORT, such as 0.0.0.0:8088"))
 }

@@ -10,7 +10,10 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::address::host_and_port;
-use super::{ClusterFlag, Config, Error, Http, Limits, Listen, MemberConfig, Merge, Probe, Reads, ResourceManager, WebAddress, hadoop, sections};
+use super::{
+    ClusterFlag, Config, Error, Http, Limits, Listen, MemberConfig, Merge, Probe, Reads, ResourceManager, WebAddress,
+    hadoop, sections,
+};
 use crate::model::MemberName;
 use crate::wire::text;
 
@@ -50,7 +53,8 @@ pub struct Text {
 
 impl Text {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = std::fs::read(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
+        let bytes =
+            std::fs::read(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
         let text = text::decode(&bytes).map_err(|error| Error::new(path.display(), error))?;
         Ok(Self { path: path.to_owned(), text: text.into_owned() })
     }
@@ -68,7 +72,8 @@ impl Text {
         }
         for flag in flags {
             let member = file.member(flag.name.clone(), flag.resource_managers()?);
-            add_member(&mut members, member).map_err(|problem| Error::new(format_args!("--cluster {}", flag.name), problem))?;
+            add_member(&mut members, member)
+                .map_err(|problem| Error::new(format_args!("--cluster {}", flag.name), problem))?;
         }
         if members.is_empty() {
             let problem = "it names no cluster: add a [clusters.NAME] table with resource_managers or hadoop_conf";
@@ -106,7 +111,8 @@ impl Text {
     fn addresses(&self, given: Option<&Spanned<Vec<String>>>, count: usize, port: u16) -> Result<Vec<String>, Error> {
         let Some(given) = given else { return Ok(Vec::new()) };
         if given.get_ref().len() != count {
-            let problem = format!("give one address for each of the cluster's {count} ResourceManagers, in their order");
+            let problem =
+                format!("give one address for each of the cluster's {count} ResourceManagers, in their order");
             return Err(self.error(given.span(), problem));
         }
         let checked = given.get_ref().iter().map(|address| host_and_port(address, port));
@@ -130,10 +136,18 @@ impl File {
 fn add_member(members: &mut Vec<MemberConfig>, new: MemberConfig) -> Result<(), String> {
     for old in members.iter() {
         if old.name == new.name {
-            return Err(format!("the name \"{}\" is given twice: list the RMs of an HA set together, as NAME=URL,URL", new.name));
+            return Err(format!(
+                "the name \"{}\" is given twice: list the RMs of an HA set together, as NAME=URL,URL",
+                new.name
+            ));
         }
-        if let Some(rm) = new.resource_managers.iter().find(|rm| old.resource_managers.iter().any(|known| known.web == rm.web)) {
-            return Err(format!("{} already belongs to \"{}\", and would be counted twice: remove one", rm.web, old.name));
+        if let Some(rm) =
+            new.resource_managers.iter().find(|rm| old.resource_managers.iter().any(|known| known.web == rm.web))
+        {
+            return Err(format!(
+                "{} already belongs to \"{}\", and would be counted twice: remove one",
+                rm.web, old.name
+            ));
         }
     }
     members.push(new);

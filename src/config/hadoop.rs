@@ -43,9 +43,10 @@ impl Site {
     fn value(&self, key: &str) -> Result<Option<String>, Error> {
         let value = self.properties.value(key, &|name| std::env::var(name).ok())?.filter(|value| !value.is_empty());
         match value {
-            Some(value) if value.contains("${") => {
-                Err(self.error(key, format!("{key} is {value:?}, whose variable is not set: define it, or write the value out")))
-            }
+            Some(value) if value.contains("${") => Err(self.error(
+                key,
+                format!("{key} is {value:?}, whose variable is not set: define it, or write the value out"),
+            )),
             value => Ok(value),
         }
     }
@@ -53,12 +54,17 @@ impl Site {
     /// `suffix` is empty, or a dot and an HA id.
     fn resource_manager(&self, suffix: &str) -> Result<ResourceManager, Error> {
         let https = self.value("yarn.http.policy")?.is_some_and(|policy| policy.eq_ignore_ascii_case("HTTPS_ONLY"));
-        let (scheme, key, port) = if https { ("https", "webapp.https.address", 8090) } else { ("http", "webapp.address", 8088) };
+        let (scheme, key, port) =
+            if https { ("https", "webapp.https.address", 8090) } else { ("http", "webapp.address", 8088) };
         let rpc = self.address("address", suffix, 8032)?;
         let beside_rpc = rpc.as_ref().and_then(|rpc| rpc.rsplit_once(':')).map(|(host, _)| format!("{host}:{port}"));
         let web = self.address(key, suffix, port)?.or(beside_rpc).ok_or_else(|| {
-            let way_out = format!("set {PREFIX}hostname{suffix} or {PREFIX}{key}{suffix}, or give the cluster's URL instead");
-            self.error(&format!("{PREFIX}{key}{suffix}"), format!("it names no host for the ResourceManager: {way_out}"))
+            let way_out =
+                format!("set {PREFIX}hostname{suffix} or {PREFIX}{key}{suffix}, or give the cluster's URL instead");
+            self.error(
+                &format!("{PREFIX}{key}{suffix}"),
+                format!("it names no host for the ResourceManager: {way_out}"),
+            )
         })?;
         Ok(ResourceManager {
             web: format!("{scheme}://{web}").parse().map_err(|problem| Error::new(&self.file, problem))?,

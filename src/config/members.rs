@@ -58,7 +58,8 @@ impl FromStr for ClusterFlag {
             .map(|(name, place)| (name.trim(), place.trim()))
             .filter(|(_, place)| !place.trim_matches([',', ' ']).is_empty())
             .ok_or("write NAME=URL[,URL] or NAME=PATH, such as east=http://rm1.example.com:8088")?;
-        let looks_like_path = place.ends_with(".xml") || (place.trim_end_matches('/').contains('/') && !place.contains(':'));
+        let looks_like_path =
+            place.ends_with(".xml") || (place.trim_end_matches('/').contains('/') && !place.contains(':'));
         let place = if looks_like_path || Path::new(place).exists() {
             Place::HadoopConf(place.into())
         } else {

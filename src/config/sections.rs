@@ -121,7 +121,9 @@ pub(super) fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, 
 
 /// A duration that is not zero.
 pub(super) fn wait<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    Some(duration(input)?).filter(|wait| !wait.is_zero()).ok_or_else(|| D::Error::custom("this wait must be longer than 0"))
+    Some(duration(input)?)
+        .filter(|wait| !wait.is_zero())
+        .ok_or_else(|| D::Error::custom("this wait must be longer than 0"))
 }
 
 pub(super) fn socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
@@ -131,7 +133,9 @@ pub(super) fn socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<Sock
 fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
     let origin = |text: &String| match url::Url::parse(text).map(|url| url.origin()) {
         Ok(origin) if origin.is_tuple() => Ok(origin.ascii_serialization()),
-        _ => Err(D::Error::custom(format!(r#"{text:?} is no web origin: write one such as "https://hue.example.com""#))),
+        _ => {
+            Err(D::Error::custom(format!(r#"{text:?} is no web origin: write one such as "https://hue.example.com""#)))
+        }
     };
     Vec::<String>::deserialize(input)?.iter().map(origin).collect()
 }

@@ -89,7 +89,9 @@ pub(super) fn from_member<T, R>(member: &MemberName, outcome: Outcome<T, R>) -> 
     let home = Some(member.clone());
     match outcome {
         Outcome::Answered(value) => Ok(Answer { home, ..Answer::local(value) }),
-        Outcome::NotHere(refusal) | Outcome::Refused(refusal) => Err(Error::Refused(Answer { home, ..Answer::local(refusal) })),
+        Outcome::NotHere(refusal) | Outcome::Refused(refusal) => {
+            Err(Error::Refused(Answer { home, ..Answer::local(refusal) }))
+        }
         Outcome::Failed(failure) => {
             let mut failures = Failures::default();
             failures.add(member, &failure);

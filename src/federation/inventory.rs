@@ -46,12 +46,17 @@ impl Scope<'_> {
         request: Bytes,
         merge: impl Fn(&[Bytes]) -> Result<Bytes, Malformed>,
     ) -> Inventory {
-        let lacks = |thrown: &Exception| thrown.class == FEATURE_OFF || (method == Method::Profile && thrown.class == Exception::YARN);
+        let lacks = |thrown: &Exception| {
+            thrown.class == FEATURE_OFF || (method == Method::Profile && thrown.class == Exception::YARN)
+        };
         let request = &request;
-        let outcomes = self.fan_out(|member| async move { member.rpc_read(caller, method, request.clone(), self.arrived).await.not_here_if(lacks) });
+        let outcomes = self.fan_out(|member| async move {
+            member.rpc_read(caller, method, request.clone(), self.arrived).await.not_here_if(lacks)
+        });
         let outcomes = outcomes.await;
         // Merging each part alone first shows whose it is, if one cannot be read.
-        let Answer { value: parts, home, missing } = outcomes.read(|part| merge(std::slice::from_ref(part)).map(|_| part.clone())).settle(Kind::Total)?;
+        let Answer { value: parts, home, missing } =
+            outcomes.read(|part| merge(std::slice::from_ref(part)).map(|_| part.clone())).settle(Kind::Total)?;
         match merge(&parts.values) {
             Ok(value) => Ok(Answer { value, home, missing }),
             Err(error) => Err(Error::Unavailable(Answer { value: error.to_string(), home, missing })),

@@ -51,7 +51,12 @@ impl Scope<'_> {
     }
 
     /// Turns what the home said of an application into the answer. Its "not found" is believed here, and only here.
-    pub(super) async fn hear_home<T, R>(&self, id: ApplicationId, home: &Member, outcome: Outcome<T, R>) -> Result<Answer<T>, Error<R>> {
+    pub(super) async fn hear_home<T, R>(
+        &self,
+        id: ApplicationId,
+        home: &Member,
+        outcome: Outcome<T, R>,
+    ) -> Result<Answer<T>, Error<R>> {
         if matches!(outcome, Outcome::NotHere(_)) && self.named.is_none() {
             // An id that its home has forgotten may be used again, anywhere.
             self.federation.homes.0.invalidate(&id);
@@ -93,7 +98,8 @@ impl Scope<'_> {
             let sighting = look(member);
             async move { (member, sighting.await) }
         };
-        let (likely, mut others): (Vec<_>, Vec<_>) = self.members().iter().partition(|member| member.has_issued(id.timestamp));
+        let (likely, mut others): (Vec<_>, Vec<_>) =
+            self.members().iter().partition(|member| member.has_issued(id.timestamp));
         let disabled = likely.iter().copied().find(|member| member.intent() == Intent::Disabled);
         let mut asking: FuturesUnordered<_> = likely.into_iter().map(&ask).collect();
         let mut patience = Some(Instant::now() + HEAD_START);
@@ -125,7 +131,9 @@ impl Scope<'_> {
             return Ok(found);
         }
         let verdict = match disabled {
-            Some(member) => from_member(member.name(), Failure::unsent(Absence::Disabled, "an operator disabled it").into()),
+            Some(member) => {
+                from_member(member.name(), Failure::unsent(Absence::Disabled, "an operator disabled it").into())
+            }
             None => self.outcomes(misses).settle(Kind::Single).map(|answer| answer.map(drop)),
         };
         Err(verdict.err().unwrap_or_else(|| Error::refused(R::application_not_found(id))))

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Federation, Scope};
+use super::Federation;
 use crate::member::{Member, RmStatus};
 use crate::model::{Health, Intent, MemberName};
 use crate::wire::json::Json;
@@ -17,6 +17,8 @@ pub struct ClusterStatus {
     pub intent: Intent,
     /// Of Hadoop, as its last active RM gave it.
     pub version: Option<String>,
+    /// The timestamp in the ids that its last active RM issued.
+    pub id: Option<i64>,
     /// The active one comes first.
     pub resource_managers: Vec<ResourceManagerStatus>,
 }
@@ -35,25 +37,20 @@ impl Federation {
         self.roster.load().members.iter().map(|member| ClusterStatus::of(member)).collect()
     }
 
-    /// Waits until each member is known to be up or down.
-    pub async fn settled(&self) {
+    /// Waits until every RM of every member has been probed once.
+    pub async fn probed(&self) {
         for member in &self.roster.load_full().members {
-            member.settled().await;
+            member.probed().await;
         }
-    }
-}
-
-impl Scope<'_> {
-    /// Whether some member can be asked.
-    pub fn has_member_up(&self) -> bool {
-        self.members().iter().any(|member| member.intent() != Intent::Disabled && member.status().health == Health::Up)
     }
 }
 
 impl ClusterStatus {
     fn of(member: &Member) -> Self {
         let status = member.status();
-        let version = status.info.as_deref().map(|info| open_info(info).get("resourceManagerVersion").text().to_owned());
+        let info = status.info.as_deref().map(open_info);
+        let version = info.as_ref().map(|info| info.get("resourceManagerVersion").text().to_owned());
+        let id = info.and_then(|info| info.get("id").as_i64());
         let rms = status.rms.into_iter().map(|RmStatus { web, rpc, scheduler, health, error }| ResourceManagerStatus {
             url: web.to_string(),
             rpc,
@@ -61,7 +58,14 @@ impl ClusterStatus {
             health,
             error,
         });
-        Self { name: member.name().clone(), health: status.health, intent: member.intent(), version, resource_managers: rms.collect() }
+        Self {
+            name: member.name().clone(),
+            health: status.health,
+            intent: member.intent(),
+            version,
+            id,
+            resource_managers: rms.collect(),
+        }
     }
 }
 

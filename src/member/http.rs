@@ -68,7 +68,10 @@ impl Client {
     }
 
     pub async fn send(&self, rm: &WebAddress, request: &Request, write: &Write) -> Result<Written, Failure> {
-        self.exchange(self.start(write.method.clone(), rm, request).headers(write.headers.clone()).body(write.body.clone())).await
+        self.exchange(
+            self.start(write.method.clone(), rm, request).headers(write.headers.clone()).body(write.body.clone()),
+        )
+        .await
     }
 
     fn start(&self, method: Method, rm: &WebAddress, request: &Request) -> RequestBuilder {
@@ -80,7 +83,8 @@ impl Client {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(transport_failure)? {
             if body.len() + chunk.len() > self.answer_bytes {
-                let detail = format!("its answer is longer than {} MiB: raise limits.answer_mb", self.answer_bytes >> 20);
+                let detail =
+                    format!("its answer is longer than {} MiB: raise limits.answer_mb", self.answer_bytes >> 20);
                 return Err(Failure::maybe_sent(Absence::Invalid, detail));
             }
             body.extend_from_slice(&chunk);
@@ -90,8 +94,10 @@ impl Client {
         if is_standby(status, media_type, &body) {
             return Err(Failure::unsent(Absence::Standby, "the ResourceManager is standby"));
         }
-        let text = String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        let from_xml = (media_type.contains("/xml") && text.len() <= LONGEST_XML).then(|| xml::to_json(&text).ok()).flatten();
+        let text =
+            String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+        let from_xml =
+            (media_type.contains("/xml") && text.len() <= LONGEST_XML).then(|| xml::to_json(&text).ok()).flatten();
         Ok(Written { status, headers, body: from_xml.map_or(text, |json| json.to_string()).into() })
     }
 }

@@ -40,7 +40,8 @@ impl Link {
     pub fn new(config: MemberConfig) -> Result<Self, reqwest::Error> {
         let limits = &config.limits;
         let places = usize::from(limits.calls_in_flight.get());
-        let pool = PoolLimits { connect: limits.connect_timeout, reply_bytes: limits.answer_bytes(), ..PoolLimits::default() };
+        let pool =
+            PoolLimits { connect: limits.connect_timeout, reply_bytes: limits.answer_bytes(), ..PoolLimits::default() };
         Ok(Self {
             http: Client::new(&config)?,
             view: watch::Sender::new(View::new(&config)),
@@ -70,14 +71,23 @@ impl Link {
         self.call(Purpose::Read, self.deadline(Instant::now()), get).await.unwrap_or_else(Outcome::Failed)
     }
 
-    pub async fn rpc(&self, purpose: Purpose, deadline: Instant, caller: &Caller, method: Method, request: &Bytes) -> Outcome<Bytes, Exception> {
+    pub async fn rpc(
+        &self,
+        purpose: Purpose,
+        deadline: Instant,
+        caller: &Caller,
+        method: Method,
+        request: &Bytes,
+    ) -> Outcome<Bytes, Exception> {
         let attempt = |rm| async move {
             let address = self.rpc_address(rm).await?;
             match self.pool.call(&address, caller, CLIENT_PROTOCOL, method.name(), request.clone()).await? {
                 Ok(reply) => Ok(Outcome::Answered(reply)),
                 Err(thrown) => match thrown.simple_name() {
                     "StandbyException" => Err(Failure::unsent(Absence::Standby, thrown)),
-                    "RpcNoSuchMethodException" => Err(Failure::unsent(Absence::Unsupported, format_args!("it lacks {}", method.name()))),
+                    "RpcNoSuchMethodException" => {
+                        Err(Failure::unsent(Absence::Unsupported, format_args!("it lacks {}", method.name())))
+                    }
                     _ => Ok(Outcome::Refused(thrown)),
                 },
             }
@@ -112,7 +122,11 @@ impl Link {
                 }
             };
             let failure = match result {
-                Err(failure) if matches!(failure.absence, Absence::Unreachable | Absence::Timeout | Absence::Standby) => failure,
+                Err(failure)
+                    if matches!(failure.absence, Absence::Unreachable | Absence::Timeout | Absence::Standby) =>
+                {
+                    failure
+                }
                 result => return result,
             };
             self.probe_now[rm].notify_one();
@@ -136,7 +150,9 @@ impl Link {
         let asked = Instant::now();
         self.probe_now.iter().for_each(Notify::notify_one);
         let mut view = self.view.subscribe();
-        match timeout_at(deadline, view.wait_for(|view| view.best(tried).is_some() || view.is_fresh(asked, tried))).await {
+        match timeout_at(deadline, view.wait_for(|view| view.best(tried).is_some() || view.is_fresh(asked, tried)))
+            .await
+        {
             Ok(Ok(view)) => view.best(tried).ok_or_else(|| view.outage()),
             _ => Err(self.late(Delivery::Unsent)),
         }
@@ -153,7 +169,10 @@ impl Link {
             [read, self.places.acquire().await.ok()]
         };
         timeout_at(deadline.min(Instant::now() + PATIENCE), places).await.map_err(|_| {
-            Failure::unsent(Absence::Busy, format_args!("its limit of {} calls in flight is reached", self.config.limits.calls_in_flight))
+            Failure::unsent(
+                Absence::Busy,
+                format_args!("its limit of {} calls in flight is reached", self.config.limits.calls_in_flight),
+            )
         })
     }
 }

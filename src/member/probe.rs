@@ -52,7 +52,9 @@ impl Info {
         Ok(Self {
             active: matches!(info.get("haState").text(), "ACTIVE" | ""),
             timestamp: info.get("id").as_i64(),
-            version: ["resourceManagerVersion", "hadoopVersion"].iter().find_map(|key| Version::parse(info.get(key).text())),
+            version: ["resourceManagerVersion", "hadoopVersion"]
+                .iter()
+                .find_map(|key| Version::parse(info.get(key).text())),
             document: document.clone(),
         })
     }
@@ -63,7 +65,9 @@ impl Probe {
         let state = match self.get(&Request::api(&self.caller, &["info"])).await.read(Info::read) {
             Outcome::Answered(info) if info.active => return (State::Active { since: Instant::now() }, Some(info)),
             Outcome::Answered(info) => return (State::Standby, Some(info)),
-            Outcome::Refused(reply) | Outcome::NotHere(reply) => State::Odd(format!("it refuses the health check with {}", reply.status)),
+            Outcome::Refused(reply) | Outcome::NotHere(reply) => {
+                State::Odd(format!("it refuses the health check with {}", reply.status))
+            }
             Outcome::Failed(failure) => match failure.absence {
                 Absence::Unreachable | Absence::Timeout => State::Unreachable(failure),
                 Absence::Standby => State::Standby,
@@ -129,7 +133,8 @@ impl Probe {
         )?;
         self.link.view.send_modify(|view| {
             (view.rms[self.rm].rpc, view.rms[self.rm].scheduler) = (rpc, scheduler);
-            let kind = class.map(|class| if class.ends_with("CapacityScheduler") { Scheduler::Capacity } else { Scheduler::Other });
+            let kind = class
+                .map(|class| if class.ends_with("CapacityScheduler") { Scheduler::Capacity } else { Scheduler::Other });
             view.dialect.scheduler = kind.or(view.dialect.scheduler);
         });
         Ok(())

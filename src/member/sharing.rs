@@ -61,7 +61,7 @@ impl<K: Key, V: Value> Sharing<K, V> {
                 biased;
                 // Every reader has given up, or met its deadline.
                 () = readers.closed() => {}
-                value = AssertUnwindSafe(work).catch_unwind() => _ = readers.send_replace(value.ok()),
+                value = AssertUnwindSafe(work).catch_unwind() => drop(readers.send_replace(value.ok())),
             }
             let mut running = self.running.lock();
             next = running.get_mut(&key).and_then(Option::take);

@@ -35,7 +35,9 @@ pub struct Rm {
 pub enum State {
     #[default]
     Unknown,
-    Active { since: Instant },
+    Active {
+        since: Instant,
+    },
     Standby,
     /// It answers, but not as it should. Calls are still tried: only a failure of transport opens the breaker.
     Odd(String),
@@ -63,7 +65,11 @@ pub struct RmStatus {
 
 impl View {
     pub fn new(config: &MemberConfig) -> Self {
-        let rms = config.resource_managers.iter().map(|rm| Rm { rpc: rm.rpc.clone(), scheduler: rm.scheduler.clone(), ..Rm::default() });
+        let rms = config.resource_managers.iter().map(|rm| Rm {
+            rpc: rm.rpc.clone(),
+            scheduler: rm.scheduler.clone(),
+            ..Rm::default()
+        });
         Self { rms: rms.collect(), dialect: Dialect::default(), info: None, timestamps: VecDeque::new() }
     }
 
@@ -86,11 +92,8 @@ impl View {
         })
     }
 
-    pub fn is_settled(&self) -> bool {
-        match self.best(&[]) {
-            Some(best) => self.rms[best].settings_asked,
-            None => self.rms.iter().all(|rm| rm.probed.is_some()),
-        }
+    pub fn is_probed(&self) -> bool {
+        self.rms.iter().all(|rm| rm.settings_asked || matches!(rm.state, State::Unreachable(_)))
     }
 
     pub fn has_standby(&self) -> bool {
@@ -100,7 +103,9 @@ impl View {
     /// Why no RM can be called.
     pub fn outage(&self) -> Failure {
         let unreachable = self.rms.iter().find_map(|rm| match &rm.state {
-            State::Unreachable(failure) if !self.has_standby() => Some(Failure::unsent(failure.absence, &failure.detail)),
+            State::Unreachable(failure) if !self.has_standby() => {
+                Some(Failure::unsent(failure.absence, &failure.detail))
+            }
             _ => None,
         });
         unreachable.unwrap_or_else(|| Failure::unsent(Absence::Standby, "none of its ResourceManagers is active"))
@@ -115,7 +120,13 @@ impl View {
                 State::Odd(problem) => (Health::Down, Some(problem.clone())),
                 State::Unreachable(failure) => (Health::Down, Some(failure.detail.clone())),
             };
-            RmStatus { web: configured.web.clone(), rpc: rm.rpc.clone(), scheduler: rm.scheduler.clone(), health, error }
+            RmStatus {
+                web: configured.web.clone(),
+                rpc: rm.rpc.clone(),
+                scheduler: rm.scheduler.clone(),
+                health,
+                error,
+            }
         });
         let mut rms: Vec<_> = statuses.collect();
         if let Some(best) = self.best(&[]) {

@@ -94,12 +94,20 @@ impl<T, R> Outcome<T, R> {
 
     /// Reads the answer. One that cannot be read is the member's failure.
     pub fn read<U, E: fmt::Display>(self, read: impl FnOnce(T) -> Result<U, E>) -> Outcome<U, R> {
-        self.and_then(|answer| read(answer).map_or_else(|error| Failure::maybe_sent(Absence::Invalid, error).into(), Outcome::Answered))
+        self.and_then(|answer| {
+            read(answer).map_or_else(|error| Failure::maybe_sent(Absence::Invalid, error).into(), Outcome::Answered)
+        })
     }
 
     pub fn not_here_if(self, lacks: impl FnOnce(&R) -> bool) -> Self {
         match self {
-            Self::Refused(refusal) => if lacks(&refusal) { Self::NotHere(refusal) } else { Self::Refused(refusal) },
+            Self::Refused(refusal) => {
+                if lacks(&refusal) {
+                    Self::NotHere(refusal)
+                } else {
+                    Self::Refused(refusal)
+                }
+            }
             other => other,
         }
     }

@@ -20,9 +20,11 @@ const LONG_ANSWER: usize = 256 << 10;
 
 pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Response {
     let (head, _) = request.into_parts();
-    let format = Format::negotiate(head.headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default());
+    let format =
+        Format::negotiate(head.headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default());
     let lifetime = front.federation.config().reads.cache_for;
-    let (answer, age) = front.cache.answer(&head, lifetime, async { answer(&front, &head).await.unwrap_or_else(Answer::from) }).await;
+    let (answer, age) =
+        front.cache.answer(&head, lifetime, async { answer(&front, &head).await.unwrap_or_else(Answer::from) }).await;
     let mut response = render(answer, format).await;
     response.headers_mut().extend(age.map(|age| (http::header::AGE, age.as_secs().into())));
     if response.status() == StatusCode::METHOD_NOT_ALLOWED || head.method == Method::OPTIONS {
@@ -33,7 +35,8 @@ pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Respon
 
 async fn answer(front: &Front, head: &Parts) -> RestResult {
     let (prefix, route) = head.uri.path().split_once(API).unwrap_or_default();
-    let decoded: Vec<Cow<str>> = route.split_terminator('/').skip(1).map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
+    let decoded: Vec<Cow<str>> =
+        route.split_terminator('/').skip(1).map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
     let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
     let caller = head.extensions.get::<Caller>().cloned().unwrap_or_default();
     let mut query = Query::parse(head.uri.query().unwrap_or_default());

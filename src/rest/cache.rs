@@ -27,13 +27,24 @@ impl Default for Cache {
 
 impl Cache {
     /// A kept answer and its age, or else the `fresh` one. Only whole answers are kept, each for its own caller.
-    pub async fn answer(&self, head: &Parts, lifetime: Duration, fresh: impl Future<Output = Answer<Reply>>) -> (Answer<Reply>, Option<Duration>) {
+    pub async fn answer(
+        &self,
+        head: &Parts,
+        lifetime: Duration,
+        fresh: impl Future<Output = Answer<Reply>>,
+    ) -> (Answer<Reply>, Option<Duration>) {
         if lifetime.is_zero() || head.method != Method::GET {
             return (fresh.await, None);
         }
         let key = (head.extensions.get::<Caller>().cloned().unwrap_or_default(), head.uri.clone());
-        let wants_fresh = head.headers.get_all(CACHE_CONTROL).iter().any(|value| value.to_str().is_ok_and(|text| text.contains("no-cache")));
-        if let Some((fetched, reply)) = self.0.get(&key).filter(|(fetched, _)| !wants_fresh && fetched.elapsed() < lifetime) {
+        let wants_fresh = head
+            .headers
+            .get_all(CACHE_CONTROL)
+            .iter()
+            .any(|value| value.to_str().is_ok_and(|text| text.contains("no-cache")));
+        if let Some((fetched, reply)) =
+            self.0.get(&key).filter(|(fetched, _)| !wants_fresh && fetched.elapsed() < lifetime)
+        {
             return (Answer::local(reply), Some(fetched.elapsed()));
         }
         let (fetched, answer) = (Instant::now(), fresh.await);

@@ -47,8 +47,14 @@ impl CookieKey {
     }
 
     fn user_in(&self, headers: &HeaderMap, now: Duration) -> Option<String> {
-        let cookies = headers.get_all(COOKIE).iter().filter_map(|header| header.to_str().ok()).flat_map(|header| header.split(';'));
-        cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE_PREFIX)).find_map(|cookie| self.verify(cookie, now))
+        let cookies = headers
+            .get_all(COOKIE)
+            .iter()
+            .filter_map(|header| header.to_str().ok())
+            .flat_map(|header| header.split(';'));
+        cookies
+            .filter_map(|cookie| cookie.trim().strip_prefix(COOKIE_PREFIX))
+            .find_map(|cookie| self.verify(cookie, now))
     }
 }
 
@@ -59,14 +65,20 @@ pub async fn identify(State(key): State<Arc<CookieKey>>, mut request: Request, n
     let remembered = key.user_in(request.headers(), now);
     let claimed = query.get("user.name").filter(|_| remembered.is_none());
     let acts_for = query.get_ignoring_case("doAs").filter(|user| !user.is_empty());
-    if [claimed, acts_for].into_iter().flatten().any(|name| name.len() > LONGEST_NAME || name.contains(char::is_control)) {
+    if [claimed, acts_for]
+        .into_iter()
+        .flatten()
+        .any(|name| name.len() > LONGEST_NAME || name.contains(char::is_control))
+    {
         let refusal = Reply::bad_request("a user's name may have up to 256 bytes, and no control characters");
         return refusal.into_response(Format::Json).into_response();
     }
     let login = remembered.as_deref().or(claimed).map_or_else(Caller::anonymous, Caller::named);
     request.extensions_mut().insert(acts_for.into_iter().fold(login, Caller::acting_for));
     let mut response = next.run(request).await;
-    if let Some(cookie) = claimed.and_then(|user| format!("{COOKIE_PREFIX}{}; Path=/; HttpOnly", key.issue(user, now)).parse().ok()) {
+    if let Some(cookie) =
+        claimed.and_then(|user| format!("{COOKIE_PREFIX}{}; Path=/; HttpOnly", key.issue(user, now)).parse().ok())
+    {
         response.headers_mut().append(SET_COOKIE, cookie);
     }
     response

@@ -27,7 +27,9 @@ pub async fn read(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option
             with_id(id, |id| scope.read_below_application(request, id, route)).await
         }
         ["scheduler-conf"] => scope.read_cluster(request, Route::of(Bare("configuration"))).await,
-        ["scheduler-conf", "version"] => scope.read_cluster(request, Route::of(Loose("configversion")).since(Version::V3_3)).await,
+        ["scheduler-conf", "version"] => {
+            scope.read_cluster(request, Route::of(Loose("configversion")).since(Version::V3_3)).await
+        }
         _ => return trigger(scope, request, path).await,
     })
 }
@@ -64,24 +66,35 @@ fn below_application(path: &[&str]) -> Option<Route> {
 /// The GET routes that change something. They are never shared, repeated or cached.
 async fn trigger(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option<RestResult> {
     Some(match (path, request.query.get("nodeId")) {
-        (["scheduler", "activities"], Some(node)) if node.contains(':') => scope.trigger_node(request, node, ACTIVITIES).await,
+        (["scheduler", "activities"], Some(node)) if node.contains(':') => {
+            scope.trigger_node(request, node, ACTIVITIES).await
+        }
         (["scheduler", "activities"], _) => scope.trigger_cluster(request, ACTIVITIES).await,
-        (["scheduler", "bulk-activities"], _) => scope.trigger_cluster(request, Route::of(Wrapped("bulkActivities")).since(Version::V3_4)).await,
+        (["scheduler", "bulk-activities"], _) => {
+            scope.trigger_cluster(request, Route::of(Wrapped("bulkActivities")).since(Version::V3_4)).await
+        }
         (["scheduler", "app-activities", id], _) => {
             let route = Route::of(LatelyWrapped("appActivities"));
             with_id(id, |id| scope.trigger_application_activities(request, id, route)).await
         }
-        (["scheduler-conf", "format"], _) => scope.trigger_cluster(request, Route::of(Bare("format")).since(Version::V3_3)).await,
+        (["scheduler-conf", "format"], _) => {
+            scope.trigger_cluster(request, Route::of(Bare("format")).since(Version::V3_3)).await
+        }
         _ => return None,
     })
 }
 
 /// Refuses a malformed id in an RM's words.
-pub async fn with_id<Call: Future<Output = RestResult>>(text: &str, call: impl FnOnce(ApplicationId) -> Call) -> RestResult {
+pub async fn with_id<Call: Future<Output = RestResult>>(
+    text: &str,
+    call: impl FnOnce(ApplicationId) -> Call,
+) -> RestResult {
     let problem = match text.parse() {
         Ok(id) => return call(id).await,
         Err(_) if text.starts_with("application_") => format!("Invalid ApplicationId: {text}"),
-        Err(_) => format!("Invalid ApplicationId prefix: {text}. The valid ApplicationId should start with prefix application"),
+        Err(_) => format!(
+            "Invalid ApplicationId prefix: {text}. The valid ApplicationId should start with prefix application"
+        ),
     };
     Err(Error::refused(Reply::bad_request(format!("java.lang.IllegalArgumentException: {problem}"))))
 }

@@ -22,7 +22,8 @@ use tower::ServiceExt;
 /// How long a client may take to send a request's head, stay idle, or leave its answer unread. An RM allows as much.
 const PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_HEAD: usize = 64 << 10;
-const TOO_MANY: &[u8] = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
+const TOO_MANY: &[u8] =
+    b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
 /// Serves until `stop` is cancelled, and then until the calls in flight have their answers.
 pub async fn serve(listener: TcpListener, router: Router, connections: u32, stop: CancellationToken) {
@@ -50,7 +51,8 @@ pub async fn serve(listener: TcpListener, router: Router, connections: u32, stop
             request.extensions_mut().insert(ConnectInfo(peer));
             router.clone().oneshot(request)
         });
-        let connection = shutdown.watch(http.serve_connection(TokioIo::new(Impatient { stream, stalled: None }), service));
+        let connection =
+            shutdown.watch(http.serve_connection(TokioIo::new(Impatient { stream, stalled: None }), service));
         tokio::spawn(async move {
             _ = connection.await;
             drop(place);
@@ -67,7 +69,11 @@ struct Impatient {
 }
 
 impl AsyncWrite for Impatient {
-    fn poll_write_vectored(mut self: Pin<&mut Self>, context: &mut Context, buffers: &[IoSlice]) -> Poll<io::Result<usize>> {
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffers: &[IoSlice],
+    ) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.stream).poll_write_vectored(context, buffers);
         if written.is_ready() {
             self.stalled = None;

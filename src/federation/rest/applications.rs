@@ -31,7 +31,11 @@ impl Scope<'_> {
         };
         let outcomes = self.fan_out(|member| self.list(member, request, limit.is_some())).await;
         let Answer { value: parts, home, missing } = outcomes.settle(Kind::Applications)?;
-        let selections: Vec<_> = parts.values.iter().map(|part| Selection { list: &part.list, name: part.name, queue: part.queue.as_ref() }).collect();
+        let selections: Vec<_> = parts
+            .values
+            .iter()
+            .map(|part| Selection { list: &part.list, name: part.name, queue: part.queue.as_ref() })
+            .collect();
         let merge = |rules: &_| merge::applications(&selections, rules, limit.unwrap_or(usize::MAX));
         Ok(Answer { value: Reply::ok(self.join_applications(&parts.members, merge).await), home, missing })
     }
@@ -55,16 +59,23 @@ impl Scope<'_> {
             translated.query.remove("limit");
         }
         let lacks_queue = |refusal: &Reply| {
-            refusal.status == StatusCode::BAD_REQUEST && refusal.exception().is_some_and(|thrown| thrown.message.contains("Unknown queue"))
+            refusal.status == StatusCode::BAD_REQUEST
+                && refusal.exception().is_some_and(|thrown| thrown.message.contains("Unknown queue"))
         };
-        member.applications(&translated, self.arrived).await.not_here_if(lacks_queue).map(|list| Listing { list, name, queue })
+        member.applications(&translated, self.arrived).await.not_here_if(lacks_queue).map(|list| Listing {
+            list,
+            name,
+            queue,
+        })
     }
 
     /// `None` if the member is known to lack the queue: what that means is then for the member to say.
     async fn queue_filter(&self, member: &Member, caller: &Caller, queue: &str) -> Option<QueueFilter> {
         let fetched = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await;
         match fetched.as_ref().read(|document| SCHEDULER.open(document)) {
-            Outcome::Answered(tree) if !tree.is_empty() => Some(QueueFilter::new(queue, &tree)).filter(QueueFilter::knows_queue),
+            Outcome::Answered(tree) if !tree.is_empty() => {
+                Some(QueueFilter::new(queue, &tree)).filter(QueueFilter::knows_queue)
+            }
             _ => Some(QueueFilter::new(queue, &Json::Null)),
         }
     }
@@ -86,7 +97,12 @@ impl Scope<'_> {
     }
 
     /// Switches on the tracing of an application's allocations, and reads what was traced.
-    pub async fn trigger_application_activities(&self, request: &Request, id: ApplicationId, route: Route) -> RestResult {
+    pub async fn trigger_application_activities(
+        &self,
+        request: &Request,
+        id: ApplicationId,
+        route: Route,
+    ) -> RestResult {
         let home = self.home(&request.caller, id).await?;
         let mut request = request.clone();
         if home.dialect(self.arrived).await.is_ok_and(|dialect| dialect.version() < Version::V3_3) {
@@ -103,7 +119,11 @@ impl Scope<'_> {
         self.hear_home(id, home, address.map_or_else(Outcome::Failed, Outcome::Answered)).await
     }
 
-    pub(in crate::federation) async fn home(&self, caller: &Caller, id: ApplicationId) -> Result<&Arc<Member>, Error<Reply>> {
+    pub(in crate::federation) async fn home(
+        &self,
+        caller: &Caller,
+        id: ApplicationId,
+    ) -> Result<&Arc<Member>, Error<Reply>> {
         let request = Request::api(caller, &["apps", &id.to_string()]);
         let (home, _): Located<Bytes> = self.locate(id, |member| self.look(member, &request)).await?;
         Ok(home)
@@ -112,7 +132,10 @@ impl Scope<'_> {
     async fn look(&self, member: &Member, request: &Request) -> Outcome<Sighting<Bytes>, Reply> {
         let fetched = member.read(request, self.arrived).await.not_here_if(is_not_found);
         fetched.read(List::<Application>::scan_one).map(|one| Sighting {
-            role: one.iter().next().map_or(Role::Managed, |application| Role::of(application.unmanaged, &application.name)),
+            role: one
+                .iter()
+                .next()
+                .map_or(Role::Managed, |application| Role::of(application.unmanaged, &application.name)),
             report: one.document().clone(),
         })
     }

@@ -26,7 +26,8 @@ impl Merged {
     pub const PARTITIONS: Self = Self::of(Self::LABELS.route.since(Version::V3_4), merge::labels);
     pub const NODE_TO_LABELS: Self = Self::of(Route::of(Loose("nodeToLabelsInfo")), merge::node_to_labels);
     pub const LABEL_MAPPINGS: Self = Self::of(Route::of(Loose("labelsToNodesInfo")), merge::label_mappings);
-    pub const SCHEDULER_OVERVIEW: Self = Self::of(Route::of(Loose("scheduler")).since(Version::V3_4), merge::scheduler_overview);
+    pub const SCHEDULER_OVERVIEW: Self =
+        Self::of(Route::of(Loose("scheduler")).since(Version::V3_4), merge::scheduler_overview);
     const RESERVATIONS: Self = Self {
         lacks_queue: Some(StatusCode::BAD_REQUEST),
         ..Self::of(Route::of(Loose("reservationListInfo")), merge::reservations)
@@ -51,7 +52,9 @@ impl Merged {
 
 impl Scope<'_> {
     pub async fn read_merged(&self, request: &Request, merged: Merged) -> RestResult {
-        let ask = |member| async move { self.fetch(member, request, merged.route).await.not_here_if(|refusal| merged.lacks_queue(refusal)) };
+        let ask = |member| async move {
+            self.fetch(member, request, merged.route).await.not_here_if(|refusal| merged.lacks_queue(refusal))
+        };
         let (outcomes, shape) = (self.fan_out(|member| ask(member)).await, merged.route.shape);
         let parts = outcomes.read(|document| shape.open(document)).settle(Kind::Total)?;
         Ok(parts.map(|parts| shape.close((merged.merge)(&parts.values))))
@@ -73,7 +76,13 @@ impl Scope<'_> {
         // An RM answers an unknown id with an empty list, which is as much a "not found" as any.
         let sought = request.query.get("reservation-id").is_some();
         let found = contents.answers().any(|content| content.list("reservations").next().is_some());
-        let kind = if !sought { Kind::Total } else if found { Kind::Single } else { Kind::Absence };
+        let kind = if !sought {
+            Kind::Total
+        } else if found {
+            Kind::Single
+        } else {
+            Kind::Absence
+        };
         Ok(contents.settle(kind)?.map(|parts| shape.close((merged.merge)(&parts.values))))
     }
 }

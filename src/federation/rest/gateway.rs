@@ -49,7 +49,9 @@ impl Scope<'_> {
         }
         let mut asking = FuturesUnordered::new();
         for member in self.members() {
-            asking.push(async move { (member, self.fetch(member, request, USER_INFO).await.read(|document| USER_INFO.translate(&document))) });
+            asking.push(async move {
+                (member, self.fetch(member, request, USER_INFO).await.read(|document| USER_INFO.translate(&document)))
+            });
         }
         let mut heard = Vec::new();
         while let Some((member, outcome)) = asking.next().await {

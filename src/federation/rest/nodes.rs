@@ -26,7 +26,10 @@ impl Scope<'_> {
         match self.locate_node(&request.caller, id).await {
             Ok(Answer { value: (home, _), .. }) => {
                 let route = Merged::LABELS.route();
-                from_member(home.name(), self.fetch(home, request, route).await.read(|document| route.translate(&document)))
+                from_member(
+                    home.name(),
+                    self.fetch(home, request, route).await.read(|document| route.translate(&document)),
+                )
             }
             // A host may have labels before any node has registered from it.
             Err(Error::Refused(_)) => self.read_merged(request, Merged::LABELS).await,
@@ -44,11 +47,20 @@ impl Scope<'_> {
     }
 
     /// Nodes move between members, so homes are not remembered. The search ends at the first that has it alive.
-    pub(in crate::federation) async fn locate_node(&self, caller: &Caller, id: &str) -> Result<Answer<(&Arc<Member>, List<Node>)>, Error<Reply>> {
+    pub(in crate::federation) async fn locate_node(
+        &self,
+        caller: &Caller,
+        id: &str,
+    ) -> Result<Answer<(&Arc<Member>, List<Node>)>, Error<Reply>> {
         let request = &Request::api(caller, &["nodes", id]);
         let mut asking = FuturesUnordered::new();
         for member in self.members() {
-            asking.push(async move { (member, member.read(request, self.arrived).await.not_here_if(is_not_found).read(List::<Node>::scan_one)) });
+            asking.push(async move {
+                (
+                    member,
+                    member.read(request, self.arrived).await.not_here_if(is_not_found).read(List::<Node>::scan_one),
+                )
+            });
         }
         let mut heard = Vec::new();
         while let Some((member, outcome)) = asking.next().await {

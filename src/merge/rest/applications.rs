@@ -25,7 +25,8 @@ pub struct Selection<'a> {
 
 impl Selection<'_> {
     fn admits(&self, application: &Application) -> bool {
-        self.name.is_none_or(|name| name == application.name) && self.queue.is_none_or(|queue| queue.admits(application))
+        self.name.is_none_or(|name| name == application.name)
+            && self.queue.is_none_or(|queue| queue.admits(application))
     }
 }
 

@@ -85,7 +85,8 @@ fn keys<'p, 'a>(records: &[Part<'p, 'a>]) -> Vec<&'p Cow<'a, str>> {
     for part in records {
         let mut next = 0;
         for (key, _) in part.value.fields() {
-            let known = if keys.get(next) == Some(&key) { Some(next) } else { keys.iter().position(|known| *known == key) };
+            let known =
+                if keys.get(next) == Some(&key) { Some(next) } else { keys.iter().position(|known| *known == key) };
             if known.is_none() {
                 keys.insert(next, key);
             }
@@ -109,7 +110,9 @@ fn apply<'a>(rule: Rule, key: &str, records: &[Part<'_, 'a>]) -> Json<'a> {
             value: part.value.get(key),
             weight: part.value.get(weight).as_f64().unwrap_or_default(),
         })),
-        Rule::All => Some(Json::Bool(records.iter().all(|part| part.value.is_empty() || part.value.get(key).is_true()))),
+        Rule::All => {
+            Some(Json::Bool(records.iter().all(|part| part.value.is_empty() || part.value.get(key).is_true())))
+        }
         Rule::Prefer(text) => values().find(|part| part.value.text() == text).map(|part| part.value.clone()),
         Rule::Union => {
             let distinct = group(items(), |item| item.text());
@@ -148,7 +151,7 @@ fn sum<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>
     for Part { value, .. } in parts {
         match (value.as_i64(), value.as_f64()) {
             (Some(number), _) => {
-                int_without_limit |= number == i32::MAX.into();
+                int_without_limit |= number == i64::from(i32::MAX);
                 whole = whole.saturating_add(number);
             }
             (None, Some(number)) => *fraction.get_or_insert(0.0) += number,

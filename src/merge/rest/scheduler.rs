@@ -58,7 +58,9 @@ pub fn size_source(document: &Json) -> Option<SizeSource> {
 
 /// Reads the content of the document that [`size_source`] named.
 pub fn sizes(source: SizeSource, content: &Json) -> Sizes {
-    let amount = |record: &Json, keys: &[&str]| keys.iter().filter_map(|key| record.get(key).as_i64()).fold(0, i64::saturating_add);
+    let amount = |record: &Json, keys: &[&str]| {
+        keys.iter().filter_map(|key| record.get(key).as_i64()).fold(0, i64::saturating_add)
+    };
     if source == SizeSource::Metrics {
         let total = Resource::new(amount(content, &["totalMB"]), amount(content, &["totalVirtualCores"]));
         return [(String::new(), total)].into();
@@ -89,7 +91,8 @@ pub struct Part<'a> {
 
 /// Parts of [`Kind::Other`] have no queues to merge, and count only when there is nothing else.
 pub fn merge(parts: Vec<Part>) -> Json {
-    let (mut parts, others): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| Kind::of(&part.document) != Kind::Other);
+    let (mut parts, others): (Vec<_>, Vec<_>) =
+        parts.into_iter().partition(|part| Kind::of(&part.document) != Kind::Other);
     let info = if parts.len() <= 1 {
         let only = parts.pop().or_else(|| others.into_iter().find(|part| !part.document.is_empty()));
         return only.map_or(Json::Object(Vec::new()), |part| part.document);
@@ -128,7 +131,8 @@ pub fn queue_paths(document: &Json) -> Vec<String> {
     let mut pending: Vec<_> = info.items().chain(info.list("rootQueue")).map(|root| (root, String::new())).collect();
     while let Some((queue, parent)) = pending.pop() {
         let path = normal::path(queue, &parent);
-        pending.extend(queue.get("queues").list("queue").chain(fair::children(queue)).map(|child| (child, path.clone())));
+        pending
+            .extend(queue.get("queues").list("queue").chain(fair::children(queue)).map(|child| (child, path.clone())));
         paths.extend(Some(path).filter(|path| !path.is_empty()));
     }
     paths

@@ -5,7 +5,8 @@ use crate::wire::json::Json;
 
 pub fn read(record: &Json) -> Resource {
     let listed = record.get("resourceInformations").list("resourceInformation");
-    let mut resource: Resource = listed.filter_map(|info| Some((info.get("name").text(), info.get("value").as_i64()?))).collect();
+    let mut resource: Resource =
+        listed.filter_map(|info| Some((info.get("name").text(), info.get("value").as_i64()?))).collect();
     for (name, key) in [(Resource::MEMORY, "memory"), (Resource::VCORES, "vCores")] {
         if let Some(amount) = record.get(key).as_i64() {
             resource.set(name, amount);

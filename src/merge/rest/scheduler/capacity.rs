@@ -29,7 +29,10 @@ const PERCENTAGES: &[&str] = &[
 const PARTITION: Table = &[
     (Rule::Mean, PERCENTAGES),
     (Rule::With(weight), &["weight"]),
-    (ADD_RESOURCES, &["configuredMinResource", "configuredMaxResource", "effectiveMinResource", "effectiveMaxResource"]),
+    (
+        ADD_RESOURCES,
+        &["configuredMinResource", "configuredMaxResource", "effectiveMinResource", "effectiveMaxResource"],
+    ),
 ];
 
 #[rustfmt::skip]

@@ -39,7 +39,8 @@ pub fn merge<'a>(infos: &[Json<'a>]) -> Json<'a> {
 }
 
 fn merge_children<'a>(holders: &[Part<'_, 'a>]) -> Json<'a> {
-    let queues = holders.iter().flat_map(|part| part.value.items().flat_map(listed).map(|value| Part { value, ..*part }));
+    let queues =
+        holders.iter().flat_map(|part| part.value.items().flat_map(listed).map(|value| Part { value, ..*part }));
     let by_path = rules::group(queues, |queue| queue.get("queueName").text());
     Json::object([("queue", Json::Array(by_path.values().map(|same| rules::record(same, QUEUE)).collect()))])
 }
@@ -80,7 +81,8 @@ fn translate_queue(queue: &Json, size: &Resource) -> Json<'static> {
     let mut min = normal::scaled(size, guarantee);
     min.set(Resource::MEMORY, if path == "root" { size.memory_mb() } else { steady.memory_mb() });
     let max: Resource = size.iter().map(|(name, total)| (name, max.get(name).min(total))).collect();
-    let pending: Resource = demand.iter().map(|(name, all)| (name, all.saturating_sub(used.get(name)).max(0))).collect();
+    let pending: Resource =
+        demand.iter().map(|(name, all)| (name, all.saturating_sub(used.get(name)).max(0))).collect();
     let (limit, usage) = (Calculator::Memory.share(&max, size), Calculator::Dominant.share(&used, size));
     let percentages = [
         ("capacity", guarantee),
@@ -96,7 +98,8 @@ fn translate_queue(queue: &Json, size: &Resource) -> Json<'static> {
         Json::object([(list, Json::Array(vec![record]))])
     };
     let effective = [("effectiveMinResource", resource::write(&min)), ("effectiveMaxResource", resource::write(&max))];
-    let usages = [("used", &used), ("reserved", &reserved), ("pending", &pending)].map(|(key, amount)| (key, resource::write(amount)));
+    let usages = [("used", &used), ("reserved", &reserved), ("pending", &pending)]
+        .map(|(key, amount)| (key, resource::write(amount)));
     let count = |key| Json::from(queue.get(key).as_i64().unwrap_or_default());
 
     let below: Vec<_> = children(queue).map(|child| translate_queue(child, size)).collect();

@@ -16,7 +16,8 @@ pub enum Calculator {
 
 impl Calculator {
     pub fn share(self, amount: &Resource, size: &Resource) -> f64 {
-        let counted = size.iter().filter(|&(name, total)| total > 0 && (self == Self::Dominant || name == Resource::MEMORY));
+        let counted =
+            size.iter().filter(|&(name, total)| total > 0 && (self == Self::Dominant || name == Resource::MEMORY));
         counted.map(|(name, total)| amount.get(name) as f64 / total as f64).fold(0.0, f64::max)
     }
 
@@ -27,8 +28,13 @@ impl Calculator {
                 let name = partition.get("partitionName").text();
                 let (used, size) = (used(&tree.root, name)?, tree.sizes.get(name)?);
                 let reported = partition.get("absoluteUsedCapacity").as_f64()? / 100.0;
-                let [memory, dominant] = [Self::Memory, Self::Dominant].map(|rule| (rule.share(&used, size) - reported).abs());
-                ((memory - dominant).abs() > 1e-6).then_some(if memory < dominant { Self::Memory } else { Self::Dominant })
+                let [memory, dominant] =
+                    [Self::Memory, Self::Dominant].map(|rule| (rule.share(&used, size) - reported).abs());
+                ((memory - dominant).abs() > 1e-6).then_some(if memory < dominant {
+                    Self::Memory
+                } else {
+                    Self::Dominant
+                })
             })
         });
         match evidence.next() {
@@ -68,7 +74,8 @@ struct Totals<'s> {
 impl Totals<'_> {
     /// `parent_capacities` has a record for each partition; `parent` has the default partition's percentages.
     fn queue(&self, queue: &mut Json, parent_capacities: &Json, parent: &Json) {
-        let uses: Vec<_> = normal::partitions(queue).map(|record| used(queue, record.get("partitionName").text())).collect();
+        let uses: Vec<_> =
+            normal::partitions(queue).map(|record| used(queue, record.get("partitionName").text())).collect();
         let mut uses = uses.into_iter();
         normal::edit_partitions(queue, |record| {
             let name = record.get("partitionName").text().to_owned();
@@ -83,7 +90,8 @@ impl Totals<'_> {
         let capacities = Json::Array(normal::partitions(queue).map(percentages).collect());
         let default = capacities.items().find(|record| record.get("partitionName").is_empty());
         for key in OWN {
-            if let (Some(own), Some(value)) = (queue.get_mut(key), default.and_then(|record| record.get(key).as_f64())) {
+            if let (Some(own), Some(value)) = (queue.get_mut(key), default.and_then(|record| record.get(key).as_f64()))
+            {
                 *own = Json::float(value);
             }
         }
