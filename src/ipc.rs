@@ -11,4 +11,4 @@ mod tests;
 
 pub use pool::{Pool, PoolLimits};
 pub use refusal::Refusal;
-pub use server::{Call, Server, ServerLimits, Service, serve};
+pub use server::{Call, Server, ServerLimits, Service, accept_all, serve};

@@ -26,7 +26,7 @@ pub struct Tree {
     pub warnings: Vec<Warning>,
     pub left_out: Vec<LeftOut>,
     pub(super) max_allocation: Resource,
-    max_applications: i64,
+    pub max_applications: i64,
     max_applications_per_queue: Option<i64>,
     /// Paths and short names. A short name that several queues share leads to `None`.
     by_name: HashMap<String, Option<usize>>,

@@ -59,7 +59,11 @@ impl Properties {
 
     /// Overrides even a `final` property. `source` stands for the file in messages.
     pub fn set(&mut self, name: &str, value: &str, source: &str) {
-        self.by_name.insert(name.to_owned(), Property { file: source.into(), ..Property::new(name, value) });
+        self.insert(Property { file: source.into(), ..Property::new(name, value) });
+    }
+
+    pub fn insert(&mut self, property: Property) {
+        self.by_name.insert(property.name.clone(), property);
     }
 
     pub fn remove(&mut self, name: &str) {
