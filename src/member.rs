@@ -168,7 +168,10 @@ impl Member {
     }
 }
 
-async fn fetch_list<E: Element + Send + Sync + 'static>(link: Arc<Link>, request: Request) -> Outcome<Arc<List<E>>, Reply> {
+async fn fetch_list<E: Element + Send + Sync + 'static>(
+    link: Arc<Link>,
+    request: Request,
+) -> Outcome<Arc<List<E>>, Reply> {
     let fetched = link.get(&request).await;
     let long = matches!(&fetched, Outcome::Answered(document) if document.len() > LONG_LIST);
     let scan = move || fetched.read(List::scan).map(Arc::new);

@@ -77,12 +77,12 @@ pub fn merge<'a>(trees: &[Tree<'a>]) -> Json<'a> {
 
 fn queue<'a>(held: &[Held<'_, 'a>], trees: &[Tree<'a>]) -> Json<'a> {
     let mut merged = record(held, "", QUEUE, trees);
-    let partitions = by_key(held, "partitionName", normal::partitions);
+    let partitions = by_key(held, |partition| partition.get("partitionName").text(), normal::partitions);
     let partitions: Vec<_> = partitions.iter().map(|(name, held)| record(held, name, PARTITION, trees)).collect();
     if !partitions.is_empty() {
         merged.set("capacities", Json::object([("queueCapacitiesByPartition", Json::Array(partitions))]));
     }
-    let children = by_key(held, "queuePath", |queue| queue.get("queues").list("queue"));
+    let children = by_key(held, normal::short_name, |queue| queue.get("queues").list("queue"));
     if children.is_empty() {
         // Even an empty `queues` on a leaf breaks clients.
         merged.take_list("queues");
@@ -97,16 +97,16 @@ fn queue<'a>(held: &[Held<'_, 'a>], trees: &[Tree<'a>]) -> Json<'a> {
     merged
 }
 
-/// Groups the records that `list` finds in each of `held` by their field `key`.
+/// Groups the records that `list` finds in each of `held` by `key`.
 fn by_key<'p, 'a, List: Iterator<Item = &'p Json<'a>>>(
     held: &[Held<'p, 'a>],
-    key: &str,
+    key: impl Fn(&'p Json<'a>) -> &'p str,
     list: impl Fn(&'p Json<'a>) -> List,
 ) -> IndexMap<&'p str, Vec<Held<'p, 'a>>> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for &(holder, tree) in held {
         for record in list(holder) {
-            groups.entry(record.get(key).text()).or_default().push((record, tree));
+            groups.entry(key(record)).or_default().push((record, tree));
         }
     }
     groups

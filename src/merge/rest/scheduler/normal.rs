@@ -50,11 +50,17 @@ fn edit_list<'a>(queue: &mut Json<'a>, [holder, key]: [&'static str; 2], edit: i
     }
 }
 
+/// What tells a queue from its siblings in every version: the one that 2.10 calls `plan-default` has the path
+/// `root.plan.root.plan-default` in 3.4.
+pub fn short_name<'p>(queue: &'p Json) -> &'p str {
+    queue.get("queueName").text().rsplit('.').next().unwrap_or_default()
+}
+
 /// Before 3.4 a queue has only its short name, though the Fair Scheduler and reservation queues put a path there.
 pub fn path(queue: &Json, parent: &str) -> String {
     match (queue.get("queuePath").text(), queue.get("queueName").text()) {
         ("", name) if parent.is_empty() => name.to_owned(),
-        ("", name) => format!("{parent}.{}", name.rsplit('.').next().unwrap_or_default()),
+        ("", _) => format!("{parent}.{}", short_name(queue)),
         (path, _) => path.to_owned(),
     }
 }
@@ -63,6 +69,9 @@ fn complete(queue: &mut Json, parent: &str, sizes: &Sizes) {
     let path = path(queue, parent);
     edit_children(queue, |child| complete(child, &path, sizes));
     queue.set("queuePath", path.into());
+    if let Some(limit) = queue.get("userLimit").as_f64() {
+        queue.set("userLimit", Json::float(limit)); // an integer before 3.4
+    }
     if let Some(kind @ Json::Array(_)) = queue.get_mut("type") {
         let first = kind.items().next().cloned();
         *kind = first.unwrap_or_default();
