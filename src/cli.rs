@@ -2,6 +2,7 @@
 
 mod check;
 mod plan;
+mod sim;
 mod serve;
 
 use std::io::IsTerminal;
@@ -24,6 +25,8 @@ enum Command {
     Serve(serve::Arguments),
     /// Validate the settings, probe every member, and say how to mend what is wrong
     Check(serve::Arguments),
+    /// Run one simulated cluster
+    Sim(sim::Arguments),
     /// Show what each queue of a capacity-scheduler.xml really gets
     Plan(plan::Arguments),
 }
@@ -49,6 +52,7 @@ async fn run(command: Command) -> Result<(), Failure> {
     match command {
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
+        Command::Sim(arguments) => sim::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
     }
 }

@@ -14,6 +14,7 @@ mod model;
 #[cfg(test)]
 mod recordings;
 mod rest;
+mod sim;
 mod wire;
 
 pub use cli::main;

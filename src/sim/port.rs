@@ -1,0 +1,67 @@
+//! A listening port that can be closed and opened again.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use tokio::net::{TcpSocket, TcpStream};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::ipc;
+
+const MAX_CONNECTIONS: usize = 16_384;
+const BACKLOG: u32 = 4096;
+
+/// Serves one connection. Dropping the future closes it.
+pub type Converse = Arc<dyn Fn(TcpStream, SocketAddr) -> BoxFuture<'static, ()> + Send + Sync>;
+
+pub struct Port {
+    pub address: SocketAddr,
+    /// While the port is closed it stays bound, so connections are refused and nobody else is given its number.
+    closed: Option<TcpSocket>,
+    open: Option<(CancellationToken, JoinHandle<()>)>,
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
+}
+
+impl Port {
+    /// The port starts closed.
+    pub fn bind(address: SocketAddr) -> io::Result<Self> {
+        let socket = bind(address)?;
+        Ok(Self { address: socket.local_addr()?, closed: Some(socket), open: None })
+    }
+
+    pub fn open(&mut self, converse: Converse, stop: &CancellationToken) -> io::Result<()> {
+        if self.open.is_none() {
+            let listener = self.closed.take().map_or_else(|| bind(self.address), Ok)?.listen(BACKLOG)?;
+            let close = stop.child_token();
+            let closing = close.clone();
+            let serving = tokio::spawn(async move {
+                let task = |stream, peer| {
+                    let conversation = closing.clone().run_until_cancelled_owned(converse(stream, peer));
+                    async { conversation.await.unwrap_or_default() }
+                };
+                ipc::accept_all(listener, MAX_CONNECTIONS, &closing, task).await;
+            });
+            self.open = Some((close, serving));
+        }
+        Ok(())
+    }
+
+    /// Returns once the listener and every connection are gone.
+    pub async fn close(&mut self) -> io::Result<()> {
+        if let Some((close, serving)) = self.open.take() {
+            close.cancel();
+            serving.await?;
+            self.closed = Some(bind(self.address)?);
+        }
+        Ok(())
+    }
+}
