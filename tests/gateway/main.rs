@@ -1,0 +1,11 @@
+//! Tests of the real binary, over stub and built-in clusters. One target, so that it is linked once.
+#![allow(clippy::unwrap_used)]
+
+mod check;
+mod failover;
+mod identity;
+mod layers;
+mod missing;
+mod reading;
+mod sharing;
+mod support;
