@@ -10,7 +10,7 @@ import pytest
 
 from frameworks import client_for, client_settings
 from lab.cluster import Spec
-from lab.create import create
+from lab.create import Options, create
 from lab.fill import fill, label, reserve
 from lab.gateway import Gateway, members
 from lab.lab import Lab
@@ -19,6 +19,8 @@ from shell_jobs import kill_all
 
 FILLED = ["north:2.10.2", "west:3.3.6,ha", "east:3.4.2,gpu", "south:3.5.0", "fair:3.4.2,fair"]
 WORKING = ["north:2.10.2,nm", "west:3.3.6,ha,nm", "east:3.4.2,nm", "south:3.5.0,nm"]
+# Without such a store, the scheduler-conf routes only refuse.
+SETTINGS = {"yarn.scheduler.configuration.store.class": "memory"}
 
 
 def pytest_addoption(parser):
@@ -42,7 +44,7 @@ def shared_lab(name, specs, tmp_path_factory, prepare=lambda cluster: None):
             return
         lab.down()
         shutil.rmtree(root)
-    lab = create(root, [Spec.parse(spec) for spec in specs])
+    lab = create(root, [Spec.parse(spec) for spec in specs], Options(settings=SETTINGS))
     with ExitStack() as cleanup:
         cleanup.callback(lab.down)
         with ThreadPoolExecutor(2) as pool:

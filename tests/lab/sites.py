@@ -22,7 +22,8 @@ log4j.appender.out.Target=System.err
 log4j.appender.out.layout=org.apache.log4j.PatternLayout
 log4j.appender.out.layout.ConversionPattern=%d{HH:mm:ss.SSS} %p %c{1}: %m%n
 """
-# root -> default, prod -> (etl, bi), plan (takes reservations), locked (only alice may submit)
+# root -> default, prod -> (etl, bi), plan (takes reservations), locked (only alice may submit).
+# Of the label ssd, default has all.
 QUEUES: Settings = {
     "maximum-applications": 100_000,
     "maximum-am-resource-percent": 0.9,
@@ -31,6 +32,8 @@ QUEUES: Settings = {
     "root.queues": "default,prod,plan,locked",
     "root.acl_submit_applications": " ",
     "root.acl_administer_queue": "admin",
+    "root.accessible-node-labels.ssd.capacity": 100,
+    "root.default.accessible-node-labels.ssd.capacity": 100,
     "root.default.capacity": 40,
     "root.default.user-limit-factor": 3,
     "root.default.acl_submit_applications": "*",
