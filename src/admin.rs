@@ -20,6 +20,7 @@ pub fn router(federation: Arc<Federation>) -> Router {
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(ready))
         .route("/heddle/v1/clusters", get(clusters))
+        .route("/heddle/v1/queues", get(queues))
         .merge(inventory::router())
         .with_state(federation)
 }
@@ -31,6 +32,13 @@ async fn ready() -> &'static str {
 
 async fn clusters(State(federation): State<Arc<Federation>>) -> Json<Value> {
     Json(json!({ "clusters": federation.clusters() }))
+}
+
+async fn queues(call: Call) -> Response {
+    match call.scope().queue_usage(&call.caller).await {
+        Ok(answer) => respond(answer.map(|root| Reply::ok(json!({ "root": root }).to_string()))),
+        Err(error) => respond(error),
+    }
 }
 
 /// A call that fans out: who makes it, and whether they accept a partial answer.

@@ -1,6 +1,7 @@
 //! The commands: parse the arguments, wire the layers together, and report the result.
 
 mod check;
+mod demo;
 mod plan;
 mod sim;
 mod serve;
@@ -21,6 +22,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a gateway over three simulated clusters, with jobs coming and going
+    Demo(demo::Arguments),
     /// Run the gateway
     Serve(serve::Arguments),
     /// Validate the settings, probe every member, and say how to mend what is wrong
@@ -50,6 +53,7 @@ pub fn main() -> ExitCode {
 
 async fn run(command: Command) -> Result<(), Failure> {
     match command {
+        Command::Demo(arguments) => demo::run(arguments).await,
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,

@@ -71,6 +71,10 @@ impl Gateway {
         Ok(Self { federation, http })
     }
 
+    pub fn http_address(&self) -> std::io::Result<SocketAddr> {
+        self.http.local_addr()
+    }
+
     /// Serves until SIGTERM or SIGINT, and then until the calls in flight have their answers.
     pub async fn run(self) -> Result<(), Failure> {
         let Self { federation, http } = self;

@@ -5,6 +5,7 @@ mod applications;
 mod documents;
 mod gateway;
 mod nodes;
+mod queues;
 mod scheduler;
 
 use std::sync::Arc;

@@ -2,7 +2,7 @@ use bytes::Bytes;
 
 use super::RestResult;
 use crate::federation::Scope;
-use crate::federation::fan_out::{Kind, Outcomes};
+use crate::federation::fan_out::Kind;
 use crate::member::Member;
 use crate::merge::rest::scheduler::{self, Part, SizeSource, Sizes};
 use crate::model::{Absence, Caller, Failure, Outcome};
@@ -27,7 +27,7 @@ impl Scope<'_> {
         if self.members().len() == 1 {
             return self.read_cluster(request, super::Route::of(SCHEDULER)).await;
         }
-        let outcomes = self.schedulers(request).await;
+        let outcomes = self.fan_out(|member| self.sized_tree(member, request)).await;
         let parts = outcomes.read(SizedTree::open);
         let has_queues = |part: &Part| scheduler::Kind::of(&part.document) != scheduler::Kind::Other;
         let any_has_queues = parts.answers().any(has_queues);
@@ -41,16 +41,13 @@ impl Scope<'_> {
         Ok(parts.settle(Kind::Total)?.map(|parts| SCHEDULER.close(scheduler::merge(parts.values))))
     }
 
-    pub(in crate::federation) async fn schedulers(&self, request: &Request) -> Outcomes<'_, SizedTree, Reply> {
-        self.fan_out(|member| async move {
-            let fetched = member.read(request, self.arrived).await;
-            let sizes = match &fetched {
-                Outcome::Answered(document) => self.sizes(member, &request.caller, document).await,
-                _ => Ok(Sizes::new()),
-            };
-            sizes.map_or_else(Outcome::Failed, |sizes| fetched.map(|document| SizedTree { document, sizes }))
-        })
-        .await
+    pub(super) async fn sized_tree(&self, member: &Member, request: &Request) -> Outcome<SizedTree, Reply> {
+        let fetched = member.read(request, self.arrived).await;
+        let sizes = match &fetched {
+            Outcome::Answered(document) => self.sizes(member, &request.caller, document).await,
+            _ => Ok(Sizes::new()),
+        };
+        sizes.map_or_else(Outcome::Failed, |sizes| fetched.map(|document| SizedTree { document, sizes }))
     }
 
     async fn sizes(&self, member: &Member, caller: &Caller, document: &Bytes) -> Result<Sizes, Failure> {

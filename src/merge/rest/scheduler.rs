@@ -7,11 +7,13 @@ mod capacity;
 mod fair;
 mod normal;
 mod shares;
+mod usage;
 
 use std::collections::BTreeMap;
 
 pub use capacity::USAGES;
 
+pub use self::usage::{Holdings, QueueUsage, queue_usage};
 use crate::model::Resource;
 use crate::wire::json::Json;
 use crate::wire::rest::resource;

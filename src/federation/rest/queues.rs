@@ -1,0 +1,44 @@
+//! The queue tree with its usage by member and by user.
+
+use super::scheduler::SizedTree;
+use crate::federation::fan_out::Kind;
+use crate::federation::{Answer, Error, Scope};
+use crate::member::Member;
+use crate::merge::rest::scheduler::{self, Holdings, QueueUsage};
+use crate::model::{Absence, Caller, Failure, Outcome};
+use crate::wire::rest::{Query, Reply, Request};
+
+impl Scope<'_> {
+    pub async fn queue_usage(&self, caller: &Caller) -> Result<Answer<QueueUsage>, Error<Reply>> {
+        let outcomes = self.fan_out(|member| self.tree_and_holdings(member, caller)).await;
+        let parts = outcomes.read(|(tree, holdings)| tree.open().map(|part| (part, holdings)));
+        Ok(parts.settle(Kind::Total)?.map(|parts| {
+            let named = parts.members.iter().zip(parts.values);
+            scheduler::queue_usage(named.map(|(member, (part, holdings))| (member.name(), part, holdings)))
+        }))
+    }
+
+    async fn tree_and_holdings(&self, member: &Member, caller: &Caller) -> Outcome<(SizedTree, Holdings), Reply> {
+        let tree = self.sized_tree(member, &Request::api(caller, &["scheduler"])).await;
+        let kind = tree.as_ref().read(|tree| tree.open().map(|part| scheduler::Kind::of(&part.document)));
+        let holdings = match kind {
+            Outcome::Answered(scheduler::Kind::Fair) => self.holdings(member, caller).await,
+            Outcome::Answered(scheduler::Kind::Other) => {
+                Failure::unsent(Absence::Unsupported, "its scheduler has no queues").into()
+            }
+            _ => Outcome::Answered(Holdings::default()),
+        };
+        tree.and_then(|tree| holdings.map(|holdings| (tree, holdings)))
+    }
+
+    /// The Fair Scheduler's tree names no users, but its live applications do.
+    async fn holdings(&self, member: &Member, caller: &Caller) -> Outcome<Holdings, Reply> {
+        let live = Query::parse("states=ACCEPTED,RUNNING&deSelects=resourceRequests");
+        let listed = member.applications(&Request::api(caller, &["apps"]).with_query(live), self.arrived).await;
+        listed.map(|list| {
+            let mut holdings = Holdings::default();
+            list.iter().enumerate().for_each(|(index, _)| holdings.add(&list.tree(index)));
+            holdings
+        })
+    }
+}
