@@ -3,8 +3,8 @@
 mod check;
 mod demo;
 mod plan;
-mod sim;
 mod serve;
+mod sim;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
