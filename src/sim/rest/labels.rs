@@ -82,7 +82,7 @@ fn as_admin(
 
 pub fn add(cluster: &mut Cluster, call: &Call) -> Outcome {
     let labels = each(call.body.list("nodeLabelInfo"), |label| {
-        (label.get("name").text().to_owned(), Sharing::new(label.get("exclusivity").text() != "false"))
+        (label.get("name").text().to_owned(), Sharing::new(label.get("exclusivity").is_true()))
     });
     as_admin(cluster, call, "add-node-labels", |cluster| cluster.add_labels(&labels))
 }

@@ -83,6 +83,7 @@ impl<'a> QueueInfo<'a> {
         let (queue, limits, counters) = (self.queue, self.limits(""), self.counters());
         let (masters, own) = (&queue.backlog.masters, &queue.rules.limits);
         let users = self.cluster.metrics.of(&queue.path).users.iter().filter(|(_, user)| user.apps.live() > 0);
+        let has_users = counters.apps.live() > 0;
         let user_limits = (limits.for_a_user(), limits.for_masters_of_a_user());
         object! {
             "numActiveApplications": masters.count,
@@ -96,7 +97,7 @@ impl<'a> QueueInfo<'a> {
             "configuredMaxAMResourceLimit": queue.rules.master_share(""),
             "AMResourceLimit": self.resource(limits.for_masters()),
             "usedAMResource": self.resource(masters.used("")),
-            "userAMResourceLimit": self.resource(user_limits.1),
+            "userAMResourceLimit": self.resource(if has_users { user_limits.1 } else { limits.for_masters() }),
             "preemptionDisabled": true,
             "intraQueuePreemptionDisabled": true,
             "defaultNodeLabelExpression": queue.rules.default_label.as_ref(),
