@@ -40,7 +40,8 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// Runs the command line. Exits with 0, with 1 for a refusal or failure, and with 2 for wrong usage.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    start_logging();
+    // The findings of `check` are its output, and the log would only repeat them.
+    start_logging(if matches!(cli.command, Command::Check(_)) { "error" } else { "info" });
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::from);
     match runtime.and_then(|runtime| runtime.block_on(run(cli.command))) {
         Ok(()) => ExitCode::SUCCESS,
@@ -61,8 +62,8 @@ async fn run(command: Command) -> Result<(), Failure> {
     }
 }
 
-fn start_logging() {
-    let filter = EnvFilter::try_from_env("HEDDLE_LOG").unwrap_or_else(|_| EnvFilter::new("info"));
+fn start_logging(level: &str) {
+    let filter = EnvFilter::try_from_env("HEDDLE_LOG").unwrap_or_else(|_| EnvFilter::new(level));
     tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_target(false)

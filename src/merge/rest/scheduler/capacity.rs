@@ -116,8 +116,11 @@ fn by_key<'p, 'a, List: Iterator<Item = &'p Json<'a>>>(
 fn record<'a>(held: &[Held<'_, 'a>], partition: &str, table: Table, trees: &[Tree]) -> Json<'a> {
     let parts: Vec<_> = held.iter().map(|&(value, tree)| Part { value, weight: tree.memory(partition) }).collect();
     let mut merged = rules::record(&parts, table);
-    let present: f64 = parts.iter().map(|part| part.weight).sum();
-    let total: f64 = trees.iter().map(|tree| tree.memory(partition)).sum();
+    let (present, total) = match trees.iter().map(|tree| tree.memory(partition)).sum() {
+        // No document gives the size of a label of which no queue has a share, so its members count equally.
+        0.0 => (held.len() as f64, trees.iter().filter(|tree| tree.sizes.contains_key(partition)).count() as f64),
+        total => (parts.iter().map(|part| part.weight).sum(), total),
+    };
     for key in ["absoluteCapacity", "absoluteMaxCapacity", "absoluteUsedCapacity"] {
         if let Some(percent) = merged.get(key).as_f64().filter(|_| present < total) {
             merged.set(key, Json::float(percent * present / total));

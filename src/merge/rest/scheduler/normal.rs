@@ -103,7 +103,8 @@ fn reconcile(partition: &mut Json, [percent_key, resource_key]: [&'static str; 2
         let [memory, dominant] = [shares::Calculator::Memory, shares::Calculator::Dominant]
             .map(|calculator| 100.0 * calculator.share(&effective, size));
         let rounding = 0.01 + 100.0 / size.memory_mb() as f64;
-        if (percent - memory).abs() > rounding && (percent - dominant).abs() > rounding {
+        // A queue with no share of a label has no resources there, whatever its percentages say.
+        if memory > 0.0 && (percent - memory).abs() > rounding && (percent - dominant).abs() > rounding {
             partition.set(percent_key, Json::float(memory));
         }
     }
