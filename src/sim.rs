@@ -8,6 +8,8 @@ mod port;
 mod rest;
 mod rpc;
 mod spec;
+#[cfg(test)]
+mod tests;
 mod web;
 
 use std::net::SocketAddr;

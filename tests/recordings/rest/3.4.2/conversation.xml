@@ -1,0 +1,32 @@
+<!-- The settings of the RM in conversation.jsonl. In that file, the ports of nodes are changed to 1. -->
+<configuration>
+  <property><name>yarn.admin.acl</name><value>admin,root</value></property>
+  <property><name>yarn.cluster.max-application-priority</name><value>10</value></property>
+  <property><name>yarn.resource-types</name><value>yarn.io/gpu</value></property>
+  <property><name>yarn.resourcemanager.cluster-id</name><value>a</value></property>
+  <property><name>yarn.scheduler.maximum-allocation-mb</name><value>16384</value></property>
+  <property><name>yarn.scheduler.maximum-allocation-vcores</name><value>8</value></property>
+  <property><name>yarn.scheduler.minimum-allocation-mb</name><value>512</value></property>
+  <property><name>hadoop.proxyuser.heddle.users</name><value>*</value></property>
+  <property><name>yarn.scheduler.capacity.maximum-applications</name><value>100000</value></property>
+  <property><name>yarn.scheduler.capacity.maximum-am-resource-percent</name><value>0.9</value></property>
+  <property><name>yarn.scheduler.capacity.resource-calculator</name><value>org.apache.hadoop.yarn.util.resource.DominantResourceCalculator</value></property>
+  <property><name>yarn.scheduler.capacity.root.queues</name><value>default,prod,plan,locked</value></property>
+  <property><name>yarn.scheduler.capacity.root.acl_submit_applications</name><value> </value></property>
+  <property><name>yarn.scheduler.capacity.root.acl_administer_queue</name><value>admin</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.capacity</name><value>40</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.user-limit-factor</name><value>3</value></property>
+  <property><name>yarn.scheduler.capacity.root.default.acl_submit_applications</name><value>*</value></property>
+  <property><name>yarn.scheduler.capacity.root.prod.capacity</name><value>40</value></property>
+  <property><name>yarn.scheduler.capacity.root.prod.queues</name><value>etl,bi</value></property>
+  <property><name>yarn.scheduler.capacity.root.prod.acl_submit_applications</name><value>*</value></property>
+  <property><name>yarn.scheduler.capacity.root.prod.etl.capacity</name><value>75</value></property>
+  <property><name>yarn.scheduler.capacity.root.prod.etl.user-limit-factor</name><value>3</value></property>
+  <property><name>yarn.scheduler.capacity.root.prod.bi.capacity</name><value>25</value></property>
+  <property><name>yarn.scheduler.capacity.root.prod.bi.user-limit-factor</name><value>3</value></property>
+  <property><name>yarn.scheduler.capacity.root.plan.capacity</name><value>10</value></property>
+  <property><name>yarn.scheduler.capacity.root.plan.reservable</name><value>true</value></property>
+  <property><name>yarn.scheduler.capacity.root.plan.acl_submit_applications</name><value>*</value></property>
+  <property><name>yarn.scheduler.capacity.root.locked.capacity</name><value>10</value></property>
+  <property><name>yarn.scheduler.capacity.root.locked.acl_submit_applications</name><value>alice</value></property>
+</configuration>
