@@ -41,7 +41,6 @@ pub struct Client {
 impl Client {
     /// It keeps no cookies, which would carry one caller's name into another's request, and follows no redirect.
     pub fn new(config: &MemberConfig) -> Result<Self, reqwest::Error> {
-        _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = reqwest::Client::builder()
             .user_agent(concat!("heddle/", env!("CARGO_PKG_VERSION")))
             .no_proxy()

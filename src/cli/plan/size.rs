@@ -87,7 +87,6 @@ async fn from_cluster(base: &Url) -> Result<Partitions, Failure> {
     // A gateway must not leave a member out: the plan would be for a smaller cluster.
     url.query_pairs_mut().append_pair("states", "RUNNING,DECOMMISSIONING").append_pair("partial", "false");
 
-    let _ = rustls::crypto::ring::default_provider().install_default();
     let client = reqwest::Client::builder().timeout(DEADLINE).no_proxy().build()?;
     let mut response = client.get(url).header("Accept", "application/json").send().await?;
     match response.status().as_u16() {

@@ -46,7 +46,6 @@ impl Answer {
 /// It keeps no connections, since each test has a runtime of its own.
 pub fn client() -> &'static Client {
     static CLIENT: LazyLock<Client> = LazyLock::new(|| {
-        _ = rustls::crypto::ring::default_provider().install_default();
         let builder = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         builder.redirect(reqwest::redirect::Policy::none()).timeout(super::PATIENCE).build().unwrap()
     });
