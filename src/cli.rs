@@ -1,10 +1,15 @@
 //! The commands: parse the arguments, wire the layers together, and report the result.
 
 mod check;
+mod cluster;
 mod demo;
 mod plan;
+mod remote;
+mod route;
 mod serve;
+mod signals;
 mod sim;
+mod table;
 
 use std::io::IsTerminal;
 use std::process::ExitCode;
@@ -28,6 +33,10 @@ enum Command {
     Serve(serve::Arguments),
     /// Validate the settings, probe every member, and say how to mend what is wrong
     Check(serve::Arguments),
+    /// List the clusters of a running gateway, and take them in and out of service
+    Cluster(cluster::Arguments),
+    /// Ask a running gateway where jobs go, and why
+    Route(route::Arguments),
     /// Run one simulated cluster
     Sim(sim::Arguments),
     /// Show what each queue of a capacity-scheduler.xml really gets
@@ -57,6 +66,8 @@ async fn run(command: Command) -> Result<(), Failure> {
         Command::Demo(arguments) => demo::run(arguments).await,
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
+        Command::Cluster(arguments) => cluster::run(arguments).await,
+        Command::Route(arguments) => route::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
     }

@@ -4,13 +4,20 @@ mod address;
 mod file;
 mod hadoop;
 mod members;
+mod operating;
+mod routes;
 mod sections;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use address::{WebAddress, listen_address};
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
+pub use operating::{Groups, Operators, Shutdown, Store};
 pub use sections::{Http, Limits, Listen, Merge, Probe, Profiles, Reads};
+
+use crate::model::MemberName;
+use crate::routing::Routes;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -21,6 +28,14 @@ pub struct Config {
     pub reads: Reads,
     pub merge: Merge,
     pub limits: Limits,
+    pub routes: Routes,
+    pub survey_interval: Duration,
+    /// The members whose schedulers may put a job in another queue than the one that it asks for.
+    pub mapping_members: Vec<MemberName>,
+    pub groups: Groups,
+    pub store: Store,
+    pub operators: Operators,
+    pub shutdown: Shutdown,
 }
 
 /// Where the settings come from.
@@ -49,6 +64,22 @@ impl Config {
     pub fn load(sources: &Sources) -> Result<Self, Error> {
         let text = sources.file.as_deref().map(file::Text::read).transpose()?.unwrap_or_default();
         text.into_config(&sources.clusters)
+    }
+
+    /// The routes and groups of another config file, which is called `name`. If it has no clusters, these stand in.
+    /// No other file is read.
+    pub fn other_routes(&self, name: &str, bytes: &[u8]) -> Result<(Routes, Groups), Error> {
+        file::Text::decode(name.as_ref(), bytes)?.into_routes(&self.routes.members)
+    }
+
+    /// A key that differs in `new`, and that a running gateway cannot change.
+    pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
+        let changes = [
+            ("[listen]", self.listen != new.listen),
+            ("store.url", self.store.url != new.store.url),
+            ("limits.http_connections", self.limits.http_connections != new.limits.http_connections),
+        ];
+        changes.into_iter().find_map(|(key, changed)| changed.then_some(key))
     }
 }
 

@@ -1,41 +1,62 @@
 //! The members as one cluster: fan out, find homes, and decide what a missing member means. Every front end calls this.
 
 mod answer;
+mod audit;
+mod change;
 mod fan_out;
+mod groups;
+mod history;
+mod holder;
+mod ids;
 mod inventory;
 mod locate;
+mod operate;
+mod placing;
 mod rest;
+mod roster;
 mod status;
+mod submit;
+mod survey;
+mod upkeep;
 
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use answer::{Answer, Error, Refusal};
 use arc_swap::ArcSwap;
-pub use rest::{Merged, RestResult, Route};
+pub use audit::{Action, Origin};
+pub use ids::Largest;
+pub use operate::Order;
+pub use rest::{Change, Merged, RestResult, Route};
 pub use status::ClusterStatus;
 use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
 
+use self::groups::SystemGroups;
 use self::locate::Homes;
+use self::roster::Roster;
 use crate::config::Config;
 use crate::member::Member;
+use crate::store::{self, Intents, Store};
+pub use crate::store::{AuditFilter, Key};
 
 pub struct Federation {
     roster: ArcSwap<Roster>,
+    store: Store,
     homes: Homes,
+    /// As last read from the store.
+    intents: tokio::sync::Mutex<Intents>,
+    groups: SystemGroups,
+    /// Held while a job is placed.
+    placing: parking_lot::Mutex<()>,
+    /// The writes under way.
+    tasks: TaskTracker,
     /// In milliseconds since the epoch.
     started: i64,
 }
 
-/// A config and its members. A call keeps the one that it began with.
-struct Roster {
-    config: Arc<Config>,
-    members: Vec<Arc<Member>>,
-}
-
 /// The members that one client's call is about, and the moment from which its deadlines count.
 pub struct Scope<'f> {
-    federation: &'f Federation,
+    federation: &'f Arc<Federation>,
     roster: Arc<Roster>,
     /// The member that the call names, if it is about one alone.
     named: Option<Arc<Member>>,
@@ -46,10 +67,42 @@ pub struct Scope<'f> {
 
 impl Federation {
     /// Starts to watch the members. It does not wait for them: one that is down is simply reported as down.
-    pub fn start(config: Config) -> Result<Self, reqwest::Error> {
-        let members = config.members.iter().map(|member| Member::start(member.clone()).map(Arc::new));
-        let roster = Roster { members: members.collect::<Result<_, _>>()?, config: Arc::new(config) };
-        Ok(Self { roster: ArcSwap::from_pointee(roster), homes: Homes::default(), started: now_ms() })
+    pub async fn start(config: Config, store: Store) -> Result<Arc<Self>, Box<dyn std::error::Error + Send + Sync>> {
+        let federation = Arc::new(Self {
+            roster: ArcSwap::from_pointee(Roster::default().renewed(config)?),
+            store,
+            homes: Homes::default(),
+            intents: tokio::sync::Mutex::default(),
+            groups: SystemGroups::default(),
+            placing: parking_lot::Mutex::default(),
+            tasks: TaskTracker::new(),
+            started: store::now(),
+        });
+        federation.follow_intents().await?;
+        upkeep::spawn(&federation);
+        Ok(federation)
+    }
+
+    /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.
+    pub async fn detach<T: Send + 'static>(&self, write: impl Future<Output = T> + Send + 'static) -> T {
+        match self.tasks.spawn(write).await.map_err(tokio::task::JoinError::try_into_panic) {
+            Ok(result) => result,
+            Err(Ok(panic)) => std::panic::resume_unwind(panic),
+            // Only the end of the process cancels it.
+            Err(Err(_)) => std::future::pending().await,
+        }
+    }
+
+    /// Waits for the writes under way, and closes the store.
+    pub async fn finish(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+        self.store.close().await;
+    }
+
+    /// Fails at once while the store is known to be down. The watch on intents notices when it is back.
+    fn working_store(&self) -> Result<&Store, store::Error> {
+        self.store.outage().map_or(Ok(&self.store), Err)
     }
 
     pub fn config(&self) -> Arc<Config> {
@@ -57,7 +110,7 @@ impl Federation {
     }
 
     /// Begins a call about all members.
-    pub fn scope(&self) -> Scope<'_> {
+    pub fn scope(self: &Arc<Self>) -> Scope<'_> {
         Scope { federation: self, roster: self.roster.load_full(), named: None, arrived: Instant::now(), partial: None }
     }
 }
@@ -67,7 +120,7 @@ impl Scope<'_> {
     pub fn named(self, name: &str) -> Result<Self, String> {
         match self.member(name) {
             Some(member) => Ok(Self { named: Some(member.clone()), ..self }),
-            None => Err(format!("there is no cluster {name:?}; the clusters are {}", self.names())),
+            None => Err(self.no_such_member(name)),
         }
     }
 
@@ -83,11 +136,11 @@ impl Scope<'_> {
         self.roster.members.iter().find(|member| member.name().as_str() == name)
     }
 
+    fn no_such_member(&self, name: &str) -> String {
+        format!("there is no cluster {name:?}; the clusters are {}", self.names())
+    }
+
     fn names(&self) -> String {
         self.roster.members.iter().map(|member| member.name().as_str()).collect::<Vec<_>>().join(", ")
     }
-}
-
-fn now_ms() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
 }

@@ -14,7 +14,9 @@ mod model;
 #[cfg(test)]
 mod recordings;
 mod rest;
+mod routing;
 mod sim;
+mod store;
 mod wire;
 
 pub use cli::main;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use dialect::Dialect;
-pub use http::{Write, Written};
+pub use http::{Write, Written, client_builder};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};

@@ -2,10 +2,13 @@
 
 mod api;
 mod cache;
+mod cross_site;
 mod identity;
 mod pages;
 mod reads;
 mod server;
+mod upload;
+mod writes;
 
 use std::sync::Arc;
 
@@ -44,6 +47,7 @@ pub fn router(federation: Arc<Federation>, cookie_key: CookieKey, others: Router
             no_such_route(request.uri().path()).into_response(Format::Json).into_response()
         })
         .layer(middleware::from_fn_with_state(Arc::new(cookie_key), identity::identify))
+        .layer(middleware::from_fn_with_state(federation.clone(), cross_site::refuse_forms))
         .layer(cors(federation))
 }
 

@@ -1,11 +1,14 @@
 //! `heddle check`: probes every member, and says what is wrong and how to mend it.
 
+use std::sync::Arc;
+
 use futures::future::join_all;
 
 use super::{Failure, serve};
 use crate::config::{Config, Profiles};
 use crate::federation::{Answer, ClusterStatus, Error, Federation, Merged, Scope};
 use crate::model::{Caller, Health, Version};
+use crate::store::Store;
 use crate::wire::rest::{Reply, Request};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,7 +22,9 @@ enum Level {
 type Finding = (Level, String);
 
 pub async fn run(arguments: serve::Arguments) -> Result<(), Failure> {
-    let federation = Federation::start(Config::load(&arguments.input.sources())?)?;
+    // Opening the real store would change it.
+    let config = Config::load(&arguments.input.sources())?;
+    let federation = Federation::start(config, Store::open(Store::IN_MEMORY).await?).await?;
     federation.probed().await;
     let clusters = federation.clusters();
     let findings = join_all(clusters.iter().map(|cluster| check(&federation, cluster))).await;
@@ -51,7 +56,7 @@ pub async fn run(arguments: serve::Arguments) -> Result<(), Failure> {
     }
 }
 
-async fn check(federation: &Federation, cluster: &ClusterStatus) -> Vec<Finding> {
+async fn check(federation: &Arc<Federation>, cluster: &ClusterStatus) -> Vec<Finding> {
     let mut findings = resource_managers(cluster);
     let config = federation.config();
     let member =

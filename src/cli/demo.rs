@@ -7,6 +7,7 @@ use super::serve::{Gateway, Options};
 use crate::config::{Config, Sources};
 use crate::model::Resource;
 use crate::sim::{Sim, Spec, Workload};
+use crate::store::Store;
 
 /// One of the demo's clusters.
 struct Site {
@@ -81,7 +82,9 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     let flag = |(site, sim): (&Site, &Sim)| format!("{}=http://{}", site.name, sim.addresses().http).parse();
     let sources = Sources { file: None, clusters: SITES.iter().zip(&clusters).map(flag).collect::<Result<_, _>>()? };
-    let gateway = Gateway::start(Config::load(&sources)?, &arguments.options).await?;
+    let mut config = Config::load(&sources)?;
+    config.store.url = Some(Store::IN_MEMORY.to_owned());
+    let gateway = Gateway::start(config, &arguments.options).await?;
     println!("{}", welcome(&format!("http://{}", gateway.http_address()?), &clusters));
     gateway.run().await
 }

@@ -3,14 +3,13 @@
 mod diff;
 mod json;
 mod size;
-mod table;
 mod text;
 
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use super::Failure;
+use super::{Failure, table};
 use crate::capacity::{self, Allotment, Cluster, Queue, Refusal, Share, Tree, Warning};
 use crate::model::Property;
 use crate::wire::properties::Properties;

@@ -7,16 +7,18 @@ use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
+use super::signals::{Signal, Signals};
 use crate::config::{ClusterFlag, Config, Sources, listen_address};
 use crate::federation::Federation;
+use crate::store::Store;
 use crate::{admin, rest};
 
 /// How long the start waits for the first health checks. A member that is slower is simply not yet known.
 const FIRST_PROBES: Duration = Duration::from_millis(500);
+const DEFAULT_STORE: &str = "sqlite:heddle.db";
 
 /// The members and settings. `check` takes the same.
 #[derive(clap::Args)]
@@ -42,6 +44,9 @@ pub struct Options {
     /// Where to serve HTTP [default: 127.0.0.1:8088]
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     http: Option<SocketAddr>,
+    /// Where to keep ids, homes and the audit trail: sqlite:PATH or postgres://… [default: sqlite:heddle.db]
+    #[arg(long, value_name = "URL")]
+    store: Option<String>,
 }
 
 #[derive(clap::Args)]
@@ -53,22 +58,32 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
-    Gateway::start(Config::load(&arguments.input.sources())?, &arguments.options).await?.run().await
+    let sources = arguments.input.sources();
+    let gateway = Gateway::start(Config::load(&sources)?, &arguments.options).await?;
+    Gateway { sources: Some(sources), ..gateway }.run().await
 }
 
 /// A gateway whose ports are open.
 pub struct Gateway {
     federation: Arc<Federation>,
     http: TcpListener,
+    cookie_key: rest::CookieKey,
+    signals: Signals,
+    /// What SIGHUP reads again.
+    sources: Option<Sources>,
 }
 
 impl Gateway {
     pub async fn start(config: Config, options: &Options) -> Result<Self, Failure> {
         raise_descriptor_limit();
+        let signals = Signals::new()?;
         let http = listen("--http", options.http.unwrap_or(config.listen.http)).await?;
-        let federation = Arc::new(Federation::start(config)?);
+        let store =
+            Store::open(options.store.as_deref().or(config.store.url.as_deref()).unwrap_or(DEFAULT_STORE)).await?;
+        let cookie_key = rest::CookieKey::new(&store.secret("cookie").await?);
+        let federation = Federation::start(config, store).await?;
         _ = tokio::time::timeout(FIRST_PROBES, federation.probed()).await;
-        Ok(Self { federation, http })
+        Ok(Self { federation, http, cookie_key, signals, sources: None })
     }
 
     pub fn http_address(&self) -> std::io::Result<SocketAddr> {
@@ -77,21 +92,47 @@ impl Gateway {
 
     /// Serves until SIGTERM or SIGINT, and then until the calls in flight have their answers.
     pub async fn run(self) -> Result<(), Failure> {
-        let Self { federation, http } = self;
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+        let Self { federation, http, cookie_key, mut signals, sources } = self;
         println!("listening http={}", http.local_addr()?);
-        let stop = CancellationToken::new();
-        let router =
-            rest::router(federation.clone(), rest::CookieKey::new(&rand::random()), admin::router(federation.clone()));
+        let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
+        let router = rest::router(federation.clone(), cookie_key, admin::router(federation.clone(), leaving.clone()));
         let serving =
             tokio::spawn(rest::serve(http, router, federation.config().limits.http_connections.get(), stop.clone()));
+        let delay = loop {
+            match signals.next().await {
+                Signal::Reload => reload(&federation, sources.as_ref()).await,
+                Signal::Terminate => break federation.config().shutdown.delay,
+                Signal::Interrupt => break Duration::ZERO,
+            }
+        };
+
+        tracing::info!("stopping");
+        leaving.cancel();
+        let leave = async {
+            // A load balancer needs this long to notice.
+            tokio::time::sleep(delay).await;
+            stop.cancel();
+            let calls = async {
+                _ = serving.await;
+                federation.finish().await;
+            };
+            if tokio::time::timeout(federation.config().shutdown.grace, calls).await.is_err() {
+                tracing::warn!("some calls were still in flight at the end of shutdown.grace");
+            }
+        };
         tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            () = leave => {}
+            () = signals.stop() => {}
         }
-        stop.cancel();
-        _ = tokio::time::timeout(federation.config().limits.answer_timeout, serving).await;
         Ok(())
+    }
+}
+
+async fn reload(federation: &Federation, sources: Option<&Sources>) {
+    let Some(sources) = sources else { return };
+    match federation.reload(Config::load(sources).map_err(|error| error.to_string())).await {
+        Ok(()) => tracing::info!("reloaded the config"),
+        Err(problem) => tracing::error!("the old config stays in force: {problem}"),
     }
 }
 

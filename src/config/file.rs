@@ -10,11 +10,13 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::address::host_and_port;
+use super::routes::{self, RouteSection, RoutingSection, Weight};
 use super::{
-    ClusterFlag, Config, Error, Http, Limits, Listen, MemberConfig, Merge, Probe, Reads, ResourceManager, WebAddress,
-    hadoop, sections,
+    ClusterFlag, Config, Error, Groups, Http, Limits, Listen, MemberConfig, Merge, Operators, Probe, Reads,
+    ResourceManager, Shutdown, Store, WebAddress, hadoop, sections,
 };
 use crate::model::MemberName;
+use crate::routing::Routes;
 use crate::wire::text;
 
 #[derive(Default, Deserialize)]
@@ -27,6 +29,12 @@ struct File {
     merge: Merge,
     probe: Probe,
     limits: Limits,
+    routing: RoutingSection,
+    routes: Vec<Spanned<RouteSection>>,
+    groups: Groups,
+    store: Store,
+    operators: Operators,
+    shutdown: Shutdown,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,6 +47,8 @@ struct Cluster {
     connect_timeout: Option<Wait>,
     answer_timeout: Option<Wait>,
     calls_in_flight: Option<NonZero<u16>>,
+    weight: Weight,
+    maps_queues: bool,
 }
 
 #[derive(Deserialize)]
@@ -55,18 +65,18 @@ impl Text {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes =
             std::fs::read(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
-        let text = text::decode(&bytes).map_err(|error| Error::new(path.display(), error))?;
+        Self::decode(path, &bytes)
+    }
+
+    pub fn decode(path: &Path, bytes: &[u8]) -> Result<Self, Error> {
+        let text = text::decode(bytes).map_err(|error| Error::new(path.display(), error))?;
         Ok(Self { path: path.to_owned(), text: text.into_owned() })
     }
 
     pub fn into_config(self, flags: &[ClusterFlag]) -> Result<Config, Error> {
-        let file: File = toml::from_str(&self.text).map_err(|error| {
-            self.error(error.span().unwrap_or_default(), error.message().replace("unknown field", "unknown key"))
-        })?;
-        let mut clusters = Vec::from_iter(&file.clusters);
-        clusters.sort_by_key(|(name, _)| name.span().start);
+        let file = self.parse()?;
         let mut members = Vec::new();
-        for (name, cluster) in clusters {
+        for (name, cluster) in file.clusters_in_order() {
             let member = self.member(name, cluster, &file)?;
             add_member(&mut members, member).map_err(|problem| self.error(name.span(), problem))?;
         }
@@ -79,8 +89,44 @@ impl Text {
             let problem = "it names no cluster: add a [clusters.NAME] table with resource_managers or hadoop_conf";
             return Err(Error::new(self.path.display(), problem));
         }
-        let File { listen, http, reads, merge, limits, .. } = file;
-        Ok(Config { members, listen, http, reads, merge, limits })
+        let flagged = flags.iter().map(|flag| (flag.name.clone(), Weight::default().0));
+        let routes = self.routes(&file, file.weights().into_iter().chain(flagged).collect())?;
+        let mapping = file.clusters.iter().filter(|(_, cluster)| cluster.maps_queues);
+        let mapping_members = mapping.map(|(name, _)| name.get_ref().clone()).collect();
+        let store = file.store.beside(&self.path);
+        let survey_interval = file.routing.survey_interval;
+        let File { groups, operators, shutdown, listen, http, reads, merge, limits, .. } = file;
+        Ok(Config {
+            members,
+            listen,
+            http,
+            reads,
+            merge,
+            limits,
+            routes,
+            survey_interval,
+            mapping_members,
+            groups,
+            store,
+            operators,
+            shutdown,
+        })
+    }
+
+    pub fn into_routes(self, running: &[(MemberName, f64)]) -> Result<(Routes, Groups), Error> {
+        let file = self.parse()?;
+        let members = if file.clusters.is_empty() { running.to_vec() } else { file.weights() };
+        Ok((self.routes(&file, members)?, file.groups))
+    }
+
+    fn parse(&self) -> Result<File, Error> {
+        toml::from_str(&self.text).map_err(|error| {
+            self.error(error.span().unwrap_or_default(), error.message().replace("unknown field", "unknown key"))
+        })
+    }
+
+    fn routes(&self, file: &File, members: Vec<(MemberName, f64)>) -> Result<Routes, Error> {
+        routes::check(&file.routing, &file.routes, members).map_err(|(span, problem)| self.error(span, problem))
     }
 
     fn member(&self, name: &Spanned<MemberName>, cluster: &Cluster, file: &File) -> Result<MemberConfig, Error> {
@@ -128,6 +174,16 @@ impl Text {
 }
 
 impl File {
+    fn clusters_in_order(&self) -> Vec<(&Spanned<MemberName>, &Cluster)> {
+        let mut clusters = Vec::from_iter(&self.clusters);
+        clusters.sort_by_key(|(name, _)| name.span().start);
+        clusters
+    }
+
+    fn weights(&self) -> Vec<(MemberName, f64)> {
+        self.clusters_in_order().into_iter().map(|(name, cluster)| (name.get_ref().clone(), cluster.weight.0)).collect()
+    }
+
     fn member(&self, name: MemberName, resource_managers: Vec<ResourceManager>) -> MemberConfig {
         MemberConfig { name, resource_managers, limits: self.limits.clone(), probe: self.probe.clone() }
     }

@@ -7,7 +7,9 @@ use std::time::Duration;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-#[derive(Clone, Debug, Deserialize)]
+use crate::model::Caller;
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Listen {
     #[serde(deserialize_with = "socket_address")]
@@ -70,6 +72,12 @@ pub struct Probe {
     pub interval: Duration,
     /// Whom the gateway asks as, when it asks for itself.
     pub user: String,
+}
+
+impl Probe {
+    pub fn caller(&self) -> Caller {
+        Caller::named(&self.user)
+    }
 }
 
 impl Default for Probe {

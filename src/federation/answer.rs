@@ -1,6 +1,7 @@
 use http::Response;
 
 use crate::model::{ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
+use crate::store;
 use crate::wire::rest::{Body, Format, Reply};
 
 /// A value, with where it came from and whom it leaves out.
@@ -38,6 +39,18 @@ impl<R> Error<R> {
         Self::Refused(Answer::local(refusal))
     }
 
+    pub fn unavailable(cause: impl Into<String>) -> Self {
+        Self::Unavailable(Answer::local(cause.into()))
+    }
+
+    /// The gateway's own lasting refusal, as an RM's client service would throw it.
+    pub fn thrown(class: &str, message: impl Into<String>) -> Self
+    where
+        R: Refusal,
+    {
+        Self::refused(R::from_exception(Exception::new(class, message)))
+    }
+
     pub fn map_refusal<S>(self, convert: impl FnOnce(R) -> S) -> Error<S> {
         match self {
             Self::Refused(refusal) => Error::Refused(refusal.map(convert)),
@@ -47,20 +60,66 @@ impl<R> Error<R> {
     }
 }
 
+impl From<Reply> for Error<Reply> {
+    fn from(refusal: Reply) -> Self {
+        Self::refused(refusal)
+    }
+}
+
+impl<R> From<store::Error> for Error<R> {
+    fn from(error: store::Error) -> Self {
+        Self::unavailable(error.to_string())
+    }
+}
+
 /// The refusals that the gateway itself must word, as an RM would in each protocol.
 pub trait Refusal: Clone {
     fn application_not_found(id: ApplicationId) -> Self;
+
+    fn from_exception(exception: Exception) -> Self;
+
+    /// For a refusal that came while `id` was looked for over REST.
+    fn from_reply(reply: Reply, id: ApplicationId) -> Self;
+
+    fn message(&self) -> String;
 }
 
 impl Refusal for Reply {
     fn application_not_found(id: ApplicationId) -> Self {
         Self::not_found(format!("java.lang.Exception: app with id: {id} not found"))
     }
+
+    fn from_exception(exception: Exception) -> Self {
+        Self::bad_request(exception.message)
+    }
+
+    fn from_reply(reply: Reply, _: ApplicationId) -> Self {
+        reply
+    }
+
+    fn message(&self) -> String {
+        self.exception().map_or_else(|| String::from_utf8_lossy(&self.body.to_bytes()).into_owned(), |it| it.message)
+    }
 }
 
 impl Refusal for Exception {
     fn application_not_found(id: ApplicationId) -> Self {
         Self::new(Self::APPLICATION_NOT_FOUND, format!("Application with id '{id}' doesn't exist in RM."))
+    }
+
+    fn from_exception(exception: Exception) -> Self {
+        exception
+    }
+
+    fn from_reply(reply: Reply, id: ApplicationId) -> Self {
+        match reply.status {
+            http::StatusCode::NOT_FOUND => Self::application_not_found(id),
+            _ => Self::new(Self::YARN, reply.message()),
+        }
+    }
+
+    fn message(&self) -> String {
+        self.message.clone()
     }
 }
 

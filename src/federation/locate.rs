@@ -1,11 +1,12 @@
-//! Finds an application's home: from memory, by the id's timestamp as a hint, and then by asking every member.
+//! Finds an application's home: from memory, from the store, by the id's timestamp as a hint, and then by asking every member.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::join_all;
 use futures::stream::FuturesUnordered;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::answer::from_member;
 use super::fan_out::Kind;
@@ -13,16 +14,32 @@ use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
 use crate::merge::join::{self, Role};
 use crate::model::{Absence, ApplicationId, Failure, Intent, MemberName, Outcome};
+use crate::store::{self, Ending, Home, Key, Standing};
 
 /// How long the likely home is asked alone, and how long an unmanaged part waits for a managed one to turn up.
 const HEAD_START: Duration = Duration::from_millis(250);
 const HOMES_REMEMBERED: u64 = 100_000;
+/// How long a read waits for the store before it goes on without.
+const STORE_PATIENCE: Duration = Duration::from_secs(1);
+/// The most records that one list of applications looks up.
+const DOUBTS_SETTLED: usize = 100;
 
+/// Only homes that are known to have had the application, so that their "not found" can be believed.
 pub(super) struct Homes(moka::sync::Cache<ApplicationId, MemberName>);
 
 impl Default for Homes {
     fn default() -> Self {
         Self(moka::sync::Cache::new(HOMES_REMEMBERED))
+    }
+}
+
+impl Homes {
+    pub fn remember(&self, id: ApplicationId, home: &MemberName) {
+        self.0.insert(id, home.clone());
+    }
+
+    pub fn forget_all(&self) {
+        self.0.invalidate_all();
     }
 }
 
@@ -45,9 +62,55 @@ impl Scope<'_> {
         if let Some(home) = self.named.as_ref().or_else(|| self.known_home(id)) {
             return Ok((home, None));
         }
-        let (home, report) = self.search(id, look).await?;
-        self.federation.homes.0.insert(id, home.name().clone());
-        Ok((home, Some(report)))
+        let (home, report) = match self.standing(id.into()).await {
+            Some(Standing::Recorded(name, record)) if record.is_bound() => match self.configured(id.into(), &name) {
+                Ok(home) if record.accepted => (home, None),
+                Ok(home) => (home, Some(self.confirm(id, home, &record, look(home)).await?)),
+                // The member may have been renamed.
+                Err(gone) => self.search(id, look).await.map(|(home, report)| (home, Some(report))).or(Err(gone))?,
+            },
+            standing => match self.search(id, look).await {
+                Ok((home, report)) => (home, Some(report)),
+                Err(Error::Refused(_)) if standing.is_none() => {
+                    return Err(Error::unavailable(format!(
+                        "no cluster has {id}, but the store, which would know of a submit under way, is unavailable"
+                    )));
+                }
+                Err(error) => return Err(error),
+            },
+        };
+        self.federation.homes.remember(id, home.name());
+        Ok((home, report))
+    }
+
+    /// `None` if the store cannot say now. Reads go on without it.
+    pub(super) async fn standing(&self, key: Key) -> Option<Standing> {
+        timeout(STORE_PATIENCE, self.federation.working_store().ok()?.standing(key)).await.ok()?.ok()
+    }
+
+    /// Asks a home that is not known to have got the submit. `record` was read first: had it been read afterwards, a
+    /// submit could land in between, and make a stale "not found" look final.
+    async fn confirm<T, R>(
+        &self,
+        id: ApplicationId,
+        home: &Member,
+        record: &Home,
+        look: impl Future<Output = Outcome<Sighting<T>, R>>,
+    ) -> Result<T, Error<R>> {
+        let in_flight = record.is_in_flight(store::now());
+        match look.await {
+            // Once the sender's time is up, "not found" passes: it is what makes a Java client submit again.
+            Outcome::NotHere(_) if in_flight => {
+                let cause = Answer::local(format!("{id} is being submitted to the cluster {}", home.name()));
+                Err(Error::Unavailable(Answer { home: Some(home.name().clone()), ..cause }))
+            }
+            outcome => {
+                let report = from_member(home.name(), outcome)?.value.report;
+                let store = self.federation.store.clone();
+                self.federation.tasks.spawn(async move { store.settle(id.into(), Ending::Accepted, None).await });
+                Ok(report)
+            }
+        }
     }
 
     /// Turns what the home said of an application into the answer. Its "not found" is believed here, and only here.
@@ -58,7 +121,7 @@ impl Scope<'_> {
         outcome: Outcome<T, R>,
     ) -> Result<Answer<T>, Error<R>> {
         if matches!(outcome, Outcome::NotHere(_)) && self.named.is_none() {
-            // An id that its home has forgotten may be used again, anywhere.
+            // An id that has no record, and that its home has forgotten, may be used again anywhere.
             self.federation.homes.0.invalidate(&id);
         }
         from_member(home.name(), outcome)
@@ -77,11 +140,22 @@ impl Scope<'_> {
         if let Some(id) = doubled.first() {
             tracing::warn!(%id, count = doubled.len(), "applications run on two clusters at once; each is listed once");
         }
-        for id in doubtful {
-            let home = self.known_home(id).and_then(|home| members.iter().position(|member| Arc::ptr_eq(member, home)));
-            rules.homes.extend(home.map(|home| (id, home)));
+        let (known, unknown): (Vec<_>, Vec<_>) = doubtful.into_iter().partition(|id| self.known_home(*id).is_some());
+        let ids = known.into_iter().chain(unknown.into_iter().take(DOUBTS_SETTLED));
+        for (id, name) in join_all(ids.map(|id| self.recorded_home(id))).await.into_iter().flatten() {
+            rules.homes.extend(members.iter().position(|member| *member.name() == name).map(|home| (id, home)));
         }
         if rules.homes.is_empty() { merged } else { merge(&rules).0 }
+    }
+
+    async fn recorded_home(&self, id: ApplicationId) -> Option<(ApplicationId, MemberName)> {
+        if let Some(home) = self.known_home(id) {
+            return Some((id, home.name().clone()));
+        }
+        match self.standing(id.into()).await? {
+            Standing::Recorded(name, record) if record.is_bound() => Some((id, name)),
+            _ => None,
+        }
     }
 
     fn known_home(&self, id: ApplicationId) -> Option<&Arc<Member>> {

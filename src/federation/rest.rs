@@ -7,12 +7,15 @@ mod gateway;
 mod nodes;
 mod queues;
 mod scheduler;
+mod submit;
+mod writes;
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 pub use documents::Merged;
 use http::StatusCode;
+pub use writes::Change;
 
 use super::answer::from_member;
 use super::{Answer, Error, Scope};

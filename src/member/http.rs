@@ -38,20 +38,21 @@ pub struct Client {
     answer_bytes: usize,
 }
 
+/// It keeps no cookies, which would carry one caller's name into another's request, and follows no redirect.
+pub fn client_builder(https: bool) -> reqwest::ClientBuilder {
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("heddle/", env!("CARGO_PKG_VERSION")))
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never());
+    // Loading the system's roots takes time, and fails where there are none.
+    if https { builder } else { builder.tls_certs_only([]) }
+}
+
 impl Client {
-    /// It keeps no cookies, which would carry one caller's name into another's request, and follows no redirect.
     pub fn new(config: &MemberConfig) -> Result<Self, reqwest::Error> {
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("heddle/", env!("CARGO_PKG_VERSION")))
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .connect_timeout(config.limits.connect_timeout)
-            .pool_idle_timeout(IDLE);
-        if !config.resource_managers.iter().any(|rm| rm.web.is_https()) {
-            // Loading the system's roots takes time, and fails where there are none.
-            builder = builder.tls_certs_only([]);
-        }
+        let https = config.resource_managers.iter().any(|rm| rm.web.is_https());
+        let builder = client_builder(https).connect_timeout(config.limits.connect_timeout).pool_idle_timeout(IDLE);
         Ok(Self { client: builder.build()?, answer_bytes: config.limits.answer_bytes() })
     }
 

@@ -16,7 +16,7 @@ use crate::wire::rest::{Reply, Request, Shape, Unreadable};
 const TIMESTAMPS_KEPT: usize = 16;
 
 pub async fn watch(link: Arc<Link>, rm: usize) {
-    let probe = Probe { caller: Caller::named(&link.config.probe.user), link, rm };
+    let probe = Probe { caller: link.config.probe.caller(), link, rm };
     // The start of the RM whose settings were read. They may change with each.
     let mut settings_of = None;
     loop {

@@ -3,64 +3,121 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
-use http::header::{ACCEPT, ALLOW};
+use http::header::{ACCEPT, AGE, ALLOW, CONTENT_TYPE, HOST, LOCATION, USER_AGENT};
 use http::request::Parts;
-use http::{HeaderValue, Method, StatusCode};
+use http::{HeaderName, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 
-use super::{Front, no_such_route, reads};
-use crate::federation::{Answer, Error, RestResult, Scope};
-use crate::model::{Caller, Exception};
+use super::{Front, no_such_route, reads, upload, writes};
+use crate::federation::{Answer, Change, Error, Origin, RestResult, Scope};
+use crate::model::Caller;
 use crate::wire::rest::{self, API, Format, Query, Reply};
 
 /// Answers of this size are turned into XML off the threads that serve other calls.
 const LONG_ANSWER: usize = 256 << 10;
+/// An RM's filter against cross-site requests goes by the last two, together.
+const PASSED_ON: [HeaderName; 3] = [CONTENT_TYPE, USER_AGENT, HeaderName::from_static("x-xsrf-header")];
 
 pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Response {
-    let (head, _) = request.into_parts();
-    let format =
-        Format::negotiate(head.headers.get(ACCEPT).and_then(|accept| accept.to_str().ok()).unwrap_or_default());
-    let lifetime = front.federation.config().reads.cache_for;
-    let (answer, age) =
-        front.cache.answer(&head, lifetime, async { answer(&front, &head).await.unwrap_or_else(Answer::from) }).await;
-    let mut response = render(answer, format).await;
-    response.headers_mut().extend(age.map(|age| (http::header::AGE, age.as_secs().into())));
-    if response.status() == StatusCode::METHOD_NOT_ALLOWED || head.method == Method::OPTIONS {
-        response.headers_mut().insert(ALLOW, HeaderValue::from_static("GET, HEAD"));
+    let (head, body) = request.into_parts();
+    let format = Format::negotiate(header(&head, ACCEPT).unwrap_or_default());
+    if head.method == Method::GET || head.method == Method::HEAD {
+        let lifetime = front.federation.config().reads.cache_for;
+        let fresh = async { read(&front, &head).await.unwrap_or_else(Answer::from) };
+        let (answer, age) = front.cache.answer(&head, lifetime, fresh).await;
+        let mut response = render(answer, format).await;
+        response.headers_mut().extend(age.map(|age| (AGE, age.as_secs().into())));
+        return response;
     }
-    response
+    let federation = front.federation.clone();
+    let written = async move {
+        let (answer, header) = write(&front, &head, body).await.unwrap_or_else(|error| (error.into(), None));
+        let mut response = render(answer, format).await;
+        response.headers_mut().extend(header.and_then(|(name, value)| Some((name, value.parse().ok()?))));
+        response
+    };
+    federation.detach(written).await
 }
 
-async fn answer(front: &Front, head: &Parts) -> RestResult {
-    let (prefix, route) = head.uri.path().split_once(API).unwrap_or_default();
-    let decoded: Vec<Cow<str>> =
-        route.split_terminator('/').skip(1).map(|segment| percent_decode_str(segment).decode_utf8_lossy()).collect();
-    let segments: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
-    let caller = head.extensions.get::<Caller>().cloned().unwrap_or_default();
-    let mut query = Query::parse(head.uri.query().unwrap_or_default());
-    let scope = scope(front, prefix, &query).map_err(Error::refused)?;
-    query.keep_harmless();
-    let request = rest::Request::api(&caller, &segments).with_query(query);
-    let answer = match head.method {
-        Method::GET | Method::HEAD => reads::read(&scope, &request, &segments).await,
-        _ => Some(Err(Error::refused(wrong_method(&head.method)))),
-    };
+async fn read(front: &Front, head: &Parts) -> RestResult {
+    let call = Call::new(front, head)?;
+    let answer = reads::read(&call.scope, &call.request, &call.path()).await;
     answer.unwrap_or_else(|| Err(Error::refused(no_such_route(head.uri.path()))))
 }
 
-fn scope<'f>(front: &'f Front, prefix: &str, query: &Query) -> Result<Scope<'f>, Reply> {
-    let scope = front.federation.scope().accepting_partial(query.partial()?);
-    match prefix.strip_prefix("/clusters/") {
-        Some(name) => scope.named(name).map_err(Reply::not_found),
-        None => Ok(scope),
+/// The answer may come with a header of its own.
+async fn write(
+    front: &Front,
+    head: &Parts,
+    body: Body,
+) -> Result<(Answer<Reply>, Option<(HeaderName, String)>), Error<Reply>> {
+    // First, since the members' deadlines count from the start of the call.
+    let (body, _memory) = upload::read(body).await?;
+    let call = Call::new(front, head)?;
+    let path = call.path();
+    let methods = writes::method(&path);
+    if !methods.is_some_and(|methods| methods.split(", ").any(|method| head.method == method)) {
+        let reply = match head.method {
+            Method::OPTIONS => Reply::ok(""),
+            _ => {
+                Reply::declined(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {:.20}", head.method))
+            }
+        };
+        let allowed = ["GET, HEAD, OPTIONS"].into_iter().chain(methods).collect::<Vec<_>>().join(", ");
+        return Ok((Answer::local(reply), Some((ALLOW, allowed))));
+    }
+    let change = Change {
+        origin: head.extensions.get::<Origin>().cloned().ok_or_else(|| Error::unavailable("the caller is unknown"))?,
+        request: call.request.clone(),
+        method: head.method.clone(),
+        headers: PASSED_ON
+            .into_iter()
+            .filter_map(|name| Some((name.clone(), head.headers.get(name)?.clone())))
+            .collect(),
+        body,
+    };
+    let (answer, watch) = writes::write(&call.scope, &change, &path).await?;
+    let gateway = header(head, HOST).map(|host| format!("http://{host}")).unwrap_or_default();
+    Ok((answer, watch.map(|route| (LOCATION, format!("{gateway}{}{API}/{route}", call.prefix)))))
+}
+
+struct Call<'a> {
+    scope: Scope<'a>,
+    request: rest::Request,
+    /// `/clusters/NAME`, or nothing.
+    prefix: &'a str,
+    segments: Vec<Cow<'a, str>>,
+}
+
+impl<'a> Call<'a> {
+    fn new(front: &'a Front, head: &'a Parts) -> Result<Self, Error<Reply>> {
+        let (prefix, route) = head.uri.path().split_once(API).unwrap_or_default();
+        let segments: Vec<_> = route
+            .split_terminator('/')
+            .skip(1)
+            .map(|segment| percent_decode_str(segment).decode_utf8_lossy())
+            .collect();
+        let mut query = Query::parse(head.uri.query().unwrap_or_default());
+        let mut scope = front.federation.scope().accepting_partial(query.partial()?);
+        if let Some(name) = prefix.strip_prefix("/clusters/") {
+            scope = scope.named(name).map_err(Reply::not_found)?;
+        }
+        query.keep_harmless();
+        let caller = head.extensions.get::<Caller>().cloned().unwrap_or_default();
+        let path: Vec<_> = segments.iter().map(AsRef::as_ref).collect();
+        Ok(Self { scope, request: rest::Request::api(&caller, &path).with_query(query), prefix, segments })
+    }
+
+    fn path(&self) -> Vec<&str> {
+        self.segments.iter().map(AsRef::as_ref).collect()
     }
 }
 
-fn wrong_method(method: &Method) -> Reply {
-    let exception = Exception::new("javax.ws.rs.WebApplicationException", format!("this route does not take {method}"));
-    Reply::error(StatusCode::METHOD_NOT_ALLOWED, &exception)
+fn header(head: &Parts, name: HeaderName) -> Option<&str> {
+    head.headers.get(name)?.to_str().ok()
 }
 
 async fn render(answer: Answer<Reply>, format: Format) -> Response {

@@ -1,9 +1,10 @@
 //! Who is calling. As on an RM, `user.name` sets a signed cookie that names the caller from then on.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use axum::extract::{Request, State};
+use axum::extract::{ConnectInfo, Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
@@ -13,6 +14,7 @@ use http::HeaderMap;
 use http::header::{COOKIE, SET_COOKIE};
 use sha2::Sha256;
 
+use crate::federation::Origin;
 use crate::model::Caller;
 use crate::wire::rest::{Format, Query, Reply};
 
@@ -58,7 +60,7 @@ impl CookieKey {
     }
 }
 
-/// Puts the `Caller` among the request's extensions. A valid cookie beats `user.name`, and a bad one is ignored.
+/// Puts the `Caller` and `Origin` among the request's extensions. A valid cookie beats `user.name`, and a bad one is ignored.
 pub async fn identify(State(key): State<Arc<CookieKey>>, mut request: Request, next: Next) -> Response {
     let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
     let query = Query::parse(request.uri().query().unwrap_or_default());
@@ -74,7 +76,11 @@ pub async fn identify(State(key): State<Arc<CookieKey>>, mut request: Request, n
         return refusal.into_response(Format::Json).into_response();
     }
     let login = remembered.as_deref().or(claimed).map_or_else(Caller::anonymous, Caller::named);
-    request.extensions_mut().insert(acts_for.into_iter().fold(login, Caller::acting_for));
+    let caller = acts_for.into_iter().fold(login, Caller::acting_for);
+    if let Some(&ConnectInfo::<SocketAddr>(peer)) = request.extensions().get() {
+        request.extensions_mut().insert(Origin { caller: caller.clone(), peer: peer.ip() });
+    }
+    request.extensions_mut().insert(caller);
     let mut response = next.run(request).await;
     if let Some(cookie) =
         claimed.and_then(|user| format!("{COOKIE_PREFIX}{}; Path=/; HttpOnly", key.issue(user, now)).parse().ok())

@@ -5,6 +5,10 @@ use crate::model::{ApplicationId, Version};
 use crate::wire::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
 use crate::wire::rest::{Reply, Request};
 
+pub const APP_STATE: Route = Route::of(Bare("appstate"));
+pub const APP_QUEUE: Route = Route::of(Bare("appqueue"));
+pub const APP_PRIORITY: Route = Route::of(Bare("applicationpriority"));
+pub const APP_TIMEOUT: Route = Route::of(Wrapped("timeout"));
 const ACTIVITIES: Route = Route::of(LatelyWrapped("activities"));
 
 /// `None` if there is no such route.
@@ -50,11 +54,11 @@ fn merged(path: &[&str]) -> Option<Merged> {
 
 fn below_application(path: &[&str]) -> Option<Route> {
     Some(match path {
-        ["state"] => Route::of(Bare("appstate")),
-        ["queue"] => Route::of(Bare("appqueue")),
-        ["priority"] => Route::of(Bare("applicationpriority")),
+        ["state"] => APP_STATE,
+        ["queue"] => APP_QUEUE,
+        ["priority"] => APP_PRIORITY,
         ["timeouts"] => Route::of(Wrapped("timeouts")),
-        ["timeouts", _] => Route::of(Wrapped("timeout")),
+        ["timeouts", _] => APP_TIMEOUT,
         ["appattempts"] => Route::of(Wrapped("appAttempts")),
         ["appattempts", _] => Route::of(Loose("appAttempt")).with_broken_json(),
         ["appattempts", _, "containers"] => Route::of(Loose("containers")),

@@ -1,6 +1,7 @@
 //! The conventions of an RM's REST API: formats, queries, document shapes, long lists and errors.
 
 mod body;
+mod document;
 mod format;
 mod list;
 mod query;
@@ -10,6 +11,7 @@ pub mod resource;
 mod shape;
 
 pub use body::Body;
+pub use document::{BadDocument, Document, Fields};
 pub use format::Format;
 pub use list::{Application, Element, List, ListWriter, Node};
 pub use query::Query;

@@ -5,9 +5,9 @@ use std::io::{self, Write};
 
 use indexmap::IndexMap;
 
-use super::table::{self, Align};
 use super::{Plan, text};
 use crate::capacity::{Queue, Share, Warning, WarningKind};
+use crate::cli::table::{self, Align};
 
 /// A queue in one partition. It is missing from one side if it is added or removed.
 #[derive(Default)]

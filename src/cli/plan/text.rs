@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use super::Plan;
-use super::table::{self, Align, printable};
 use crate::capacity::{Calculator, Configured, Kind, Mode, Queue, State, Tree, Unit, Warning};
+use crate::cli::table::{self, Align, printable};
 use crate::model::Resource;
 
 pub fn write(out: &mut impl Write, plan: &Plan) -> io::Result<()> {

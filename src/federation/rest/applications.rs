@@ -129,7 +129,11 @@ impl Scope<'_> {
         Ok(home)
     }
 
-    async fn look(&self, member: &Member, request: &Request) -> Outcome<Sighting<Bytes>, Reply> {
+    pub(in crate::federation) async fn look(
+        &self,
+        member: &Member,
+        request: &Request,
+    ) -> Outcome<Sighting<Bytes>, Reply> {
         let fetched = member.read(request, self.arrived).await.not_here_if(is_not_found);
         fetched.read(List::<Application>::scan_one).map(|one| Sighting {
             role: one

@@ -44,6 +44,15 @@ impl Reply {
         Self::error(StatusCode::NOT_FOUND, &exception)
     }
 
+    pub fn forbidden(message: impl Into<String>) -> Self {
+        Self::error(StatusCode::FORBIDDEN, &Exception::new("org.apache.hadoop.yarn.webapp.ForbiddenException", message))
+    }
+
+    /// A refusal for which an RM has no class of its own.
+    pub fn declined(status: StatusCode, message: impl Into<String>) -> Self {
+        Self::error(status, &Exception::new("javax.ws.rs.WebApplicationException", message))
+    }
+
     /// The retriable error.
     pub fn unavailable(message: impl Into<String>) -> Self {
         Self::error(StatusCode::SERVICE_UNAVAILABLE, &Exception::new(Exception::STANDBY, message))

@@ -46,6 +46,10 @@ impl Request {
         Self::api(&self.caller, segments).with_query(self.query.clone())
     }
 
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
     /// The encoded path and query.
     pub fn target(&self) -> String {
         match self.query.upstream(&self.caller) {

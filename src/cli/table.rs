@@ -8,6 +8,11 @@ pub enum Align {
     Right,
 }
 
+/// Columns of text.
+pub fn left<const N: usize>(titles: [&str; N]) -> [(String, Align); N] {
+    titles.map(|title| (title.to_owned(), Align::Left))
+}
+
 /// Writes a header and rows. A column whose cells are all empty is left out.
 pub fn write(out: &mut impl Write, columns: &[(String, Align)], rows: &[Vec<String>]) -> io::Result<()> {
     let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();

@@ -1,0 +1,92 @@
+//! Calls to a running gateway.
+
+use std::time::Duration;
+
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+
+use super::Failure;
+use crate::config::WebAddress;
+use crate::wire::rest::Reply;
+
+/// Forgetting or replaying a million records takes a while.
+const PATIENCE: Duration = Duration::from_mins(10);
+
+#[derive(clap::Args)]
+pub struct Remote {
+    /// The gateway
+    #[arg(long, global = true, env = "HEDDLE_URL", default_value = "http://127.0.0.1:8088")]
+    url: WebAddress,
+    /// Whom to call as [default: the user who runs this]
+    #[arg(long = "as", global = true, env = "HADOOP_USER_NAME", value_name = "USER")]
+    login: Option<String>,
+    /// Print the gateway's answer as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+/// A refusal that may be worth another try.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Outage(String);
+
+impl Remote {
+    pub async fn get(&self, route: &str, query: &[(&str, String)]) -> Result<serde_json::Value, Failure> {
+        self.call(Method::GET, route, query, Vec::new()).await
+    }
+
+    pub async fn post(
+        &self,
+        route: &str,
+        query: &[(&str, String)],
+        body: Vec<u8>,
+    ) -> Result<serde_json::Value, Failure> {
+        self.call(Method::POST, route, query, body).await
+    }
+
+    /// Prints `answer` as it is, or else as `text` words it.
+    pub fn show<T: DeserializeOwned>(
+        &self,
+        answer: serde_json::Value,
+        text: impl FnOnce(T) -> std::io::Result<()>,
+    ) -> Result<(), Failure> {
+        if self.json {
+            println!("{answer:#}");
+            return Ok(());
+        }
+        Ok(text(serde_json::from_value(answer).map_err(|error| self.stranger(error))?)?)
+    }
+
+    async fn call(
+        &self,
+        method: Method,
+        route: &str,
+        query: &[(&str, String)],
+        body: Vec<u8>,
+    ) -> Result<serde_json::Value, Failure> {
+        let own_name = || Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name);
+        let login = self.login.clone().or_else(own_name).map(|name| ("user.name", name));
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).extend_pairs(login).finish();
+        let client =
+            crate::member::client_builder(self.url.is_https()).connect_timeout(Duration::from_secs(5)).build()?;
+        let request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(PATIENCE);
+        let unreachable = |error: reqwest::Error| {
+            let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
+            Outage(format!("no answer from {}: {}; name the gateway with --url", self.url, cause.unwrap_or(&error)))
+        };
+        let response = request.body(body).send().await.map_err(unreachable)?;
+        let (status, body) = (response.status(), response.bytes().await.map_err(unreachable)?);
+        if status.is_success() {
+            return serde_json::from_slice(&body).map_err(|error| self.stranger(error));
+        }
+        match Reply::new(status, body).exception() {
+            Some(thrown) if status.is_server_error() => Err(Outage(thrown.message).into()),
+            Some(thrown) => Err(thrown.message.into()),
+            None => Err(self.stranger(status)),
+        }
+    }
+
+    fn stranger(&self, sign: impl std::fmt::Display) -> Failure {
+        format!("{} does not answer as a Heddle gateway does ({sign}); name one with --url", self.url).into()
+    }
+}

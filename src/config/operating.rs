@@ -1,0 +1,81 @@
+//! The sections for running a gateway: its store, its operators, and how it stops.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+
+use super::sections::{duration, wait};
+
+const WEEK: Duration = Duration::from_hours(7 * 24);
+
+/// The users of each group. They add to the operating system's.
+pub type Groups = BTreeMap<String, Vec<String>>;
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Store {
+    /// It may hold a password.
+    pub url: Option<String>,
+    /// A home's record stays at least this long, and then until its member has forgotten the job.
+    #[serde(deserialize_with = "at_least_a_week")]
+    pub keep_records: Duration,
+    #[serde(deserialize_with = "wait")]
+    pub keep_audit: Duration,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Operators {
+    pub users: Vec<String>,
+    pub groups: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Shutdown {
+    /// How long the gateway still takes calls after it has said that it is not ready.
+    #[serde(deserialize_with = "duration")]
+    pub delay: Duration,
+    /// How long the calls in flight may take after that.
+    #[serde(deserialize_with = "duration")]
+    pub grace: Duration,
+}
+
+impl Store {
+    /// Makes a path count from the config's folder, so that a start from elsewhere does not begin a new store.
+    pub(super) fn beside(mut self, config: &Path) -> Self {
+        let path = self.url.as_deref().and_then(|url| url.strip_prefix("sqlite:"));
+        let path = path.filter(|path| !path.is_empty() && !path.starts_with([':', '/']));
+        if let (Some(path), Some(folder)) = (path, config.parent()) {
+            self.url = Some(format!("sqlite:{}", folder.join(path).display()));
+        }
+        self
+    }
+}
+
+impl Default for Store {
+    fn default() -> Self {
+        Self { url: None, keep_records: WEEK, keep_audit: Duration::from_hours(90 * 24) }
+    }
+}
+
+impl std::fmt::Debug for Store {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Store").field("keep_records", &self.keep_records).finish_non_exhaustive()
+    }
+}
+
+impl Default for Shutdown {
+    fn default() -> Self {
+        Self { delay: Duration::from_secs(2), grace: Duration::from_secs(25) }
+    }
+}
+
+fn at_least_a_week<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    let too_short =
+        || D::Error::custom("records must be kept for at least \"7d\": a client may repeat a submit that late");
+    Some(duration(input)?).filter(|time| *time >= WEEK).ok_or_else(too_short)
+}

@@ -1,0 +1,219 @@
+//! `[[routes]]` and `[routing]` as they are written, and the checks that turn them into [`Routes`].
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::ops::Range;
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{self, Deserializer, SeqAccess, Visitor};
+use toml::Spanned;
+
+use crate::model::MemberName;
+use crate::routing::{Conditions, HashKey, Pattern, Policy, Route, Routes};
+
+/// Where in the file, and what is wrong there.
+pub type Mistake = (Range<usize>, String);
+
+/// For jobs that no route matches, and the defaults of every route.
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RoutingSection {
+    policy: Policy,
+    hash_by: HashKey,
+    allow_tag: bool,
+    /// How often a member's load is read while jobs are being submitted.
+    #[serde(deserialize_with = "super::sections::wait")]
+    pub survey_interval: Duration,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RouteSection {
+    name: Option<Spanned<String>>,
+    #[serde(default)]
+    when: When,
+    reject: Option<Spanned<String>>,
+    to: Option<Spanned<Vec<Spanned<String>>>>,
+    #[serde(default)]
+    fallback: Vec<Spanned<String>>,
+    policy: Option<Policy>,
+    hash_by: Option<Spanned<HashKey>>,
+    #[serde(default)]
+    weights: BTreeMap<Spanned<String>, Weight>,
+    #[serde(default)]
+    queues: BTreeMap<Spanned<String>, String>,
+    allow_tag: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct When {
+    queue: Option<Spanned<Globs>>,
+    user: Option<Spanned<Globs>>,
+    group: Option<Spanned<Globs>>,
+    tag: Option<Spanned<Globs>>,
+    r#type: Option<Spanned<Globs>>,
+    name: Option<Spanned<Globs>>,
+    label: Option<Spanned<Globs>>,
+}
+
+/// One glob or a list.
+#[derive(Debug)]
+struct Globs(Vec<String>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Weight(pub f64);
+
+pub fn check(
+    routing: &RoutingSection,
+    sections: &[Spanned<RouteSection>],
+    members: Vec<(MemberName, f64)>,
+) -> Result<Routes, Mistake> {
+    let RoutingSection { policy, hash_by, allow_tag, .. } = *routing;
+    let mut routes =
+        Routes { rules: Vec::new(), otherwise: Route { policy, hash_by, allow_tag, ..Route::default() }, members };
+    let mut catch_all = None;
+    for (number, section) in (1..).zip(sections) {
+        let name = section.get_ref().name.as_ref().map_or_else(|| format!("#{number}"), |name| name.get_ref().clone());
+        let at = section.get_ref().name.as_ref().map_or_else(|| section.span(), Spanned::span);
+        if routes.rules.iter().any(|rule| rule.name.as_ref() == Some(&name)) {
+            return Err((at, format!("two routes are named {name:?}; rename one")));
+        }
+        let rule =
+            section.get_ref().check(&name, &routes).map_err(|(at, what)| (at, format!("route {name:?} {what}")))?;
+        if let Some(earlier) = &catch_all {
+            let why = format!("route {earlier:?} before it has no `when`, and takes every job");
+            return Err((at, format!("route {name:?} can never match: {why}. Put that one last")));
+        }
+        catch_all = section.get_ref().when.is_empty().then_some(name);
+        routes.rules.push(rule);
+    }
+    Ok(routes)
+}
+
+impl RouteSection {
+    fn check(&self, name: &str, routes: &Routes) -> Result<Route, Mistake> {
+        let member = |text: &Spanned<String>| {
+            let known = || routes.members.iter().map(|(name, _)| name);
+            known().find(|name| name.as_str() == text.get_ref()).cloned().ok_or_else(|| {
+                let names = known().map(MemberName::as_str).collect::<Vec<_>>().join(", ");
+                (text.span(), format!("names the cluster {:?}; the clusters are {names}", text.get_ref()))
+            })
+        };
+        let to = self.to.as_ref().map_or(&[][..], |to| to.get_ref());
+        let mut listed = BTreeSet::new();
+        for text in to.iter().chain(&self.fallback) {
+            if !listed.insert(member(text)?) {
+                return Err((text.span(), format!("lists the cluster {:?} twice", text.get_ref())));
+            }
+        }
+        let offered = |text: &Spanned<String>| match member(text)? {
+            name if to.is_empty() || listed.contains(&name) => Ok(name),
+            name => Err((text.span(), format!("sends nothing to {name}; add it to `to` or `fallback`"))),
+        };
+        let policy = self.policy.unwrap_or(routes.otherwise.policy);
+        self.check_keys_agree(policy)?;
+        Ok(Route {
+            name: Some(name.to_owned()),
+            when: self.when.compile()?,
+            reject: self.reject.as_ref().map(|message| message.get_ref().clone()),
+            to: to.iter().map(member).collect::<Result<_, _>>()?,
+            fallback: self.fallback.iter().map(member).collect::<Result<_, _>>()?,
+            policy,
+            hash_by: self.hash_by.as_ref().map_or(routes.otherwise.hash_by, |key| *key.get_ref()),
+            weights: self.weights.iter().map(|(key, it)| Ok((offered(key)?, it.0))).collect::<Result<_, _>>()?,
+            queues: self.queues.iter().map(|(key, it)| Ok((offered(key)?, it.clone()))).collect::<Result<_, _>>()?,
+            allow_tag: self.allow_tag.unwrap_or(routes.otherwise.allow_tag),
+        })
+    }
+
+    fn check_keys_agree(&self, policy: Policy) -> Result<(), Mistake> {
+        let places = self.to.is_some() || !self.fallback.is_empty() || !self.queues.is_empty() || self.policy.is_some();
+        let (at, what) = match (&self.reject, &self.to, &self.hash_by) {
+            (Some(reject), ..) if places => (reject.span(), "both rejects jobs and places them; keep one of the two"),
+            (Some(reject), ..) if reject.get_ref().trim().is_empty() => {
+                (reject.span(), "rejects jobs with no message; say what their owners should do")
+            }
+            (_, Some(to), _) if to.get_ref().is_empty() => {
+                (to.span(), "has an empty `to`; leave it out for every cluster, or use `reject`")
+            }
+            (.., Some(key)) if policy != Policy::Hash => (key.span(), "has `hash_by`, which needs policy = \"hash\""),
+            _ => return Ok(()),
+        };
+        Err((at, what.to_owned()))
+    }
+}
+
+impl When {
+    fn is_empty(&self) -> bool {
+        let Self { queue, user, group, tag, r#type, name, label } = self;
+        [queue, user, group, tag, r#type, name, label].iter().all(|globs| globs.is_none())
+    }
+
+    fn compile(&self) -> Result<Conditions, Mistake> {
+        let pattern = |globs: &Option<Spanned<Globs>>, build: fn(&[String]) -> Result<Pattern, globset::Error>| {
+            let Some(globs) = globs else { return Ok(None) };
+            match globs.get_ref().0.as_slice() {
+                [] => Err((globs.span(), "has an empty list, which no job can match".to_owned())),
+                texts => build(texts).map(Some).map_err(|error| (globs.span(), format!("has a bad pattern: {error}"))),
+            }
+        };
+        Ok(Conditions {
+            queue: pattern(&self.queue, Pattern::new)?,
+            user: pattern(&self.user, Pattern::new)?,
+            group: pattern(&self.group, Pattern::new)?,
+            tag: pattern(&self.tag, Pattern::any_case)?,
+            kind: pattern(&self.r#type, Pattern::any_case)?,
+            name: pattern(&self.name, Pattern::new)?,
+            label: pattern(&self.label, Pattern::new)?,
+        })
+    }
+}
+
+impl<'de> Deserialize<'de> for Globs {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrMany;
+
+        impl<'de> Visitor<'de> for OneOrMany {
+            type Value = Vec<String>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a pattern or a list of patterns")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<String>, E> {
+                Ok(vec![text.to_owned()])
+            }
+
+            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<String>, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(items))
+            }
+        }
+
+        deserializer.deserialize_any(OneOrMany).map(Self)
+    }
+}
+
+impl Default for RoutingSection {
+    fn default() -> Self {
+        let (policy, hash_by, allow_tag) = Default::default();
+        Self { policy, hash_by, allow_tag, survey_interval: Duration::from_secs(5) }
+    }
+}
+
+impl Default for Weight {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
+impl TryFrom<f64> for Weight {
+    type Error = &'static str;
+
+    fn try_from(weight: f64) -> Result<Self, Self::Error> {
+        if (0.0..=1e6).contains(&weight) { Ok(Self(weight)) } else { Err("a weight is a number from 0 to 1000000") }
+    }
+}

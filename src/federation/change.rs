@@ -1,0 +1,103 @@
+//! Changes to what already has a home.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Method};
+
+use super::answer::from_member;
+use super::audit::{Action, Origin};
+use super::fan_out::Kind;
+use super::{Answer, Error, Federation, Refusal, Scope};
+use crate::member::{Member, Write};
+use crate::merge::join::Role;
+use crate::model::{ApplicationId, Caller, MemberName, Outcome, ReservationId};
+use crate::store::Standing;
+use crate::wire::rest::{Format, Request};
+
+/// How long a kill's answer waits for the unmanaged parts. They are still ended after that, behind the client's back.
+const PARTS: Duration = Duration::from_millis(250);
+/// An RM's wordings for a reservation that it does not have.
+const NO_RESERVATION: [&str; 3] = ["is unknown", "does not exist in the plan", "Reservation is not enabled"];
+
+impl Scope<'_> {
+    /// Sends a change to an application's home, once. `send` gives `NotHere` for the home's "not found".
+    pub async fn change<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+        &'s self,
+        origin: &Origin,
+        action: Action,
+        id: ApplicationId,
+        send: impl FnOnce(&'s Arc<Member>) -> Call,
+    ) -> Result<Answer<T>, Error<R>> {
+        let result = match self.home(&origin.caller, id).await {
+            Ok(home) => self.hear_home(id, home, send(home).await).await,
+            Err(error) => Err(error.map_refusal(|reply| R::from_reply(reply, id))),
+        };
+        if let (Action::Kill, None, Ok(Answer { home: Some(home), .. })) = (action, &self.named, &result) {
+            let (federation, caller, home) = (self.federation.clone(), origin.caller.clone(), home.clone());
+            let ending = self.federation.tasks.spawn(async move { federation.end_parts(&caller, id, &home).await });
+            _ = tokio::time::timeout(PARTS, ending).await;
+        }
+        self.federation.audited(origin, action, id, result).await
+    }
+
+    /// Sends a change to a reservation's home. One that was booked straight on a member has no record, and no RM can be
+    /// asked for it without its queue. So then the change itself goes from member to member until one knows the id.
+    pub async fn change_reservation<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+        &'s self,
+        origin: &Origin,
+        action: Action,
+        id: ReservationId,
+        send: impl Fn(&'s Arc<Member>) -> Call,
+    ) -> Result<Answer<T>, Error<R>> {
+        let result = async {
+            if self.named.is_none()
+                && let Some(Standing::Recorded(name, home)) = self.standing(id.into()).await
+                && home.is_bound()
+            {
+                return from_member(&name, send(self.configured(id.into(), &name)?).await);
+            }
+            let mut members: Vec<_> = self.members().iter().collect();
+            members.sort_by_key(|member| !member.has_issued(id.timestamp));
+            let mut misses = Vec::new();
+            for member in members {
+                let lacks = |refusal: &R| NO_RESERVATION.iter().any(|wording| refusal.message().contains(wording));
+                match send(member).await.not_here_if(lacks) {
+                    miss @ (Outcome::NotHere(_) | Outcome::Failed(_)) => misses.push((member, miss)),
+                    answer => return from_member(member.name(), answer),
+                }
+            }
+            Ok(self.outcomes(misses).settle(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
+        };
+        let result = result.await;
+        self.federation.audited(origin, action, id, result).await
+    }
+}
+
+impl Federation {
+    /// Kills the unmanaged parts that an application has beside its home. One that is missed expires by itself, as
+    /// nothing sends its heartbeats any more.
+    async fn end_parts(self: &Arc<Self>, caller: &Caller, id: ApplicationId, home: &MemberName) {
+        let scope = &self.scope();
+        let request = &Request::api(caller, &["apps", &id.to_string(), "state"]);
+        let kill = &Write {
+            method: Method::PUT,
+            headers: HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(Format::Json.media_type()))]),
+            body: r#"{"state":"KILLED"}"#.into(),
+        };
+        let mut ending = Vec::new();
+        for member in scope.members().iter().filter(|member| member.name() != home) {
+            ending.push(async move {
+                if let Outcome::Answered(Role::Unmanaged | Role::Satellite) = scope.role_on(member, id).await {
+                    let status = member.write(request, kill, scope.arrived).await.map(|written| written.status);
+                    if !status.as_ref().is_ok_and(|status| status.is_success()) {
+                        tracing::warn!(%id, cluster = %member.name(), ?status, "cannot kill an unmanaged part");
+                    }
+                }
+            });
+        }
+        join_all(ending).await;
+    }
+}

@@ -1,0 +1,100 @@
+//! The recorded placements, and what other routes would have made of them.
+
+use serde::Serialize;
+
+use super::{Error, Scope};
+use crate::config::Groups;
+use crate::model::MemberName;
+use crate::routing::{self, Change, Placement, Routes};
+use crate::store::{self, Home, Key, Millis, Standing};
+
+const PAGE: u32 = 1000;
+/// A replay counts every change, but lists only so many.
+const LISTED: usize = 1000;
+
+#[derive(Debug, Serialize)]
+pub struct PlacementRecord {
+    pub id: String,
+    /// None once it was forgotten.
+    pub cluster: Option<MemberName>,
+    pub state: &'static str,
+    pub time: Millis,
+    /// None for an id that was found on a member, rather than placed there.
+    pub placement: Option<Placement>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Replay {
+    pub replayed: usize,
+    pub changed: usize,
+    /// The newest first.
+    pub changes: Vec<ChangedJob>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct ChangedJob {
+    id: String,
+    user: String,
+    #[serde(flatten)]
+    change: Change,
+}
+
+impl PlacementRecord {
+    fn of(key: Key, home: &Home) -> Self {
+        let state = match home {
+            Home { accepted: true, .. } => "accepted",
+            Home { attempts: 0, .. } => "unsent",
+            _ if home.is_in_flight(store::now()) => "sending",
+            _ if home.attempts == home.refusals => "refused",
+            _ => "unanswered",
+        };
+        Self {
+            id: key.to_string(),
+            cluster: home.member.clone(),
+            state,
+            time: home.placed_at,
+            placement: home.placement(),
+        }
+    }
+}
+
+impl Scope<'_> {
+    pub async fn placement(&self, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
+        Ok(match self.federation.store.standing(key).await? {
+            Standing::Recorded(_, home) => Some(PlacementRecord::of(key, &home)),
+            _ => None,
+        })
+    }
+
+    /// The newest first.
+    pub async fn placements(
+        &self,
+        before: Option<(Millis, Key)>,
+        limit: u32,
+    ) -> Result<Vec<PlacementRecord>, store::Error> {
+        let homes = self.federation.store.homes(before, limit).await?;
+        Ok(homes.iter().map(|(key, home)| PlacementRecord::of(*key, home)).collect())
+    }
+
+    /// Replays the `last` records under other routes.
+    pub async fn replay<R>(&self, routes: &Routes, groups: &Groups, last: u32) -> Result<Replay, Error<R>> {
+        let (mut replay, mut before, mut left) = (Replay::default(), None, last);
+        while left > 0 {
+            let page = self.federation.store.homes(before, left.min(PAGE)).await?;
+            for (key, mut placement) in page.iter().filter_map(|(key, home)| Some((key, home.placement()?))) {
+                if routes.use_groups() {
+                    placement.job.groups = self.federation.groups.of(&placement.job.user, groups).await?;
+                }
+                replay.replayed += 1;
+                let Some(change) = routing::replay(routes, &placement) else { continue };
+                replay.changed += 1;
+                if replay.changes.len() < LISTED {
+                    replay.changes.push(ChangedJob { id: key.to_string(), user: placement.job.user, change });
+                }
+            }
+            let Some((key, home)) = page.last() else { break };
+            (before, left) = (Some((home.placed_at, *key)), left.saturating_sub(PAGE));
+        }
+        Ok(replay)
+    }
+}

@@ -1,0 +1,157 @@
+//! What an operator does to members. It is kept in the store, so every replica follows.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use serde::Serialize;
+
+use super::audit::{Action, Origin};
+use super::{Answer, Error, Scope};
+use crate::member::Member;
+use crate::model::{Exception, Intent, MemberName, Outcome};
+use crate::wire::rest::{Reply, Request, Shape};
+
+/// What keeps a member from being empty.
+#[derive(Debug, Serialize)]
+pub struct Occupancy {
+    /// Applications that have not ended. None if the member does not say.
+    pub live: Option<i64>,
+    /// Submits that may still reach it.
+    pub in_flight: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Drain,
+    Disable,
+    /// Disable even a member that may hold live jobs.
+    ForceDisable,
+    Resume,
+    Forget,
+}
+
+type Refusable<T> = Result<T, Error<Reply>>;
+
+impl Scope<'_> {
+    /// Refuses anyone but an operator. Until some are configured, those are the callers on this host.
+    pub async fn admit_operator(&self, origin: &Origin) -> Refusable<()> {
+        let operators = &self.roster.config.operators;
+        let user = origin.caller.user();
+        let problem = if operators.users.is_empty() && operators.groups.is_empty() {
+            let local = origin.peer.to_canonical().is_loopback();
+            (!local)
+                .then(|| "Only callers on the gateway's own host may do this, until its config has [operators]".into())
+        } else {
+            let admitted = operators.users.iter().any(|name| name == user)
+                || !operators.groups.is_empty()
+                    && self
+                        .federation
+                        .groups
+                        .of(user, &self.roster.config.groups)
+                        .await?
+                        .iter()
+                        .any(|group| operators.groups.contains(group));
+            (!admitted).then(|| format!("{user} is not among the gateway's [operators]"))
+        };
+        // Only an RM can tell whether one user may act for another.
+        let problem = problem.or_else(|| origin.caller.acts_for().map(|_| "An operator cannot be acted for".into()));
+        problem.map_or(Ok(()), |problem| Err(Error::refused(Reply::forbidden(problem))))
+    }
+
+    pub async fn occupancy(&self, name: &str) -> Refusable<Occupancy> {
+        self.occupancy_of(self.existing(name)?).await
+    }
+
+    /// Carries out an order, and says what came of it.
+    pub async fn operate(&self, origin: &Origin, name: &str, order: Order) -> Refusable<String> {
+        let action = match order {
+            Order::Drain => Action::Drain,
+            Order::Disable | Order::ForceDisable => Action::Disable,
+            Order::Resume => Action::Resume,
+            Order::Forget => Action::Forget,
+        };
+        let result = async {
+            self.admit_operator(origin).await?;
+            let value = match order {
+                Order::Drain => self.intend(name, Intent::Draining, "draining").await?,
+                Order::Disable => self.disable_if_empty(name).await?,
+                Order::ForceDisable => self.intend(name, Intent::Disabled, "disabled").await?,
+                Order::Resume => self.intend(name, Intent::Active, "active").await?,
+                Order::Forget => self.forget(name).await?,
+            };
+            Ok(Answer { home: name.parse().ok(), ..Answer::local(value) })
+        };
+        let result = result.await;
+        Ok(self.federation.audited(origin, action, name, result).await?.value)
+    }
+
+    async fn intend(&self, name: &str, intent: Intent, word: &str) -> Refusable<String> {
+        self.federation.store.set_intent(self.existing(name)?.name(), intent).await?;
+        self.federation.follow_intents().await?;
+        Ok(format!("{name} is {word}"))
+    }
+
+    async fn disable_if_empty(&self, name: &str) -> Refusable<String> {
+        let member = self.existing(name)?;
+        self.federation.follow_intents().await?;
+        if member.intent() == Intent::Active {
+            self.check_empty(member).await?;
+            // No job can be placed between the next look and the disabling.
+            self.intend(name, Intent::Draining, "").await?;
+        }
+        if member.intent() == Intent::Draining {
+            self.check_empty(member).await?;
+        }
+        self.intend(name, Intent::Disabled, "disabled").await
+    }
+
+    async fn check_empty(&self, member: &Member) -> Refusable<()> {
+        let problem = match self.occupancy_of(member).await? {
+            Occupancy { live: Some(0), in_flight: 0 } => return Ok(()),
+            Occupancy { live: Some(live), in_flight } => format!("has live applications ({})", live + in_flight),
+            Occupancy { live: None, .. } => "does not answer, and may have live applications".to_owned(),
+        };
+        Err(conflict(format!("{} {problem}. Drain it first, or cut their clients off with --force", member.name())))
+    }
+
+    async fn forget(&self, name: &str) -> Refusable<String> {
+        let store = &self.federation.store;
+        let name: MemberName = name.parse().map_err(|error| Error::refused(Reply::bad_request(format!("{error}"))))?;
+        let (configured, intent) = (self.member(name.as_str()).is_some(), store.intents().await?.remove(&name));
+        if configured && intent != Some(Intent::Disabled) {
+            return Err(conflict(format!("{name} is in use. Disable it first, or remove it from the config")));
+        }
+        let records = store.forget(&name).await?;
+        self.federation.homes.forget_all();
+        if configured {
+            return Ok(format!("forgot {records} records of {name}; it stays disabled while it is in the config"));
+        }
+        if records == 0 && intent.is_none() {
+            self.existing(name.as_str())?;
+        }
+        store.set_intent(&name, Intent::Active).await?;
+        Ok(format!("forgot {name} and its {records} records"))
+    }
+
+    async fn occupancy_of(&self, member: &Member) -> Refusable<Occupancy> {
+        // In this order, so that a submit that lands in between is counted twice rather than not at all.
+        let in_flight = self.federation.store.in_flight(member.name()).await?;
+        let mut request = Request::api(&member.config().probe.caller(), &["appstatistics"]);
+        request.query.set("states", "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING");
+        let counted = member.read(&request, self.arrived).await.read(|document| {
+            let statistics = Shape::Wrapped("appStatInfo").open(&document);
+            statistics.map(|it| {
+                it.list("statItem").filter_map(|item| item.get("count").as_i64()).fold(0, i64::saturating_add)
+            })
+        });
+        Ok(Occupancy { live: if let Outcome::Answered(live) = counted { Some(live) } else { None }, in_flight })
+    }
+
+    fn existing(&self, name: &str) -> Refusable<&Arc<Member>> {
+        self.member(name).ok_or_else(|| Error::refused(Reply::not_found(self.no_such_member(name))))
+    }
+}
+
+fn conflict(message: String) -> Error<Reply> {
+    Error::refused(Reply::error(StatusCode::CONFLICT, &Exception::new("java.lang.IllegalStateException", message)))
+}

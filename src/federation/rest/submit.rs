@@ -1,0 +1,156 @@
+//! The writes of the REST API that make applications and reservations.
+
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::writes::Change;
+use super::{RestResult, Route};
+use crate::federation::survey::resource;
+use crate::federation::{Action, Answer, Error, Largest, Scope};
+use crate::member::Member;
+use crate::model::{ApplicationId, Outcome, ReservationId, Resource, Version};
+use crate::routing::Job;
+use crate::wire::json::Json;
+use crate::wire::rest::Shape::Bare;
+use crate::wire::rest::{BadDocument, Document, Fields, Reply};
+
+const SUBMISSION: &str = "application-submission-context";
+
+impl Scope<'_> {
+    pub async fn offer_application(&self) -> RestResult {
+        let (id, largest) = self.new_application().await?;
+        let offer = [("application-id", id.to_string().into()), ("maximum-resource-capability", capability(&largest))];
+        Ok(Answer::local(Bare("NewApplication").close(Json::object(offer))))
+    }
+
+    pub async fn offer_reservation(&self) -> RestResult {
+        let id = self.new_reservation().await?;
+        Ok(Answer::local(Bare("new-reservation").close(Json::object([("reservation-id", id.to_string().into())]))))
+    }
+
+    /// The answer comes with the id that was submitted.
+    pub async fn submit_application<'s>(
+        &'s self,
+        change: &Change,
+    ) -> Result<(ApplicationId, Answer<Reply>), Error<Reply>> {
+        let document = &change.document()?;
+        let fields = &document.fields(SUBMISSION)?;
+        let id = parse(fields.one("application-id")?, "application")?;
+        let send = |member: &'s Arc<Member>, queue: Option<String>| {
+            let translated = match queue {
+                Some(queue) => fields.with("queue", queue.into()).bare(),
+                None if fields.is_wrapped_json() => fields.bare(),
+                None => Ok(document.clone()),
+            };
+            self.send_document(member, change, translated, Route::of(Bare(SUBMISSION)))
+        };
+        Ok((id, self.submit(&change.origin, id, job(fields)?, send).await?))
+    }
+
+    pub async fn submit_reservation(&self, change: &Change) -> RestResult {
+        let document = change.document()?;
+        let fields = &document.fields("reservation-submission-context")?;
+        let id: ReservationId = parse(fields.one("reservation-id")?, "reservation")?;
+        let name = fields.content.get("reservation-definition").get("reservation-name").text().to_owned();
+        let job = Job { queue: fields.one("queue")?.to_owned(), name, ..Job::default() };
+        let send = |member, queue: Option<String>| async move {
+            let renamed = queue.map(|queue| fields.with("queue", queue.into()));
+            self.send_reservation(member, change, renamed.as_ref().unwrap_or(fields), "reservation-submission-response")
+                .await
+        };
+        self.submit(&change.origin, id, job, send).await
+    }
+
+    pub async fn update_reservation(&self, change: &Change) -> RestResult {
+        let roots = ["reservation-update-context", "reservation-update-response"];
+        self.write_reservation(change, Action::UpdateReservation, roots).await
+    }
+
+    pub async fn delete_reservation(&self, change: &Change) -> RestResult {
+        let roots = ["reservation-delete-context", "reservation-delete-response"];
+        self.write_reservation(change, Action::DeleteReservation, roots).await
+    }
+
+    async fn write_reservation(
+        &self,
+        change: &Change,
+        action: Action,
+        [asked, answered]: [&'static str; 2],
+    ) -> RestResult {
+        let document = change.document()?;
+        let fields = &document.fields(asked)?;
+        let id = parse(fields.one("reservation-id")?, "reservation")?;
+        let send = |member| self.send_reservation(member, change, fields, answered);
+        self.change_reservation(&change.origin, action, id, send).await
+    }
+
+    /// Hadoop 3.5 takes a reservation's JSON only under its root key, and older versions only without.
+    async fn send_reservation(
+        &self,
+        member: &Arc<Member>,
+        change: &Change,
+        fields: &Fields<'_>,
+        answer_root: &'static str,
+    ) -> Outcome<Reply, Reply> {
+        let document = match member.dialect(self.arrived).await {
+            Ok(dialect) if dialect.version() >= Version::V3_5 => fields.wrapped(),
+            Ok(_) => fields.bare(),
+            Err(failure) => return failure.into(),
+        };
+        self.send_document(member, change, document, Route::of(Bare(answer_root))).await
+    }
+
+    async fn send_document(
+        &self,
+        member: &Member,
+        change: &Change,
+        document: Result<Document, BadDocument>,
+        route: Route,
+    ) -> Outcome<Reply, Reply> {
+        match document {
+            Ok(document) => self.pass_on(member, &change.with(document), route).await,
+            Err(error) => Outcome::Refused(Reply::bad_request(error.to_string())),
+        }
+    }
+}
+
+fn parse<Id: FromStr>(text: &str, kind: &str) -> Result<Id, Error<Reply>> {
+    let refusal = |_| Reply::bad_request(format!("java.lang.Exception: Could not parse {kind} id {text:.256}"));
+    text.parse().map_err(refusal).map_err(Error::refused)
+}
+
+fn job(fields: &Fields) -> Result<Job, Error<Reply>> {
+    let given = |key| fields.one(key).map(|text| Some(text).filter(|text| !text.is_empty()));
+    let managed = !matches!(fields.one("unmanaged-AM")?, "true" | "1");
+    Ok(Job {
+        queue: fields.one("queue")?.to_owned(),
+        name: fields.one("application-name")?.to_owned(),
+        kind: given("application-type")?.unwrap_or("YARN").to_owned(),
+        tags: fields.content.get("application-tags").list("tag").map(|tag| tag.text().to_owned()).collect(),
+        label: given("app-node-label-expression")?.or(given("am-container-node-label-expression")?).map(str::to_owned),
+        master: resource(fields.content.get("resource")).filter(|_| managed).unwrap_or_default(),
+        reservation: given("reservation-id")?.map(|id| parse(id, "reservation")).transpose()?,
+        ..Job::default()
+    })
+}
+
+fn capability(Largest { amounts, units }: &Largest) -> Json<'_> {
+    let mut types: Vec<_> = amounts.iter().collect();
+    types.sort_by_key(|(name, _)| (*name != Resource::MEMORY, *name != Resource::VCORES));
+    let entries = types.into_iter().map(|(name, amount)| {
+        Json::object([
+            ("attributes", Json::object([])),
+            ("maximumAllocation", i64::MAX.into()),
+            ("minimumAllocation", 0.into()),
+            ("name", name.into()),
+            ("resourceType", "COUNTABLE".into()),
+            ("units", units.get(name).map_or("", String::as_str).into()),
+            ("value", amount.into()),
+        ])
+    });
+    Json::object([
+        ("memory", amounts.memory_mb().into()),
+        ("vCores", amounts.vcores().into()),
+        ("resourceInformations", Json::object([("resourceInformation", Json::Array(entries.collect()))])),
+    ])
+}

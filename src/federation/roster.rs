@@ -1,0 +1,78 @@
+//! The config in force and its members, and how a reload replaces them.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::join_all;
+
+use super::audit::{Action, Origin};
+use super::survey::Survey;
+use super::{Answer, Error, Federation};
+use crate::config::Config;
+use crate::member::Member;
+use crate::model::{Caller, Exception, MemberName};
+use crate::store::Intents;
+
+/// How long a reload waits for a new member's first health check.
+const FIRST_PROBES: Duration = Duration::from_millis(500);
+
+/// A call keeps the roster that it began with.
+#[derive(Default)]
+pub(super) struct Roster {
+    pub config: Arc<Config>,
+    pub members: Vec<Arc<Member>>,
+    /// One for each member.
+    pub surveys: BTreeMap<MemberName, Arc<Survey>>,
+}
+
+impl Roster {
+    /// The roster for `config`. A member whose settings are the same keeps its connections and all that is known of it.
+    pub fn renewed(&self, config: Config) -> Result<Self, reqwest::Error> {
+        let (mut members, mut surveys) = (Vec::new(), BTreeMap::new());
+        for wanted in &config.members {
+            let (member, survey) = match self.members.iter().find(|member| member.config() == wanted) {
+                Some(member) => (member.clone(), self.surveys[&wanted.name].clone()),
+                None => {
+                    let member = Arc::new(Member::start(wanted.clone())?);
+                    (member.clone(), Arc::new(Survey::new(member)))
+                }
+            };
+            members.push(member);
+            surveys.insert(wanted.name.clone(), survey);
+        }
+        Ok(Self { config: Arc::new(config), members, surveys })
+    }
+
+    pub fn follow(&self, intents: &Intents) {
+        for member in &self.members {
+            member.set_intent(intents.get(member.name()).copied().unwrap_or_default());
+        }
+    }
+}
+
+impl Federation {
+    /// Puts all of a new config in force, or none of it. A config that did not load is recorded as refused too.
+    pub async fn reload(&self, loaded: Result<Config, String>) -> Result<(), String> {
+        let result = self.replace_roster(loaded).await;
+        let origin = Origin { caller: Caller::named("SIGHUP"), peer: Ipv4Addr::LOCALHOST.into() };
+        let recorded =
+            result.clone().map(Answer::local).map_err(|why| Error::<Exception>::thrown(Exception::YARN, why));
+        _ = self.audited(&origin, Action::Reload, "config", recorded).await;
+        result
+    }
+
+    async fn replace_roster(&self, loaded: Result<Config, String>) -> Result<(), String> {
+        let (old, config) = (self.roster.load_full(), loaded?);
+        if let Some(key) = old.config.needs_restart_for(&config) {
+            return Err(format!("{key} has changed, which needs a restart"));
+        }
+        let roster = old.renewed(config).map_err(|error| error.to_string())?;
+        _ = tokio::time::timeout(FIRST_PROBES, join_all(roster.members.iter().map(|member| member.probed()))).await;
+        let intents = self.intents.lock().await;
+        roster.follow(&intents);
+        self.roster.store(Arc::new(roster));
+        Ok(())
+    }
+}

@@ -1,0 +1,209 @@
+//! Exactly once: an application or reservation is sent to one member, however often and wherever it is submitted.
+//!
+//! Each attempt is on record before it is sent, and is taken back only if it is proven unsent. The store moves a home only
+//! when no attempt is left. Sending again to the same home is always safe, as an RM ignores an id that it knows.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::answer::from_member;
+use super::audit::{self, Action, Origin};
+use super::placing::Misses;
+use super::{Answer, Error, Refusal, Scope};
+use crate::member::Member;
+use crate::model::{Absence, Delivery, Exception, Failure, MemberName, Outcome};
+use crate::routing::{self, Job, Placement, Purpose};
+use crate::store::{self, Attempt, Claim, Ending, Key, Standing};
+
+/// A submit that may have arrived is repeated after these pauses, while its deadline lasts. Then the client must repeat.
+const REPEATS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
+/// How long after its deadline an attempt still counts as in flight. It covers a slow RM and the replicas' clocks.
+const GRACE: Duration = Duration::from_secs(5);
+/// What an RM says to the loser when two submits of one id reach it at the same moment.
+const DUPLICATE: &str = "is already present";
+
+/// A submit's result, and how its last attempt ended if it got an answer.
+type Sent<T, R> = (Result<Answer<T>, Error<R>>, Option<Ending>);
+
+impl Scope<'_> {
+    /// `send` makes one attempt at one member, with another queue if it is given one. It may be called several times.
+    pub async fn submit<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+        &'s self,
+        origin: &Origin,
+        id: impl Into<Key>,
+        job: Job,
+        send: impl Fn(&'s Arc<Member>, Option<String>) -> Call,
+    ) -> Result<Answer<T>, Error<R>> {
+        let key = id.into();
+        let (action, purpose) = match key {
+            Key::Application(_) => (Action::Submit, Purpose::Run),
+            Key::Reservation(_) => (Action::Reserve, Purpose::Reserve),
+        };
+        let sent = self.deliver(origin, key, Job { purpose, ..job }, send).await;
+        let (result, ending) = sent.unwrap_or_else(|error| (Err(error), None));
+        let Some(ending) = ending else { return self.federation.audited(origin, action, key, result).await };
+
+        // The RM has answered, so the client gets that answer whatever the store does now. An attempt that is left
+        // open only keeps the id at its home.
+        let record = origin.record(action, key, &result);
+        if self.federation.store.settle(key, ending, Some(record.clone())).await.is_err() {
+            audit::log(&record);
+        }
+        if let (Key::Application(id), Ok(Answer { home: Some(home), .. })) = (key, &result) {
+            self.federation.homes.remember(id, home);
+        }
+        result
+    }
+
+    /// Each round sends to one member. Another round follows only if that member certainly got nothing.
+    async fn deliver<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+        &'s self,
+        origin: &Origin,
+        key: Key,
+        job: Job,
+        send: impl Fn(&'s Arc<Member>, Option<String>) -> Call,
+    ) -> Result<Sent<T, R>, Error<R>> {
+        let store = self.federation.working_store()?;
+        let job = self.complete(&origin.caller, job).await?;
+        let mut misses = Misses::new();
+        loop {
+            let attempt = self.aim(origin, key, &job, &misses).await?;
+            let wanted = attempt.member.clone();
+            let name = match store.claim(key, attempt).await? {
+                Claim::Granted(name) => name,
+                Claim::Retired => return Err(retired(key)),
+                Claim::Closed(intent) => {
+                    self.configured(key, &wanted)?.set_intent(intent);
+                    misses.insert(wanted, Failure::unsent(Absence::Disabled, "it takes no new jobs"));
+                    continue;
+                }
+            };
+            let home = self.configured(key, &name)?;
+            let queue = self.spell_queue(home, self.roster.config.routes.matching(&job).queue_on(&name, &job)).await;
+            let queue = Some(queue).filter(|queue| *queue != job.queue);
+            let outcome = self.insist(home, || send(home, queue.clone())).await;
+            let ending = match outcome {
+                Outcome::Answered(_) => Ending::Accepted,
+                Outcome::Refused(_) | Outcome::NotHere(_) => Ending::Refused,
+                Outcome::Failed(failure) if failure.delivery == Delivery::Unsent => {
+                    store.settle(key, Ending::Unsent, None).await?;
+                    match misses.insert(name.clone(), failure) {
+                        Some(earlier) => return Err(stuck(key, &name, &earlier)),
+                        None => continue,
+                    }
+                }
+                Outcome::Failed(failure) => return Err(stuck(key, &name, &failure)),
+            };
+            return Ok((from_member(&name, outcome), Some(ending)));
+        }
+    }
+
+    /// Where the next attempt should go: to where the id may be already, or else where the routes say.
+    async fn aim<R: Refusal>(
+        &self,
+        origin: &Origin,
+        key: Key,
+        job: &Job,
+        misses: &Misses,
+    ) -> Result<Attempt, Error<R>> {
+        let bound = match self.federation.store.standing(key).await? {
+            Standing::Retired => return Err(retired(key)),
+            Standing::Recorded(name, home) if home.is_bound() => {
+                if !home.placement().is_some_and(|recorded| job.repeats(&recorded.job)) {
+                    self.check_other_job(origin, key, job, &name).await?;
+                }
+                Some(name)
+            }
+            Standing::Unknown => self.holder(&origin.caller, key, &job.queue).await?.map(|it| it.name().clone()),
+            Standing::Fresh | Standing::Recorded(..) => None,
+        };
+        let (member, placement) = match bound {
+            Some(name) => match misses.get(&name) {
+                Some(failure) => return Err(stuck(key, &name, failure)),
+                None => (name, None),
+            },
+            None => {
+                let decision = self.place(&origin.caller, job, misses).await?;
+                match &decision.outcome {
+                    routing::Outcome::Placed { cluster, .. } => {
+                        (cluster.clone(), Some(Placement { job: job.abridged(), decision }))
+                    }
+                    routing::Outcome::Wait { message } => return Err(Error::unavailable(message)),
+                    routing::Outcome::Refused { class, message } => return Err(Error::thrown(class, message)),
+                }
+            }
+        };
+        let lasts = store::millis(self.configured(key, &member)?.config().limits.answer_timeout + GRACE);
+        Ok(Attempt { member, placement, lasts })
+    }
+
+    /// A refused submit leaves its id bound but unused. That must not become a way around the routes.
+    async fn check_other_job<R: Refusal>(
+        &self,
+        origin: &Origin,
+        key: Key,
+        job: &Job,
+        home: &MemberName,
+    ) -> Result<(), Error<R>> {
+        if self.roster.config.routes.permit(job, home) {
+            return Ok(());
+        }
+        match self.holds(self.configured(key, home)?, &origin.caller, key, &job.queue).await {
+            Ok(true) => Ok(()),
+            Ok(false) => Err(Error::thrown(
+                Exception::YARN,
+                format!(
+                    "{key} was used for another job on the cluster {home}, where this one may not run. Take a new id"
+                ),
+            )),
+            Err(failure) => Err(stuck(key, home, &failure)),
+        }
+    }
+
+    /// Sends until there is an answer. The failure is `Unsent` only if the first and only try was.
+    async fn insist<T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+        &self,
+        home: &Member,
+        send: impl Fn() -> Call,
+    ) -> Outcome<T, R> {
+        let deadline = self.arrived + home.config().limits.answer_timeout;
+        let mut pauses = REPEATS.into_iter();
+        let mut doubt = None;
+        loop {
+            let failure = match send().await {
+                Outcome::Failed(failure) => failure,
+                Outcome::Refused(refusal) if refusal.message().contains(DUPLICATE) => {
+                    Failure::maybe_sent(Absence::Busy, "another submit of this id reached it at the same moment")
+                }
+                answer => return answer,
+            };
+            let failure = doubt.take().unwrap_or(failure);
+            let pause = pauses.next().filter(|pause| tokio::time::Instant::now() + *pause < deadline);
+            match (failure.delivery, pause) {
+                (Delivery::MaybeSent, Some(pause)) => tokio::time::sleep(pause).await,
+                _ => return failure.into(),
+            }
+            doubt = Some(failure);
+        }
+    }
+
+    pub(super) fn configured<R>(&self, key: Key, home: &MemberName) -> Result<&Arc<Member>, Error<R>> {
+        self.member(home.as_str()).ok_or_else(|| {
+            let way_out = "an operator must put it back, or run `heddle cluster forget`";
+            Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {way_out}"))
+        })
+    }
+}
+
+fn stuck<R>(key: Key, home: &MemberName, failure: &Failure) -> Error<R> {
+    let value = format!(
+        "cluster {home} gave no answer ({failure}). It may have {key}, so no other cluster gets it. Submit the same id again"
+    );
+    let mut cause = Answer { home: Some(home.clone()), ..Answer::local(value) };
+    cause.missing.push(home.clone(), failure.absence);
+    Error::Unavailable(cause)
+}
+
+fn retired<R: Refusal>(key: Key) -> Error<R> {
+    Error::thrown(Exception::YARN, format!("{key} is too old, or its cluster was retired. Take a new id"))
+}

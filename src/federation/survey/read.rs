@@ -1,0 +1,207 @@
+//! From an RM's documents to what placement needs of them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use crate::federation::Largest;
+use crate::model::{Resource, Version};
+use crate::routing::{Queue, QueueKind, Queues, Room, Scheduler};
+use crate::wire::json::Json;
+use crate::wire::rest::{List, Node};
+
+/// Megabytes by partition.
+pub type Sizes = BTreeMap<String, f64>;
+type Rooms = BTreeMap<String, Room>;
+
+/// `scheduler` is the `schedulerInfo`. `sizes` serves where that gives shares alone, as on Hadoop 2.
+pub fn queues(scheduler: &Json, metrics: &Json, version: Version, mut sizes: Sizes) -> Queues {
+    let total = metrics.get("totalMB").as_f64();
+    let mut by_path = BTreeMap::new();
+    let kind = match scheduler.get("type").text() {
+        "capacityScheduler" => {
+            sizes.extend(total.map(|total| (String::new(), total)));
+            let effective = |it: &Json| Some((partition(it).to_owned(), memory(it.get("effectiveMaxResource"))?));
+            sizes.extend(capacities(scheduler).filter_map(effective));
+            let whole = sizes.into_iter().map(|(name, size)| (name, (size, size))).collect();
+            read_capacity("root".to_owned(), scheduler, &whole, &mut by_path);
+            if version < Version::V3_3 { Scheduler::CapacityByLeaf } else { Scheduler::Capacity }
+        }
+        "fairScheduler" => {
+            read_fair(scheduler.get("rootQueue"), f64::INFINITY, &mut by_path);
+            Scheduler::Fair
+        }
+        _ => Scheduler::Unknown,
+    };
+    // With no better figure, every queue has the room of the whole cluster.
+    if let (Some(limit_mb), Some(free_mb)) = (total, metrics.get("availableMB").as_f64()) {
+        by_path.entry("root".to_owned()).or_insert_with(|| Queue { kind: QueueKind::Parent, ..Queue::default() });
+        for queue in by_path.values_mut() {
+            queue.rooms.entry(String::new()).or_insert(Room { free_mb, limit_mb });
+        }
+    }
+    Queues { scheduler: kind, by_path }
+}
+
+/// `above` has each partition's size, and what is free of it in the parent.
+fn read_capacity(path: String, info: &Json, above: &BTreeMap<String, (f64, f64)>, into: &mut BTreeMap<String, Queue>) {
+    let mut rooms = Rooms::new();
+    let mut free = BTreeMap::new();
+    for (name, &(size, free_above)) in above {
+        // The percentages, unlike the megabytes, follow the RM's resource calculator.
+        let shares = capacities(info).find(|it| partition(it) == name).or(name.is_empty().then_some(info));
+        let part = |key| Some(shares?.get(key).as_f64()? * size / 100.0);
+        let (limit_mb, used) = match path.as_str() {
+            "root" => (Some(size), part("absoluteUsedCapacity").or_else(|| part("usedCapacity"))),
+            _ => (part("absoluteMaxCapacity"), part("absoluteUsedCapacity")),
+        };
+        let Some(limit_mb) = limit_mb else { continue };
+        let unused = (limit_mb - used.unwrap_or_default()).min(free_above).max(0.0);
+        let usage = info.get("resources").list("resourceUsagesByPartition").find(|it| partition(it) == name);
+        let pending = usage.and_then(|usage| memory(usage.get("pending"))).unwrap_or_default();
+        free.insert(name.clone(), (size, unused));
+        rooms.insert(name.clone(), Room { free_mb: unused - pending, limit_mb });
+    }
+
+    let children: Vec<_> = info.get("queues").list("queue").collect();
+    for child in &children {
+        read_capacity(format!("{path}.{}", child.get("queueName").text()), child, &free, into);
+    }
+    let kind = if info.get("hideReservationQueues").is_true() || is_plan(&path, &children) {
+        QueueKind::Plan
+    } else if info.get("autoCreateChildQueueEnabled").is_true()
+        || matches!(info.get("autoCreationEligibility").text(), "legacy" | "flexible")
+    {
+        QueueKind::Creator
+    } else if children.is_empty() && info.get("queueType").text() != "parent" {
+        QueueKind::Leaf
+    } else {
+        QueueKind::Parent
+    };
+    let labels: BTreeSet<_> = info.list("nodeLabels").map(|label| label.text().to_owned()).collect();
+    let default_label = info.get("defaultNodeLabelExpression").text();
+    let queue = Queue {
+        kind,
+        stopped: matches!(info.get("state").text(), "STOPPED" | "DRAINING"),
+        labels: Some(labels).filter(|labels| !labels.contains("*") && capacities(info).next().is_some()),
+        default_label: above.contains_key(default_label).then(|| default_label.to_owned()),
+        largest_container: resource(info.get("maximumAllocation")),
+        rooms,
+    };
+    into.insert(path, queue);
+}
+
+fn read_fair(info: &Json, free_above: f64, into: &mut BTreeMap<String, Queue>) {
+    let amount = |key, name| info.get(key).get(name).as_f64().unwrap_or_default();
+    let limit = |name| amount("maxResources", name).min(amount("clusterResources", name));
+    let used_share = |name| amount("usedResources", name) / limit(name).max(1.0);
+    let counts_cores = info.get("schedulingPolicy").text().eq_ignore_ascii_case("drf");
+    let used = used_share("memory").max(if counts_cores { used_share("vCores") } else { 0.0 });
+    let unused = (limit("memory") * (1.0 - used)).min(free_above).max(0.0);
+    let pending = (amount("demandResources", "memory") - amount("usedResources", "memory")).max(0.0);
+
+    let children: Vec<_> = info.get("childQueues").list("queue").collect();
+    children.iter().for_each(|child| read_fair(child, unused, into));
+    let path = info.get("queueName").text();
+    let kind = if is_plan(path, &children) {
+        QueueKind::Plan
+    } else if children.is_empty() {
+        QueueKind::Leaf
+    } else {
+        QueueKind::Creator
+    };
+    let rooms = [(String::new(), Room { free_mb: unused - pending, limit_mb: limit("memory") })].into();
+    let largest_container = resource(info.get("maxContainerAllocation"));
+    into.insert(path.to_owned(), Queue { kind, rooms, largest_container, ..Queue::default() });
+}
+
+/// A plan `x` always has a child `x-default`, for jobs without a reservation.
+fn is_plan(path: &str, children: &[&Json]) -> bool {
+    let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
+    children.iter().any(|child| last(child.get("queueName").text()) == format!("{}-default", last(path)))
+}
+
+fn capacities<'a, 'j>(info: &'a Json<'j>) -> impl Iterator<Item = &'a Json<'j>> {
+    info.get("capacities").list("queueCapacitiesByPartition")
+}
+
+fn partition<'a>(info: &'a Json) -> &'a str {
+    info.get("partitionName").text()
+}
+
+fn memory(resource: &Json) -> Option<f64> {
+    resource.get("memory").as_f64()
+}
+
+/// A resource record. Its plain `memory` and `vCores` win over its list, as in an RM.
+pub fn resource(record: &Json) -> Option<Resource> {
+    let listed = record.get("resourceInformations").list("resourceInformation");
+    let listed = listed.map(|it| (it.get("name").text(), it.get("value")));
+    let plain = [(Resource::MEMORY, record.get("memory")), (Resource::VCORES, record.get("vCores"))];
+    let amounts: Resource = listed.chain(plain).filter_map(|(name, amount)| Some((name, amount.as_i64()?))).collect();
+    Some(amounts).filter(|amounts| amounts.iter().next().is_some())
+}
+
+/// From the answer to `new-application`.
+pub fn largest(offer: &Json) -> Option<Largest> {
+    let record = offer.get("maximum-resource-capability");
+    let listed = record.get("resourceInformations").list("resourceInformation");
+    let units = listed.map(|it| (it.get("name").text(), it.get("units").text()));
+    let units =
+        [(Resource::MEMORY, "Mi")].into_iter().chain(units).map(|(name, unit)| (name.to_owned(), unit.to_owned()));
+    Some(Largest { amounts: resource(record)?, units: units.collect() })
+}
+
+/// The size of each partition, and every host and rack.
+pub fn nodes(list: &List<Node>) -> (Sizes, HashSet<String>) {
+    let (mut sizes, mut places) = (Sizes::new(), HashSet::new());
+    for (index, _) in list.iter().enumerate().filter(|(_, node)| !node.gone) {
+        let node = list.tree(index);
+        let label = node.list("nodeLabels").next().map(Json::text).unwrap_or_default();
+        let size: f64 = ["usedMemoryMB", "availMemoryMB"].iter().filter_map(|key| node.get(key).as_f64()).sum();
+        *sizes.entry(label.to_owned()).or_default() += size;
+        places.extend(["nodeHostName", "rack"].map(|key| node.get(key).text().to_owned()));
+    }
+    (sizes, places)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn recorded(folder: &str, version: &str, sizes: Sizes) -> Queues {
+        let text = crate::recordings::rest(&format!("{folder}/scheduler.json"));
+        let document = Json::parse(&text).unwrap();
+        queues(document.get("scheduler").get("schedulerInfo"), &Json::Null, Version::parse(version).unwrap(), sizes)
+    }
+
+    fn free(queues: &Queues, queue: &str, partition: &str) -> f64 {
+        queues.find(queue).unwrap().1.rooms[partition].free_mb.round()
+    }
+
+    #[test]
+    fn the_capacity_scheduler_gives_the_same_picture_in_old_and_new_versions() {
+        let sizes = Sizes::from([(String::new(), 135_168.0), ("ssd".to_owned(), 262_144.0)]);
+        for queues in [recorded("3.4.2", "3.4.2", Sizes::new()), recorded("2.10.2", "2.10.2", sizes)] {
+            let kinds = ["etl", "prod", "plan"].map(|name| queues.find(name).unwrap().1.kind);
+
+            assert_eq!(kinds, [QueueKind::Leaf, QueueKind::Parent, QueueKind::Plan]);
+            // The one unlabelled node reports 132096 MB free.
+            assert_eq!(free(&queues, "default", ""), 132_096.0);
+            assert_eq!(free(&queues, "default", "ssd"), 262_144.0 - 12_288.0);
+        }
+    }
+
+    #[test]
+    fn a_fair_queue_has_the_clusters_room_less_its_own_backlog() {
+        let queues = recorded("3.4.2-fair", "3.4.2", Sizes::new());
+
+        assert_eq!(free(&queues, "alice", ""), 462_848.0 - 39_936.0);
+        assert_eq!(free(&queues, "root", ""), 462_848.0 - 56_320.0);
+    }
+
+    #[test]
+    fn another_scheduler_has_the_room_in_the_metrics() {
+        let [fifo, metrics] = [r#"{"type":"fifoScheduler"}"#, r#"{"totalMB":9,"availableMB":4}"#].map(Json::parse);
+
+        assert_eq!(free(&queues(&fifo.unwrap(), &metrics.unwrap(), Version::V3_4, Sizes::new()), "root", ""), 4.0);
+    }
+}

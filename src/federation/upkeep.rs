@@ -1,0 +1,100 @@
+//! What the gateway does by itself: it follows the operators' intents, and cleans up old records.
+
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use futures::future::join_all;
+use tokio::time::sleep;
+
+use super::Federation;
+use crate::member::Member;
+use crate::model::{Absence, Caller, Failure};
+use crate::routing::{Outcome, Placement};
+use crate::store::{self, Home, Key, Millis};
+
+const INTENTS: Duration = Duration::from_secs(1);
+const CLEAN_UP: Duration = Duration::from_hours(1);
+
+/// Both tasks end with the federation.
+pub(super) fn spawn(federation: &Arc<Federation>) {
+    let weak = Arc::downgrade(federation);
+    tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_intents().await) }));
+    tokio::spawn(every(CLEAN_UP, weak, |it| async move { it.clean_up().await }));
+}
+
+async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation>, work: fn(Arc<Federation>) -> Work) {
+    while let Some(federation) = weak.upgrade() {
+        work(federation).await;
+        sleep(pause).await;
+    }
+}
+
+impl Federation {
+    /// This is also how the gateway learns that the store is down, or back.
+    pub(super) async fn follow_intents(&self) -> Result<(), store::Error> {
+        // An older reading must not be applied after a newer one.
+        let mut known = self.intents.lock().await;
+        *known = self.store.intents().await?;
+        self.roster.load().follow(&known);
+        Ok(())
+    }
+
+    /// The store logs its own errors, and what is left is tried again next time.
+    async fn clean_up(self: &Arc<Self>) {
+        let roster = self.roster.load_full();
+        let ago = |age| store::now() - store::millis(age);
+        let cutoff = ago(roster.config.store.keep_records);
+        join_all(roster.members.iter().map(|member| self.purge_member(member, cutoff))).await;
+        _ = self.purge_forgotten(cutoff).await;
+        _ = self.store.purge_audit(ago(roster.config.store.keep_audit)).await;
+    }
+
+    /// Purges the old records that `member` has forgotten. It stops at the first doubt.
+    async fn purge_member(self: &Arc<Self>, member: &Arc<Member>, cutoff: Millis) -> Result<(), store::Error> {
+        loop {
+            let old = self.store.older_than(Some(member.name()), cutoff).await?;
+            let (mut gone, mut done) = (Vec::new(), old.is_empty());
+            for (key, home) in old {
+                match self.still_holds(member, key, &home).await {
+                    Ok(true) => self.store.keep(key).await?,
+                    Ok(false) => gone.push(key),
+                    Err(_) => done = true,
+                }
+                if done {
+                    break;
+                }
+            }
+            if !gone.is_empty() {
+                self.store.purge(&gone, cutoff).await?;
+            }
+            if done {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn still_holds(self: &Arc<Self>, member: &Arc<Member>, key: Key, home: &Home) -> Result<bool, Failure> {
+        let scope = self.scope();
+        if scope.member(member.name().as_str()).is_none() {
+            return Err(Failure::unsent(Absence::Disabled, "a reload removed it"));
+        }
+        let (user, queue) = match home.placement() {
+            Some(Placement { job, decision }) => match decision.outcome {
+                Outcome::Placed { queue, .. } => (job.user, queue),
+                _ => (job.user, job.queue),
+            },
+            None => Default::default(),
+        };
+        scope.holds(member, &Caller::named(&user), key, &queue).await
+    }
+
+    async fn purge_forgotten(&self, cutoff: Millis) -> Result<(), store::Error> {
+        loop {
+            let keys: Vec<_> = self.store.older_than(None, cutoff).await?.into_iter().map(|(key, _)| key).collect();
+            if keys.is_empty() {
+                return Ok(());
+            }
+            self.store.purge(&keys, cutoff).await?;
+        }
+    }
+}

@@ -1,0 +1,91 @@
+use serde::{Deserialize, Serialize};
+
+use crate::model::{ReservationId, Resource};
+
+/// What placement knows of a submit. It is stored with the home, so a field may be added but not renamed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Job {
+    pub user: String,
+    #[serde(skip)]
+    pub groups: Vec<String>,
+    /// As the client spelled it. It may be empty.
+    pub queue: String,
+    /// The full path of a queue that the client named by its last part alone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue_path: Option<String>,
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    /// The node label that the job, or else its master, asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The size of the master's container. An unmanaged master has none.
+    pub master: Resource,
+    /// The hosts and racks that the master asks for, the most specific first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub near: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reservation: Option<ReservationId>,
+    #[serde(skip)]
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Purpose {
+    #[default]
+    Run,
+    /// Book a reservation in the queue.
+    Reserve,
+}
+
+impl Job {
+    /// A tag that starts so asks for the member that it goes on to name.
+    pub const MEMBER_TAG: &str = "heddle.cluster:";
+
+    const KEPT_CHARS: usize = 256;
+    const KEPT_ITEMS: usize = 32;
+
+    pub(super) fn asked_member(&self) -> Option<&str> {
+        self.tags.iter().find_map(|tag| {
+            let (prefix, name) = tag.split_at_checked(Self::MEMBER_TAG.len())?;
+            prefix.eq_ignore_ascii_case(Self::MEMBER_TAG).then_some(name)
+        })
+    }
+
+    /// The queue's path below the root: `prod.etl` for `root.prod.etl`, and for `etl` where that is known.
+    pub(super) fn queue_below_root(&self) -> &str {
+        let queue = self.queue_path.as_deref().unwrap_or(&self.queue);
+        queue.strip_prefix("root.").unwrap_or(queue)
+    }
+
+    pub(super) fn label(&self) -> Option<&str> {
+        self.label.as_deref().map(str::trim).filter(|label| !label.is_empty())
+    }
+
+    /// The job as it is recorded: of a bounded size, whatever the client sent.
+    pub fn abridged(&self) -> Self {
+        let clip = |text: &str| text.chars().take(Self::KEPT_CHARS).collect::<String>();
+        let clip_all = |texts: &[String]| texts.iter().take(Self::KEPT_ITEMS).map(|text| clip(text)).collect();
+        Self {
+            user: clip(&self.user),
+            queue: clip(&self.queue),
+            queue_path: self.queue_path.as_deref().map(clip),
+            name: clip(&self.name),
+            kind: clip(&self.kind),
+            tags: clip_all(&self.tags),
+            label: self.label.as_deref().map(clip),
+            master: self.master.iter().take(Self::KEPT_ITEMS).map(|(name, amount)| (clip(name), amount)).collect(),
+            near: clip_all(&self.near),
+            reservation: self.reservation,
+            ..Self::default()
+        }
+    }
+
+    /// Whether this is what the client asked for when `recorded` was written.
+    pub fn repeats(&self, recorded: &Self) -> bool {
+        Self { queue_path: recorded.queue_path.clone(), ..self.abridged() } == *recorded
+    }
+}

@@ -1,0 +1,127 @@
+//! The operator's rules.
+
+use std::collections::BTreeMap;
+
+use super::{HashKey, Job, Pattern, Policy};
+use crate::model::MemberName;
+
+/// The rules in order, and the members that they choose among.
+#[derive(Clone, Debug, Default)]
+pub struct Routes {
+    pub rules: Vec<Route>,
+    /// For a job that no rule matches.
+    pub otherwise: Route,
+    /// Every member with its weight, in member order.
+    pub members: Vec<(MemberName, f64)>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Route {
+    /// The route for unmatched jobs has none.
+    pub name: Option<String>,
+    pub when: Conditions,
+    /// Refuse the job with this message.
+    pub reject: Option<String>,
+    /// Empty stands for every member that is no fallback.
+    pub to: Vec<MemberName>,
+    /// For when none of `to` can run the job.
+    pub fallback: Vec<MemberName>,
+    pub policy: Policy,
+    pub hash_by: HashKey,
+    /// They replace the members' own weights.
+    pub weights: BTreeMap<MemberName, f64>,
+    /// The queue that the job gets on a member, instead of the one it asked for.
+    pub queues: BTreeMap<MemberName, String>,
+    /// Whether a tag may ask for one of the route's members.
+    pub allow_tag: bool,
+}
+
+/// All that are given must hold.
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    pub queue: Option<Pattern>,
+    pub user: Option<Pattern>,
+    pub group: Option<Pattern>,
+    pub tag: Option<Pattern>,
+    pub kind: Option<Pattern>,
+    pub name: Option<Pattern>,
+    pub label: Option<Pattern>,
+}
+
+impl Routes {
+    pub fn matching(&self, job: &Job) -> &Route {
+        self.rules.iter().find(|route| route.when.hold_for(job)).unwrap_or(&self.otherwise)
+    }
+
+    pub fn use_groups(&self) -> bool {
+        self.rules.iter().any(|route| route.when.group.is_some())
+    }
+
+    pub fn use_locality(&self) -> bool {
+        self.rules.iter().chain([&self.otherwise]).any(|route| route.policy == Policy::Locality)
+    }
+
+    /// Whether the rules would ever let `job` run on `member`.
+    pub fn permit(&self, job: &Job, member: &MemberName) -> bool {
+        self.tiers(self.matching(job), job).is_ok_and(|tiers| tiers.iter().flatten().any(|name| *name == member))
+    }
+
+    /// The members that `route` offers `job`: first choices, then fallbacks. Or why it refuses the job.
+    pub(super) fn tiers<'a>(&'a self, route: &'a Route, job: &Job) -> Result<[Vec<&'a MemberName>; 2], String> {
+        if let Some(message) = &route.reject {
+            return Err(message.clone());
+        }
+        let first: Vec<_> = match route.to.as_slice() {
+            [] => self.members.iter().map(|(name, _)| name).filter(|name| !route.fallback.contains(name)).collect(),
+            named => named.iter().collect(),
+        };
+        let Some(asked) = job.asked_member().filter(|_| route.allow_tag) else {
+            return Ok([first, route.fallback.iter().collect()]);
+        };
+        // Clients lower-case their tags.
+        let offered = || first.iter().copied().chain(&route.fallback);
+        match offered().find(|name| name.as_str().eq_ignore_ascii_case(asked)) {
+            Some(member) => Ok([vec![member], Vec::new()]),
+            None => {
+                let names: Vec<_> = offered().map(MemberName::as_str).collect();
+                Err(format!("a tag asks for the cluster {asked:.64}; this job may ask for {}", names.join(", ")))
+            }
+        }
+    }
+
+    pub(super) fn weight(&self, route: &Route, member: &MemberName) -> f64 {
+        let own = || self.members.iter().find(|(name, _)| name == member).map(|(_, weight)| weight);
+        route.weights.get(member).or_else(own).copied().unwrap_or(1.0)
+    }
+}
+
+impl Route {
+    /// The queue that `job` is meant for on `member`.
+    pub fn queue_on<'a>(&'a self, member: &MemberName, job: &'a Job) -> &'a str {
+        self.queues.get(member).unwrap_or(&job.queue)
+    }
+}
+
+impl Conditions {
+    fn hold_for(&self, job: &Job) -> bool {
+        fn holds<T: AsRef<str>>(condition: &Option<Pattern>, values: &[T]) -> bool {
+            condition.as_ref().is_none_or(|pattern| values.iter().any(|value| pattern.matches(value.as_ref())))
+        }
+        holds(&self.user, &[&job.user])
+            && holds(&self.group, &job.groups)
+            && holds(&self.tag, &job.tags)
+            && holds(&self.kind, &[&job.kind])
+            && holds(&self.name, &[&job.name])
+            && holds(&self.label, job.label().as_slice())
+            && holds(&self.queue, &[spellings(&job.queue), spellings(job.queue_below_root())].concat())
+    }
+}
+
+/// The names that one queue goes by: `root.prod.etl`, `prod.etl` and `etl`.
+fn spellings(queue: &str) -> Vec<String> {
+    let below_root = queue.strip_prefix("root.").unwrap_or(queue);
+    match below_root.rsplit('.').next() {
+        None | Some("") => vec![below_root.to_owned()],
+        Some(leaf) => vec![format!("root.{below_root}"), below_root.to_owned(), leaf.to_owned()],
+    }
+}

@@ -1,0 +1,115 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use super::decision::Status;
+use super::*;
+use crate::model::{Health, Intent, MemberName, Resource};
+
+mod eligibility;
+mod policies;
+mod rules;
+
+fn name(text: &str) -> MemberName {
+    text.parse().unwrap()
+}
+
+fn names(texts: &[&str]) -> Vec<MemberName> {
+    texts.iter().copied().map(name).collect()
+}
+
+fn glob(text: &str) -> Option<Pattern> {
+    Some(Pattern::new(&[text.to_owned()]).unwrap())
+}
+
+/// A healthy member with the leaves `default` and `prod.etl`, and `free_mb` of 100,000 free in each.
+fn member(called: &str, free_mb: f64) -> Candidate {
+    let rooms = BTreeMap::from([(String::new(), Room { free_mb, limit_mb: 100_000.0 })]);
+    let queue = |(path, kind): (&str, _)| (path.to_owned(), Queue { kind, rooms: rooms.clone(), ..Queue::default() });
+    let by_path = [
+        ("root", QueueKind::Parent),
+        ("root.default", QueueKind::Leaf),
+        ("root.prod", QueueKind::Parent),
+        ("root.prod.etl", QueueKind::Leaf),
+    ];
+    let equipment = Equipment {
+        labels: Some(BTreeSet::new()),
+        largest_container: Some(Resource::new(8192, 4)),
+        ..Equipment::default()
+    };
+    Candidate {
+        name: name(called),
+        health: Health::Up,
+        intent: Intent::Active,
+        missed: None,
+        maps_queues: false,
+        queues: Arc::new(Queues { scheduler: Scheduler::Capacity, by_path: by_path.map(queue).into() }),
+        equipment: Arc::new(equipment),
+        rights: Arc::default(),
+        recent_picks: 0,
+    }
+}
+
+fn queue_of<'a>(member: &'a mut Candidate, path: &str) -> &'a mut Queue {
+    Arc::make_mut(&mut member.queues).by_path.entry(path.to_owned()).or_default()
+}
+
+fn job(queue: &str) -> Job {
+    Job { user: "alice".into(), queue: queue.into(), master: Resource::new(1024, 1), ..Job::default() }
+}
+
+/// Two members, of which `a` has more room, and no rules.
+struct World {
+    members: Vec<Candidate>,
+    rules: Vec<Route>,
+}
+
+impl World {
+    fn new() -> Self {
+        Self { members: vec![member("a", 60_000.0), member("b", 50_000.0)], rules: Vec::new() }
+    }
+
+    fn with(rule: Route) -> Self {
+        Self { rules: vec![rule], ..Self::new() }
+    }
+
+    fn routes(&self) -> Routes {
+        let members = self.members.iter().map(|member| (member.name.clone(), 1.0)).collect();
+        Routes { rules: self.rules.clone(), members, ..Routes::default() }
+    }
+
+    fn decide(&self, job: &Job) -> Decision {
+        place(&self.routes(), job, None, &self.members, 0.0)
+    }
+
+    /// `member queue`, `wait: …` or `refused: …`.
+    fn outcome(&self, job: &Job) -> String {
+        match self.decide(job).outcome {
+            Outcome::Placed { cluster, queue } => format!("{cluster} {queue}"),
+            Outcome::Wait { message } => format!("wait: {message}"),
+            Outcome::Refused { message, .. } => format!("refused: {message}"),
+        }
+    }
+
+    fn home(&self, job: &Job) -> String {
+        self.outcome(job).split(' ').next().unwrap().to_owned()
+    }
+}
+
+#[test]
+fn a_recorded_placement_keeps_its_stored_form() {
+    let stored = r#"{"job":{"user":"alice","queue":"etl","name":"","type":"","master":{"memory-mb":1024,"vcores":1}},
+        "route":null,"policy":"headroom","outcome":"placed","cluster":"a","queue":"etl","clusters":[
+        {"name":"a","status":"picked","reason":"60000 MB free"},{"name":"b","status":"kept","reason":"50000 MB free"}]}"#;
+    let placement = Placement { job: job("etl"), decision: World::new().decide(&job("etl")) };
+
+    assert_eq!(serde_json::from_str::<Placement>(stored).unwrap(), placement);
+}
+
+#[test]
+fn a_huge_job_is_recorded_small_and_still_known_when_repeated() {
+    let huge = Job { name: "é".repeat(1 << 20), tags: vec!["t".repeat(1000); 1000], ..job("etl") };
+
+    assert!(serde_json::to_string(&huge.abridged()).unwrap().len() < 10_000);
+    assert!(huge.repeats(&huge.abridged()));
+    assert!(!job("etl").repeats(&huge.abridged()));
+}

@@ -1,0 +1,111 @@
+//! What must outlive the process and be the same on every replica: ids, homes, intents, secrets and the audit trail.
+//!
+//! One body of code serves SQLite and PostgreSQL. Every write transaction first locks the single row of `heddle_store`,
+//! so writes are serial across replicas and the rules in [`home`] can be plain Rust. Writes that arrive together share
+//! one transaction, which makes that lock, and the disk's flush, cheap.
+
+mod audit;
+mod home;
+mod homes;
+mod intents;
+mod ledger;
+mod location;
+mod purge;
+mod schema;
+mod secrets;
+mod sql;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+
+pub use self::audit::{AuditFilter, AuditRecord};
+pub use self::home::{Attempt, Ending, Home, Key};
+pub use self::homes::{Claim, Standing};
+pub use self::intents::Intents;
+use self::sql::Database;
+
+/// The longest that anyone waits for the store.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    #[error("the store is damaged: {0}. Restore it from a backup, or name a new one with --store")]
+    Damaged(String),
+    #[error("the store has format {0}, and this release knows formats up to {known}. Run a newer release", known = schema::FORMAT)]
+    Newer(i64),
+    #[error("{0}")]
+    Misnamed(String),
+}
+
+/// Milliseconds since 1970.
+pub type Millis = i64;
+
+pub fn now() -> Millis {
+    millis(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+}
+
+pub fn millis(duration: Duration) -> Millis {
+    duration.as_millis().try_into().unwrap_or(Millis::MAX)
+}
+
+#[derive(Clone)]
+pub struct Store {
+    link: Arc<Link>,
+    writes: mpsc::Sender<writer::Write>,
+}
+
+/// The database, and how the last use of it went.
+struct Link {
+    database: Database,
+    outage: Mutex<Option<Error>>,
+}
+
+impl Store {
+    pub const IN_MEMORY: &str = "sqlite::memory:";
+
+    /// Creates or upgrades the store at `url`, and starts a new timestamp for ids. A store that is refused is not written.
+    pub async fn open(url: &str) -> Result<Self, Error> {
+        let database = location::connect(url).await?;
+        schema::migrate(&database, schema::MIGRATIONS).await?;
+        let link = Arc::new(Link { database, outage: Mutex::default() });
+        let store = Self { writes: writer::spawn(Arc::clone(&link)), link };
+        store.start_timestamp().await?;
+        Ok(store)
+    }
+
+    /// Why the last use of the store failed, if it did.
+    pub fn outage(&self) -> Option<Error> {
+        self.link.outage.lock().clone()
+    }
+
+    pub async fn close(&self) {
+        let _ = tokio::time::timeout(PATIENCE, self.link.database.close()).await;
+    }
+
+    async fn read(&self, statement: sql::Statement) -> Result<Vec<sql::Row>, Error> {
+        self.link.watch(self.link.database.read(statement)).await
+    }
+}
+
+impl Link {
+    /// Bounds the wait for `work`, and notes how it went.
+    async fn watch<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let silence = |_| Err(Error::Unavailable(format!("it gave no answer within {PATIENCE:?}")));
+        let result = tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(silence);
+        let before = std::mem::replace(&mut *self.outage.lock(), result.as_ref().err().cloned());
+        match (before, &result) {
+            (None, Err(error)) => tracing::error!("{error}"),
+            (Some(_), Ok(_)) => tracing::info!("the store answers again"),
+            _ => {}
+        }
+        result
+    }
+}

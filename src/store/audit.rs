@@ -1,0 +1,100 @@
+//! Who did what.
+
+use serde::{Deserialize, Serialize};
+
+use super::sql::{Row, Statement, Value};
+use super::writer::Batch;
+use super::{Error, Millis, Store};
+
+const COLUMNS: &str = "sequence, happened_at, actor, proxy, peer, action, subject, member, result, detail";
+/// Longer texts are cut.
+const KEPT_CHARS: usize = 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct AuditRecord {
+    /// The store sets this and `time`. It rises without gaps, in the order of commits.
+    pub sequence: i64,
+    pub time: Millis,
+    pub user: String,
+    /// The login that acted for `user`.
+    pub proxy: Option<String>,
+    pub from: String,
+    pub action: String,
+    pub subject: String,
+    pub cluster: Option<String>,
+    pub result: String,
+    pub detail: String,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct AuditFilter {
+    pub user: Option<String>,
+    pub action: Option<String>,
+    pub subject: Option<String>,
+    pub cluster: Option<String>,
+    /// Only records with a lower sequence.
+    pub before: Option<i64>,
+}
+
+impl Batch {
+    pub fn record(&mut self, record: AuditRecord) {
+        self.ledger.audit_sequence += 1;
+        self.audit.push(AuditRecord { sequence: self.ledger.audit_sequence, time: self.now, ..record });
+    }
+}
+
+impl Store {
+    pub async fn record(&self, record: AuditRecord) -> Result<(), Error> {
+        self.write(None, |batch| batch.record(record)).await
+    }
+
+    /// The newest first.
+    pub async fn audit(&self, filter: &AuditFilter, limit: u32) -> Result<Vec<AuditRecord>, Error> {
+        let mut statement = Statement::new("SELECT ").sql(COLUMNS).sql(" FROM heddle_audit WHERE sequence < ");
+        statement = statement.value(filter.before.unwrap_or(i64::MAX));
+        let AuditFilter { user, action, subject, cluster, .. } = filter;
+        for (column, wanted) in [("actor", user), ("action", action), ("subject", subject), ("member", cluster)] {
+            if let Some(wanted) = wanted {
+                statement = statement.sql(" AND ").sql(column).sql(" = ").value(wanted.as_str());
+            }
+        }
+        let statement = statement.sql(" ORDER BY sequence DESC LIMIT ").value(i64::from(limit));
+        self.read(statement).await?.iter().map(decode).collect()
+    }
+}
+
+pub(super) fn save(records: &[AuditRecord]) -> Statement {
+    let clip = |text: &str| Value::from(text.char_indices().nth(KEPT_CHARS).map_or(text, |(end, _)| &text[..end]));
+    let optional = |text: &Option<String>| text.as_deref().map_or(Value::Text(None), clip);
+    let row = |it: &AuditRecord| {
+        [
+            it.sequence.into(),
+            it.time.into(),
+            clip(&it.user),
+            optional(&it.proxy),
+            clip(&it.from),
+            clip(&it.action),
+            // It is indexed, and PostgreSQL refuses an index entry over 2.7 kB.
+            clip(&it.subject[..it.subject.floor_char_boundary(KEPT_CHARS / 2)]),
+            optional(&it.cluster),
+            clip(&it.result),
+            clip(&it.detail),
+        ]
+    };
+    Statement::new("INSERT INTO heddle_audit (").sql(COLUMNS).sql(")").rows(records.iter().map(row))
+}
+
+fn decode(row: &Row) -> Result<AuditRecord, Error> {
+    Ok(AuditRecord {
+        sequence: row.integer(0)?,
+        time: row.integer(1)?,
+        user: row.text(2)?,
+        proxy: row.get(3)?,
+        from: row.text(4)?,
+        action: row.text(5)?,
+        subject: row.text(6)?,
+        cluster: row.get(7)?,
+        result: row.text(8)?,
+        detail: row.text(9)?,
+    })
+}

@@ -1,0 +1,145 @@
+//! The record of one id's home, and the rules that keep a job from running twice.
+
+use std::fmt;
+
+use super::Millis;
+use crate::model::{ApplicationId, MemberName, ReservationId};
+use crate::routing::Placement;
+
+/// Something that has a home.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Key {
+    Application(ApplicationId),
+    Reservation(ReservationId),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Home {
+    /// `None` once the operator has had the member forgotten.
+    pub member: Option<MemberName>,
+    /// The submits to this member that are not proven unsent. One whose sender died counts for ever.
+    pub attempts: i64,
+    pub refusals: i64,
+    /// The member is known to have had it.
+    pub accepted: bool,
+    /// When the last attempt will have ended, even if its sender dies.
+    pub sending_until: Millis,
+    pub placed_at: Millis,
+    /// Its age counts from here.
+    pub touched_at: Millis,
+    /// Kept as JSON text, so that what a newer replica added survives.
+    pub(super) placement: Option<String>,
+}
+
+/// A submit that is about to be sent.
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// Where it should go if the id is not yet bound to a member.
+    pub member: MemberName,
+    /// `None` if no policy chose the member, since the id may already be there.
+    pub placement: Option<Placement>,
+    pub lasts: Millis,
+}
+
+/// How an attempt ended. One that may have arrived does not end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Unsent,
+    Refused,
+    Accepted,
+}
+
+impl Home {
+    /// Whether the id can go nowhere else. A refusal binds too: an RM may refuse a submit and yet keep a failed job.
+    pub fn is_bound(&self) -> bool {
+        self.attempts > 0 || self.accepted
+    }
+
+    /// Whether the member may get the job at any moment, so that its "not found" means nothing.
+    pub fn is_in_flight(&self, now: Millis) -> bool {
+        !self.accepted && self.attempts > self.refusals && now < self.sending_until
+    }
+
+    pub fn placement(&self) -> Option<Placement> {
+        serde_json::from_str(self.placement.as_deref()?).ok()
+    }
+
+    pub(super) fn new(member: MemberName, placement: Option<String>, now: Millis) -> Self {
+        Self {
+            member: Some(member),
+            attempts: 0,
+            refusals: 0,
+            accepted: false,
+            sending_until: 0,
+            placed_at: now,
+            touched_at: now,
+            placement,
+        }
+    }
+
+    pub(super) fn begin(&mut self, now: Millis, lasts: Millis) {
+        self.attempts += 1;
+        self.sending_until = self.sending_until.max(now.saturating_add(lasts));
+        self.touched_at = now;
+    }
+
+    pub(super) fn end(&mut self, ending: Ending) {
+        match ending {
+            Ending::Unsent => self.attempts -= 1,
+            Ending::Refused => self.refusals += 1,
+            Ending::Accepted => self.accepted = true,
+        }
+    }
+}
+
+impl Key {
+    pub fn timestamp(self) -> i64 {
+        match self {
+            Self::Application(id) => id.timestamp,
+            Self::Reservation(id) => id.timestamp,
+        }
+    }
+
+    pub(super) fn sequence(self) -> i64 {
+        match self {
+            Self::Application(id) => id.sequence.into(),
+            Self::Reservation(id) => id.sequence,
+        }
+    }
+
+    pub(super) fn kind(self) -> &'static str {
+        match self {
+            Self::Application(_) => "application",
+            Self::Reservation(_) => "reservation",
+        }
+    }
+
+    pub(super) fn from_parts(kind: &str, timestamp: i64, sequence: i64) -> Option<Self> {
+        match kind {
+            "application" => Some(ApplicationId { timestamp, sequence: sequence.try_into().ok()? }.into()),
+            "reservation" => Some(ReservationId { timestamp, sequence }.into()),
+            _ => None,
+        }
+    }
+}
+
+impl From<ApplicationId> for Key {
+    fn from(id: ApplicationId) -> Self {
+        Self::Application(id)
+    }
+}
+
+impl From<ReservationId> for Key {
+    fn from(id: ReservationId) -> Self {
+        Self::Reservation(id)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Application(id) => id.fmt(f),
+            Self::Reservation(id) => id.fmt(f),
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Reading and writing the records of homes.
+
+use std::collections::BTreeMap;
+
+use super::sql::{Row, Statement, Value};
+use super::{Attempt, AuditRecord, Ending, Error, Home, Key, Millis, Store};
+use crate::model::{Intent, MemberName};
+
+const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
+                       member, attempts, refusals, accepted, sending_until, placed_at, touched_at, placement";
+pub(super) const KEY: &str = "(kind, id_timestamp, id_sequence)";
+
+/// What the store knows of an id.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Recorded(MemberName, Home),
+    /// Issued under the current timestamp and never submitted, so it runs nowhere.
+    Fresh,
+    /// It may run anywhere: an RM issued it, or its record was lost with a restored backup.
+    Unknown,
+    /// Its record is gone, or its home is. It must not be placed again.
+    Retired,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Claim {
+    /// The attempt is on record. Send it to this member, which need not be the one that was asked for.
+    Granted(MemberName),
+    /// The operator has closed that member to new jobs.
+    Closed(Intent),
+    Retired,
+}
+
+impl Store {
+    pub async fn standing(&self, key: Key) -> Result<Standing, Error> {
+        // One statement sees one moment, so a purge cannot slip between the record and the mark that replaces it.
+        let statement = Statement::new("SELECT home.*, ledger.id_timestamp, ledger.id_sequence, ")
+            .sql("(SELECT last_sequence FROM heddle_purged WHERE (kind, id_timestamp) = ")
+            .tuple([key.kind().into(), key.timestamp().into()])
+            .sql(") FROM heddle_store ledger LEFT JOIN (SELECT ")
+            .sql(COLUMNS)
+            .sql(" FROM heddle_homes WHERE ")
+            .sql(KEY)
+            .sql(" = ")
+            .tuple(key_values(key))
+            .sql(") home ON TRUE");
+        let rows = self.read(statement).await?;
+        let [row] = rows.as_slice() else { return Err(Error::Damaged("heddle_store has lost its row".into())) };
+        if row.get::<Option<String>>(0)?.is_some() {
+            let (_, home) = decode_one(row)?;
+            return Ok(home.member.clone().map_or(Standing::Retired, |member| Standing::Recorded(member, home)));
+        }
+        let issued = key.timestamp() == row.integer(11)? && (1..=row.integer(12)?).contains(&key.sequence());
+        Ok(match row.get::<Option<i64>>(13)? {
+            Some(last_purged) if key.sequence() <= last_purged => Standing::Retired,
+            _ if issued => Standing::Fresh,
+            _ => Standing::Unknown,
+        })
+    }
+
+    /// Records an attempt before it is sent. This is the compare-and-swap: the home becomes the attempt's member only if
+    /// every earlier attempt, by any replica, has ended as unsent.
+    pub async fn claim(&self, key: Key, Attempt { member, placement, lasts }: Attempt) -> Result<Claim, Error> {
+        let placement = placement.and_then(|placement| serde_json::to_string(&placement).ok());
+        self.write(Some(key), move |batch| {
+            let mut home = match (batch.homes.get(&key), batch.intents.get(&member)) {
+                (Some(home), _) if home.is_bound() || home.member.is_none() => home.clone(),
+                // Checked here, so that a drain holds on every replica from the moment it is stored.
+                (_, Some(intent)) if placement.is_some() => return Claim::Closed(*intent),
+                (unbound, _) => {
+                    let earlier = unbound.filter(|home| home.member.as_ref() == Some(&member));
+                    let placement = placement.or_else(|| earlier?.placement.clone());
+                    Home::new(member, placement, batch.now)
+                }
+            };
+            let Some(member) = home.member.clone() else { return Claim::Retired };
+            home.begin(batch.now, lasts);
+            batch.homes.insert(key, home);
+            batch.ledger.skip_past(key);
+            Claim::Granted(member)
+        })
+        .await
+    }
+
+    /// Ends one granted attempt. Call it at most once for each, even after an error: an attempt that is taken back twice
+    /// would take another's with it.
+    pub async fn settle(&self, key: Key, ending: Ending, audit: Option<AuditRecord>) -> Result<(), Error> {
+        self.write(Some(key), move |batch| {
+            if let Some(home) = batch.homes.get_mut(&key) {
+                home.end(ending);
+            }
+            if let Some(record) = audit {
+                batch.record(record);
+            }
+        })
+        .await
+    }
+
+    /// The newest records first. To read on, pass the time and key of the last one as `before`.
+    pub async fn homes(&self, before: Option<(Millis, Key)>, limit: u32) -> Result<Vec<(Key, Home)>, Error> {
+        let mut statement = select_all();
+        if let Some((placed_at, key)) = before {
+            statement = statement.sql(" WHERE placed_at <= ").value(placed_at);
+            statement = statement.sql(" AND (placed_at < ").value(placed_at).sql(" OR ");
+            statement = statement.sql(KEY).sql(" < ").tuple(key_values(key)).sql(")");
+        }
+        let order = " ORDER BY placed_at DESC, kind DESC, id_timestamp DESC, id_sequence DESC LIMIT ";
+        decode(&self.read(statement.sql(order).value(i64::from(limit))).await?)
+    }
+
+    /// How many submits may still reach `member`.
+    pub async fn in_flight(&self, member: &MemberName) -> Result<i64, Error> {
+        /// Longer than any attempt. It lets the index do the work.
+        const HOUR: Millis = 3_600_000;
+        let now = super::now();
+        let statement = Statement::new("SELECT count(*) FROM heddle_homes WHERE member = ").value(member.as_str());
+        let statement = statement.sql(" AND touched_at > ").value(now - HOUR);
+        let statement = statement.sql(" AND accepted = 0 AND attempts > refusals AND sending_until > ").value(now);
+        self.read(statement).await?.iter().map(|row| row.integer(0)).sum()
+    }
+}
+
+pub(super) fn key_values(key: Key) -> [Value; 3] {
+    [key.kind().into(), key.timestamp().into(), key.sequence().into()]
+}
+
+pub(super) fn select_all() -> Statement {
+    Statement::new("SELECT ").sql(COLUMNS).sql(" FROM heddle_homes")
+}
+
+/// A join, because SQLite scans the table for `IN` with several columns.
+pub(super) fn select(keys: impl IntoIterator<Item = Key>) -> Statement {
+    Statement::new("WITH wanted (k, t, s) AS (")
+        .rows(keys.into_iter().map(key_values))
+        .sql(") SELECT ")
+        .sql(COLUMNS)
+        .sql(" FROM wanted CROSS JOIN heddle_homes WHERE kind = k AND id_timestamp = t AND id_sequence = s")
+}
+
+pub(super) fn save(homes: &BTreeMap<Key, Home>) -> Statement {
+    let row = |(key, home): (&Key, &Home)| {
+        let Home { attempts, refusals, accepted, sending_until, placed_at, touched_at, .. } = *home;
+        let numbers = [attempts, refusals, accepted.into(), sending_until, placed_at, touched_at].map(Value::from);
+        let member = home.member.as_ref().map(MemberName::as_str);
+        key_values(*key).into_iter().chain([member.into()]).chain(numbers).chain([home.placement.as_deref().into()])
+    };
+    Statement::new("INSERT INTO heddle_homes (").sql(COLUMNS).sql(")").rows(homes.iter().map(row)).sql(
+        " ON CONFLICT (kind, id_timestamp, id_sequence) DO UPDATE SET member = excluded.member, \
+         attempts = excluded.attempts, refusals = excluded.refusals, accepted = excluded.accepted, \
+         sending_until = excluded.sending_until, placed_at = excluded.placed_at, touched_at = excluded.touched_at, \
+         placement = excluded.placement",
+    )
+}
+
+pub(super) fn decode(rows: &[Row]) -> Result<Vec<(Key, Home)>, Error> {
+    rows.iter().map(decode_one).collect()
+}
+
+fn decode_one(row: &Row) -> Result<(Key, Home), Error> {
+    let key = Key::from_parts(&row.text(0)?, row.integer(1)?, row.integer(2)?);
+    let key = key.ok_or_else(|| Error::Damaged("heddle_homes holds an invalid id".into()))?;
+    let member = row.get::<Option<String>>(3)?.map(MemberName::try_from).transpose();
+    let home = Home {
+        member: member.map_err(|error| Error::Damaged(error.to_string()))?,
+        attempts: row.integer(4)?,
+        refusals: row.integer(5)?,
+        accepted: row.integer(6)? != 0,
+        sending_until: row.integer(7)?,
+        placed_at: row.integer(8)?,
+        touched_at: row.integer(9)?,
+        placement: row.get(10)?,
+    };
+    Ok((key, home))
+}

@@ -1,0 +1,102 @@
+//! From a store's URL to connections.
+
+use std::fs::OpenOptions;
+use std::io::ErrorKind;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use sqlx::pool::PoolOptions;
+use sqlx::postgres::PgConnectOptions;
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
+use sqlx::{ConnectOptions, Connection, Pool};
+
+use super::sql::{Database, Statement};
+use super::{Error, PATIENCE, Store, schema};
+
+const READERS: u32 = 4;
+/// A file up to this size is checked page by page at the start. A larger one would take too long.
+const CHECKED_BYTES: u64 = 32 << 20;
+
+pub async fn connect(url: &str) -> Result<Database, Error> {
+    match url.split_once(':') {
+        _ if url == Store::IN_MEMORY => in_memory().await,
+        Some(("sqlite", path)) if !path.is_empty() => file(Path::new(path.strip_prefix("//").unwrap_or(path))).await,
+        Some(("postgres" | "postgresql", _)) => postgres(url).await,
+        // The URL is not repeated: it may hold a password.
+        _ => Err(Error::Misnamed("the store must be sqlite:PATH or postgres://USER@HOST/DATABASE".into())),
+    }
+}
+
+fn pool<D: sqlx::Database>(size: u32, options: <D::Connection as Connection>::Options) -> Pool<D> {
+    PoolOptions::new()
+        .max_connections(size)
+        .acquire_timeout(PATIENCE)
+        .connect_lazy_with(options.disable_statement_logging())
+}
+
+async fn in_memory() -> Result<Database, Error> {
+    let options: SqliteConnectOptions = Store::IN_MEMORY.parse()?;
+    let anchor = options.connect().await?;
+    let only = pool(1, options);
+    Ok(Database::Sqlite { readers: only.clone(), writer: only, _anchor: Some(anchor.into()) })
+}
+
+async fn file(path: &Path) -> Result<Database, Error> {
+    let unusable = |error| Error::Misnamed(format!("cannot open the store {}: {error}", path.display()));
+    // It holds secrets, so only its owner may read it. SQLite gives its log the same mode.
+    match OpenOptions::new().write(true).create_new(true).mode(0o600).open(path) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(unusable(error)),
+        _ => {}
+    }
+    let options = SqliteConnectOptions::new().filename(path).busy_timeout(PATIENCE);
+    vet(options.clone().read_only(true), path.metadata().map_err(unusable)?.len()).await?;
+
+    let writing = options.clone().journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full);
+    // SQLite does not wait for the lock that the change of journal needs, and another gateway may be starting too.
+    for _ in 0..20 {
+        match writing.connect().await {
+            Ok(connection) => {
+                connection.close().await?;
+                break;
+            }
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+        }
+    }
+    Ok(Database::Sqlite { readers: pool(READERS, options), writer: pool(1, writing), _anchor: None })
+}
+
+/// Looks at a file through a connection that cannot change it.
+async fn vet(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
+    let connections: sqlx::SqlitePool = pool(1, read_only);
+    let verdict = async {
+        let mut transaction = super::sql::Transaction::Sqlite(connections.begin().await?);
+        schema::inspect(&mut transaction, schema::MIGRATIONS).await?;
+        if size <= CHECKED_BYTES {
+            for row in transaction.run(Statement::new("PRAGMA quick_check(1)")).await? {
+                let finding = row.text(0)?;
+                if finding != "ok" {
+                    return Err(Error::Damaged(finding.replace('\n', " ")));
+                }
+            }
+        }
+        Ok(())
+    };
+    let verdict = verdict.await;
+    connections.close().await;
+    verdict
+}
+
+async fn postgres(url: &str) -> Result<Database, Error> {
+    let options: PgConnectOptions =
+        url.parse().map_err(|error| Error::Misnamed(format!("the store's URL: {error}")))?;
+    let options = options.application_name("heddle");
+    // A pool would retry in silence and then report only that it timed out.
+    let place = format!("{}:{}", options.get_host(), options.get_port());
+    match tokio::time::timeout(PATIENCE, options.connect()).await {
+        Ok(Ok(connection)) => connection.close().await?,
+        Ok(Err(error)) => return Err(Error::Unavailable(format!("{place}: {error}"))),
+        Err(_) => return Err(Error::Unavailable(format!("{place} gave no answer within {PATIENCE:?}"))),
+    }
+    Ok(Database::Postgres { readers: pool(READERS, options.clone()), writer: pool(1, options) })
+}

@@ -1,0 +1,96 @@
+//! Cleaning up, in steps small enough that submits do not notice.
+
+use super::homes::{self, KEY, key_values};
+use super::ledger::Ledger;
+use super::sql::Statement;
+use super::{Error, Home, Key, Millis, Store};
+use crate::model::MemberName;
+
+const STEP: i64 = 200;
+
+impl Store {
+    /// Some of the records of `member`, or of forgotten members, that were last touched before `cutoff`.
+    pub async fn older_than(&self, member: Option<&MemberName>, cutoff: Millis) -> Result<Vec<(Key, Home)>, Error> {
+        let statement = match member {
+            Some(member) => homes::select_all().sql(" WHERE member = ").value(member.as_str()),
+            None => homes::select_all().sql(" WHERE member IS NULL"),
+        };
+        let statement =
+            statement.sql(" AND touched_at < ").value(cutoff).sql(" ORDER BY touched_at LIMIT ").value(STEP);
+        homes::decode(&self.read(statement).await?)
+    }
+
+    /// Starts a record's age anew.
+    pub async fn keep(&self, key: Key) -> Result<(), Error> {
+        self.write(Some(key), move |batch| {
+            if let Some(home) = batch.homes.get_mut(&key) {
+                home.touched_at = batch.now;
+            }
+        })
+        .await
+    }
+
+    /// Deletes those of `keys` that are still untouched since `cutoff`.
+    ///
+    /// One mark for each timestamp stands for them afterwards: ids rise, so any id below a purged one is at least as old.
+    pub async fn purge(&self, keys: &[Key], cutoff: Millis) -> Result<(), Error> {
+        let work = async {
+            let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
+            for &key in keys {
+                let delete =
+                    Statement::new("DELETE FROM heddle_homes WHERE ").sql(KEY).sql(" = ").tuple(key_values(key));
+                let delete = delete.sql(" AND touched_at < ").value(cutoff).sql(" RETURNING kind");
+                if !transaction.run(delete).await?.is_empty() {
+                    transaction.run(mark(key)).await?;
+                }
+            }
+            transaction.commit().await
+        };
+        self.link.watch(work).await
+    }
+
+    /// Cuts every record loose from `member`, and says how many there were. They stay until they are old, as their ids
+    /// are too recent for a mark.
+    pub async fn forget(&self, member: &MemberName) -> Result<usize, Error> {
+        self.repeat(|| {
+            Statement::new("UPDATE heddle_homes SET member = NULL, placement = NULL WHERE ")
+                .sql(KEY)
+                .sql(" IN (SELECT kind, id_timestamp, id_sequence FROM heddle_homes WHERE member = ")
+                .value(member.as_str())
+                .sql(" LIMIT ")
+                .value(STEP)
+                .sql(") RETURNING kind")
+        })
+        .await
+    }
+
+    pub async fn purge_audit(&self, cutoff: Millis) -> Result<usize, Error> {
+        self.repeat(|| {
+            Statement::new("DELETE FROM heddle_audit WHERE sequence IN ")
+                .sql("(SELECT sequence FROM heddle_audit ORDER BY sequence LIMIT ")
+                .value(STEP)
+                .sql(") AND happened_at < ")
+                .value(cutoff)
+                .sql(" RETURNING sequence")
+        })
+        .await
+    }
+
+    /// Runs a statement until it returns no rows, and counts them.
+    async fn repeat(&self, step: impl Fn() -> Statement) -> Result<usize, Error> {
+        let mut total = 0;
+        loop {
+            match self.execute(step()).await?.len() {
+                0 => return Ok(total),
+                count => total += count,
+            }
+        }
+    }
+}
+
+fn mark(key: Key) -> Statement {
+    Statement::new("INSERT INTO heddle_purged (kind, id_timestamp, last_sequence)").rows([key_values(key)]).sql(
+        " ON CONFLICT (kind, id_timestamp) DO UPDATE SET last_sequence = excluded.last_sequence \
+         WHERE excluded.last_sequence > heddle_purged.last_sequence",
+    )
+}

@@ -1,0 +1,114 @@
+//! The store's format and its history.
+//!
+//! Replicas are upgraded one at a time, so the first new one migrates the store under the feet of the old ones. A
+//! migration may therefore only add: tables, indexes, and columns with defaults. One that must do more raises
+//! `oldest_format`, and older replicas then stop writing.
+
+use super::Error;
+use super::sql::{Database, Statement, Transaction};
+
+pub struct Migration {
+    /// The oldest format whose code can still use the store afterwards.
+    pub oldest_format: i64,
+    pub statements: &'static [&'static str],
+    /// Queries that fail if something that it made is gone.
+    pub probes: &'static [&'static str],
+}
+
+/// The format of a store is the number of migrations that it has had. Never edit one that was released.
+pub const MIGRATIONS: &[Migration] = &[Migration {
+    oldest_format: 1,
+    statements: &[
+        "CREATE TABLE heddle_store (
+            format BIGINT NOT NULL,
+            oldest_format BIGINT NOT NULL,
+            id_timestamp BIGINT NOT NULL,
+            id_sequence BIGINT NOT NULL,
+            audit_sequence BIGINT NOT NULL)",
+        "INSERT INTO heddle_store VALUES (0, 0, 0, 0, 0)",
+        "CREATE TABLE heddle_homes (
+            kind TEXT NOT NULL,
+            id_timestamp BIGINT NOT NULL,
+            id_sequence BIGINT NOT NULL,
+            member TEXT,
+            attempts BIGINT NOT NULL,
+            refusals BIGINT NOT NULL,
+            accepted BIGINT NOT NULL,
+            sending_until BIGINT NOT NULL,
+            placed_at BIGINT NOT NULL,
+            touched_at BIGINT NOT NULL,
+            placement TEXT,
+            PRIMARY KEY (kind, id_timestamp, id_sequence))",
+        "CREATE INDEX heddle_homes_by_member ON heddle_homes (member, touched_at)",
+        "CREATE INDEX heddle_homes_by_age ON heddle_homes (placed_at)",
+        "CREATE TABLE heddle_purged (
+            kind TEXT NOT NULL,
+            id_timestamp BIGINT NOT NULL,
+            last_sequence BIGINT NOT NULL,
+            PRIMARY KEY (kind, id_timestamp))",
+        "CREATE TABLE heddle_intents (member TEXT NOT NULL PRIMARY KEY, intent TEXT NOT NULL)",
+        "CREATE TABLE heddle_secrets (name TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL)",
+        "CREATE TABLE heddle_audit (
+            sequence BIGINT NOT NULL PRIMARY KEY,
+            happened_at BIGINT NOT NULL,
+            actor TEXT NOT NULL,
+            proxy TEXT,
+            peer TEXT NOT NULL,
+            action TEXT NOT NULL,
+            subject TEXT NOT NULL,
+            member TEXT,
+            result TEXT NOT NULL,
+            detail TEXT NOT NULL)",
+        "CREATE INDEX heddle_audit_by_subject ON heddle_audit (subject, sequence)",
+    ],
+    probes: &[
+        "SELECT * FROM heddle_homes LIMIT 1",
+        "SELECT * FROM heddle_purged LIMIT 1",
+        "SELECT * FROM heddle_intents LIMIT 1",
+        "SELECT * FROM heddle_secrets LIMIT 1",
+        "SELECT * FROM heddle_audit LIMIT 1",
+    ],
+}];
+
+pub const FORMAT: i64 = MIGRATIONS.len() as i64;
+
+/// How many of `known` the store has had. It only reads.
+pub async fn inspect(transaction: &mut Transaction, known: &[Migration]) -> Result<usize, Error> {
+    let tables = transaction.tables().await?;
+    if tables.is_empty() {
+        return Ok(0);
+    }
+    if !tables.iter().any(|table| table == "heddle_store") {
+        return Err(Error::Damaged(format!("it has the table {}, but not heddle_store", tables[0])));
+    }
+    let format = match transaction.run(Statement::new("SELECT format FROM heddle_store")).await?.as_slice() {
+        [row] => row.integer(0)?,
+        rows => return Err(Error::Damaged(format!("heddle_store has {} rows instead of one", rows.len()))),
+    };
+    let applied = match usize::try_from(format) {
+        Ok(0) | Err(_) => return Err(Error::Damaged(format!("its format is {format}"))),
+        Ok(count) => known.get(..count).ok_or(Error::Newer(format))?,
+    };
+    for probe in applied.iter().flat_map(|migration| migration.probes) {
+        transaction.run(Statement::new(probe)).await.map_err(|error| match error {
+            Error::Unavailable(cause) if cause.starts_with("no such table") => Error::Damaged(cause),
+            other => other,
+        })?;
+    }
+    Ok(applied.len())
+}
+
+/// Applies the migrations that the store lacks: all of them, or none.
+pub async fn migrate(database: &Database, known: &[Migration]) -> Result<(), Error> {
+    let mut transaction = database.begin().await?;
+    transaction.exclude_others().await?;
+    let applied = inspect(&mut transaction, known).await?;
+    for (format, migration) in (1..).zip(known).skip(applied) {
+        for statement in migration.statements {
+            transaction.run(Statement::new(statement)).await?;
+        }
+        let stamp = Statement::new("UPDATE heddle_store SET format = ").value(format);
+        transaction.run(stamp.sql(", oldest_format = ").value(migration.oldest_format)).await?;
+    }
+    transaction.commit().await
+}

@@ -1,0 +1,207 @@
+//! The little that differs between SQLite and PostgreSQL. Both take `$1` for a parameter.
+
+use std::fmt::Write;
+
+use sqlx::{AssertSqlSafe, PgPool, Postgres, Row as _, Sqlite, SqliteConnection, SqlitePool};
+
+use super::Error;
+
+/// Readers have a pool of their own, so that they cannot starve the writer.
+pub enum Database {
+    Sqlite {
+        readers: SqlitePool,
+        writer: SqlitePool,
+        /// An in-memory database lives only while a connection to it does.
+        _anchor: Option<parking_lot::Mutex<SqliteConnection>>,
+    },
+    Postgres {
+        readers: PgPool,
+        writer: PgPool,
+    },
+}
+
+pub enum Transaction {
+    Sqlite(sqlx::Transaction<'static, Sqlite>),
+    Postgres(sqlx::Transaction<'static, Postgres>),
+}
+
+pub enum Row {
+    Sqlite(sqlx::sqlite::SqliteRow),
+    Postgres(sqlx::postgres::PgRow),
+}
+
+pub enum Value {
+    Integer(i64),
+    Text(Option<String>),
+}
+
+/// SQL that is put together from constants alone; all data goes in as parameters.
+pub struct Statement {
+    text: String,
+    values: Vec<Value>,
+}
+
+/// The time-out frees the store's lock from a replica that froze while holding it. A plan that was cached while a table
+/// was small would scan it once it is large.
+const BEGIN_POSTGRES: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
+    SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL plan_cache_mode = force_custom_plan";
+
+macro_rules! fetch {
+    ($statement:expr, $executor:expr, $row:path) => {{
+        let Statement { text, values } = $statement;
+        let query = values.into_iter().fold(sqlx::query(AssertSqlSafe(text)), |query, value| match value {
+            Value::Integer(integer) => query.bind(integer),
+            Value::Text(text) => query.bind(text),
+        });
+        Ok(query.fetch_all($executor).await?.into_iter().map($row).collect())
+    }};
+}
+
+impl Database {
+    pub async fn read(&self, statement: Statement) -> Result<Vec<Row>, Error> {
+        match self {
+            Self::Sqlite { readers, .. } => fetch!(statement, readers, Row::Sqlite),
+            Self::Postgres { readers, .. } => fetch!(statement, readers, Row::Postgres),
+        }
+    }
+
+    pub async fn begin(&self) -> Result<Transaction, Error> {
+        Ok(match self {
+            Self::Sqlite { writer, .. } => Transaction::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
+            Self::Postgres { writer, .. } => Transaction::Postgres(writer.begin_with(BEGIN_POSTGRES).await?),
+        })
+    }
+
+    pub async fn close(&self) {
+        // The writer goes last: the last connection folds SQLite's log into the file.
+        match self {
+            Self::Sqlite { readers, writer, .. } => (readers.close().await, writer.close().await),
+            Self::Postgres { readers, writer } => (readers.close().await, writer.close().await),
+        };
+    }
+}
+
+impl Transaction {
+    pub async fn run(&mut self, statement: Statement) -> Result<Vec<Row>, Error> {
+        match self {
+            Self::Sqlite(transaction) => fetch!(statement, &mut **transaction, Row::Sqlite),
+            Self::Postgres(transaction) => fetch!(statement, &mut **transaction, Row::Postgres),
+        }
+    }
+
+    /// The tables that could be ours. PostgreSQL's schema may be shared with other programs; a file is not.
+    pub async fn tables(&mut self) -> Result<Vec<String>, Error> {
+        let list = match self {
+            Self::Sqlite(_) => "SELECT name FROM sqlite_schema WHERE type = 'table'",
+            Self::Postgres(_) => {
+                "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() AND tablename LIKE 'heddle\\_%'"
+            }
+        };
+        self.run(Statement::new(list)).await?.iter().map(|row| row.text(0)).collect()
+    }
+
+    /// Keeps out other replicas while there may be no row to lock yet. SQLite's transactions do that by themselves.
+    pub async fn exclude_others(&mut self) -> Result<(), Error> {
+        if let Self::Postgres(_) = self {
+            self.run(Statement::new("SELECT pg_advisory_xact_lock(hashtext('heddle'))")).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<(), Error> {
+        match self {
+            Self::Sqlite(transaction) => Ok(transaction.commit().await?),
+            Self::Postgres(transaction) => Ok(transaction.commit().await?),
+        }
+    }
+}
+
+impl Row {
+    pub fn integer(&self, column: usize) -> Result<i64, Error> {
+        self.get(column)
+    }
+
+    pub fn text(&self, column: usize) -> Result<String, Error> {
+        self.get(column)
+    }
+
+    pub fn get<T>(&self, column: usize) -> Result<T, Error>
+    where
+        T: for<'r> sqlx::Decode<'r, Sqlite>
+            + sqlx::Type<Sqlite>
+            + for<'r> sqlx::Decode<'r, Postgres>
+            + sqlx::Type<Postgres>,
+    {
+        match self {
+            Self::Sqlite(row) => Ok(row.try_get(column)?),
+            Self::Postgres(row) => Ok(row.try_get(column)?),
+        }
+    }
+}
+
+impl Statement {
+    pub fn new(text: &'static str) -> Self {
+        Self { text: text.to_owned(), values: Vec::new() }
+    }
+
+    pub fn sql(mut self, text: &'static str) -> Self {
+        self.text.push_str(text);
+        self
+    }
+
+    /// Appends a parameter.
+    pub fn value(mut self, value: impl Into<Value>) -> Self {
+        self.values.push(value.into());
+        let _ = write!(self.text, "${}", self.values.len());
+        self
+    }
+
+    /// Appends `($1, $2)`.
+    pub fn tuple(self, values: impl IntoIterator<Item = Value>) -> Self {
+        self.sql("(").list(values, Self::value).sql(")")
+    }
+
+    /// Appends `VALUES ($1, $2), ($3, $4)`.
+    pub fn rows<R: IntoIterator<Item = Value>>(self, rows: impl IntoIterator<Item = R>) -> Self {
+        self.sql(" VALUES ").list(rows, Self::tuple)
+    }
+
+    fn list<T>(self, items: impl IntoIterator<Item = T>, append: fn(Self, T) -> Self) -> Self {
+        let separated = |list: Self, (index, item)| append(list.sql(if index == 0 { "" } else { ", " }), item);
+        items.into_iter().enumerate().fold(self, separated)
+    }
+}
+
+impl From<i64> for Value {
+    fn from(integer: i64) -> Self {
+        Self::Integer(integer)
+    }
+}
+
+impl From<Option<&str>> for Value {
+    /// PostgreSQL refuses NUL, and one client's text must not fail a transaction that others share.
+    fn from(text: Option<&str>) -> Self {
+        Self::Text(text.map(|text| text.replace('\0', "\u{FFFD}")))
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Some(text).into()
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        // SQLite's CORRUPT and NOTADB; PostgreSQL's corrupt data and index, and missing table and column.
+        const DAMAGE: &[&str] = &["11", "26", "XX001", "XX002", "42P01", "42703"];
+        match &error {
+            sqlx::Error::Database(cause) if cause.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
+                Self::Damaged(cause.message().to_owned())
+            }
+            sqlx::Error::Database(cause) => Self::Unavailable(cause.message().to_owned()),
+            sqlx::Error::ColumnDecode { .. } => Self::Damaged(error.to_string()),
+            _ => Self::Unavailable(error.to_string()),
+        }
+    }
+}

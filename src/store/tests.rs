@@ -1,0 +1,111 @@
+//! One suite for both databases. The PostgreSQL half needs a server:
+//! `HEDDLE_TEST_POSTGRES=postgres://… cargo test postgres -- --ignored`.
+
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+use super::sql::Statement;
+use super::*;
+use crate::model::{ApplicationId, Intent, MemberName};
+use crate::routing::{self, Job, Placement, Routes};
+
+mod file;
+mod suite;
+
+/// An empty place for a store.
+struct Site {
+    url: String,
+    _folder: Option<tempfile::TempDir>,
+}
+
+impl Site {
+    async fn sqlite() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { url: format!("sqlite:{}/heddle.db", folder.path().display()), _folder: Some(folder) }
+    }
+
+    async fn postgres() -> Self {
+        let server = std::env::var("HEDDLE_TEST_POSTGRES").expect("HEDDLE_TEST_POSTGRES must name a database");
+        let schema = format!("test_{}", rand::random::<u64>());
+        let mut connection = PgConnection::connect(&server).await.unwrap();
+        sqlx::query(AssertSqlSafe(format!("CREATE SCHEMA {schema}"))).execute(&mut connection).await.unwrap();
+        let separator = if server.contains('?') { '&' } else { '?' };
+        Self { url: format!("{server}{separator}options=-csearch_path%3D{schema}"), _folder: None }
+    }
+
+    /// Starts a replica.
+    async fn open(&self) -> Store {
+        Store::open(&self.url).await.unwrap()
+    }
+}
+
+fn name(text: &str) -> MemberName {
+    text.parse().unwrap()
+}
+
+fn attempt(member: &str) -> Attempt {
+    let job = Job { name: "a\0b".into(), ..Job::default() };
+    let decision = routing::place(&Routes::default(), &job, None, &[], 0.0);
+    Attempt { member: name(member), placement: Some(Placement { job, decision }), lasts: 60_000 }
+}
+
+impl Store {
+    async fn run(&self, sql: &'static str) {
+        self.execute(Statement::new(sql)).await.unwrap();
+    }
+
+    async fn new_key(&self) -> Key {
+        self.issue().await.unwrap().into()
+    }
+
+    /// The member that an attempt meant for `member` must go to.
+    async fn claim_for(&self, key: Key, member: &str) -> String {
+        match self.claim(key, attempt(member)).await.unwrap() {
+            Claim::Granted(member) => member.to_string(),
+            other => format!("{other:?}"),
+        }
+    }
+
+    async fn home(&self, key: Key) -> Home {
+        match self.standing(key).await.unwrap() {
+            Standing::Recorded(_, home) => home,
+            other => panic!("{key} is {other:?}"),
+        }
+    }
+}
+
+macro_rules! on_both {
+    ($($test:ident,)*) => {
+        mod sqlite {
+            $(#[tokio::test]
+            async fn $test() {
+                super::suite::$test(super::Site::sqlite().await).await;
+            })*
+        }
+        mod postgres {
+            $(#[tokio::test]
+            #[ignore = "needs a server in HEDDLE_TEST_POSTGRES"]
+            async fn $test() {
+                super::suite::$test(super::Site::postgres().await).await;
+            })*
+        }
+    };
+}
+
+on_both! {
+    replicas_that_start_together_issue_distinct_rising_ids,
+    ids_rise_past_an_overflow_and_a_clock_that_fell,
+    an_id_that_a_client_made_up_is_never_issued,
+    only_an_id_of_the_current_timestamp_is_fresh,
+    a_home_moves_only_when_every_attempt_is_unsent,
+    an_answer_binds_the_home_and_ends_the_flight,
+    racing_replicas_agree_on_each_home,
+    a_drain_closes_a_member_to_new_jobs_on_every_replica,
+    a_purged_id_is_retired_but_a_touched_one_stays,
+    forgetting_a_member_retires_its_ids_and_no_others,
+    records_are_listed_in_pages_without_gaps,
+    audit_takes_any_text_and_is_filtered_and_purged,
+    replicas_share_a_secret,
+    an_old_replica_works_on_through_a_migration_that_only_adds,
+    a_failed_migration_changes_nothing,
+    a_store_that_lost_a_table_is_refused,
+}

@@ -1,0 +1,216 @@
+use std::collections::BTreeSet;
+
+use futures::future::join_all;
+
+use super::*;
+use crate::store::schema::{MIGRATIONS, Migration, migrate};
+
+pub async fn replicas_that_start_together_issue_distinct_rising_ids(site: Site) {
+    let (one, two) = tokio::join!(site.open(), site.open());
+
+    let burst = join_all([&one, &two].into_iter().cycle().take(600).map(Store::new_key)).await;
+    let later = [one.new_key().await, two.new_key().await, site.open().await.new_key().await, one.new_key().await];
+
+    assert_eq!(burst.iter().collect::<BTreeSet<_>>().len(), 600);
+    assert!(burst.iter().max().into_iter().chain(&later).is_sorted_by(|a, b| a < b), "{later:?}");
+    assert!(later[2].timestamp() > later[1].timestamp());
+}
+
+pub async fn ids_rise_past_an_overflow_and_a_clock_that_fell(site: Site) {
+    let store = site.open().await;
+    store.run("UPDATE heddle_store SET id_timestamp = 9000000000000, id_sequence = 2147483646").await;
+
+    let ids = [store.new_key().await, store.new_key().await, site.open().await.new_key().await];
+
+    assert_eq!(
+        ids.map(|id| id.to_string()),
+        ["application_9000000000000_2147483647", "application_9000000000001_0001", "application_9000000000002_0001"]
+    );
+}
+
+pub async fn an_id_that_a_client_made_up_is_never_issued(site: Site) {
+    let store = site.open().await;
+    let made_up = ApplicationId { sequence: 2, ..store.issue().await.unwrap() };
+    assert_eq!(store.standing(made_up.into()).await, Ok(Standing::Unknown));
+
+    store.claim_for(made_up.into(), "a").await;
+
+    assert_eq!(store.issue().await.unwrap().sequence, 3);
+}
+
+pub async fn only_an_id_of_the_current_timestamp_is_fresh(site: Site) {
+    let store = site.open().await;
+    let key = store.new_key().await;
+    assert_eq!(store.standing(key).await, Ok(Standing::Fresh));
+
+    site.open().await;
+
+    assert_eq!(store.standing(key).await, Ok(Standing::Unknown));
+}
+
+pub async fn a_home_moves_only_when_every_attempt_is_unsent(site: Site) {
+    let (one, two) = (site.open().await, site.open().await);
+    let key = one.new_key().await;
+    assert_eq!([one.claim_for(key, "a").await, two.claim_for(key, "b").await], ["a", "a"]);
+
+    one.settle(key, Ending::Unsent, None).await.unwrap();
+    assert_eq!(one.claim_for(key, "b").await, "a");
+
+    one.settle(key, Ending::Unsent, None).await.unwrap();
+    two.settle(key, Ending::Unsent, None).await.unwrap();
+    assert_eq!(one.claim_for(key, "b").await, "b");
+    assert_eq!(site.open().await.home(key).await.placement(), attempt("b").placement);
+}
+
+pub async fn an_answer_binds_the_home_and_ends_the_flight(site: Site) {
+    let store = site.open().await;
+    for ending in [Ending::Accepted, Ending::Refused] {
+        let key = store.new_key().await;
+        store.claim_for(key, "a").await;
+        let home = store.home(key).await;
+        assert!(home.is_in_flight(now()) && !home.is_in_flight(now() + 61_000));
+        assert_eq!(store.in_flight(&name("a")).await, Ok(1));
+
+        store.settle(key, ending, None).await.unwrap();
+
+        assert!(!store.home(key).await.is_in_flight(now()));
+        assert_eq!(store.in_flight(&name("a")).await, Ok(0));
+        assert_eq!(store.claim_for(key, "b").await, "a");
+    }
+}
+
+pub async fn racing_replicas_agree_on_each_home(site: Site) {
+    let (one, two) = (site.open().await, site.open().await);
+    let keys = join_all((0..500).map(|_| one.new_key())).await;
+
+    let (first, second) = tokio::join!(
+        join_all(keys.iter().map(|key| one.claim_for(*key, "a"))),
+        join_all(keys.iter().rev().map(|key| two.claim_for(*key, "b"))),
+    );
+
+    assert!(first.iter().eq(second.iter().rev()));
+    assert_eq!(one.home(keys[250]).await.attempts, 2);
+}
+
+pub async fn a_drain_closes_a_member_to_new_jobs_on_every_replica(site: Site) {
+    let (one, two) = (site.open().await, site.open().await);
+    let (old, new) = (one.new_key().await, one.new_key().await);
+    two.claim_for(old, "a").await;
+
+    one.set_intent(&name("a"), Intent::Draining).await.unwrap();
+    assert_eq!(two.intents().await, Ok([(name("a"), Intent::Draining)].into()));
+    assert_eq!([two.claim_for(old, "a").await, two.claim_for(new, "a").await], ["a", "Closed(Draining)"]);
+
+    one.set_intent(&name("a"), Intent::Active).await.unwrap();
+    assert_eq!(two.claim_for(new, "a").await, "a");
+}
+
+pub async fn a_purged_id_is_retired_but_a_touched_one_stays(site: Site) {
+    let store = site.open().await;
+    let [kept, gone, elsewhere, unused] = join_all([(); 4].map(|()| store.new_key())).await[..] else { panic!() };
+    join_all([(kept, "a"), (gone, "a"), (elsewhere, "b")].map(|(key, member)| store.claim_for(key, member))).await;
+    store.run("UPDATE heddle_homes SET touched_at = 1").await;
+    let old: Vec<_> = store.older_than(Some(&name("a")), 2).await.unwrap().into_iter().map(|(key, _)| key).collect();
+    assert_eq!(old.len(), 2);
+
+    store.keep(kept).await.unwrap();
+    store.purge(&old, 2).await.unwrap();
+
+    assert_eq!(store.standing(gone).await, Ok(Standing::Retired));
+    assert_eq!(store.standing(unused).await, Ok(Standing::Fresh));
+    assert!(store.home(kept).await.is_bound() && store.home(elsewhere).await.is_bound());
+}
+
+pub async fn forgetting_a_member_retires_its_ids_and_no_others(site: Site) {
+    let store = site.open().await;
+    let (unused, other) = (store.new_key().await, store.new_key().await);
+    store.claim_for(other, "b").await;
+    let keys = join_all((0..450).map(|_| store.new_key())).await;
+    join_all(keys.iter().map(|key| store.claim_for(*key, "a"))).await;
+
+    assert_eq!(store.forget(&name("a")).await, Ok(450));
+
+    assert_eq!(store.standing(keys[0]).await, Ok(Standing::Retired));
+    assert_eq!(store.claim_for(keys[449], "b").await, "Retired");
+    assert_eq!(store.standing(unused).await, Ok(Standing::Fresh));
+    assert_eq!(store.home(other).await.member, Some(name("b")));
+    assert!(!store.older_than(None, now() + 1).await.unwrap().is_empty());
+}
+
+pub async fn records_are_listed_in_pages_without_gaps(site: Site) {
+    let store = site.open().await;
+    let keys = join_all((0..25).map(|_| store.new_key())).await;
+    join_all(keys.iter().map(|key| store.claim_for(*key, "a"))).await;
+
+    let mut listed = store.homes(None, 10).await.unwrap();
+    for _ in 0..3 {
+        let last = listed.last().map(|(key, home)| (home.placed_at, *key));
+        listed.extend(store.homes(last, 10).await.unwrap());
+    }
+
+    assert!(listed.iter().map(|(key, _)| key).eq(keys.iter().rev()));
+}
+
+pub async fn audit_takes_any_text_and_is_filtered_and_purged(site: Site) {
+    let store = site.open().await;
+    let noise = || (0..5000).map(|_| rand::random::<char>()).collect::<String>();
+    let odd = AuditRecord { user: "a\0'; --".into(), subject: noise(), detail: noise(), ..AuditRecord::default() };
+    store.record(odd).await.unwrap();
+    store.record(AuditRecord { user: "bob".into(), ..AuditRecord::default() }).await.unwrap();
+    let users = async |filter| store.audit(&filter, 9).await.unwrap().into_iter().map(|it| it.user).collect::<Vec<_>>();
+
+    assert_eq!(users(AuditFilter::default()).await, ["bob", "a\u{FFFD}'; --"]);
+    assert_eq!(users(AuditFilter { user: Some("bob".into()), ..AuditFilter::default() }).await, ["bob"]);
+    assert_eq!(users(AuditFilter { before: Some(2), ..AuditFilter::default() }).await.len(), 1);
+
+    store.run("UPDATE heddle_audit SET happened_at = 1 WHERE sequence = 1").await;
+    assert_eq!(store.purge_audit(2).await, Ok(1));
+    assert_eq!(users(AuditFilter::default()).await, ["bob"]);
+}
+
+pub async fn replicas_share_a_secret(site: Site) {
+    let (one, two) = (site.open().await, site.open().await);
+
+    let (first, second) = tokio::join!(one.secret("cookie"), two.secret("cookie"));
+
+    assert_eq!(first.clone().unwrap(), second.unwrap());
+    assert_ne!(first, one.secret("other").await);
+}
+
+async fn upgrade(store: &Store, statements: &'static [&'static str]) -> Result<(), Error> {
+    let next = [Migration { ..MIGRATIONS[0] }, Migration { oldest_format: 1, statements, probes: &[] }];
+    migrate(&store.link.database, &next).await
+}
+
+pub async fn an_old_replica_works_on_through_a_migration_that_only_adds(site: Site) {
+    let old = site.open().await;
+    let key = old.new_key().await;
+    old.claim_for(key, "a").await;
+    old.home(key).await;
+
+    upgrade(&old, &["ALTER TABLE heddle_homes ADD COLUMN extra BIGINT NOT NULL DEFAULT 0"]).await.unwrap();
+
+    assert_eq!(old.claim_for(key, "b").await, "a");
+    assert_eq!(old.home(key).await.attempts, 2);
+    assert_eq!(Store::open(&site.url).await.err(), Some(Error::Newer(2)));
+    assert_eq!(old.new_key().await.timestamp(), key.timestamp(), "the refused start changed the store");
+
+    old.run("UPDATE heddle_store SET oldest_format = 2").await;
+    assert_eq!(old.issue().await, Err(Error::Newer(2)));
+}
+
+pub async fn a_failed_migration_changes_nothing(site: Site) {
+    let store = site.open().await;
+
+    upgrade(&store, &["DROP TABLE heddle_audit", "NONSENSE"]).await.unwrap_err();
+
+    site.open().await.record(AuditRecord::default()).await.unwrap();
+}
+
+pub async fn a_store_that_lost_a_table_is_refused(site: Site) {
+    site.open().await.run("DROP TABLE heddle_homes").await;
+
+    let error = Store::open(&site.url).await.err().unwrap();
+
+    assert!(matches!(&error, Error::Damaged(cause) if cause.contains("heddle_homes")), "{error}");
+}

@@ -1,0 +1,95 @@
+//! Group commit: the writes that queue up during one transaction all go into the next.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::ledger::Ledger;
+use super::{AuditRecord, Error, Home, Intents, Key, Link, Millis, Store, audit, homes, intents};
+
+const QUEUE: usize = 8192;
+const BATCH: usize = 128;
+
+/// The part of the store that a transaction's writes may see and change.
+pub struct Batch {
+    pub now: Millis,
+    pub ledger: Ledger,
+    /// The records that the writes named, where they exist.
+    pub homes: BTreeMap<Key, Home>,
+    /// Read only if a write names a record.
+    pub intents: Intents,
+    pub audit: Vec<AuditRecord>,
+}
+
+/// Called once the change is durable, and dropped if it may not be.
+type Acknowledge = Box<dyn FnOnce() + Send>;
+
+pub struct Write {
+    key: Option<Key>,
+    apply: Box<dyn FnOnce(&mut Batch) -> Acknowledge + Send>,
+}
+
+impl Store {
+    /// Applies `change` atomically and durably. After an error it may or may not have been applied, so it is never
+    /// tried again here.
+    pub(super) async fn write<T: Send + 'static>(
+        &self,
+        key: Option<Key>,
+        change: impl FnOnce(&mut Batch) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let (sender, receiver) = oneshot::channel();
+        let apply = Box::new(move |batch: &mut Batch| -> Acknowledge {
+            let result = change(batch);
+            Box::new(move || drop(sender.send(result)))
+        });
+        let full = |_| Error::Unavailable(format!("{QUEUE} writes are waiting for it"));
+        self.writes.try_send(Write { key, apply }).map_err(full)?;
+        receiver.await.map_err(|_| self.outage().unwrap_or_else(|| Error::Unavailable("a write failed".into())))
+    }
+}
+
+/// The task ends with the last [`Store`].
+pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
+    let (sender, mut queue) = mpsc::channel(QUEUE);
+    tokio::spawn(async move {
+        let mut writes = Vec::new();
+        while queue.recv_many(&mut writes, BATCH).await > 0 {
+            let mut acknowledgements = Vec::new();
+            match link.watch(commit(&link, &mut writes, &mut acknowledgements)).await {
+                Ok(()) => acknowledgements.into_iter().for_each(|acknowledge| acknowledge()),
+                Err(_) => {
+                    // Those behind have waited as long, and would each wait as long again.
+                    writes.clear();
+                    while queue.try_recv().is_ok() {}
+                }
+            }
+        }
+    });
+    sender
+}
+
+/// The number of statements does not grow with the batch, so a distant database costs latency but not throughput.
+async fn commit(link: &Link, writes: &mut Vec<Write>, acknowledgements: &mut Vec<Acknowledge>) -> Result<(), Error> {
+    let (mut transaction, ledger) = Ledger::lock(&link.database).await?;
+    let mut batch =
+        Batch { now: super::now(), ledger, homes: BTreeMap::new(), intents: Intents::new(), audit: Vec::new() };
+    let keys: BTreeSet<_> = writes.iter().filter_map(|write| write.key).collect();
+    if !keys.is_empty() {
+        batch.homes = homes::decode(&transaction.run(homes::select(keys)).await?)?.into_iter().collect();
+        batch.intents = intents::decode(&transaction.run(intents::select()).await?)?;
+    }
+
+    acknowledgements.extend(writes.drain(..).map(|write| (write.apply)(&mut batch)));
+
+    if !batch.homes.is_empty() {
+        transaction.run(homes::save(&batch.homes)).await?;
+    }
+    if !batch.audit.is_empty() {
+        transaction.run(audit::save(&batch.audit)).await?;
+    }
+    if batch.ledger != ledger {
+        transaction.run(batch.ledger.save()).await?;
+    }
+    transaction.commit().await
+}
