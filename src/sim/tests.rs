@@ -11,12 +11,16 @@ use crate::wire::proto::{CLIENT_PROTOCOL, Message, Method, TRACKER_PROTOCOL, dec
 const JOB: ApplicationId = ApplicationId { timestamp: 7, sequence: 1 };
 
 async fn start(nodes: Option<&str>) -> Sim {
-
     Sim::start(Spec { nodes: nodes.map(str::to_owned), ..Spec::default() }).await.unwrap()
 }
 
 impl Sim {
-    async fn call_as(&self, caller: Caller, method: Method, request: Bytes) -> Result<Result<Bytes, Exception>, Failure> {
+    async fn call_as(
+        &self,
+        caller: Caller,
+        method: Method,
+        request: Bytes,
+    ) -> Result<Result<Bytes, Exception>, Failure> {
         Pool::default().call(&self.addresses().rpc.to_string(), &caller, CLIENT_PROTOCOL, method.name(), request).await
     }
 
@@ -26,7 +30,8 @@ impl Sim {
 
     async fn track<M: Message + Default>(&self, method: &str, request: &impl Message) -> M {
         let (address, caller, pool) = (self.addresses().tracker.to_string(), Caller::named("yarn"), Pool::default());
-        decode(&pool.call(&address, &caller, TRACKER_PROTOCOL, method, encode(request)).await.unwrap().unwrap()).unwrap()
+        decode(&pool.call(&address, &caller, TRACKER_PROTOCOL, method, encode(request)).await.unwrap().unwrap())
+            .unwrap()
     }
 
     async fn report(&self) -> Result<yarn::AppReport, Exception> {
@@ -99,7 +104,8 @@ async fn a_proxy_needs_permission_and_an_empty_request_is_an_error() {
 
     assert_eq!(proxied.unwrap_err().message, "User: bob is not allowed to impersonate alice");
     assert_eq!(items(&sim.call(Method::Nodes, Bytes::new()).await.unwrap().unwrap()).unwrap().len(), 1);
-    for method in [Method::Submit, Method::Report, Method::Kill, Method::SetTimeouts, Method::Reserve, Method::Profile] {
+    for method in [Method::Submit, Method::Report, Method::Kill, Method::SetTimeouts, Method::Reserve, Method::Profile]
+    {
         assert!(sim.call(method, Bytes::new()).await.unwrap().is_err(), "{method:?}");
     }
 }

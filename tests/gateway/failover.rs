@@ -2,13 +2,18 @@
 
 use serde_json::json;
 
-use crate::support::{Fault, Gateway, Stub, cluster};
+use crate::support::{Fault, Gateway, Sim, Stub, cluster};
 
 /// Probes at the start and on demand only, so that no test depends on the interval.
 const QUIET: &str = "[probe]\ninterval = '1h'\n";
 
 /// Two RMs whose metrics tell them apart.
-fn pair() -> [Stub; 2] {
+async fn pair() -> [Sim; 2] {
+    tokio::join!(Sim::start("ha", 10), Sim::start("ha", 20)).into()
+}
+
+/// The same, for what no working RM does on demand.
+fn stubs() -> [Stub; 2] {
     [1, 2].map(|number| {
         let stub = Stub::start(number);
         stub.answer("metrics", json!({ "clusterMetrics": { "totalNodes": 10 * number } }));
@@ -16,8 +21,8 @@ fn pair() -> [Stub; 2] {
     })
 }
 
-async fn over(rms: &[Stub], config: &str) -> Gateway {
-    Gateway::start(&(cluster("ha", &rms.iter().map(Stub::url).collect::<Vec<_>>()) + config)).await
+async fn over(urls: [String; 2], config: &str) -> Gateway {
+    Gateway::start(&(cluster("ha", &urls) + config)).await
 }
 
 async fn nodes(gateway: &Gateway) -> i64 {
@@ -28,37 +33,39 @@ async fn nodes(gateway: &Gateway) -> i64 {
 
 #[tokio::test]
 async fn one_rm_and_an_ha_pair_work_side_by_side() {
-    let (single, rms) = (Stub::start(3), pair());
-    rms[1].fail(Fault::Standby).await;
+    let (single, rms) = tokio::join!(Sim::start("single", 1), pair());
+    rms[1].fail_with(json!({ "fault": "standby", "active": rms[0].url() })).await;
 
-    assert_eq!(nodes(&over(&rms, &cluster("single", &[single.url()])).await).await, 11);
+    let gateway = over(rms.each_ref().map(Sim::url), &cluster("single", &[single.url()])).await;
+
+    assert_eq!(nodes(&gateway).await, 11);
 }
 
 #[tokio::test]
 async fn the_active_rm_is_found_behind_a_standby_a_closed_port_or_a_frozen_one() {
-    for fault in [Fault::Standby, Fault::Refuse, Fault::Hang] {
-        let rms = pair();
+    for fault in ["standby", "refuse", "hang"] {
+        let rms = pair().await;
         rms[0].fail(fault).await;
 
-        assert_eq!(nodes(&over(&rms, "answer_timeout = '1h'").await).await, 20, "{fault:?}");
+        assert_eq!(nodes(&over(rms.each_ref().map(Sim::url), "answer_timeout = '1h'").await).await, 20, "{fault}");
     }
 }
 
 #[tokio::test]
 async fn an_rm_whose_info_says_standby_is_not_read() {
-    let rms = pair();
+    let rms = stubs();
     rms[0].set_info(1, "3.4.2", "STANDBY");
 
-    assert_eq!(nodes(&over(&rms, QUIET).await).await, 20);
+    assert_eq!(nodes(&over(rms.each_ref().map(Stub::url), QUIET).await).await, 20);
     assert!(rms[0].requests("metrics").is_empty());
 }
 
 #[tokio::test]
 async fn the_first_read_after_a_failover_succeeds() {
     for fault in [Fault::Standby, Fault::Refuse, Fault::NoActiveText] {
-        let rms = pair();
+        let rms = stubs();
         rms[1].fail(Fault::Standby).await;
-        let gateway = over(&rms, QUIET).await;
+        let gateway = over(rms.each_ref().map(Stub::url), QUIET).await;
         assert_eq!(nodes(&gateway).await, 10);
 
         rms[0].fail(fault).await;
@@ -70,9 +77,9 @@ async fn the_first_read_after_a_failover_succeeds() {
 
 #[tokio::test]
 async fn a_read_that_waits_for_a_frozen_rm_moves_to_its_successor() {
-    let rms = pair();
+    let rms = stubs();
     rms[1].fail(Fault::Standby).await;
-    let gateway = over(&rms, "answer_timeout = '1h'\n[probe]\ninterval = '20ms'").await;
+    let gateway = over(rms.each_ref().map(Stub::url), "answer_timeout = '1h'\n[probe]\ninterval = '20ms'").await;
     gateway.await_health("ha", "up").await;
     rms[0].fail(Fault::Hang).await;
 
@@ -86,10 +93,10 @@ async fn a_read_that_waits_for_a_frozen_rm_moves_to_its_successor() {
 
 #[tokio::test]
 async fn a_pair_with_no_active_rm_is_reported_as_standby() {
-    let rms = pair();
-    rms[0].fail(Fault::Refuse).await;
-    rms[1].fail(Fault::NoActive).await;
-    let gateway = over(&rms, QUIET).await;
+    let rms = pair().await;
+    rms[0].fail("refuse").await;
+    rms[1].fail("standby").await;
+    let gateway = over(rms.each_ref().map(Sim::url), QUIET).await;
 
     let answer = gateway.get("metrics").await;
 

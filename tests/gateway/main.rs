@@ -8,4 +8,5 @@ mod layers;
 mod missing;
 mod reading;
 mod sharing;
+mod sim;
 mod support;

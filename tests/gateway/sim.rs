@@ -26,7 +26,11 @@ async fn a_gateway_reads_two_simulated_clusters_as_one() {
 
     assert_eq!((&metrics["totalNodes"], &metrics["allocatedMB"]), (&json!(5), &json!(3072)));
     assert_eq!((job.home(), &job.json()["app"]["state"]), ("west", &json!("RUNNING")));
-    assert_eq!((types.missing(), &types.json()["types"][0]["name"]), ("", &json!("memory-mb")), "over RPC, found at /conf");
+    assert_eq!(
+        (types.missing(), &types.json()["types"][0]["name"]),
+        ("", &json!("memory-mb")),
+        "over RPC, found at /conf"
+    );
 }
 
 #[tokio::test]
@@ -35,7 +39,8 @@ async fn a_job_ends_by_itself_when_its_time_is_up() {
 
     sim.submit(JOB, &[]).await;
 
-    let succeeded = async || (sim.get(&format!("apps/{JOB}")).await.json()["app"]["finalStatus"] == "SUCCEEDED").then_some(());
+    let succeeded =
+        async || (sim.get(&format!("apps/{JOB}")).await.json()["app"]["finalStatus"] == "SUCCEEDED").then_some(());
     until("the job has ended", succeeded).await;
 }
 
@@ -126,7 +131,8 @@ async fn what_it_cannot_start_with_is_named() {
         (["--rpc", running.process.address("rpc")], 1, "cannot listen on"),
         (["--workload", "NaN"], 2, "give a number from 0 to 60000"),
     ] {
-        let (actual, output) = heddle(running.folder.path(), &[&["sim", "--http", "127.0.0.1:0"], &arguments[..]].concat()).await;
+        let (actual, output) =
+            heddle(running.folder.path(), &[&["sim", "--http", "127.0.0.1:0"], &arguments[..]].concat()).await;
         assert!(actual == code && output.contains(message), "{actual}: {output}");
     }
 }

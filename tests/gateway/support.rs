@@ -2,6 +2,7 @@
 
 mod http;
 mod process;
+mod sim;
 mod stub;
 
 use std::time::Duration;
@@ -9,6 +10,7 @@ use std::time::Duration;
 pub use http::{Answer, client, get, send};
 pub use process::{Process, heddle};
 use serde_json::{Value, json};
+pub use sim::Sim;
 pub use stub::{Fault, Stub};
 
 /// No test measures time. This only turns a hang into a failure.

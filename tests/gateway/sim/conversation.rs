@@ -31,7 +31,9 @@ struct Exchange {
 
 fn layout(value: &Value) -> String {
     match value {
-        Value::Object(fields) => format!("{{{}}}", fields.iter().map(|(key, value)| format!("{key}:{} ", layout(value))).collect::<String>()),
+        Value::Object(fields) => {
+            format!("{{{}}}", fields.iter().map(|(key, value)| format!("{key}:{} ", layout(value))).collect::<String>())
+        }
         Value::Array(items) => format!("[{}]", items.first().map(layout).unwrap_or_default()),
         Value::Number(number) => if number.is_f64() { "float" } else { "integer" }.to_owned(),
         Value::String(_) => "text".to_owned(),
@@ -50,7 +52,7 @@ async fn it_answers_as_a_real_rm_did() {
     for exchange in exchanges.lines().map(|line| serde_json::from_str::<Exchange>(line).unwrap()) {
         match exchange.name.as_str() {
             "activities-first" => drop(send(client().post(sim.control("/sim/nodes")).body(NODES)).await),
-            "app-running" => sim.submit(RUNNING, &["sim:containers=4"]).await,
+            "appattempts" => sim.submit(RUNNING, &["sim:containers=4"]).await,
             _ => {}
         }
         let request = client().request(exchange.method.parse().unwrap(), sim.process.url(&exchange.path));

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::JOB;
-use crate::support::{Sim, client, get, send, until};
+use crate::support::{Gateway, Sim, client, cluster, get, send, until};
 
 fn submit(sim: &Sim, id: &str) -> reqwest::RequestBuilder {
     Sim::submission(&sim.process.url("apps"), id, &[])
@@ -81,7 +81,10 @@ async fn a_standby_answers_only_for_itself() {
 
     let redirect = send(submit(&sim, JOB)).await;
 
-    assert_eq!((redirect.status, redirect.header("Location")), (307, "http://active.invalid:1/ws/v1/cluster/apps?user.name=alice"));
+    assert_eq!(
+        (redirect.status, redirect.header("Location")),
+        (307, "http://active.invalid:1/ws/v1/cluster/apps?user.name=alice")
+    );
     assert_eq!(get(&sim.process.url("info")).await.json()["clusterInfo"]["haState"], "STANDBY");
     assert!(tokio::net::TcpStream::connect(sim.process.address("rpc")).await.is_err());
     assert_eq!(sim.applications().await, [""; 0]);
@@ -100,4 +103,26 @@ async fn a_fault_that_makes_no_sense_is_refused() {
         assert!(answer.status == 400 && answer.body.contains(cause), "{answer:?}");
     }
     assert_eq!(send(client().put(sim.process.url("/sim/fault"))).await.status, 404);
+}
+
+#[tokio::test]
+async fn a_gateway_names_each_fault_over_rest_and_rpc() {
+    let (east, west) = tokio::join!(Sim::start("east", 1), Sim::start("west", 1));
+    let members = cluster("east", &[east.url()]) + &cluster("west", &[west.url()]);
+    let gateway = Gateway::start(&members).await;
+
+    for (fault, reason) in [("refuse", "unreachable"), ("lose-reply", "unreachable"), ("standby", "standby")] {
+        for route in ["metrics", "/heddle/v1/resource-types"] {
+            west.fail("none").await;
+            until("west answers", async || gateway.get(route).await.missing().is_empty().then_some(())).await;
+            west.fail(fault).await;
+
+            let answer = gateway.get(route).await;
+
+            // A standby's RPC port is closed, which looks like any other outage.
+            let expected = [format!("west={reason}"), "west=unreachable".to_owned()];
+            let allowed = &expected[..if route == "metrics" { 1 } else { 2 }];
+            assert!(answer.status == 200 && allowed.iter().any(|text| text == answer.missing()), "{fault}: {answer:?}");
+        }
+    }
 }
