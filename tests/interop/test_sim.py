@@ -119,7 +119,10 @@ def test_the_yarn_command_reads_and_changes_the_cluster(sim, tmp_path):
         (["applicationattempt", "-list", JOB], attempt),
         (["container", "-list", attempt], "Total number of containers :3"),
         (["application", "-appId", JOB, "-updatePriority", 3], "Successfully updated"),
-        (["application", "-appId", JOB, "-updateLifetime", 3600], f"New expiry time is {this_year}"),
+        (
+            ["application", "-appId", JOB, "-updateLifetime", 3600],
+            f"New expiry time is {this_year}",
+        ),
         (["application", "-status", JOB], "Application Priority : 3"),
         (["application", "-kill", JOB], "Killing application"),
         (["application", "-list", "-appStates", "KILLED"], JOB),
