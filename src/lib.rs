@@ -15,6 +15,7 @@ mod model;
 mod recordings;
 mod rest;
 mod routing;
+mod security;
 mod sim;
 mod store;
 mod wire;

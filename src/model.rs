@@ -9,7 +9,7 @@ mod property;
 mod resource;
 mod version;
 
-pub use caller::Caller;
+pub use caller::{Caller, Proof};
 pub use exception::Exception;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
 pub use member::{Health, Intent, MemberName};

@@ -6,6 +6,7 @@ const ROWS: &[&[&str]] = &[
     &["model", "recordings"],
     &["wire"],
     &["routing", "capacity"],
+    &["security"],
     &["config"],
     &["merge"],
     &["ipc"],

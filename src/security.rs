@@ -1,0 +1,10 @@
+//! How a name is proven, and what it maps to.
+
+pub mod kerberos;
+mod names;
+mod protection;
+mod proxy_users;
+
+pub use names::{NameRules, Unmapped};
+pub use protection::Protection;
+pub use proxy_users::ProxyUsers;
