@@ -19,6 +19,7 @@ from shell_jobs import kill_all
 
 FILLED = ["north:2.10.2", "west:3.3.6,ha", "east:3.4.2,gpu", "south:3.5.0", "fair:3.4.2,fair"]
 WORKING = ["north:2.10.2,nm", "west:3.3.6,ha,nm", "east:3.4.2,nm", "south:3.5.0,nm"]
+SECURED = ["east:3.4.2,nm,kerberos,tls", "west:3.3.6,ha,kerberos"]
 # Without such a store, the scheduler-conf routes only refuse.
 SETTINGS = {"yarn.scheduler.configuration.store.class": "memory"}
 
@@ -82,6 +83,13 @@ def working(working_lab):
     """Four clusters that run jobs on a NodeManager. A test restarts whatever it kills."""
     yield working_lab
     kill_all(working_lab)
+
+
+@pytest.fixture(scope="session")
+def secured(tmp_path_factory):
+    """Two clusters that need Kerberos. Only east runs jobs, and it speaks TLS."""
+    with shared_lab("secured", SECURED, tmp_path_factory) as lab:
+        yield lab
 
 
 @pytest.fixture(scope="module")

@@ -44,10 +44,13 @@ def _up(args: Arguments) -> None:
 
 def _status(args: Arguments) -> None:
     lab = Lab.open(args.folder)
-    rms = {rm.daemon: rm for cluster in lab.clusters.values() for rm in cluster.rms}
+    rms = {
+        rm.daemon: f"{url} rpc={rm.rpc}"
+        for cluster in lab.clusters.values()
+        for rm, url in zip(cluster.rms, cluster.urls, strict=True)
+    }
     for name, daemon in lab.daemons.items():
-        rm = rms.get(name)
-        where = f"http://{rm.http} rpc={rm.rpc}" if rm else f"port={daemon.port}"
+        where = rms.get(name, f"port={daemon.port}")
         print(f"{name:12} {daemon.pid or 'down':>8}  {where}")
 
 
@@ -71,7 +74,8 @@ def _fill(args: Arguments) -> None:
 
 
 def _yarn(args: Arguments) -> None:
-    client = Client(_cluster(args).conf, user=os.environ.get("HADOOP_USER_NAME", "admin"))
+    cluster, user = _cluster(args), os.environ.get("HADOOP_USER_NAME", "admin")
+    client = Client(cluster.conf, user=user, realm=cluster.realm)
     command = client.command(args.subcommand, *args.words)
     os.execve(command[0], command, client.environment())
 
@@ -101,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     up = add("up", "create a lab and start it", _up)
-    up.add_argument("cluster", nargs="+", help="NAME[:VERSION,ha,nm,fair,gpu]")
+    up.add_argument("cluster", nargs="+", help="NAME[:VERSION,ha,nm,fair,gpu,kerberos,tls]")
     up.add_argument("--router", action="store_true", help="add Hadoop's Router (3.4.2 only)")
     up.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
     up.add_argument("--log", default="WARN", help="log level of the daemons")

@@ -5,7 +5,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.toolchain import TOOLS_VERSION, java, java_environment, programs
+from lab.secure import Realm
+from lab.toolchain import QUICK_START, TOOLS_VERSION, java, java_environment, programs
 from lab.waiting import PATIENCE_SECONDS, LabError
 
 YARN_TOOLS = {
@@ -28,10 +29,15 @@ class Client:
     conf: Path
     version: str = TOOLS_VERSION
     user: str = "admin"
+    # With a realm, the user has a ticket.
+    realm: Realm | None = None
 
     def environment(self) -> dict[str, str]:
         names = {"HADOOP_USER_NAME": self.user, "HADOOP_CONF_DIR": str(self.conf)}
-        return os.environ | java_environment(self.conf) | names
+        if not self.realm:
+            return os.environ | java_environment(self.conf) | names
+        options = java_environment(self.conf, f"{QUICK_START} {self.realm.java_option}")
+        return os.environ | options | names | self.realm.login(self.user)
 
     def command(self, *words: object) -> list[str]:
         """`words` start with a subcommand of `yarn`, or else with a class name."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lab.ports import HOST, Ports, listening, port_of
 from lab.rest import Rest
+from lab.secure import Authority, Realm
 from lab.toolchain import TOOLS_VERSION
 from lab.waiting import LabError, until
 
@@ -18,6 +19,8 @@ class Spec:
     nm: bool = False
     fair: bool = False
     gpu: bool = False
+    kerberos: bool = False
+    tls: bool = False
 
     @staticmethod
     def parse(text: str) -> "Spec":
@@ -52,15 +55,6 @@ class ResourceManager:
     def on(daemon: str, ports: Ports) -> "ResourceManager":
         return ResourceManager(daemon, *(f"{HOST}:{next(ports)}" for _ in range(5)))
 
-    def is_active(self) -> bool:
-        if not listening(port_of(self.rpc)):  # a standby keeps this port closed
-            return False
-        try:
-            info = Rest(self.http).read("info")["clusterInfo"]
-        except (OSError, HTTPException, LabError):
-            return False
-        return bool(info["haState"] == "ACTIVE" and info["state"] == "STARTED")
-
 
 @dataclass(frozen=True)
 class Cluster:
@@ -79,15 +73,35 @@ class Cluster:
         return Path(self.folder, "conf")
 
     @property
+    def realm(self) -> Realm | None:
+        return Realm(Path(self.folder).with_name("kerberos")) if self.spec.kerberos else None
+
+    @property
+    def authority(self) -> Authority | None:
+        return Authority(Path(self.folder).with_name("tls")) if self.spec.tls else None
+
+    @property
     def urls(self) -> list[str]:
-        return [f"http://{rm.http}" for rm in self.rms]
+        return [self._rest(rm).url for rm in self.rms]
+
+    def _rest(self, rm: ResourceManager, user: str | None = "admin") -> Rest:
+        return Rest(rm.http, user, realm=self.realm, authority=self.authority)
+
+    def is_active(self, rm: ResourceManager) -> bool:
+        if not listening(port_of(rm.rpc)):  # a standby keeps this port closed
+            return False
+        try:
+            info = self._rest(rm).read("info")["clusterInfo"]
+        except (OSError, HTTPException, LabError):
+            return False
+        return bool(info["haState"] == "ACTIVE" and info["state"] == "STARTED")
 
     def active(self) -> ResourceManager:
         """Wait until a ResourceManager is active, and return it."""
         return until(
-            lambda: next(filter(ResourceManager.is_active, self.rms), None),
+            lambda: next(filter(self.is_active, self.rms), None),
             f"an active ResourceManager in {self.name}",
         )
 
     def rest(self, user: str | None = "admin") -> Rest:
-        return Rest((self.active() if self.spec.ha else self.rms[0]).http, user)
+        return self._rest(self.active() if self.spec.ha else self.rms[0], user)

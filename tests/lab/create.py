@@ -34,6 +34,10 @@ def create(root: Path, specs: Sequence[Spec], options: Options | None = None) ->
         builder = _Builder(lab, options, ports, zookeeper=f"{HOST}:{next(ports)}")
         if options.router or any(spec.ha for spec in specs):
             builder.add_zookeeper()
+        if any(spec.kerberos for spec in specs):
+            lab.daemons["kdc"] = lab.realm.create(next(ports))
+        if any(spec.tls for spec in specs):
+            lab.authority.create()
         for spec in specs:
             builder.add_cluster(spec)
         if options.router:
@@ -51,7 +55,7 @@ def _start(lab: Lab) -> None:
     rms = [rm.daemon for cluster in lab.clusters.values() for rm in cluster.rms]
     # Federated ResourceManagers race to create the root of their state store.
     first = rms[:1] if lab.router else []
-    for wave in (lab.daemons.keys() & {"zk"}, first, rms, lab.daemons):
+    for wave in (lab.daemons.keys() & {"zk", "kdc"}, first, rms, lab.daemons):
         for name in wave:
             lab.daemons[name].launch()
         for name in wave:
@@ -69,7 +73,11 @@ class _Builder:
 
     def _add(self, name: str, jvm: list[str], main: list[str], port: int, **variables: str) -> None:
         command = [*jvm, f"-Dlab.log={self.options.log_level}", *main]
-        environment = java_environment(self.lab.root, self.options.jvm_tuning) | variables
+        tuning = self.options.jvm_tuning
+        if "kdc" in self.lab.daemons:
+            tuning += f" {self.lab.realm.java_option}"
+            variables |= self.lab.realm.environment()
+        environment = java_environment(self.lab.root, tuning) | variables
         self.lab.daemons[name] = Daemon(name, str(self.lab.root), command, environment, port)
 
     def add_zookeeper(self) -> None:

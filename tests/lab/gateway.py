@@ -22,10 +22,19 @@ def heddle_binary() -> Path:
     return binary.resolve()
 
 
-def heddle(*arguments: object) -> subprocess.CompletedProcess[str]:
+def heddle(
+    *arguments: object, environment: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """Run a `heddle` command to its end."""
     command = [str(heddle_binary()), *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    return subprocess.run(
+        command,
+        env=os.environ | (environment or {}),
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
 
 
 def members(clusters: Iterable[Cluster]) -> str:
@@ -39,19 +48,27 @@ def members(clusters: Iterable[Cluster]) -> str:
 class Server:
     """Any `heddle` command that prints a `listening` line. It runs and logs in `folder`."""
 
-    def __init__(self, folder: Path, arguments: Iterable[object]) -> None:
+    def __init__(
+        self, folder: Path, arguments: Iterable[object], environment: dict[str, str] | None = None
+    ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.log = folder / "heddle.log"
         self.addresses: dict[str, str] = {}
         self._command = [str(heddle_binary()), *map(str, arguments)]
+        self._environment = os.environ | (environment or {})
         self.start()
 
     def start(self) -> None:
         with self.log.open("ab") as log:
             offset = log.tell()
             self.process = subprocess.Popen(
-                self._command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                self._command,
+                cwd=self.folder,
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
         try:
             line = until(lambda: self._listening_line(offset), f"a listening line in {self.log}")
@@ -83,14 +100,18 @@ class Gateway(Server):
     """`heddle serve`. Only one that is given `ports` comes back on the same addresses."""
 
     def __init__(
-        self, folder: Path, arguments: Iterable[object], ports: Iterable[int] = (0, 0, 0)
+        self,
+        folder: Path,
+        arguments: Iterable[object],
+        ports: Iterable[int] = (0, 0, 0),
+        environment: dict[str, str] | None = None,
     ) -> None:
         listeners = [
             f"--{name}={HOST}:{port}" for name, port in zip(LISTENERS, ports, strict=False)
         ]
         usage = heddle("serve", "--help").stdout
         listeners = [flag for flag in listeners if flag.partition("=")[0] in usage]
-        super().__init__(folder, ["serve", *listeners, *arguments])
+        super().__init__(folder, ["serve", *listeners, *arguments], environment)
 
     def _ready(self) -> bool:
         return self.rest(user=None).get("/readyz").status == 200

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from lab.cluster import Cluster, ResourceManager, Spec
 from lab.daemon import Daemon
+from lab.secure import Authority, Realm
 from lab.waiting import LabError
 
 
@@ -33,6 +34,16 @@ class Lab:
         }
         daemons = {name: Daemon(**daemon) for name, daemon in state["daemons"].items()}
         return Lab(root.resolve(), clusters, daemons, state["router"])
+
+    @property
+    def realm(self) -> Realm:
+        """It exists if a cluster has the switch `kerberos`."""
+        return Realm(self.root / "kerberos")
+
+    @property
+    def authority(self) -> Authority:
+        """It exists if a cluster has the switch `tls`."""
+        return Authority(self.root / "tls")
 
     def save(self) -> None:
         (self.root / "lab.json").write_text(json.dumps(asdict(self), indent=1, default=str))

@@ -176,6 +176,7 @@ def write_cluster(
     cluster: Cluster, zookeeper: str, node_http_port: int, ports: Ports, extra: Settings
 ) -> Settings:
     """Write a cluster's config folder, and return its yarn-site.xml."""
+    extra = (cluster.realm.settings() if cluster.realm else {}) | extra
     site = (
         _scheduling(cluster)
         | _resource_managers(cluster, zookeeper)
@@ -189,6 +190,9 @@ def write_cluster(
         "resource-types.xml": {"yarn.resource-types": "yarn.io/gpu"} if cluster.spec.gpu else {},
         "mapred-site.xml": {"mapreduce.shuffle.port": next(ports)},
     }
+    if cluster.authority:
+        site |= cluster.authority.settings(site)
+        files |= cluster.authority.files()
     write_conf(cluster.conf, files)
     profiles = {
         "default": {"memory-mb": 2048, "vcores": 1},
