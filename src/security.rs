@@ -4,6 +4,8 @@ pub mod kerberos;
 mod names;
 mod protection;
 mod proxy_users;
+pub mod sasl;
+pub mod token;
 
 pub use names::{NameRules, Unmapped};
 pub use protection::Protection;
