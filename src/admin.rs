@@ -9,7 +9,7 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use http::StatusCode;
 use http::request::Parts;
 use serde::de::DeserializeOwned;
@@ -39,15 +39,22 @@ fn ready(leaving: &CancellationToken) -> (StatusCode, &'static str) {
     if leaving.is_cancelled() { (StatusCode::SERVICE_UNAVAILABLE, "stopping\n") } else { (StatusCode::OK, "ready\n") }
 }
 
-async fn clusters(State(federation): State<Arc<Federation>>) -> Json<Value> {
-    Json(json!({ "clusters": federation.clusters() }))
+async fn clusters(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>) -> Answered {
+    if federation.config().kerberos.is_some() {
+        federation.scope().admit_operator(&origin).await?;
+    }
+    Ok(Json(json!({ "clusters": federation.clusters() })))
 }
 
-async fn queues(call: Call) -> Response {
-    match call.scope().queue_usage(&call.caller).await {
-        Ok(answer) => respond(answer.map(|root| Reply::ok(json!({ "root": root }).to_string()))),
-        Err(error) => respond(error),
-    }
+async fn queues(Extension(origin): Extension<Origin>, call: Call) -> Result<Response, Problem> {
+    let scope = call.scope();
+    let only = scope.confinement_under_kerberos(&origin).await?;
+    Ok(respond(scope.queue_usage(&call.caller).await?.map(|mut root| {
+        if let Some(user) = only {
+            root.confine_to(user);
+        }
+        Reply::ok(json!({ "root": root }).to_string())
+    })))
 }
 
 /// A call that fans out: who makes it, and whether they accept a partial answer.

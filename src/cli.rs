@@ -2,6 +2,7 @@
 
 mod check;
 mod cluster;
+mod connection;
 mod demo;
 mod plan;
 mod remote;
@@ -32,7 +33,7 @@ enum Command {
     /// Run the gateway
     Serve(serve::Arguments),
     /// Validate the settings, probe every member, and say how to mend what is wrong
-    Check(serve::Arguments),
+    Check(check::Arguments),
     /// List the clusters of a running gateway, and take them in and out of service
     Cluster(cluster::Arguments),
     /// Ask a running gateway where jobs go, and why

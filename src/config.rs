@@ -7,6 +7,7 @@ mod members;
 mod operating;
 mod routes;
 mod sections;
+mod security;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,6 +16,7 @@ pub use address::{WebAddress, listen_address};
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use operating::{Groups, Operators, Shutdown, Store};
 pub use sections::{Http, Limits, Listen, Merge, Probe, Profiles, Reads};
+pub use security::{Accept, Kerberos, Login, MemberKerberos, Tls};
 
 use crate::model::MemberName;
 use crate::routing::Routes;
@@ -36,6 +38,8 @@ pub struct Config {
     pub store: Store,
     pub operators: Operators,
     pub shutdown: Shutdown,
+    pub kerberos: Option<Kerberos>,
+    pub tls: Tls,
 }
 
 /// Where the settings come from.
@@ -74,7 +78,10 @@ impl Config {
 
     /// A key that differs in `new`, and that a running gateway cannot change.
     pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
+        let accept = |config: &Self| config.kerberos.as_ref().map(|kerberos| kerberos.accept.clone());
         let changes = [
+            ("the accepting identity in [kerberos]", accept(self) != accept(new)),
+            ("a path in [tls]", self.tls.server != new.tls.server),
             ("[listen]", self.listen != new.listen),
             ("store.url", self.store.url != new.store.url),
             ("limits.http_connections", self.limits.http_connections != new.limits.http_connections),

@@ -1,5 +1,6 @@
 //! The members as one cluster: fan out, find homes, and decide what a missing member means. Every front end calls this.
 
+mod access;
 mod answer;
 mod audit;
 mod change;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 pub use answer::{Answer, Error, Refusal};
 use arc_swap::ArcSwap;
 pub use audit::{Action, Origin};
+pub use history::PlacementRecord;
 pub use ids::Largest;
 pub use operate::Order;
 pub use rest::{Change, Merged, RestResult, Route};

@@ -4,6 +4,7 @@ mod dialect;
 mod http;
 mod link;
 mod probe;
+mod secured;
 mod sharing;
 mod view;
 
@@ -21,6 +22,7 @@ use self::link::{Link, Purpose};
 use self::sharing::Sharing;
 use crate::config::MemberConfig;
 use crate::model::{Absence, Caller, Exception, Failure, Intent, MemberName, Outcome};
+use crate::security::tls;
 use crate::wire::proto::Method;
 use crate::wire::rest::{Application, Element, List, Node, Reply, Request};
 
@@ -42,7 +44,7 @@ pub struct Member {
 
 impl Member {
     /// Starts to watch the cluster's RMs, until the member is dropped.
-    pub fn start(config: MemberConfig) -> Result<Self, reqwest::Error> {
+    pub fn start(config: MemberConfig) -> Result<Self, tls::Error> {
         let link = Arc::new(Link::new(config)?);
         Ok(Self {
             _probes: (0..link.config.resource_managers.len()).map(|rm| probe::watch(link.clone(), rm)).collect(),
@@ -73,6 +75,11 @@ impl Member {
 
     pub fn status(&self) -> Status {
         self.link.view.borrow().status(&self.link.config)
+    }
+
+    /// By how many seconds a secured member's clock differed from this machine's at the last login.
+    pub fn clock_skew(&self) -> Option<u64> {
+        self.link.http.secured.as_ref()?.clock_skew()
     }
 
     /// Waits until each RM has been probed once, and asked for its settings if it answers.

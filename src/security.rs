@@ -5,6 +5,7 @@ mod names;
 mod protection;
 mod proxy_users;
 pub mod sasl;
+pub mod tls;
 pub mod token;
 
 pub use names::{NameRules, Unmapped};

@@ -9,8 +9,8 @@ use axum::{Extension, Json, Router};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Answered, Operator, Parameters};
-use crate::federation::{AuditFilter, Federation, Key, Origin};
+use super::{Answered, Operator, Parameters, Problem};
+use crate::federation::{AuditFilter, Federation, Key, Origin, PlacementRecord, Scope};
 use crate::model::{Caller, Resource};
 use crate::routing::Job;
 use crate::wire::rest::{Query, Reply};
@@ -47,10 +47,13 @@ async fn explain(
     RawQuery(query): RawQuery,
 ) -> Answered {
     let (scope, query) = (federation.scope(), Query::parse(&query.unwrap_or_default()));
-    let caller = query.get("user").map_or_else(|| origin.caller.clone(), Caller::named);
-    if caller != origin.caller {
-        scope.admit_operator(&origin).await?;
-    }
+    let caller = match query.get("user").filter(|user| *user != origin.caller.user()) {
+        Some(user) => {
+            scope.admit_operator(&origin).await?;
+            if origin.caller.is_authenticated() { origin.caller.acting_for(user) } else { Caller::named(user) }
+        }
+        None => origin.caller,
+    };
     Ok(Json(json!(scope.explain(&caller, job(&query)?).await?)))
 }
 
@@ -88,24 +91,46 @@ async fn replay(Operator(federation): Operator, Parameters(asked): Parameters<Re
     Ok(Json(json!(federation.scope().replay(&routes, &groups, last).await?)))
 }
 
-async fn placements(Operator(federation): Operator, Parameters(page): Parameters<Page>) -> Answered {
+async fn placements(
+    State(federation): State<Arc<Federation>>,
+    Extension(origin): Extension<Origin>,
+    Parameters(page): Parameters<Page>,
+) -> Answered {
     let scope = federation.scope();
+    let only = scope.confinement(&origin).await?;
     let before = match &page.before {
-        Some(id) => Some((scope.placement(key(id)?).await?.ok_or_else(|| no_record(id))?.time, key(id)?)),
+        Some(id) => Some((record(&scope, id, only).await?.time, key(id)?)),
         None => None,
     };
-    Ok(Json(json!({ "placements": scope.placements(before, page.limit()?).await? })))
+    Ok(Json(json!({ "placements": scope.placements(only, before, page.limit()?).await? })))
 }
 
-async fn placement(Operator(federation): Operator, Path(id): Path<String>) -> Answered {
-    Ok(Json(json!(federation.scope().placement(key(&id)?).await?.ok_or_else(|| no_record(&id))?)))
+async fn placement(
+    State(federation): State<Arc<Federation>>,
+    Extension(origin): Extension<Origin>,
+    Path(id): Path<String>,
+) -> Answered {
+    let scope = federation.scope();
+    Ok(Json(json!(record(&scope, &id, scope.confinement(&origin).await?).await?)))
+}
+
+/// Another user's record is as good as absent to a caller who sees `only` their own.
+async fn record(scope: &Scope<'_>, id: &str, only: Option<&str>) -> Result<PlacementRecord, Problem> {
+    let record = scope.placement(key(id)?).await?.filter(|record| only.is_none_or(|user| record.is_of(user)));
+    Ok(record.ok_or_else(|| no_record(id))?)
 }
 
 async fn audit(
-    Operator(federation): Operator,
+    State(federation): State<Arc<Federation>>,
+    Extension(origin): Extension<Origin>,
     Parameters(page): Parameters<Page>,
-    Parameters(filter): Parameters<AuditFilter>,
+    Parameters(mut filter): Parameters<AuditFilter>,
 ) -> Answered {
+    if let Some(user) = federation.scope().confinement(&origin).await?
+        && filter.user.get_or_insert_with(|| user.to_owned()) != user
+    {
+        return Err(Reply::forbidden("Only an operator may see the records of others").into());
+    }
     Ok(Json(json!({ "records": federation.audit_trail(&filter, page.limit()?).await? })))
 }
 

@@ -1,5 +1,7 @@
 //! `heddle check`: probes every member, and says what is wrong and how to mend it.
 
+mod security;
+
 use std::sync::Arc;
 
 use futures::future::join_all;
@@ -21,14 +23,26 @@ enum Level {
 
 type Finding = (Level, String);
 
-pub async fn run(arguments: serve::Arguments) -> Result<(), Failure> {
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    serve: serve::Arguments,
+    /// A user that secured members must let the gateway act for [default: probe.user]
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+}
+
+pub async fn run(arguments: Arguments) -> Result<(), Failure> {
+    let config = Config::load(&arguments.serve.input.sources())?;
+    let own = security::gateway(&config).await;
+    let mut errors = if own.is_empty() { 0 } else { report("the gateway", own) };
     // Opening the real store would change it.
-    let config = Config::load(&arguments.input.sources())?;
     let federation = Federation::start(config, Store::open(Store::IN_MEMORY).await?).await?;
     federation.probed().await;
     let clusters = federation.clusters();
-    let findings = join_all(clusters.iter().map(|cluster| check(&federation, cluster))).await;
-    let mut errors = 0;
+    let user = arguments.user.as_deref();
+    let findings = join_all(clusters.iter().map(|cluster| check(&federation, cluster, user))).await;
     for (index, (cluster, mut findings)) in clusters.iter().zip(findings).enumerate() {
         if let Some(twin) = clusters[..index].iter().find(|other| cluster.id.is_some() && other.id == cluster.id) {
             let cause = format!("it has the same cluster id as {}", twin.name);
@@ -37,17 +51,7 @@ pub async fn run(arguments: serve::Arguments) -> Result<(), Failure> {
                 format!("{cause}: if both are one cluster, everything counts twice; remove one"),
             ));
         }
-        println!("{}", cluster.name);
-        for (level, text) in findings {
-            let label = match level {
-                Level::Ok => "ok",
-                Level::Note => "note",
-                Level::Warning => "warning",
-                Level::Error => "error",
-            };
-            println!("  {label:8} {}", text.replace(char::is_control, " "));
-            errors += usize::from(level == Level::Error);
-        }
+        errors += report(cluster.name.as_str(), findings);
     }
     match errors {
         0 => Ok(()),
@@ -56,16 +60,33 @@ pub async fn run(arguments: serve::Arguments) -> Result<(), Failure> {
     }
 }
 
-async fn check(federation: &Arc<Federation>, cluster: &ClusterStatus) -> Vec<Finding> {
+/// Prints a section, and counts its errors.
+fn report(title: &str, findings: Vec<Finding>) -> usize {
+    println!("{title}");
+    for (level, text) in &findings {
+        let label = match level {
+            Level::Ok => "ok",
+            Level::Note => "note",
+            Level::Warning => "warning",
+            Level::Error => "error",
+        };
+        println!("  {label:8} {}", text.replace(char::is_control, " "));
+    }
+    findings.iter().filter(|(level, _)| *level == Level::Error).count()
+}
+
+async fn check(federation: &Arc<Federation>, cluster: &ClusterStatus, user: Option<&str>) -> Vec<Finding> {
     let mut findings = resource_managers(cluster);
+    findings.extend(security::clock(cluster));
     let config = federation.config();
     let member =
         config.members.iter().find(|member| member.name == cluster.name).filter(|_| cluster.health == Health::Up);
     if let (Some(member), Ok(scope)) = (member, federation.scope().named(cluster.name.as_str())) {
-        let caller = Caller::named(&member.probe.user);
+        let caller = member.probe.caller();
         let (rest, rpc) = tokio::join!(rest(&scope, &caller), rpc(&scope, &caller, cluster));
         let rpc_works = rpc.0 == Level::Ok;
         findings.extend([rest, rpc]);
+        findings.extend(security::proxy_rights(&scope, member, user.unwrap_or(&member.probe.user)).await);
         if rpc_works
             && config.members.len() > 1
             && config.merge.profiles == Profiles::Add
@@ -111,13 +132,11 @@ fn advice(cause: &str) -> &'static str {
     const ADVICE: &[(&str, &str)] = &[
         ("lookup", "check the host's name, and this machine's DNS"),
         ("refused", "start the ResourceManager, or give the port of its yarn.resourcemanager.webapp.address"),
-        ("certificate", "add the certificate's issuer to this machine's trusted roots, or name it in SSL_CERT_FILE"),
-        ("401", "it requires Kerberos, which Heddle does not speak"),
         ("403", "set user under [probe] to one that the cluster admits"),
         ("no answer", "the ResourceManager may be frozen, or a firewall may drop its traffic"),
         ("elapsed", "a firewall may drop its traffic; for a distant cluster, raise connect_timeout"),
     ];
-    let known = ADVICE.iter().find(|(sign, _)| cause.contains(sign));
+    let known = security::ADVICE.iter().chain(ADVICE).find(|(sign, _)| cause.contains(sign));
     known.map_or(
         "check that this is the ResourceManager's web port, and whether it takes http or https",
         |(_, advice)| advice,

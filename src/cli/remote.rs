@@ -6,6 +6,7 @@ use reqwest::Method;
 use serde::de::DeserializeOwned;
 
 use super::Failure;
+use super::connection::{self, Connection};
 use crate::config::WebAddress;
 use crate::wire::rest::Reply;
 
@@ -17,7 +18,9 @@ pub struct Remote {
     /// The gateway
     #[arg(long, global = true, env = "HEDDLE_URL", default_value = "http://127.0.0.1:8088")]
     url: WebAddress,
-    /// Whom to call as [default: the user who runs this]
+    #[command(flatten)]
+    connection: Connection,
+    /// Whom to call as, without Kerberos [default: the user who runs this]
     #[arg(long = "as", global = true, env = "HADOOP_USER_NAME", value_name = "USER")]
     login: Option<String>,
     /// Print the gateway's answer as JSON
@@ -67,15 +70,16 @@ impl Remote {
         let own_name = || Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name);
         let login = self.login.clone().or_else(own_name).map(|name| ("user.name", name));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).extend_pairs(login).finish();
-        let client =
-            crate::member::client_builder(self.url.is_https()).connect_timeout(Duration::from_secs(5)).build()?;
+        let client = self.connection.client(self.url.is_https())?;
         let request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(PATIENCE);
-        let unreachable = |error: reqwest::Error| {
-            let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source()).last();
-            Outage(format!("no answer from {}: {}; name the gateway with --url", self.url, cause.unwrap_or(&error)))
+        let failed = |error: connection::Error| -> Failure {
+            match error {
+                connection::Error::Kerberos(_) => format!("{}: {error}", self.url).into(),
+                _ => Outage(format!("no answer from {}: {error}; name the gateway with --url", self.url)).into(),
+            }
         };
-        let response = request.body(body).send().await.map_err(unreachable)?;
-        let (status, body) = (response.status(), response.bytes().await.map_err(unreachable)?);
+        let response = connection::send(request.body(body)).await.map_err(failed)?;
+        let (status, body) = (response.status(), response.bytes().await.map_err(|error| failed(error.into()))?);
         if status.is_success() {
             return serde_json::from_slice(&body).map_err(|error| self.stranger(error));
         }

@@ -13,6 +13,8 @@ use super::Failure;
 use super::signals::{Signal, Signals};
 use crate::config::{ClusterFlag, Config, Sources, listen_address};
 use crate::federation::Federation;
+use crate::security::kerberos::Initiator;
+use crate::security::tls::{Acceptor, Renewing, ServerFiles};
 use crate::store::Store;
 use crate::{admin, rest};
 
@@ -67,7 +69,8 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
 pub struct Gateway {
     federation: Arc<Federation>,
     http: TcpListener,
-    cookie_key: rest::CookieKey,
+    gate: rest::Gate,
+    tls: Option<Renewing<Acceptor>>,
     signals: Signals,
     /// What SIGHUP reads again.
     sources: Option<Sources>,
@@ -77,13 +80,19 @@ impl Gateway {
     pub async fn start(config: Config, options: &Options) -> Result<Self, Failure> {
         raise_descriptor_limit();
         let signals = Signals::new()?;
+        let tls = config.tls.server.clone().map(ServerFiles::watch).transpose()?;
+        if let Some(kerberos) = &config.kerberos {
+            // A wrong keytab stops the start. A KDC that is down does not.
+            Initiator::new(&kerberos.login.keytab, &kerberos.login.principal)?;
+        }
         let http = listen("--http", options.http.unwrap_or(config.listen.http)).await?;
         let store =
             Store::open(options.store.as_deref().or(config.store.url.as_deref()).unwrap_or(DEFAULT_STORE)).await?;
-        let cookie_key = rest::CookieKey::new(&store.secret("cookie").await?);
+        let cookie_secret = store.secret("cookie").await?;
         let federation = Federation::start(config, store).await?;
+        let gate = rest::Gate::new(federation.clone(), &cookie_secret)?;
         _ = tokio::time::timeout(FIRST_PROBES, federation.probed()).await;
-        Ok(Self { federation, http, cookie_key, signals, sources: None })
+        Ok(Self { federation, http, gate, tls, signals, sources: None })
     }
 
     pub fn http_address(&self) -> std::io::Result<SocketAddr> {
@@ -92,12 +101,17 @@ impl Gateway {
 
     /// Serves until SIGTERM or SIGINT, and then until the calls in flight have their answers.
     pub async fn run(self) -> Result<(), Failure> {
-        let Self { federation, http, cookie_key, mut signals, sources } = self;
+        let Self { federation, http, gate, tls, mut signals, sources } = self;
         println!("listening http={}", http.local_addr()?);
         let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
-        let router = rest::router(federation.clone(), cookie_key, admin::router(federation.clone(), leaving.clone()));
-        let serving =
-            tokio::spawn(rest::serve(http, router, federation.config().limits.http_connections.get(), stop.clone()));
+        let router = rest::router(federation.clone(), gate, admin::router(federation.clone(), leaving.clone()));
+        let serving = tokio::spawn(rest::serve(
+            http,
+            router,
+            tls,
+            federation.config().limits.http_connections.get(),
+            stop.clone(),
+        ));
         let delay = loop {
             match signals.next().await {
                 Signal::Reload => reload(&federation, sources.as_ref()).await,

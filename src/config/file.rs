@@ -11,12 +11,14 @@ use toml::Spanned;
 
 use super::address::host_and_port;
 use super::routes::{self, RouteSection, RoutingSection, Weight};
+use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection};
 use super::{
-    ClusterFlag, Config, Error, Groups, Http, Limits, Listen, MemberConfig, Merge, Operators, Probe, Reads,
-    ResourceManager, Shutdown, Store, WebAddress, hadoop, sections,
+    ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, MemberConfig, Merge, Operators, Probe, Reads,
+    ResourceManager, Shutdown, Store, Tls, WebAddress, hadoop, sections,
 };
 use crate::model::MemberName;
 use crate::routing::Routes;
+use crate::security::ProxyUsers;
 use crate::wire::text;
 
 #[derive(Default, Deserialize)]
@@ -35,6 +37,9 @@ struct File {
     store: Store,
     operators: Operators,
     shutdown: Shutdown,
+    kerberos: Option<Spanned<KerberosSection>>,
+    proxy_users: Option<ProxyUsers>,
+    tls: Option<Spanned<TlsSection>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -49,6 +54,17 @@ struct Cluster {
     calls_in_flight: Option<NonZero<u16>>,
     weight: Weight,
     maps_queues: bool,
+    authentication: Option<Authentication>,
+    principal: Option<String>,
+    rpc_protection: Option<Protections>,
+    assume_do_as: bool,
+    ca: Option<PathBuf>,
+}
+
+/// What each member inherits.
+struct Security {
+    kerberos: Option<Kerberos>,
+    tls: Tls,
 }
 
 #[derive(Deserialize)]
@@ -75,13 +91,14 @@ impl Text {
 
     pub fn into_config(self, flags: &[ClusterFlag]) -> Result<Config, Error> {
         let file = self.parse()?;
+        let security = self.security(&file)?;
         let mut members = Vec::new();
         for (name, cluster) in file.clusters_in_order() {
-            let member = self.member(name, cluster, &file)?;
+            let member = self.member(name, cluster, &file, &security)?;
             add_member(&mut members, member).map_err(|problem| self.error(name.span(), problem))?;
         }
         for flag in flags {
-            let member = file.member(flag.name.clone(), flag.resource_managers()?);
+            let member = file.member(flag.name.clone(), flag.describe()?, &security);
             add_member(&mut members, member)
                 .map_err(|problem| Error::new(format_args!("--cluster {}", flag.name), problem))?;
         }
@@ -110,6 +127,8 @@ impl Text {
             store,
             operators,
             shutdown,
+            kerberos: security.kerberos,
+            tls: security.tls,
         })
     }
 
@@ -129,11 +148,41 @@ impl Text {
         routes::check(&file.routing, &file.routes, members).map_err(|(span, problem)| self.error(span, problem))
     }
 
-    fn member(&self, name: &Spanned<MemberName>, cluster: &Cluster, file: &File) -> Result<MemberConfig, Error> {
-        let mut rms: Vec<ResourceManager> = match (&cluster.hadoop_conf, &cluster.resource_managers[..]) {
-            (Some(path), []) => hadoop::resource_managers(&self.path.parent().unwrap_or(Path::new("")).join(path))
+    /// Relative paths start here.
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    fn security(&self, file: &File) -> Result<Security, Error> {
+        if file.http.pages_origin.as_ref().is_some_and(|pages| file.http.cors_origins.contains(pages)) {
+            let problem = "http.cors_origins lists http.pages_origin, so any job could call the gateway as its viewer";
+            return Err(Error::new(self.path.display(), problem));
+        }
+        if file.proxy_users.is_some() && file.kerberos.is_none() {
+            let problem = "[proxy_users] needs [kerberos]: without it, each ResourceManager applies its own rules";
+            return Err(Error::new(self.path.display(), problem));
+        }
+        let kerberos = file.kerberos.as_ref().map(|section| {
+            let checked = section.get_ref().check(file.proxy_users.clone().unwrap_or_default(), self.folder());
+            checked.map_err(|problem| self.error(section.span(), problem))
+        });
+        let tls = file.tls.as_ref().map(|section| {
+            section.get_ref().check(self.folder()).map_err(|problem| self.error(section.span(), problem))
+        });
+        Ok(Security { kerberos: kerberos.transpose()?, tls: tls.transpose()?.unwrap_or_default() })
+    }
+
+    fn member(
+        &self,
+        name: &Spanned<MemberName>,
+        cluster: &Cluster,
+        file: &File,
+        security: &Security,
+    ) -> Result<MemberConfig, Error> {
+        let (mut rms, found) = match (&cluster.hadoop_conf, &cluster.resource_managers[..]) {
+            (Some(path), []) => hadoop::describe(&self.folder().join(path))
                 .map_err(|error| self.error(name.span(), format_args!("cluster \"{}\": {error}", name.get_ref())))?,
-            (None, addresses @ [_, ..]) => addresses.iter().cloned().map(Into::into).collect(),
+            (None, addresses @ [_, ..]) => (addresses.iter().cloned().map(Into::into).collect(), <_>::default()),
             _ => {
                 let way_out = r#"either resource_managers = ["http://rm1:8088"] or hadoop_conf = "/etc/hadoop/conf""#;
                 return Err(self.error(name.span(), format_args!("cluster \"{}\" needs {way_out}", name.get_ref())));
@@ -146,7 +195,18 @@ impl Text {
         for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.scheduler.as_ref(), count, 8030)?) {
             rm.scheduler = Some(address);
         }
-        let mut member = file.member(name.get_ref().clone(), rms);
+        if cluster.authentication == Some(Authentication::Kerberos) && security.kerberos.is_none() {
+            let problem = "a secured cluster needs [kerberos], so that only authenticated callers reach it";
+            return Err(self.error(name.span(), problem));
+        }
+        let own = MemberSecurity {
+            authentication: cluster.authentication,
+            principal: cluster.principal.clone(),
+            rpc_protection: cluster.rpc_protection.clone(),
+        };
+        let mut member = file.member(name.get_ref().clone(), (rms, own.or(found)), security);
+        member.kerberos.iter_mut().for_each(|kerberos| kerberos.assume_do_as = cluster.assume_do_as);
+        member.tls.ca = cluster.ca.as_ref().map(|ca| self.folder().join(ca)).or(member.tls.ca);
         let limits = &mut member.limits;
         limits.connect_timeout = cluster.connect_timeout.as_ref().map_or(limits.connect_timeout, |wait| wait.0);
         limits.answer_timeout = cluster.answer_timeout.as_ref().map_or(limits.answer_timeout, |wait| wait.0);
@@ -184,8 +244,14 @@ impl File {
         self.clusters_in_order().into_iter().map(|(name, cluster)| (name.get_ref().clone(), cluster.weight.0)).collect()
     }
 
-    fn member(&self, name: MemberName, resource_managers: Vec<ResourceManager>) -> MemberConfig {
-        MemberConfig { name, resource_managers, limits: self.limits.clone(), probe: self.probe.clone() }
+    fn member(
+        &self,
+        name: MemberName,
+        (resource_managers, own): (Vec<ResourceManager>, MemberSecurity),
+        security: &Security,
+    ) -> MemberConfig {
+        let (kerberos, tls) = (own.behind(security.kerberos.as_ref()), security.tls.client.clone());
+        MemberConfig { name, resource_managers, limits: self.limits.clone(), probe: self.probe.clone(), kerberos, tls }
     }
 }
 

@@ -1,16 +1,21 @@
-//! Finds a cluster's RMs in its own Hadoop config.
+//! Finds a cluster's RMs and its security in its own Hadoop config.
 
 use std::path::Path;
 
 use super::address::host_and_port;
+use super::security::{Authentication, MemberSecurity, Protections};
 use super::{Error, ResourceManager};
 use crate::wire::properties::Properties;
 
 const PREFIX: &str = "yarn.resourcemanager.";
 
 /// `path` is a config folder or a `yarn-site.xml`.
-pub fn resource_managers(path: &Path) -> Result<Vec<ResourceManager>, Error> {
+pub(super) fn describe(path: &Path) -> Result<(Vec<ResourceManager>, MemberSecurity), Error> {
     let site = Site::read(path)?;
+    Ok((resource_managers(&site)?, site.security()?))
+}
+
+fn resource_managers(site: &Site) -> Result<Vec<ResourceManager>, Error> {
     if !site.value(&format!("{PREFIX}ha.enabled"))?.is_some_and(|enabled| enabled.eq_ignore_ascii_case("true")) {
         return Ok(vec![site.resource_manager("")?]);
     }
@@ -26,6 +31,7 @@ pub fn resource_managers(path: &Path) -> Result<Vec<ResourceManager>, Error> {
 struct Site {
     file: String,
     properties: Properties,
+    has_core: bool,
 }
 
 impl Site {
@@ -37,7 +43,23 @@ impl Site {
         for file in core.iter().chain([&yarn]) {
             properties.add_file(file, &|path| std::fs::read(path))?;
         }
-        Ok(Self { file: yarn.display().to_string(), properties })
+        Ok(Self { file: yarn.display().to_string(), properties, has_core: core.is_some() })
+    }
+
+    fn security(&self) -> Result<MemberSecurity, Error> {
+        const PROTECTION: &str = "hadoop.rpc.protection";
+        let authentication = match self.value("hadoop.security.authentication")? {
+            Some(kind) if kind.eq_ignore_ascii_case("kerberos") => Some(Authentication::Kerberos),
+            // A `yarn-site.xml` alone does not tell.
+            None if !self.has_core => None,
+            _ => Some(Authentication::Simple),
+        };
+        let levels = self.value(PROTECTION)?.map(|text| Protections::parse(&text)).transpose();
+        Ok(MemberSecurity {
+            authentication,
+            principal: self.value(&format!("{PREFIX}principal"))?,
+            rpc_protection: levels.map_err(|problem| self.error(PROTECTION, problem))?,
+        })
     }
 
     fn value(&self, key: &str) -> Result<Option<String>, Error> {

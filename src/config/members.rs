@@ -1,8 +1,10 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-use super::{Error, Limits, Probe, WebAddress, hadoop};
+use super::security::MemberSecurity;
+use super::{Error, Limits, MemberKerberos, Probe, WebAddress, hadoop};
 use crate::model::MemberName;
+use crate::security::tls::ClientFiles;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MemberConfig {
@@ -11,6 +13,9 @@ pub struct MemberConfig {
     pub resource_managers: Vec<ResourceManager>,
     pub limits: Limits,
     pub probe: Probe,
+    /// `None` for a plain member.
+    pub kerberos: Option<MemberKerberos>,
+    pub tls: ClientFiles,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -41,10 +46,10 @@ enum Place {
 }
 
 impl ClusterFlag {
-    pub(super) fn resource_managers(&self) -> Result<Vec<ResourceManager>, Error> {
+    pub(super) fn describe(&self) -> Result<(Vec<ResourceManager>, MemberSecurity), Error> {
         match &self.place {
-            Place::Addresses(addresses) => Ok(addresses.iter().cloned().map(Into::into).collect()),
-            Place::HadoopConf(path) => hadoop::resource_managers(path),
+            Place::Addresses(addresses) => Ok((addresses.iter().cloned().map(Into::into).collect(), <_>::default())),
+            Place::HadoopConf(path) => hadoop::describe(path),
         }
     }
 }

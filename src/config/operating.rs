@@ -44,6 +44,12 @@ pub struct Shutdown {
     pub grace: Duration,
 }
 
+impl Operators {
+    pub fn is_empty(&self) -> bool {
+        self.users.is_empty() && self.groups.is_empty()
+    }
+}
+
 impl Store {
     /// Makes a path count from the config's folder, so that a start from elsewhere does not begin a new store.
     pub(super) fn beside(mut self, config: &Path) -> Self {

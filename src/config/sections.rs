@@ -28,6 +28,9 @@ pub struct Http {
     /// The web origins whose pages may call the gateway.
     #[serde(deserialize_with = "origins")]
     pub cors_origins: Vec<String>,
+    /// The origin that serves the pages of jobs, and nothing else.
+    #[serde(deserialize_with = "some_origin")]
+    pub pages_origin: Option<String>,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -76,7 +79,7 @@ pub struct Probe {
 
 impl Probe {
     pub fn caller(&self) -> Caller {
-        Caller::named(&self.user)
+        Caller::gateway(&self.user)
     }
 }
 
@@ -139,11 +142,16 @@ pub(super) fn socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<Sock
 }
 
 fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    let origin = |text: &String| match url::Url::parse(text).map(|url| url.origin()) {
+    Vec::<String>::deserialize(input)?.iter().map(|text| origin(text)).collect()
+}
+
+fn some_origin<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    origin(&String::deserialize(input)?).map(Some)
+}
+
+fn origin<E: serde::de::Error>(text: &str) -> Result<String, E> {
+    match url::Url::parse(text).map(|url| url.origin()) {
         Ok(origin) if origin.is_tuple() => Ok(origin.ascii_serialization()),
-        _ => {
-            Err(D::Error::custom(format!(r#"{text:?} is no web origin: write one such as "https://hue.example.com""#)))
-        }
-    };
-    Vec::<String>::deserialize(input)?.iter().map(origin).collect()
+        _ => Err(E::custom(format!(r#"{text:?} is no web origin: write one such as "https://hue.example.com""#))),
+    }
 }

@@ -40,6 +40,10 @@ pub struct ChangedJob {
 }
 
 impl PlacementRecord {
+    pub fn is_of(&self, user: &str) -> bool {
+        self.placement.as_ref().is_some_and(|placement| placement.job.user == user)
+    }
+
     fn of(key: Key, home: &Home) -> Self {
         let state = match home {
             Home { accepted: true, .. } => "accepted",
@@ -66,13 +70,14 @@ impl Scope<'_> {
         })
     }
 
-    /// The newest first.
+    /// The newest first, and only those of `user` if one is given.
     pub async fn placements(
         &self,
+        user: Option<&str>,
         before: Option<(Millis, Key)>,
         limit: u32,
     ) -> Result<Vec<PlacementRecord>, store::Error> {
-        let homes = self.federation.store.homes(before, limit).await?;
+        let homes = self.federation.store.homes_of(user, before, limit).await?;
         Ok(homes.iter().map(|(key, home)| PlacementRecord::of(*key, home)).collect())
     }
 

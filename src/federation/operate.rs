@@ -33,31 +33,6 @@ pub enum Order {
 type Refusable<T> = Result<T, Error<Reply>>;
 
 impl Scope<'_> {
-    /// Refuses anyone but an operator. Until some are configured, those are the callers on this host.
-    pub async fn admit_operator(&self, origin: &Origin) -> Refusable<()> {
-        let operators = &self.roster.config.operators;
-        let user = origin.caller.user();
-        let problem = if operators.users.is_empty() && operators.groups.is_empty() {
-            let local = origin.peer.to_canonical().is_loopback();
-            (!local)
-                .then(|| "Only callers on the gateway's own host may do this, until its config has [operators]".into())
-        } else {
-            let admitted = operators.users.iter().any(|name| name == user)
-                || !operators.groups.is_empty()
-                    && self
-                        .federation
-                        .groups
-                        .of(user, &self.roster.config.groups)
-                        .await?
-                        .iter()
-                        .any(|group| operators.groups.contains(group));
-            (!admitted).then(|| format!("{user} is not among the gateway's [operators]"))
-        };
-        // Only an RM can tell whether one user may act for another.
-        let problem = problem.or_else(|| origin.caller.acts_for().map(|_| "An operator cannot be acted for".into()));
-        problem.map_or(Ok(()), |problem| Err(Error::refused(Reply::forbidden(problem))))
-    }
-
     pub async fn occupancy(&self, name: &str) -> Refusable<Occupancy> {
         self.occupancy_of(self.existing(name)?).await
     }

@@ -13,6 +13,7 @@ use super::{Answer, Error, Federation};
 use crate::config::Config;
 use crate::member::Member;
 use crate::model::{Caller, Exception, MemberName};
+use crate::security::tls;
 use crate::store::Intents;
 
 /// How long a reload waits for a new member's first health check.
@@ -29,7 +30,7 @@ pub(super) struct Roster {
 
 impl Roster {
     /// The roster for `config`. A member whose settings are the same keeps its connections and all that is known of it.
-    pub fn renewed(&self, config: Config) -> Result<Self, reqwest::Error> {
+    pub fn renewed(&self, config: Config) -> Result<Self, tls::Error> {
         let (mut members, mut surveys) = (Vec::new(), BTreeMap::new());
         for wanted in &config.members {
             let (member, survey) = match self.members.iter().find(|member| member.config() == wanted) {

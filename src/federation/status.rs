@@ -19,6 +19,9 @@ pub struct ClusterStatus {
     pub version: Option<String>,
     /// The timestamp in the ids that its last active RM issued.
     pub id: Option<i64>,
+    /// In seconds, for a secured member.
+    #[serde(skip)]
+    pub clock_skew: Option<u64>,
     /// The active one comes first.
     pub resource_managers: Vec<ResourceManagerStatus>,
 }
@@ -64,6 +67,7 @@ impl ClusterStatus {
             intent: member.intent(),
             version,
             id,
+            clock_skew: member.clock_skew(),
             resource_managers: rms.collect(),
         }
     }

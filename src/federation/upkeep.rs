@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::Federation;
 use crate::member::Member;
-use crate::model::{Absence, Caller, Failure};
+use crate::model::{Absence, Failure};
 use crate::routing::{Outcome, Placement};
 use crate::store::{self, Home, Key, Millis};
 
@@ -85,7 +85,9 @@ impl Federation {
             },
             None => Default::default(),
         };
-        scope.holds(member, &Caller::named(&user), key, &queue).await
+        let gateway = member.config().probe.caller();
+        let owner = if user.is_empty() { gateway } else { gateway.acting_for(&user) };
+        scope.holds(member, &owner, key, &queue).await
     }
 
     async fn purge_forgotten(&self, cutoff: Millis) -> Result<(), store::Error> {

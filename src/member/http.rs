@@ -7,9 +7,11 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, Method, StatusCode};
 use reqwest::RequestBuilder;
 
+use super::secured::Secured;
 use crate::config::{MemberConfig, WebAddress};
 use crate::model::{Absence, Delivery, Failure, Outcome};
-use crate::wire::rest::{Reply, Request};
+use crate::security::tls::{self, Renewing};
+use crate::wire::rest::{Format, Reply, Request};
 use crate::wire::xml;
 
 /// An RM closes an idle connection after 60 s. Staying well below that, no write runs into it.
@@ -34,7 +36,8 @@ pub struct Written {
 }
 
 pub struct Client {
-    client: reqwest::Client,
+    client: Renewing<reqwest::Client>,
+    pub secured: Option<Secured>,
     answer_bytes: usize,
 }
 
@@ -50,17 +53,20 @@ pub fn client_builder(https: bool) -> reqwest::ClientBuilder {
 }
 
 impl Client {
-    pub fn new(config: &MemberConfig) -> Result<Self, reqwest::Error> {
-        let https = config.resource_managers.iter().any(|rm| rm.web.is_https());
-        let builder = client_builder(https).connect_timeout(config.limits.connect_timeout).pool_idle_timeout(IDLE);
-        Ok(Self { client: builder.build()?, answer_bytes: config.limits.answer_bytes() })
+    pub fn new(config: &MemberConfig) -> Result<Self, tls::Error> {
+        let (https, patience) =
+            (config.resource_managers.iter().any(|rm| rm.web.is_https()), config.limits.connect_timeout);
+        let files = if https { config.tls.clone() } else { tls::ClientFiles::default() };
+        let client = files.watch(move || client_builder(https).connect_timeout(patience).pool_idle_timeout(IDLE))?;
+        Ok(Self { client, secured: Secured::of(config), answer_bytes: config.limits.answer_bytes() })
     }
 
     pub async fn get(&self, rm: &WebAddress, request: &Request) -> Result<Outcome<Bytes, Reply>, Failure> {
-        let reply = match self.exchange(self.start(Method::GET, rm, request)).await {
+        let read = Write::default();
+        let reply = match self.send(rm, request, &read).await {
             // The RM may have closed a kept connection just as it was used.
             Err(Failure { absence: Absence::Unreachable, delivery: Delivery::MaybeSent, .. }) => {
-                self.exchange(self.start(Method::GET, rm, request)).await
+                self.send(rm, request, &read).await
             }
             reply => reply,
         };
@@ -68,17 +74,21 @@ impl Client {
     }
 
     pub async fn send(&self, rm: &WebAddress, request: &Request, write: &Write) -> Result<Written, Failure> {
-        self.exchange(
-            self.start(write.method.clone(), rm, request).headers(write.headers.clone()).body(write.body.clone()),
-        )
-        .await
+        let start = |target: &str| {
+            let started = self.start(write.method.clone(), rm, target, request.accept);
+            started.headers(write.headers.clone()).body(write.body.clone())
+        };
+        match &self.secured {
+            Some(secured) => Box::pin(secured.send(self, rm, request, start)).await,
+            None => self.exchange(start(&request.target())).await,
+        }
     }
 
-    fn start(&self, method: Method, rm: &WebAddress, request: &Request) -> RequestBuilder {
-        self.client.request(method, format!("{rm}{}", request.target())).header(ACCEPT, request.accept.media_type())
+    pub(super) fn start(&self, method: Method, rm: &WebAddress, target: &str, accept: Format) -> RequestBuilder {
+        self.client.current().request(method, format!("{rm}{target}")).header(ACCEPT, accept.media_type())
     }
 
-    async fn exchange(&self, request: RequestBuilder) -> Result<Written, Failure> {
+    pub(super) async fn exchange(&self, request: RequestBuilder) -> Result<Written, Failure> {
         let mut response = request.send().await.map_err(transport_failure)?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(transport_failure)? {

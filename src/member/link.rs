@@ -11,6 +11,7 @@ use super::view::View;
 use crate::config::{MemberConfig, WebAddress};
 use crate::ipc::{Pool, PoolLimits};
 use crate::model::{Absence, Caller, Delivery, Exception, Failure, Outcome};
+use crate::security::tls;
 use crate::wire::proto::{CLIENT_PROTOCOL, Method};
 use crate::wire::rest::{Reply, Request};
 
@@ -37,7 +38,7 @@ pub struct Link {
 }
 
 impl Link {
-    pub fn new(config: MemberConfig) -> Result<Self, reqwest::Error> {
+    pub fn new(config: MemberConfig) -> Result<Self, tls::Error> {
         let limits = &config.limits;
         let places = usize::from(limits.calls_in_flight.get());
         let pool =

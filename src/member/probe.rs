@@ -23,6 +23,7 @@ pub async fn watch(link: Arc<Link>, rm: usize) {
         let started = Instant::now();
         let (state, info) = probe.ask_state().await;
         let start = info.as_ref().map(|info| info.timestamp);
+        let state = probe.vet(state, start.flatten()).await;
         let answers = !matches!(state, State::Unreachable(_));
         probe.link.view.send_modify(|view| probe.record(view, state, info, started));
         if answers && settings_of != Some(start) {
@@ -75,6 +76,19 @@ impl Probe {
             },
         };
         (state, None)
+    }
+
+    /// A secured RM counts as active only if it honours `doAs`. It must show that again after each start.
+    async fn vet(&self, state: State, start: Option<i64>) -> State {
+        let (http, rm) = (&self.link.http, self.link.web_address(self.rm));
+        let Some(secured) = &http.secured else { return state };
+        secured.note_start(rm, start.filter(|_| matches!(state, State::Active { .. })));
+        let State::Active { .. } = state else { return state };
+        match timeout_at(self.link.deadline(Instant::now()), secured.prove_do_as(http, rm)).await {
+            Ok(Ok(())) => state,
+            Ok(Err(failure)) => State::Odd(failure.detail),
+            Err(_) => State::Odd(self.link.late(Delivery::Unsent).detail),
+        }
     }
 
     fn record(&self, view: &mut View, state: State, info: Option<Info>, started: Instant) {

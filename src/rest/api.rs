@@ -80,7 +80,8 @@ async fn write(
         body,
     };
     let (answer, watch) = writes::write(&call.scope, &change, &path).await?;
-    let gateway = header(head, HOST).map(|host| format!("http://{host}")).unwrap_or_default();
+    let scheme = if front.federation.config().tls.server.is_some() { "https" } else { "http" };
+    let gateway = header(head, HOST).map(|host| format!("{scheme}://{host}")).unwrap_or_default();
     Ok((answer, watch.map(|route| (LOCATION, format!("{gateway}{}{API}/{route}", call.prefix)))))
 }
 

@@ -1,17 +1,43 @@
-//! Keeps a foreign web page from writing through its visitor's browser.
+//! Keeps a foreign web page from reading or writing through its visitor's browser.
 
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http::header::{CONTENT_TYPE, HOST, ORIGIN};
-use http::{HeaderMap, Method};
+use http::header::{ACCESS_CONTROL_REQUEST_METHOD, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use percent_encoding::percent_decode_str;
+use tower::{Layer, ServiceExt};
+use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 use crate::federation::Federation;
 use crate::wire::rest::{Format, Reply};
 
-pub async fn refuse_forms(State(federation): State<Arc<Federation>>, request: Request, next: Next) -> Response {
+pub fn cors(federation: Arc<Federation>) -> CorsLayer {
+    let listed =
+        move |origin: &HeaderValue, _: &_| federation.config().http.cors_origins.iter().any(|listed| listed == origin);
+    CorsLayer::new()
+        .allow_origin(AllowOrigin::predicate(listed))
+        .allow_methods(AllowMethods::mirror_request())
+        .allow_headers(AllowHeaders::mirror_request())
+        .allow_credentials(true)
+        .expose_headers([
+            HeaderName::from_static("heddle-cluster"),
+            HeaderName::from_static("heddle-missing"),
+            RETRY_AFTER,
+        ])
+}
+
+/// The layer takes every `OPTIONS` for a preflight, but Hadoop's Java client logs in with one.
+pub async fn apply_cors(State(cors): State<CorsLayer>, request: Request, next: Next) -> Response {
+    if request.method() == Method::OPTIONS && !request.headers().contains_key(ACCESS_CONTROL_REQUEST_METHOD) {
+        return next.run(request).await;
+    }
+    cors.layer(next).oneshot(request).await.into_response()
+}
+
+pub async fn refuse_writes(State(federation): State<Arc<Federation>>, request: Request, next: Next) -> Response {
     // A job's own page is not the gateway's to guard.
     let guarded = request.method() == Method::POST && !request.uri().path().starts_with("/proxy/");
     if guarded && is_foreign_form(request.headers(), &federation.config().http.cors_origins) {
@@ -19,7 +45,21 @@ pub async fn refuse_forms(State(federation): State<Arc<Federation>>, request: Re
             Reply::forbidden("a page of another site may not write here; list its origin in http.cors_origins");
         return refusal.into_response(Format::Json).into_response();
     }
+    if is_reset_by_link(&request) {
+        let refusal = Reply::forbidden("this GET changes a cluster, so no web page may lead to it; call it with curl");
+        return refusal.into_response(Format::Json).into_response();
+    }
     next.run(request).await
+}
+
+/// Any link or image can cause a GET. A browser says where it came from only over HTTPS.
+fn is_reset_by_link(request: &Request) -> bool {
+    let path = percent_decode_str(request.uri().path()).decode_utf8_lossy();
+    path.contains("/scheduler-conf/format")
+        && match request.headers().get("sec-fetch-site") {
+            Some(site) => site != "none",
+            None => request.headers().get(USER_AGENT).is_some_and(|agent| agent.as_bytes().starts_with(b"Mozilla/")),
+        }
 }
 
 /// A browser asks first before it sends JSON or XML to another site, and CORS then says no. But it posts a form, or

@@ -1,107 +1,139 @@
-//! Who is calling. As on an RM, `user.name` sets a signed cookie that names the caller from then on.
+//! Who is calling. As on an RM, a ticket, or without Kerberos `user.name`, sets a signed cookie that names the caller
+//! from then on.
 
-use std::net::SocketAddr;
+mod cookie;
+mod negotiate;
+
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use axum::extract::{ConnectInfo, Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
-use hmac::{Hmac, KeyInit, Mac};
-use http::HeaderMap;
-use http::header::{COOKIE, SET_COOKIE};
-use sha2::Sha256;
+use http::header::{SET_COOKIE, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderValue, StatusCode};
 
-use crate::federation::Origin;
-use crate::model::Caller;
+use self::cookie::Cookies;
+use crate::federation::{Answer, Error, Federation, Origin};
+use crate::model::{Caller, Exception};
+use crate::security::kerberos::{self, Acceptor};
 use crate::wire::rest::{Format, Query, Reply};
 
-const COOKIE_PREFIX: &str = "hadoop.auth=";
-const COOKIE_LIFETIME: Duration = Duration::from_hours(10);
 const LONGEST_NAME: usize = 256;
+/// A load balancer has no ticket.
+const OPEN_ROUTES: [&str; 2] = ["/healthz", "/readyz"];
 
-/// Signs the gateway's cookies. Replicas with the same secret accept each other's.
-pub struct CookieKey(Hmac<Sha256>);
+/// What every request passes before its route.
+pub struct Gate {
+    federation: Arc<Federation>,
+    cookies: Cookies,
+    /// With one, no name is taken on trust.
+    acceptor: Option<Acceptor>,
+}
 
-impl CookieKey {
-    pub fn new(secret: &[u8; 32]) -> Self {
-        let mut block = [0; 64];
-        block[..32].copy_from_slice(secret);
-        Self(Hmac::new(&block.into()))
+/// A request's credentials, and the headers that its response owes them.
+struct Visit<'a> {
+    headers: &'a HeaderMap,
+    query: Query,
+    peer: IpAddr,
+    now: Duration,
+    owed: HeaderMap,
+}
+
+impl Gate {
+    /// `secret` signs the cookies.
+    pub fn new(federation: Arc<Federation>, secret: &[u8; 32]) -> Result<Self, kerberos::Error> {
+        let config = federation.config();
+        let accept = config.kerberos.as_ref().map(|kerberos| &kerberos.accept);
+        let acceptor = accept.map(|it| Acceptor::new(&it.keytab, it.http_principal.as_deref())).transpose()?;
+        let kind = if acceptor.is_some() { "kerberos" } else { "simple" };
+        Ok(Self { cookies: Cookies::new(secret, kind, config.tls.server.is_some()), federation, acceptor })
     }
 
-    fn issue(&self, user: &str, now: Duration) -> String {
-        let expiry = (now + COOKIE_LIFETIME).as_millis().to_string();
-        let fields = [("u", user), ("p", user), ("t", "simple"), ("e", &expiry)];
-        let text = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        let signature = STANDARD.encode(self.0.clone().chain_update(&text).finalize().into_bytes());
-        format!("\"{text}&s={signature}\"")
+    /// A valid cookie beats `user.name`. Each RM judges `doAs`.
+    fn believe(&self, visit: &mut Visit) -> Result<Caller, Reply> {
+        let login = match self.cookies.principal_in(visit.headers, visit.now) {
+            Some(name) => Caller::named(&name),
+            None => {
+                let claimed = valid(visit.query.get("user.name"))?.map_or_else(Caller::anonymous, Caller::named);
+                visit.owed.extend(self.cookies.issue(&claimed, visit.now).map(|cookie| (SET_COOKIE, cookie)));
+                claimed
+            }
+        };
+        Ok(visit.do_as()?.into_iter().fold(login, Caller::acting_for))
     }
 
-    fn verify(&self, cookie: &str, now: Duration) -> Option<String> {
-        let (text, signature) = cookie.trim_matches('"').rsplit_once("&s=")?;
-        self.0.clone().chain_update(text).verify_slice(&STANDARD.decode(signature).ok()?).ok()?;
-        let fields = Query::parse(text);
-        let expiry = Duration::from_millis(fields.get("e")?.parse().ok()?);
-        fields.get("u").filter(|_| now < expiry).map(str::to_owned)
-    }
-
-    fn user_in(&self, headers: &HeaderMap, now: Duration) -> Option<String> {
-        let cookies = headers
-            .get_all(COOKIE)
-            .iter()
-            .filter_map(|header| header.to_str().ok())
-            .flat_map(|header| header.split(';'));
-        cookies
-            .filter_map(|cookie| cookie.trim().strip_prefix(COOKIE_PREFIX))
-            .find_map(|cookie| self.verify(cookie, now))
+    /// Members see only the gateway's login, so the gateway judges `doAs`.
+    async fn authenticate(&self, acceptor: &Acceptor, visit: &mut Visit<'_>) -> Result<Caller, Error<Reply>> {
+        let forbidden = |error: Error<Exception>| error.map_refusal(|it| Reply::error(StatusCode::FORBIDDEN, &it));
+        let scope = self.federation.scope();
+        let login = match self.cookies.principal_in(visit.headers, visit.now) {
+            Some(principal) => scope.caller_of(&principal).map_err(forbidden)?,
+            None => {
+                let (principal, proof) = negotiate::accept(acceptor, visit.headers).await?;
+                visit.owed.extend(proof.map(|proof| (WWW_AUTHENTICATE, proof)));
+                let login = scope.caller_of(&principal).map_err(forbidden)?;
+                visit.owed.extend(self.cookies.issue(&login, visit.now).map(|cookie| (SET_COOKIE, cookie)));
+                login
+            }
+        };
+        match visit.do_as()? {
+            Some(user) => scope.act_for(login, user, visit.peer).await.map_err(forbidden),
+            None => Ok(login),
+        }
     }
 }
 
-/// Puts the `Caller` and `Origin` among the request's extensions. A valid cookie beats `user.name`, and a bad one is ignored.
-pub async fn identify(State(key): State<Arc<CookieKey>>, mut request: Request, next: Next) -> Response {
-    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let query = Query::parse(request.uri().query().unwrap_or_default());
-    let remembered = key.user_in(request.headers(), now);
-    let claimed = query.get("user.name").filter(|_| remembered.is_none());
-    let acts_for = query.get_ignoring_case("doAs").filter(|user| !user.is_empty());
-    if [claimed, acts_for]
-        .into_iter()
-        .flatten()
-        .any(|name| name.len() > LONGEST_NAME || name.contains(char::is_control))
-    {
-        let refusal = Reply::bad_request("a user's name may have up to 256 bytes, and no control characters");
-        return refusal.into_response(Format::Json).into_response();
+impl Visit<'_> {
+    fn do_as(&self) -> Result<Option<&str>, Reply> {
+        valid(self.query.get_ignoring_case("doAs").filter(|user| !user.is_empty()))
     }
-    let login = remembered.as_deref().or(claimed).map_or_else(Caller::anonymous, Caller::named);
-    let caller = acts_for.into_iter().fold(login, Caller::acting_for);
-    if let Some(&ConnectInfo::<SocketAddr>(peer)) = request.extensions().get() {
-        request.extensions_mut().insert(Origin { caller: caller.clone(), peer: peer.ip() });
+}
+
+/// Puts the `Caller` and `Origin` among the request's extensions, or refuses the request.
+pub async fn identify(
+    State(gate): State<Arc<Gate>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    if OPEN_ROUTES.contains(&request.uri().path()) {
+        return next.run(request).await;
     }
-    request.extensions_mut().insert(caller);
-    let mut response = next.run(request).await;
-    if let Some(cookie) =
-        claimed.and_then(|user| format!("{COOKIE_PREFIX}{}; Path=/; HttpOnly", key.issue(user, now)).parse().ok())
-    {
-        response.headers_mut().append(SET_COOKIE, cookie);
-    }
+    let mut visit = Visit {
+        headers: request.headers(),
+        query: Query::parse(request.uri().query().unwrap_or_default()),
+        peer: peer.ip(),
+        now: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(),
+        owed: HeaderMap::new(),
+    };
+    let caller = match &gate.acceptor {
+        Some(acceptor) => gate.authenticate(acceptor, &mut visit).await,
+        None => gate.believe(&mut visit).map_err(Error::refused),
+    };
+    let mut owed = visit.owed;
+    let mut response = match caller {
+        Ok(caller) => {
+            request.extensions_mut().insert(Origin { caller: caller.clone(), peer: peer.ip() });
+            request.extensions_mut().insert(caller);
+            next.run(request).await
+        }
+        Err(error) => {
+            let refusal = Answer::from(error);
+            if refusal.value.status == StatusCode::UNAUTHORIZED {
+                owed.insert(WWW_AUTHENTICATE, HeaderValue::from_static(negotiate::SCHEME));
+            }
+            refusal.into_response(Format::Json).into_response()
+        }
+    };
+    response.headers_mut().extend(owed);
     response
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_cookie_names_its_user_until_it_expires_and_only_under_its_own_key() {
-        let (key, now) = (CookieKey::new(&[1; 32]), Duration::from_secs(1_000));
-        let cookie = key.issue("al\"ice&u=root", now);
-
-        assert_eq!(key.verify(&cookie, now).as_deref(), Some("al\"ice&u=root"));
-        assert_eq!(key.verify(&cookie, now + COOKIE_LIFETIME), None);
-        assert_eq!(key.verify(&cookie.replacen("u=al", "u=ma", 1), now), None);
-        assert_eq!(CookieKey::new(&[2; 32]).verify(&cookie, now), None);
+fn valid(name: Option<&str>) -> Result<Option<&str>, Reply> {
+    if name.is_some_and(|name| name.len() > LONGEST_NAME || name.contains(char::is_control)) {
+        return Err(Reply::bad_request("a user's name may have up to 256 bytes, and no control characters"));
     }
+    Ok(name)
 }

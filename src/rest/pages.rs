@@ -11,7 +11,7 @@ use http::header::LOCATION;
 use http::{StatusCode, Uri};
 
 use super::reads::with_id;
-use crate::federation::{Answer, Federation};
+use crate::federation::{Answer, Federation, Origin};
 use crate::model::Caller;
 use crate::wire::rest::{Format, Reply};
 use crate::wire::xml::escape;
@@ -27,13 +27,14 @@ pub fn router() -> Router<Arc<Federation>> {
 }
 
 /// Clients fetch this to see whether an RM is active, so it waits for no member.
-async fn overview(State(federation): State<Arc<Federation>>) -> Html<String> {
+async fn overview(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>) -> Html<String> {
+    let sees_members = matches!(federation.scope().confinement_under_kerberos(&origin).await, Ok(None));
     let mut page = String::from(concat!(
         "<!doctype html><meta charset=utf-8><meta name=color-scheme content='light dark'><title>Heddle</title>",
         "<style>body{font:1rem system-ui;margin:2rem}td,th{padding:.3rem 2rem .3rem 0;text-align:left}</style>",
         "<h1>Heddle</h1><table><tr><th>Cluster<th>Health<th>Intent<th>Hadoop",
     ));
-    for cluster in federation.clusters() {
+    for cluster in federation.clusters().into_iter().filter(|_| sees_members) {
         let (name, version) = (cluster.name, escape(&cluster.version.unwrap_or_default()));
         let link = format!("<a href='/clusters/{name}/ws/v1/cluster/metrics'>{name}</a>");
         _ = write!(page, "<tr><td>{link}<td>{:?}<td>{:?}<td>{version}", cluster.health, cluster.intent);

@@ -19,6 +19,8 @@ use tokio::time::{Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
+use crate::security::tls::{Acceptor, Renewing};
+
 /// How long a client may take to send a request's head, stay idle, or leave its answer unread. An RM allows as much.
 const PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_HEAD: usize = 64 << 10;
@@ -26,7 +28,13 @@ const TOO_MANY: &[u8] =
     b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
 /// Serves until `stop` is cancelled, and then until the calls in flight have their answers.
-pub async fn serve(listener: TcpListener, router: Router, connections: u32, stop: CancellationToken) {
+pub async fn serve(
+    listener: TcpListener,
+    router: Router,
+    tls: Option<Renewing<Acceptor>>,
+    connections: u32,
+    stop: CancellationToken,
+) {
     let places = Arc::new(Semaphore::new(connections as usize));
     let shutdown = GracefulShutdown::new();
     let mut http = http1::Builder::new();
@@ -51,10 +59,17 @@ pub async fn serve(listener: TcpListener, router: Router, connections: u32, stop
             request.extensions_mut().insert(ConnectInfo(peer));
             router.clone().oneshot(request)
         });
-        let connection =
-            shutdown.watch(http.serve_connection(TokioIo::new(Impatient { stream, stalled: None }), service));
+        let (http, watcher, stream) = (http.clone(), shutdown.watcher(), Impatient { stream, stalled: None });
+        let acceptor = tls.as_ref().map(|tls| Acceptor::clone(&tls.current()));
         tokio::spawn(async move {
-            _ = connection.await;
+            match acceptor {
+                None => _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await,
+                Some(acceptor) => {
+                    if let Some(stream) = Box::pin(super::tls::accept(acceptor, stream)).await {
+                        _ = Box::pin(watcher.watch(http.serve_connection(TokioIo::new(stream), service))).await;
+                    }
+                }
+            }
             drop(place);
         });
     }

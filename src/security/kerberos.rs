@@ -149,6 +149,11 @@ impl Initiator {
         Ok(Self(Arc::new(Identity::new(Some(principal), Usage::Initiate, store)?)))
     }
 
+    /// Whoever ran `kinit`.
+    pub fn of_user() -> Result<Self, Error> {
+        Ok(Self(Arc::new(Identity::new(None, Usage::Initiate, Vec::new())?)))
+    }
+
     /// With its realm.
     pub fn principal(&self) -> &str {
         self.0.principal.as_deref().unwrap_or_default()

@@ -98,9 +98,25 @@ impl Store {
 
     /// The newest records first. To read on, pass the time and key of the last one as `before`.
     pub async fn homes(&self, before: Option<(Millis, Key)>, limit: u32) -> Result<Vec<(Key, Home)>, Error> {
-        let mut statement = select_all();
+        self.homes_of(None, before, limit).await
+    }
+
+    /// The same, for the jobs that were placed for `user` if one is given.
+    pub async fn homes_of(
+        &self,
+        user: Option<&str>,
+        before: Option<(Millis, Key)>,
+        limit: u32,
+    ) -> Result<Vec<(Key, Home)>, Error> {
+        let mut statement = select_all().sql(" WHERE TRUE");
+        if let Some(user) = user {
+            // The two databases share no JSON function, but every placement starts with its user.
+            let start = format!(r#"{{"job":{{"user":{}"#, serde_json::Value::from(user));
+            statement = statement.sql(" AND substr(placement, 1, length(").value(start.as_str());
+            statement = statement.sql(")) = ").value(start.as_str());
+        }
         if let Some((placed_at, key)) = before {
-            statement = statement.sql(" WHERE placed_at <= ").value(placed_at);
+            statement = statement.sql(" AND placed_at <= ").value(placed_at);
             statement = statement.sql(" AND (placed_at < ").value(placed_at).sql(" OR ");
             statement = statement.sql(KEY).sql(" < ").tuple(key_values(key)).sql(")");
         }

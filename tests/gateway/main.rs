@@ -1,6 +1,7 @@
 //! Tests of the real binary, over stub and built-in clusters. One target, so that it is linked once.
 #![allow(clippy::unwrap_used)]
 
+mod browsers;
 mod check;
 mod failover;
 mod identity;
@@ -10,3 +11,4 @@ mod reading;
 mod sharing;
 mod sim;
 mod support;
+mod tls;

@@ -47,9 +47,17 @@ impl Query {
         self.0.retain(|(name, _)| is_harmless(name));
     }
 
-    /// The query to send to an RM for `caller`. Every byte is encoded anew, since an RM also splits at `;`.
+    /// The query to send to a plain RM for `caller`. Every byte is encoded anew, since an RM also splits at `;`.
     pub fn upstream(&self, caller: &Caller) -> String {
-        let identity = [("user.name", caller.login()), ("doAs", caller.acts_for())];
+        match caller.is_authenticated() {
+            // The gateway has applied its own proxy-user rules.
+            true => self.with_identity(Some(caller.user()), None),
+            false => self.with_identity(caller.login(), caller.acts_for()),
+        }
+    }
+
+    pub(super) fn with_identity(&self, login: Option<&str>, do_as: Option<&str>) -> String {
+        let identity = [("user.name", login), ("doAs", do_as)];
         form_urlencoded::Serializer::new(String::new())
             .extend_pairs(self.0.iter().filter(|(name, _)| is_harmless(name)))
             .extend_pairs(identity.into_iter().filter_map(|(name, value)| Some((name, value?))))

@@ -50,9 +50,18 @@ impl Request {
         &self.path
     }
 
-    /// The encoded path and query.
+    /// The encoded path and query, for a plain RM.
     pub fn target(&self) -> String {
-        match self.query.upstream(&self.caller) {
+        self.join(self.query.upstream(&self.caller))
+    }
+
+    /// The same for a secured RM, to which the gateway has logged in as itself.
+    pub fn target_as(&self, do_as: Option<&str>) -> String {
+        self.join(self.query.with_identity(None, do_as))
+    }
+
+    fn join(&self, query: String) -> String {
+        match query {
             query if query.is_empty() => self.path.clone(),
             query => format!("{}?{query}", self.path),
         }

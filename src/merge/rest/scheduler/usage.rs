@@ -82,6 +82,12 @@ pub fn queue_usage<'a>(parts: impl IntoIterator<Item = (&'a MemberName, Part<'a>
 }
 
 impl QueueUsage {
+    /// Drops every other user, here and below.
+    pub fn confine_to(&mut self, user: &str) {
+        self.users.retain(|name, _| name == user);
+        self.queues.iter_mut().for_each(|queue| queue.confine_to(user));
+    }
+
     fn read(queue: &Json, member: &MemberName, holdings: &Holdings) -> Self {
         let path = queue.get("queuePath").text().to_owned();
         let queues: Vec<_> =

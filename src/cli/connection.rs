@@ -1,0 +1,58 @@
+//! How a command reaches a gateway or an RM that has TLS or Kerberos.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use reqwest::{RequestBuilder, Response, StatusCode};
+
+use crate::security::kerberos::{self, Initiator, Mechanism};
+use crate::security::tls::{self, ClientFiles, Identity};
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The authorities to trust for HTTPS, as PEM [default: the system's]
+    #[arg(long, global = true, env = "HEDDLE_CA", value_name = "FILE")]
+    ca: Option<PathBuf>,
+    /// A client certificate and its key, as PEM, for a server that asks for one
+    #[arg(long, global = true, env = "HEDDLE_CERTIFICATE", value_name = "FILE")]
+    certificate: Option<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{}", transport_cause(.0))]
+    Transport(#[from] reqwest::Error),
+    #[error("it needs a Kerberos ticket, so run kinit ({0})")]
+    Kerberos(#[from] kerberos::Error),
+}
+
+impl Connection {
+    pub fn client(&self, https: bool) -> Result<reqwest::Client, tls::Error> {
+        let identity = self.certificate.clone().map(|file| Identity { certificate: file.clone(), key: file });
+        let builder = crate::member::client_builder(https).connect_timeout(Duration::from_secs(5));
+        ClientFiles { ca: self.ca.clone(), identity }.client(builder)
+    }
+}
+
+/// Sends a request, and again with the user's ticket if the server asks for one.
+pub async fn send(request: RequestBuilder) -> Result<Response, Error> {
+    let again = request.try_clone();
+    let response = request.send().await?;
+    let offers = response.headers().get_all(WWW_AUTHENTICATE);
+    let is_asked = response.status() == StatusCode::UNAUTHORIZED && offers.iter().any(|offer| offer == "Negotiate");
+    let Some(again) = again.filter(|_| is_asked) else { return Ok(response) };
+    let service = format!("HTTP/{}", response.url().host_str().unwrap_or_default());
+    let (token, _) = Initiator::of_user()?.initiate(Mechanism::Spnego, &service).await?;
+    Ok(again.header(AUTHORIZATION, format!("Negotiate {}", BASE64_STANDARD.encode(token))).send().await?)
+}
+
+fn transport_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    match causes.last().map(ToString::to_string).unwrap_or_default() {
+        cause if cause.contains("UnknownIssuer") => format!("{cause} (name its authority with --ca)"),
+        cause if cause.contains("CertificateRequired") => format!("{cause} (give one with --certificate)"),
+        cause => cause,
+    }
+}

@@ -1,0 +1,76 @@
+//! The `hadoop.auth` cookie, in an RM's form and under the gateway's own key.
+
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use http::header::COOKIE;
+use http::{HeaderMap, HeaderValue};
+use sha2::Sha256;
+
+use crate::model::Caller;
+use crate::wire::rest::Query;
+
+const PREFIX: &str = "hadoop.auth=";
+const LIFETIME: Duration = Duration::from_hours(10);
+
+/// Replicas with the same secret accept each other's cookies. Moments count from the epoch.
+pub struct Cookies {
+    key: Hmac<Sha256>,
+    /// How their holders logged in. The secret outlives a switch to Kerberos, and a name taken on trust must not.
+    kind: &'static str,
+    attributes: &'static str,
+}
+
+impl Cookies {
+    pub fn new(secret: &[u8; 32], kind: &'static str, https: bool) -> Self {
+        let mut block = [0; 64];
+        block[..32].copy_from_slice(secret);
+        let attributes = if https { "Path=/; Secure; HttpOnly" } else { "Path=/; HttpOnly" };
+        Self { key: Hmac::new(&block.into()), kind, attributes }
+    }
+
+    /// A `Set-Cookie` that names the caller's login, and never whom it acts for.
+    pub fn issue(&self, caller: &Caller, now: Duration) -> Option<HeaderValue> {
+        let expiry = (now + LIFETIME).as_millis().to_string();
+        let fields = [("u", caller.login()?), ("p", caller.login_principal()?), ("t", self.kind), ("e", &expiry)];
+        let text = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        let signature = BASE64_STANDARD.encode(self.key.clone().chain_update(&text).finalize().into_bytes());
+        format!("{PREFIX}\"{text}&s={signature}\"; {}", self.attributes).parse().ok()
+    }
+
+    /// The full name in the first valid cookie. As on an RM, a bad one is ignored.
+    pub fn principal_in(&self, headers: &HeaderMap, now: Duration) -> Option<String> {
+        let lines = headers.get_all(COOKIE).iter().filter_map(|header| header.to_str().ok());
+        let mut cookies = lines.flat_map(|line| line.split(';'));
+        cookies.find_map(|cookie| self.verify(cookie.trim().strip_prefix(PREFIX)?, now))
+    }
+
+    fn verify(&self, cookie: &str, now: Duration) -> Option<String> {
+        let (text, signature) = cookie.trim_matches('"').rsplit_once("&s=")?;
+        // It compares in constant time.
+        self.key.clone().chain_update(text).verify_slice(&BASE64_STANDARD.decode(signature).ok()?).ok()?;
+        let fields = Query::parse(text);
+        let expiry = Duration::from_millis(fields.get("e")?.parse().ok()?);
+        fields.get("p").filter(|_| now < expiry && fields.get("t") == Some(self.kind)).map(str::to_owned)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cookie_names_its_login_until_it_expires_and_only_under_its_own_key_and_kind() {
+        let (cookies, now) = (Cookies::new(&[1; 32], "simple", false), Duration::from_secs(1_000));
+        let issued = cookies.issue(&Caller::named("al\"ice&p=root").acting_for("bob"), now).unwrap();
+        let sent = |cookie: &str| HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]);
+        let cookie = issued.to_str().unwrap();
+
+        assert_eq!(cookies.principal_in(&sent(cookie), now).as_deref(), Some("al\"ice&p=root"));
+        assert_eq!(cookies.principal_in(&sent(cookie), now + LIFETIME), None);
+        assert_eq!(cookies.principal_in(&sent(&cookie.replacen("p=al", "p=ma", 1)), now), None);
+        assert_eq!(Cookies::new(&[2; 32], "simple", false).principal_in(&sent(cookie), now), None);
+        assert_eq!(Cookies::new(&[1; 32], "kerberos", false).principal_in(&sent(cookie), now), None);
+    }
+}
