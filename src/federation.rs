@@ -45,6 +45,7 @@ pub struct Federation {
     roster: ArcSwap<Roster>,
     store: Store,
     homes: Homes,
+    last_tree: rest::LastTree,
     /// As last read from the store.
     intents: tokio::sync::Mutex<Intents>,
     groups: SystemGroups,
@@ -74,6 +75,7 @@ impl Federation {
             roster: ArcSwap::from_pointee(Roster::default().renewed(config)?),
             store,
             homes: Homes::default(),
+            last_tree: rest::LastTree::default(),
             intents: tokio::sync::Mutex::default(),
             groups: SystemGroups::default(),
             placing: parking_lot::Mutex::default(),

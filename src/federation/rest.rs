@@ -17,6 +17,8 @@ pub use documents::Merged;
 use http::StatusCode;
 pub use writes::Change;
 
+pub(super) use scheduler::LastTree;
+
 use super::answer::from_member;
 use super::{Answer, Error, Scope};
 use crate::member::{Member, Write};

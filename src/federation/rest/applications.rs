@@ -72,7 +72,7 @@ impl Scope<'_> {
     /// `None` if the member is known to lack the queue: what that means is then for the member to say.
     async fn queue_filter(&self, member: &Member, caller: &Caller, queue: &str) -> Option<QueueFilter> {
         let fetched = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await;
-        match fetched.as_ref().read(|document| SCHEDULER.open(document)) {
+        match fetched.as_ref().read(|document| SCHEDULER.open_folded(document)) {
             Outcome::Answered(tree) if !tree.is_empty() => {
                 Some(QueueFilter::new(queue, &tree)).filter(QueueFilter::knows_queue)
             }

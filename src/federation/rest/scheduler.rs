@@ -1,8 +1,12 @@
+use std::sync::Arc;
+
 use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::sync::OnceCell;
 
 use super::RestResult;
-use crate::federation::Scope;
-use crate::federation::fan_out::Kind;
+use crate::federation::fan_out::{Kind, Outcomes};
+use crate::federation::{Answer, Scope};
 use crate::member::Member;
 use crate::merge::rest::scheduler::{self, Part, SizeSource, Sizes};
 use crate::model::{Absence, Caller, Failure, Outcome};
@@ -11,6 +15,7 @@ use crate::wire::rest::{Reply, Request, Shape, Unreadable};
 pub(in crate::federation) const SCHEDULER: Shape = Shape::Wrapped("scheduler");
 
 /// One member's scheduler document, and the sizes of its partitions if the document lacks them.
+#[derive(Clone)]
 pub(in crate::federation) struct SizedTree {
     document: Bytes,
     sizes: Sizes,
@@ -18,7 +23,26 @@ pub(in crate::federation) struct SizedTree {
 
 impl SizedTree {
     pub fn open(&self) -> Result<Part<'_>, Unreadable> {
-        Ok(Part { document: SCHEDULER.open(&self.document)?, sizes: self.sizes.clone() })
+        Ok(Part { document: SCHEDULER.open_folded(&self.document)?, sizes: self.sizes.clone() })
+    }
+}
+
+/// The merge of whole, readable answers, once a reader has made it.
+type SharedMerge = Arc<OnceCell<Option<Answer<Reply>>>>;
+
+/// Lets readers that shared every fetch share the merge too, which costs more than the fetches.
+#[derive(Default)]
+pub(in crate::federation) struct LastTree(Mutex<(Vec<SizedTree>, SharedMerge)>);
+
+impl LastTree {
+    /// Documents count as the same only if they are the same buffers. Keeping those keeps their addresses unique.
+    fn of(&self, trees: Vec<SizedTree>) -> SharedMerge {
+        let mut last = self.0.lock();
+        let same = |(a, b): (&SizedTree, &SizedTree)| std::ptr::eq(&*a.document, &*b.document) && a.sizes == b.sizes;
+        if last.0.len() != trees.len() || !last.0.iter().zip(&trees).all(same) {
+            *last = (trees, SharedMerge::default());
+        }
+        last.1.clone()
     }
 }
 
@@ -28,17 +52,15 @@ impl Scope<'_> {
             return self.read_cluster(request, super::Route::of(SCHEDULER)).await;
         }
         let outcomes = self.fan_out(|member| self.sized_tree(member, request)).await;
-        let parts = outcomes.read(SizedTree::open);
-        let has_queues = |part: &Part| scheduler::Kind::of(&part.document) != scheduler::Kind::Other;
-        let any_has_queues = parts.answers().any(has_queues);
-        let parts = parts.and_then(|part| {
-            if any_has_queues && !has_queues(&part) && !part.document.is_empty() {
-                Failure::unsent(Absence::Unsupported, "its scheduler has no queues to merge").into()
-            } else {
-                Outcome::Answered(part)
-            }
-        });
-        Ok(parts.settle(Kind::Total)?.map(|parts| SCHEDULER.close(scheduler::merge(parts.values))))
+        let trees: Vec<_> = outcomes.answers().cloned().collect();
+        if trees.len() < self.members().len() {
+            return merge(&outcomes);
+        }
+        let shared = self.federation.last_tree.of(trees);
+        match shared.get_or_init(async || merge(&outcomes).ok().filter(|answer| answer.missing.is_empty())).await {
+            Some(answer) => Ok(answer.clone()),
+            None => merge(&outcomes),
+        }
     }
 
     pub(super) async fn sized_tree(&self, member: &Member, request: &Request) -> Outcome<SizedTree, Reply> {
@@ -52,20 +74,35 @@ impl Scope<'_> {
 
     async fn sizes(&self, member: &Member, caller: &Caller, document: &Bytes) -> Result<Sizes, Failure> {
         let self_contained = has_effective_resources(document);
-        let source = (!self_contained).then(|| scheduler::size_source(&SCHEDULER.open(document).ok()?)).flatten();
+        let source =
+            (!self_contained).then(|| scheduler::size_source(&SCHEDULER.open_folded(document).ok()?)).flatten();
         let Some(source) = source else { return Ok(Sizes::new()) };
         let (route, shape) = match source {
             SizeSource::Metrics => ("metrics", Shape::Wrapped("clusterMetrics")),
             SizeSource::Nodes => ("nodes", Shape::Wrapped("nodes")),
         };
         let fetched = member.read(&Request::api(caller, &[route]), self.arrived).await;
-        match fetched.as_ref().read(|document| shape.open(document)) {
+        match fetched.as_ref().read(|document| shape.open_folded(document)) {
             Outcome::Answered(content) => Ok(scheduler::sizes(source, &content)),
             Outcome::Failed(failure) if failure.absence != Absence::Invalid => Err(failure),
             // It will never say. Its queues are still worth showing.
             _ => Ok(Sizes::new()),
         }
     }
+}
+
+fn merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {
+    let parts = outcomes.read(SizedTree::open);
+    let has_queues = |part: &Part| scheduler::Kind::of(&part.document) != scheduler::Kind::Other;
+    let any_has_queues = parts.answers().any(has_queues);
+    let parts = parts.and_then(|part| {
+        if any_has_queues && !has_queues(&part) && !part.document.is_empty() {
+            Failure::unsent(Absence::Unsupported, "its scheduler has no queues to merge").into()
+        } else {
+            Outcome::Answered(part)
+        }
+    });
+    Ok(parts.settle(Kind::Total)?.map(|parts| SCHEDULER.close(scheduler::merge(parts.values))))
 }
 
 /// A glance that saves parsing the document twice.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use indexmap::IndexMap;
 
 use crate::wire::json::Json;
+use crate::wire::rest::resource;
 
 /// The rule for each group of fields. A field that no rule names, known or not, comes from the first part that has it.
 pub type Table = &'static [(Rule, &'static [&'static str])];
@@ -32,21 +33,35 @@ pub enum Rule {
     With(for<'a> fn(&[Part<'_, 'a>]) -> Json<'a>),
 }
 
-pub const ADD_RESOURCES: Rule = Rule::Record(&[
-    (Rule::Sum, &["memory", "vCores"]),
-    (
-        Rule::Record(&[(Rule::Keyed(&["name"], &[(Rule::Sum, &["value"])]), &["resourceInformation"])]),
-        &["resourceInformations"],
-    ),
-]);
+pub const ADD_RESOURCES: Rule =
+    Rule::Record(&[(Rule::Sum, &["memory", "vCores"]), (Rule::With(add_types), &[resource::TYPES])]);
+pub const GREATEST_RESOURCES: Rule =
+    Rule::Record(&[(Rule::Max, &["memory", "vCores"]), (Rule::With(greatest_types), &[resource::TYPES])]);
 
-pub const GREATEST_RESOURCES: Rule = Rule::Record(&[
-    (Rule::Max, &["memory", "vCores"]),
-    (
-        Rule::Record(&[(Rule::Keyed(&["name"], &[(Rule::Max, &["value"])]), &["resourceInformation"])]),
-        &["resourceInformations"],
-    ),
-]);
+fn add_types<'a>(parts: &[Part<'_, 'a>]) -> Json<'a> {
+    types(parts, add, &[(Rule::Keyed(&["name"], &[(Rule::Sum, &["value"])]), &["resourceInformation"])])
+}
+
+fn greatest_types<'a>(parts: &[Part<'_, 'a>]) -> Json<'a> {
+    types(parts, i64::max, &[(Rule::Keyed(&["name"], &[(Rule::Max, &["value"])]), &["resourceInformation"])])
+}
+
+/// Merges lists of resource types by `table`, or to the same effect by `combine` while they are still folded.
+fn types<'a>(parts: &[Part<'_, 'a>], combine: fn(i64, i64) -> i64, table: Table) -> Json<'a> {
+    if !parts.iter().any(|part| matches!(part.value, Json::Folded(_))) {
+        return record(parts, table);
+    }
+    let quickly = parts[1..].iter().try_fold(parts[0].value.clone(), |sum, part| match (&sum, part.value) {
+        (Json::Folded(sum), Json::Folded(next)) => {
+            Some(Json::Folded(resource::combine_folded(sum, next, combine)?.into()))
+        }
+        _ => None,
+    });
+    quickly.unwrap_or_else(|| {
+        let trees: Vec<_> = parts.iter().map(|part| part.value.unfold().into_owned()).collect();
+        Json::Folded(merge(&trees, table).to_string().into())
+    })
+}
 
 /// One member's value, and how much that member counts in a mean.
 #[derive(Clone, Copy)]
@@ -145,25 +160,23 @@ pub fn group<'p, 'a, Key: std::hash::Hash + Eq>(
     groups
 }
 
+/// The greatest `int` and the greatest `long` both stand for "no limit", and stay so.
+fn add(a: i64, b: i64) -> i64 {
+    let (sum, no_limit) = (a.saturating_add(b), i64::from(i32::MAX));
+    if sum < i64::MAX && [a, b].contains(&no_limit) { no_limit } else { sum }
+}
+
 fn sum<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
     let (mut whole, mut fraction, mut first) = (0_i64, None, None);
-    let mut int_without_limit = false;
     for Part { value, .. } in parts {
-        match (value.as_i64(), value.as_f64()) {
-            (Some(number), _) => {
-                int_without_limit |= number == i64::from(i32::MAX);
-                whole = whole.saturating_add(number);
-            }
-            (None, Some(number)) => *fraction.get_or_insert(0.0) += number,
-            (None, None) => continue,
+        match value.as_i64() {
+            Some(number) => whole = add(whole, number),
+            None if value.as_f64().is_none() => continue,
+            None => *fraction.get_or_insert(0.0) += value.as_f64().unwrap_or_default(),
         }
         first.get_or_insert(value);
     }
-    let total = match fraction {
-        Some(fraction) => Json::float(whole as f64 + fraction),
-        None if int_without_limit && whole < i64::MAX => i64::from(i32::MAX).into(),
-        None => whole.into(),
-    };
+    let total = fraction.map_or_else(|| whole.into(), |fraction| Json::float(whole as f64 + fraction));
     Some(if matches!(first?, Json::String(_)) { total.text().to_owned().into() } else { total })
 }
 

@@ -38,6 +38,7 @@ impl<'a> Reader<'a> {
         self.offset
     }
 
+    #[cold]
     pub fn error(&self, problem: &'static str) -> Error {
         Error { offset: self.offset, problem }
     }
@@ -66,35 +67,65 @@ impl<'a> Reader<'a> {
         self.sequence(b'[', b']', item)
     }
 
+    #[inline]
     pub fn string(&mut self) -> Result<Cow<'a, str>, Error> {
         self.expect(b'"', "expected a string")?;
         let start = self.offset;
-        let mut escaped = false;
+        match self.plain_string_end() {
+            Some(end) => Ok(Cow::Borrowed(&self.text[start..end])),
+            None => self.escaped_string().map(Cow::Owned),
+        }
+    }
+
+    #[inline]
+    fn skip_string(&mut self) -> Result<(), Error> {
+        self.expect(b'"', "expected a string")?;
+        if self.plain_string_end().is_none() {
+            self.escaped_string()?;
+        }
+        Ok(())
+    }
+
+    /// Moves past the rest of a string, if it has no escapes.
+    #[inline]
+    fn plain_string_end(&mut self) -> Option<usize> {
+        let rest = self.text.as_bytes().get(self.offset..)?;
+        let length = quote_or_backslash(rest).filter(|stop| rest[*stop] == b'"')?;
+        self.offset += length + 1;
+        Some(self.offset - 1)
+    }
+
+    #[cold]
+    fn escaped_string(&mut self) -> Result<String, Error> {
+        let start = self.offset;
         loop {
             let rest = self.text.as_bytes().get(self.offset..).unwrap_or_default();
             let stop = quote_or_backslash(rest).ok_or_else(|| self.error("a string is not closed"))?;
             self.offset += stop + 1;
             if rest[stop] == b'"' {
-                break;
+                return unescape(&self.text[start..self.offset - 1]).ok_or_else(|| self.error("a bad escape"));
             }
-            escaped = true;
             self.offset += 1;
         }
-        let raw = &self.text[start..self.offset - 1];
-        if escaped { unescape(raw).map(Cow::Owned).ok_or_else(|| self.error("a bad escape")) } else { Ok(raw.into()) }
     }
 
     /// The text of a number, `true`, `false` or `null`.
     pub fn literal(&mut self) -> Result<&'a str, Error> {
         self.peek();
-        let rest = &self.text.as_bytes()[self.offset..];
-        let length = match rest {
+        let start = self.offset;
+        self.skip_literal()?;
+        Ok(&self.text[start..self.offset])
+    }
+
+    #[inline]
+    fn skip_literal(&mut self) -> Result<(), Error> {
+        let rest = self.text.as_bytes().get(self.offset..).unwrap_or_default();
+        self.offset += match rest {
             [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
             [b'f', b'a', b'l', b's', b'e', ..] => 5,
             _ => number_length(rest).ok_or_else(|| self.error("expected a value"))?,
         };
-        self.offset += length;
-        Ok(&self.text[self.offset - length..self.offset])
+        Ok(())
     }
 
     /// The text of a string or a literal. Any other value is skipped, and reads as empty.
@@ -106,15 +137,35 @@ impl<'a> Reader<'a> {
         }
     }
 
+    #[inline]
     pub fn skip(&mut self) -> Result<(), Error> {
-        match self.kind()? {
-            Kind::Object => self.object(|reader, _| reader.skip()),
-            Kind::Array => self.array(Self::skip),
-            Kind::String => self.string().map(drop),
-            Kind::Literal => self.literal().map(drop),
+        match self.peek() {
+            Some(b'"') => self.skip_string(),
+            Some(b'{' | b'[') => self.skip_nested(),
+            _ => self.skip_literal(),
         }
     }
 
+    fn skip_nested(&mut self) -> Result<(), Error> {
+        if self.peek() == Some(b'[') {
+            return self.array(Self::skip);
+        }
+        self.sequence(b'{', b'}', |reader| {
+            reader.skip_string()?;
+            reader.expect(b':', "expected a colon")?;
+            reader.skip()
+        })
+    }
+
+    /// Skips a value, and gives its text.
+    pub fn raw(&mut self) -> Result<&'a str, Error> {
+        self.peek();
+        let start = self.offset;
+        self.skip()?;
+        Ok(&self.text[start..self.offset])
+    }
+
+    #[inline]
     fn sequence(
         &mut self,
         open: u8,
@@ -137,6 +188,7 @@ impl<'a> Reader<'a> {
         self.expect(close, "expected a comma or a closing bracket")
     }
 
+    #[inline]
     fn expect(&mut self, byte: u8, problem: &'static str) -> Result<(), Error> {
         if self.peek() != Some(byte) {
             return Err(self.error(problem));
@@ -146,17 +198,20 @@ impl<'a> Reader<'a> {
     }
 
     /// The next byte that is not white space.
+    #[inline]
     fn peek(&mut self) -> Option<u8> {
         loop {
-            match *self.text.as_bytes().get(self.offset)? {
-                b' ' | b'\n' | b'\r' | b'\t' => self.offset += 1,
-                byte => return Some(byte),
+            let byte = *self.text.as_bytes().get(self.offset)?;
+            if byte > b' ' || !matches!(byte, b' ' | b'\n' | b'\r' | b'\t') {
+                return Some(byte);
             }
+            self.offset += 1;
         }
     }
 }
 
 /// Tests eight bytes at a time. Most strings are too short to repay the set-up of a vector search.
+#[inline]
 fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
     const ONES: u64 = u64::from_ne_bytes([1; 8]);
     let equal_to = |word: u64, byte: u8| {
@@ -174,6 +229,7 @@ fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
     tail.iter().position(|byte| matches!(byte, b'"' | b'\\')).map(|index| 8 * words.len() + index)
 }
 
+#[inline]
 fn number_length(bytes: &[u8]) -> Option<usize> {
     let digits_end = |start: usize| {
         let count = bytes.get(start..)?.iter().take_while(|byte| byte.is_ascii_digit()).count();

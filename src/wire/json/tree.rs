@@ -13,6 +13,8 @@ pub enum Json<'a> {
     String(Cow<'a, str>),
     Array(Vec<Json<'a>>),
     Object(Object<'a>),
+    /// The text of a value that [`Json::parse_folded`] left whole. The accessors do not look inside.
+    Folded(Cow<'a, str>),
 }
 
 /// Fields in order. A key may repeat.
@@ -20,19 +22,39 @@ pub type Object<'a> = Vec<(Cow<'a, str>, Json<'a>)>;
 
 impl<'a> Json<'a> {
     pub fn parse(text: &'a str) -> Result<Self, Error> {
-        Reader::document(text, Self::read)
+        Reader::document(text, |reader| Self::read(reader, None))
     }
 
-    fn read(reader: &mut Reader<'a>) -> Result<Self, Error> {
+    /// Builds no tree for the values of `key`, where those are most of a document and mostly pass unread.
+    pub fn parse_folded(text: &'a str, key: &str) -> Result<Self, Error> {
+        Reader::document(text, |reader| Self::read(reader, Some(key)))
+    }
+
+    /// The tree of a folded value. Any other is itself.
+    pub fn unfold(&self) -> Cow<'_, Json<'_>> {
+        match self {
+            Self::Folded(text) => Cow::Owned(Json::parse(text).unwrap_or_default()),
+            tree => Cow::Borrowed(tree),
+        }
+    }
+
+    fn read(reader: &mut Reader<'a>, folded: Option<&str>) -> Result<Self, Error> {
         Ok(match reader.kind()? {
             Kind::Object => {
                 let mut fields = Vec::new();
-                reader.object(|reader, key| Self::read(reader).map(|value| fields.push((key, value))))?;
+                reader.object(|reader, key| {
+                    let fold = folded == Some(&key) && reader.kind()? == Kind::Object;
+                    fields.push((
+                        key,
+                        if fold { Self::Folded(reader.raw()?.into()) } else { Self::read(reader, folded)? },
+                    ));
+                    Ok(())
+                })?;
                 Self::Object(fields)
             }
             Kind::Array => {
                 let mut items = Vec::new();
-                reader.array(|reader| Self::read(reader).map(|item| items.push(item)))?;
+                reader.array(|reader| Self::read(reader, folded).map(|item| items.push(item)))?;
                 Self::Array(items)
             }
             Kind::String => Self::String(reader.string()?),
@@ -111,7 +133,7 @@ impl<'a> Json<'a> {
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Null => true,
-            Self::Bool(_) | Self::Number(_) => false,
+            Self::Bool(_) | Self::Number(_) | Self::Folded(_) => false,
             Self::String(text) => text.is_empty(),
             Self::Array(items) => items.is_empty(),
             Self::Object(fields) => fields.is_empty(),
@@ -124,7 +146,7 @@ impl<'a> Json<'a> {
             Self::Number(text) | Self::String(text) => text,
             Self::Bool(true) => "true",
             Self::Bool(false) => "false",
-            Self::Null | Self::Array(_) | Self::Object(_) => "",
+            Self::Null | Self::Array(_) | Self::Object(_) | Self::Folded(_) => "",
         }
     }
 
@@ -146,6 +168,7 @@ impl<'a> Json<'a> {
         match self {
             Self::Null => out.push_str("null"),
             Self::Bool(_) | Self::Number(_) => out.push_str(self.text()),
+            Self::Folded(text) => out.push_str(text),
             Self::String(text) => write_string(text, out),
             Self::Array(items) => write_sequence(['[', ']'], items, out, Self::write),
             Self::Object(fields) => write_sequence(['{', '}'], fields, out, |(key, value), out| {

@@ -1,10 +1,27 @@
 //! A resource record. It holds memory and cores twice: as fields of their own, and in the list of all types.
 
+use std::borrow::Cow;
+use std::fmt::Write;
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
 use crate::model::Resource;
 use crate::wire::json::Json;
 
+/// The key of the list of all types.
+pub const TYPES: &str = "resourceInformations";
+
+/// Finds where each amount starts in a folded list of types.
+static AMOUNT: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""value":"#));
+
 pub fn read(record: &Json) -> Resource {
-    let listed = record.get("resourceInformations").list("resourceInformation");
+    let types = match record.get(TYPES) {
+        // Memory and cores are always there, and the record's own fields give those.
+        Json::Folded(text) if AMOUNT.find_iter(text.as_bytes()).count() <= 2 => Cow::Owned(Json::Null),
+        types => types.unfold(),
+    };
+    let listed = types.list("resourceInformation");
     let mut resource: Resource =
         listed.filter_map(|info| Some((info.get("name").text(), info.get("value").as_i64()?))).collect();
     for (name, key) in [(Resource::MEMORY, "memory"), (Resource::VCORES, "vCores")] {
@@ -32,6 +49,25 @@ pub fn write(resource: &Resource) -> Json<'static> {
     Json::object([
         ("memory", resource.memory_mb().into()),
         ("vCores", resource.vcores().into()),
-        ("resourceInformations", Json::object([("resourceInformation", Json::Array(names.map(info).collect()))])),
+        (TYPES, Json::object([("resourceInformation", Json::Array(names.map(info).collect()))])),
     ])
+}
+
+/// Combines the amounts of two folded lists of types, if they differ in nothing else. Nearly all do.
+pub fn combine_folded(mut left: &str, mut right: &str, combine: fn(i64, i64) -> i64) -> Option<String> {
+    let mut out = String::with_capacity(left.len() + 8);
+    while let Some(found) = AMOUNT.find(left.as_bytes()) {
+        let (common, rest) = left.split_at(found + AMOUNT.needle().len());
+        let ((ours, after_ours), (theirs, after_theirs)) =
+            (leading_amount(rest)?, leading_amount(right.strip_prefix(common)?)?);
+        out.push_str(common);
+        _ = write!(out, "{}", combine(ours, theirs));
+        (left, right) = (after_ours, after_theirs);
+    }
+    (left == right).then(|| out + left)
+}
+
+fn leading_amount(text: &str) -> Option<(i64, &str)> {
+    let (amount, rest) = text.split_at(text.bytes().position(|byte| matches!(byte, b',' | b'}'))?);
+    Some((amount.parse().ok()?, rest))
 }

@@ -22,7 +22,15 @@ impl Shape {
 
     /// The content of a document of any version, without its root key.
     pub fn open(self, document: &[u8]) -> Result<Json<'_>, Unreadable> {
-        let mut document = Json::parse(str::from_utf8(document)?)?;
+        self.content(Json::parse(str::from_utf8(document)?)?)
+    }
+
+    /// The same for a typed document that is full of resource records. Their lists of types stay folded.
+    pub fn open_folded(self, document: &[u8]) -> Result<Json<'_>, Unreadable> {
+        self.content(Json::parse_folded(str::from_utf8(document)?, super::resource::TYPES)?)
+    }
+
+    fn content(self, mut document: Json<'_>) -> Result<Json<'_>, Unreadable> {
         let lone_key = document.fields().len() == 1;
         let wrapped = matches!(self, Self::Wrapped(_));
         if let Some(content) = document.get_mut(self.root()).filter(|_| wrapped || lone_key) {
@@ -62,7 +70,7 @@ fn loosen_fields(fields: &mut crate::wire::json::Object) {
 
 fn loosen(value: &mut Json) {
     match value {
-        Json::Null | Json::String(_) => {}
+        Json::Null | Json::String(_) | Json::Folded(_) => {}
         Json::Bool(_) | Json::Number(_) => *value = value.text().to_owned().into(),
         Json::Array(items) => {
             items.iter_mut().for_each(loosen);

@@ -26,7 +26,7 @@ fn open<'a>(root: &'static str, text: &'a str) -> Json<'a> {
 }
 
 fn part(text: &str) -> Part<'_> {
-    Part { document: open("scheduler", text), sizes: Sizes::new() }
+    Part { document: Shape::Wrapped("scheduler").open_folded(text.as_bytes()).unwrap(), sizes: Sizes::new() }
 }
 
 fn value(json: &Json) -> Value {
@@ -124,4 +124,22 @@ fn a_queue_that_one_member_lacks_has_no_share_of_that_member() {
         .collect();
     assert_eq!(shares, [("default", 40.0), ("locked", 5.0), ("plan", 10.0), ("prod", 40.0), ("other", 5.0)]);
     assert!(queues[0].get("queues").is_none());
+}
+
+#[test]
+fn folded_trees_merge_as_whole_ones_do() {
+    let names = [
+        "3.4.2/scheduler",
+        "3.3.6/scheduler",
+        "3.4.2-fair/scheduler",
+        "merge/capacity-a-scheduler",
+        "merge/fair-a-scheduler",
+    ];
+    let texts = names.map(|name| recordings::rest(&format!("{name}.json")));
+    let whole = |text| Part { document: open("scheduler", text), sizes: Sizes::new() };
+    for (a, b) in texts.iter().flat_map(|a| texts.iter().map(move |b| (a, b))) {
+        assert!(
+            merge(vec![part(a), part(b), part(a)]).to_string() == merge(vec![whole(a), whole(b), whole(a)]).to_string()
+        );
+    }
 }
