@@ -229,7 +229,7 @@ impl App {
     pub fn progress(&self, now: i64) -> f32 {
         match (self.run.as_ref().and_then(|run| run.since), self.job.run_ms) {
             (Some(since), Some(length)) => ((now - since) as f32 / length.max(1) as f32).min(1.0),
-            _ => f32::from(self.state == AppState::Finished || self.state == AppState::Killed && self.launched > 0),
+            _ => f32::from(self.state == AppState::Finished || self.has_ended() && self.launched > 0),
         }
     }
 }

@@ -45,7 +45,9 @@ impl Limits<'_> {
 
     /// The part of the minimum that is not in use.
     pub fn available(self) -> Size {
-        let under = self.scale.compare(self.minimum(), self.used()).is_gt();
+        // Here alone Hadoop takes shares of the whole cluster, not of the partition.
+        let scale = Scale { total: self.cluster.nodes.cluster_total(), ..self.scale };
+        let under = scale.compare(self.minimum(), self.used()).is_gt();
         if under { self.minimum().beyond(self.used()) } else { Size::ZERO }
     }
 

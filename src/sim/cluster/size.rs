@@ -170,7 +170,7 @@ impl Scale {
     /// `part` over `whole`, or 0 where that is no number.
     pub fn ratio(self, part: Size, whole: Size) -> f32 {
         let ratio = match self.dominant {
-            true => self.shares(part)[0] as f32 / self.shares(whole)[0] as f32,
+            true => (self.shares(part)[0] / self.shares(whole)[0]) as f32,
             false => part.memory() as f32 / whole.memory() as f32,
         };
         if ratio.is_finite() { ratio } else { 0.0 }

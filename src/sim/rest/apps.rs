@@ -126,7 +126,7 @@ pub fn attempts(cluster: &Cluster, call: &Call) -> Outcome {
             "blacklistedNodes": "",
             "nodesBlacklistedBySystem": master.map(|_| ""),
             "appAttemptId": attempt.id.to_string(),
-            "exportPorts": master.map(|_| "null"),
+            "exportPorts": if master.is_some() { "null" } else { "" },
             "appAttemptState": attempt.state.name(),
         }
     });
