@@ -145,7 +145,7 @@ public class Stage {
         exit(host, container, 1);
       } else {
         var status = FinalApplicationStatus.valueOf(outcome.toUpperCase(Locale.ROOT));
-        var finish = FinishApplicationMasterRequest.newInstance(status, "", "");
+        var finish = FinishApplicationMasterRequest.newInstance(status, outcome.equals("failed") ? "The simulated job failed." : "", "");
         while (!master.finishApplicationMaster(finish).getIsUnregistered()) Thread.sleep(20);
         exit(host, container, 0);
       }
