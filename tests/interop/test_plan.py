@@ -10,7 +10,7 @@ from lab.gateway import heddle
 from random_trees import RandomTree
 
 VERSION = "3.4.2"
-TREES = int(os.environ.get("HEDDLE_PLAN_TREES", "700"))
+TREES = int(os.environ.get("HEDDLE_PLAN_TREES", "800"))
 
 
 def ask_hadoop(trees, folder):

@@ -88,7 +88,7 @@ def leaves(rest, reply):
 
 
 def differences(real, simulated, ignored=()):
-    pattern = re.compile('|'.join([*ALWAYS_DIFFERENT, *ignored]))
+    pattern = re.compile("|".join([*ALWAYS_DIFFERENT, *ignored]))
     pairs = {path: (real.get(path), simulated.get(path)) for path in real | simulated}
     unequal = {path: pair for path, pair in pairs.items() if pair[0] != pair[1]}
     return {path: pair for path, pair in unequal.items() if not pattern.search(path)}
@@ -216,7 +216,11 @@ def test_a_day_in_the_life_of_a_cluster(twins):
     twins.await_state(waiting, "RUNNING")
     twins.compare("a kill makes room")
 
-    for outcome, state in (("succeeded", "FINISHED"), ("failed", "FINISHED"), ("crashed", "FAILED")):
+    for outcome, state in (
+        ("succeeded", "FINISHED"),
+        ("failed", "FINISHED"),
+        ("crashed", "FAILED"),
+    ):
         brief = twins.submit("bob", "default", "seconds=1", f"outcome={outcome}")
         twins.await_state(brief, state)
     twins.await_state(twins.submit("bob", "nowhere"), "FAILED")
@@ -240,6 +244,5 @@ def test_a_day_in_the_life_of_a_cluster(twins):
     # Hadoop never takes a moved application off its first queue's count.
     twins.compare("idle, and a node has left", [*STALE_UNDER_LOAD, r"q1=default.*/running_0"])
 
-    open("/tmp/plansrc/found.json", "w").write(json.dumps(twins.found))
     assert twins.found == {}
     assert twins.compared > 10_000
