@@ -16,17 +16,19 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use crate::config::Listeners;
 use crate::federation::{Answer, Error, Federation, Origin, Scope};
 use crate::model::Caller;
 use crate::wire::rest::{Format, Query, Reply};
 
 /// `leaving` is cancelled when the gateway is about to stop.
-pub fn router(federation: Arc<Federation>, leaving: CancellationToken) -> Router {
+pub fn router(federation: Arc<Federation>, listeners: Listeners, leaving: CancellationToken) -> Router {
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(async move || ready(&leaving)))
         .route("/heddle/v1/clusters", get(clusters))
         .route("/heddle/v1/queues", get(queues))
+        .route(Listeners::ROUTE, get(async move || Json(listeners)))
         .merge(inventory::router())
         .merge(operator::router())
         .merge(history::router())

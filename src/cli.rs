@@ -1,10 +1,12 @@
 //! The commands: parse the arguments, wire the layers together, and report the result.
 
 mod check;
+mod client_config;
 mod cluster;
 mod connection;
 mod demo;
 mod plan;
+mod ports;
 mod remote;
 mod route;
 mod serve;
@@ -40,6 +42,8 @@ enum Command {
     Route(route::Arguments),
     /// Run one simulated cluster
     Sim(sim::Arguments),
+    /// Print the yarn-site.xml that points clients at the gateway
+    ClientConfig(client_config::Arguments),
     /// Show what each queue of a capacity-scheduler.xml really gets
     Plan(plan::Arguments),
 }
@@ -70,6 +74,7 @@ async fn run(command: Command) -> Result<(), Failure> {
         Command::Cluster(arguments) => cluster::run(arguments).await,
         Command::Route(arguments) => route::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,
+        Command::ClientConfig(arguments) => client_config::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
     }
 }

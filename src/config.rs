@@ -3,6 +3,8 @@
 mod address;
 mod file;
 mod hadoop;
+mod listeners;
+mod masters;
 mod members;
 mod operating;
 mod routes;
@@ -13,6 +15,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 pub use address::{WebAddress, listen_address};
+pub use listeners::Listeners;
+pub use masters::Masters;
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use operating::{Groups, Operators, Shutdown, Store};
 pub use sections::{Http, Limits, Listen, Merge, Probe, Profiles, Reads};
@@ -29,6 +33,7 @@ pub struct Config {
     pub http: Http,
     pub reads: Reads,
     pub merge: Merge,
+    pub masters: Masters,
     pub limits: Limits,
     pub routes: Routes,
     pub survey_interval: Duration,
@@ -85,6 +90,8 @@ impl Config {
             ("[listen]", self.listen != new.listen),
             ("store.url", self.store.url != new.store.url),
             ("limits.http_connections", self.limits.http_connections != new.limits.http_connections),
+            ("limits.rpc_connections", self.limits.rpc_connections != new.limits.rpc_connections),
+            ("limits.relayed_connections", self.limits.relayed_connections != new.limits.relayed_connections),
         ];
         changes.into_iter().find_map(|(key, changed)| changed.then_some(key))
     }

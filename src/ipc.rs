@@ -3,12 +3,14 @@
 mod client;
 mod frame;
 mod handshake;
+mod intercept;
 mod pool;
 mod refusal;
 mod server;
 #[cfg(test)]
 mod tests;
 
+pub use intercept::Intercepted;
 pub use pool::{Pool, PoolLimits};
-pub use refusal::Refusal;
+pub use refusal::{Fatal, Refusal};
 pub use server::{Call, Server, ServerLimits, Service, accept_all, serve};

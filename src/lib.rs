@@ -13,8 +13,10 @@ mod merge;
 mod model;
 #[cfg(test)]
 mod recordings;
+mod relay;
 mod rest;
 mod routing;
+mod rpc;
 mod security;
 mod sim;
 mod store;

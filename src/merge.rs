@@ -1,5 +1,8 @@
 //! Parts in, one answer out. Pure: no I/O, no clock and no config.
 
 pub mod join;
+mod queue_filter;
 pub mod rest;
 pub mod rpc;
+
+pub use queue_filter::QueueFilter;

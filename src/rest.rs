@@ -6,6 +6,7 @@ mod cross_site;
 mod identity;
 mod job_origin;
 mod pages;
+mod proxy;
 mod reads;
 mod server;
 mod tls;
@@ -19,6 +20,7 @@ use axum::response::IntoResponse;
 use axum::routing::any;
 use axum::{Router, middleware};
 pub use identity::Gate;
+pub use proxy::router as application_pages;
 pub use server::serve;
 
 use self::cache::Cache;

@@ -97,6 +97,9 @@ fn welcome(url: &str, clusters: &[Sim]) -> String {
     let width = commands.iter().map(String::len).max().unwrap_or_default();
     lines
         .extend(commands.iter().zip(THINGS_TO_TRY).map(|(command, (_, what))| format!("  {command:width$}  # {what}")));
+    lines.push("\nOr point Hadoop's own client at it:\n".to_owned());
+    lines.push(format!("  mkdir demo-conf && heddle client-config --url {url} > demo-conf/yarn-site.xml"));
+    lines.push("  yarn --config demo-conf application -list".to_owned());
     if let Some((site, sim)) = SITES.iter().zip(clusters).next_back() {
         let fault = format!("http://{}/sim/fault", sim.addresses().control);
         lines.push(format!("\nTake {} down, see the header Heddle-Missing, and bring it back:\n", site.name));

@@ -10,6 +10,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
+use super::ports::{self, Ports};
 use super::signals::{Signal, Signals};
 use crate::config::{ClusterFlag, Config, Sources, listen_address};
 use crate::federation::Federation;
@@ -46,6 +47,8 @@ pub struct Options {
     /// Where to serve HTTP [default: 127.0.0.1:8088]
     #[arg(long, value_name = "ADDR", value_parser = listen_address)]
     http: Option<SocketAddr>,
+    #[command(flatten)]
+    ports: ports::Options,
     /// Where to keep ids, homes and the audit trail: sqlite:PATH or postgres://… [default: sqlite:heddle.db]
     #[arg(long, value_name = "URL")]
     store: Option<String>,
@@ -69,6 +72,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
 pub struct Gateway {
     federation: Arc<Federation>,
     http: TcpListener,
+    ports: Ports,
     gate: rest::Gate,
     tls: Option<Renewing<Acceptor>>,
     signals: Signals,
@@ -85,14 +89,16 @@ impl Gateway {
             // A wrong keytab stops the start. A KDC that is down does not.
             Initiator::new(&kerberos.login.keytab, &kerberos.login.principal)?;
         }
-        let http = listen("--http", options.http.unwrap_or(config.listen.http)).await?;
+        let address = options.http.unwrap_or(config.listen.http);
+        let http = listen("--http", address).await?;
+        let ports = Ports::open(&options.ports, &config.listen, address, &http).await?;
         let store =
             Store::open(options.store.as_deref().or(config.store.url.as_deref()).unwrap_or(DEFAULT_STORE)).await?;
         let cookie_secret = store.secret("cookie").await?;
         let federation = Federation::start(config, store).await?;
         let gate = rest::Gate::new(federation.clone(), &cookie_secret)?;
         _ = tokio::time::timeout(FIRST_PROBES, federation.probed()).await;
-        Ok(Self { federation, http, gate, tls, signals, sources: None })
+        Ok(Self { federation, http, ports, gate, tls, signals, sources: None })
     }
 
     pub fn http_address(&self) -> std::io::Result<SocketAddr> {
@@ -101,10 +107,13 @@ impl Gateway {
 
     /// Serves until SIGTERM or SIGINT, and then until the calls in flight have their answers.
     pub async fn run(self) -> Result<(), Failure> {
-        let Self { federation, http, gate, tls, mut signals, sources } = self;
-        println!("listening http={}", http.local_addr()?);
+        let Self { federation, http, ports, gate, tls, mut signals, sources } = self;
+        println!("listening {}", ports.addresses);
         let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
-        let router = rest::router(federation.clone(), gate, admin::router(federation.clone(), leaving.clone()));
+        let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
+        let others = admin::router(federation.clone(), ports.addresses, leaving.clone()).merge(pages);
+        let router = rest::router(federation.clone(), gate, others);
+        let serving_rpc = tokio::spawn(ports.serve(federation.clone(), stop.clone()));
         let serving = tokio::spawn(rest::serve(
             http,
             router,
@@ -127,7 +136,7 @@ impl Gateway {
             tokio::time::sleep(delay).await;
             stop.cancel();
             let calls = async {
-                _ = serving.await;
+                _ = tokio::join!(serving, serving_rpc);
                 federation.finish().await;
             };
             if tokio::time::timeout(federation.config().shutdown.grace, calls).await.is_err() {
@@ -150,7 +159,7 @@ async fn reload(federation: &Federation, sources: Option<&Sources>) {
     }
 }
 
-async fn listen(flag: &str, address: SocketAddr) -> Result<TcpListener, Failure> {
+pub(super) async fn listen(flag: &str, address: SocketAddr) -> Result<TcpListener, Failure> {
     let listener = TcpListener::bind(address).await;
     listener.map_err(|error| format!("cannot listen on {address}: {error}; choose another address with {flag}").into())
 }

@@ -17,6 +17,10 @@ impl WebAddress {
         self.0.host_str().unwrap_or_default()
     }
 
+    pub fn host_and_port(&self) -> String {
+        format!("{}:{}", self.host(), self.0.port_or_known_default().unwrap_or_default())
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

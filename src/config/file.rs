@@ -13,8 +13,8 @@ use super::address::host_and_port;
 use super::routes::{self, RouteSection, RoutingSection, Weight};
 use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection};
 use super::{
-    ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, MemberConfig, Merge, Operators, Probe, Reads,
-    ResourceManager, Shutdown, Store, Tls, WebAddress, hadoop, sections,
+    ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Operators, Probe,
+    Reads, ResourceManager, Shutdown, Store, Tls, WebAddress, hadoop, sections,
 };
 use crate::model::MemberName;
 use crate::routing::Routes;
@@ -29,6 +29,7 @@ struct File {
     http: Http,
     reads: Reads,
     merge: Merge,
+    masters: Masters,
     probe: Probe,
     limits: Limits,
     routing: RoutingSection,
@@ -112,13 +113,14 @@ impl Text {
         let mapping_members = mapping.map(|(name, _)| name.get_ref().clone()).collect();
         let store = file.store.beside(&self.path);
         let survey_interval = file.routing.survey_interval;
-        let File { groups, operators, shutdown, listen, http, reads, merge, limits, .. } = file;
+        let File { groups, operators, shutdown, listen, http, reads, merge, masters, limits, .. } = file;
         Ok(Config {
             members,
             listen,
             http,
             reads,
             merge,
+            masters,
             limits,
             routes,
             survey_interval,

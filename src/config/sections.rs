@@ -14,11 +14,15 @@ use crate::model::Caller;
 pub struct Listen {
     #[serde(deserialize_with = "socket_address")]
     pub http: SocketAddr,
+    #[serde(deserialize_with = "some_socket_address")]
+    pub rpc: Option<SocketAddr>,
+    #[serde(deserialize_with = "some_socket_address")]
+    pub scheduler: Option<SocketAddr>,
 }
 
 impl Default for Listen {
     fn default() -> Self {
-        Self { http: (Ipv4Addr::LOCALHOST, 8088).into() }
+        Self { http: (Ipv4Addr::LOCALHOST, 8088).into(), rpc: None, scheduler: None }
     }
 }
 
@@ -103,6 +107,10 @@ pub struct Limits {
     pub answer_mb: NonZero<u16>,
     /// For clients of the HTTP port.
     pub http_connections: NonZero<u32>,
+    /// For clients of the RPC port.
+    pub rpc_connections: NonZero<u32>,
+    /// For application masters. Each takes two file descriptors.
+    pub relayed_connections: NonZero<u32>,
 }
 
 impl Default for Limits {
@@ -113,6 +121,8 @@ impl Default for Limits {
             calls_in_flight: const { NonZero::new(256).unwrap() },
             answer_mb: const { NonZero::new(512).unwrap() },
             http_connections: const { NonZero::new(10_000).unwrap() },
+            rpc_connections: const { NonZero::new(10_000).unwrap() },
+            relayed_connections: const { NonZero::new(50_000).unwrap() },
         }
     }
 }
@@ -139,6 +149,10 @@ pub(super) fn wait<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::E
 
 pub(super) fn socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
     super::address::listen_address(&String::deserialize(input)?).map_err(D::Error::custom)
+}
+
+fn some_socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<Option<SocketAddr>, D::Error> {
+    socket_address(input).map(Some)
 }
 
 fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {

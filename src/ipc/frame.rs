@@ -92,6 +92,11 @@ impl Messages {
         Ok(Self(content.into_inner().into()))
     }
 
+    /// What is left of it, as a frame to pass on.
+    pub fn to_frame(&self) -> Vec<u8> {
+        [&(self.0.len() as u32).to_be_bytes()[..], &self.0].concat()
+    }
+
     pub fn next_bytes(&mut self) -> Result<Bytes, Malformed> {
         let size = prost::decode_length_delimiter(&mut self.0)?;
         if size > self.0.len() {

@@ -41,7 +41,7 @@ pub async fn open(
 pub async fn accept(from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWrite + Unpin)) -> Result<Caller, Fatal> {
     if wants_sasl(&read_preamble(from).await?) {
         // Success at once tells the client to go on with simple authentication.
-        let header = read_negotiate(from).await?;
+        let (header, _) = sasl_step(Messages::read(from, FRAME_LIMIT).await?, sasl::State::Negotiate)?;
         let success = Sasl { state: sasl::State::Success.into(), ..Default::default() };
         Frame::new(&frame::reply_header(&header)).and(&success).write(to).await?;
     }
@@ -52,7 +52,7 @@ pub async fn accept(from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWri
     }
     caller(messages.next::<Context>()?.users.unwrap_or_default()).ok_or_else(|| {
         let message = format!("The connection context must name a user, in at most {USER_NAME_LIMIT} bytes");
-        Fatal::new(id::CONTEXT, Code::Unauthorized, "org.apache.hadoop.security.AccessControlException", message)
+        Fatal::access_denied(id::CONTEXT, message)
     })
 }
 
@@ -85,15 +85,7 @@ pub fn wants_sasl([.., auth]: &Preamble) -> bool {
     *auth == AUTH_SASL
 }
 
-pub async fn read_negotiate(from: &mut (impl AsyncRead + Unpin)) -> Result<RequestHeader, Fatal> {
-    Ok(read_sasl(from, sasl::State::Negotiate).await?.0)
-}
-
-pub async fn read_sasl(
-    from: &mut (impl AsyncRead + Unpin),
-    expected: sasl::State,
-) -> Result<(RequestHeader, Sasl), Fatal> {
-    let mut messages = Messages::read(from, FRAME_LIMIT).await?;
+pub fn sasl_step(mut messages: Messages, expected: sasl::State) -> Result<(RequestHeader, Sasl), Fatal> {
     let header = read_header(&mut messages)?;
     let step = if header.call_id() == id::SASL { Some(messages.next::<Sasl>()?) } else { None };
     match step.filter(|step| step.state == i32::from(expected)) {

@@ -99,6 +99,10 @@ impl Fatal {
         Self::new(header.call_id(), Code::InvalidHeader, SERVER_EXCEPTION, message)
     }
 
+    pub(super) fn access_denied(call_id: i32, message: impl Into<String>) -> Self {
+        Self::new(call_id, Code::Unauthorized, "org.apache.hadoop.security.AccessControlException", message)
+    }
+
     pub(super) fn version(client: u8) -> Self {
         Self::new(frame::id::UNKNOWN, Code::IpcVersion, VERSION_MISMATCH, version_message(client))
     }

@@ -58,7 +58,7 @@ pub struct ServerLimits {
 impl Default for ServerLimits {
     fn default() -> Self {
         Self {
-            connections: 16_384,
+            connections: 10_000,
             calls: 8192,
             calls_per_connection: 256,
             request_bytes: 64 << 20,

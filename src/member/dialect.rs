@@ -28,9 +28,13 @@ impl Dialect {
         self.version >= Some(Version::V3_4) && self.scheduler == Some(Scheduler::Capacity)
     }
 
-    /// The name under which this RM knows `queue`. Before 3.3, the Capacity Scheduler takes no paths.
+    /// Before 3.3, the Capacity Scheduler knows a queue only by the last part of its path.
+    pub fn takes_paths(self) -> bool {
+        self.version() >= Version::V3_3 || self.scheduler == Some(Scheduler::Other)
+    }
+
+    /// The name under which this RM knows `queue`.
     pub fn spell_queue(self, queue: &str) -> &str {
-        let leaf_only = self.version() < Version::V3_3 && self.scheduler != Some(Scheduler::Other);
-        if leaf_only { queue.rsplit('.').next().unwrap_or(queue) } else { queue }
+        if self.takes_paths() { queue } else { queue.rsplit('.').next().unwrap_or(queue) }
     }
 }

@@ -86,6 +86,8 @@ impl Link {
                 Ok(reply) => Ok(Outcome::Answered(reply)),
                 Err(thrown) => match thrown.simple_name() {
                     "StandbyException" => Err(Failure::unsent(Absence::Standby, thrown)),
+                    // Its call queue is full. A client with an HA config would try only once more.
+                    "RetriableException" => Err(Failure::maybe_sent(Absence::Busy, thrown)),
                     "RpcNoSuchMethodException" => {
                         Err(Failure::unsent(Absence::Unsupported, format_args!("it lacks {}", method.name())))
                     }

@@ -4,7 +4,6 @@
 mod applications;
 mod labels;
 mod nodes;
-mod queue_filter;
 mod rules;
 pub mod scheduler;
 mod totals;
@@ -12,7 +11,7 @@ mod totals;
 pub use applications::{Selection, applications};
 pub use labels::{label_mappings, labels, node_to_labels};
 pub use nodes::{nodes, truest_node};
-pub use queue_filter::QueueFilter;
+pub use scheduler::queue_paths;
 pub use totals::{cluster_metrics, queue_access, reservations, scheduler_overview, statistics};
 
 #[cfg(test)]

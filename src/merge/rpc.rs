@@ -3,13 +3,19 @@
 //! Elements that need no change go on as the bytes that came, and fields that Heddle does not know are kept.
 
 mod acls;
+mod applications;
+mod inventory;
+mod queues;
 mod resources;
 
 use std::hash::Hash;
 
-pub use acls::{queue_acls, read_queue_acls};
+pub use acls::{acls_by_path, queue_acls, read_queue_acls};
+pub use applications::{application_parts, applications, role};
 use bytes::Bytes;
 use indexmap::IndexMap;
+pub use inventory::{attributes, attributes_to_nodes, groups, labels, metrics, nodes, reservations};
+pub use queues::{QueuePart, queue, queue_path};
 pub use resources::{ProfileRule, profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
 
 use crate::wire::proto::{self, Fields, Malformed, yarn};
@@ -29,6 +35,16 @@ fn listing(parts: &[Bytes], items: Vec<Bytes>) -> Merged {
     let mut reply = proto::Message::encode_to_vec(&yarn::List { items });
     reply.extend_from_slice(&others);
     Ok(reply.into())
+}
+
+/// The one record of each part that has one.
+fn records(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
+    parts.iter().filter_map(|part| proto::item(part).transpose()).collect()
+}
+
+/// A reply like `parts` that holds `item`.
+fn holding(parts: &[Bytes], item: Bytes) -> Merged {
+    Ok(Fields::first_of(parts)?.with(&yarn::One { item: Some(item) })?.into_bytes())
 }
 
 /// Gathers the elements that have the same key, in order of first appearance.

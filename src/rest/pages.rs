@@ -5,15 +5,10 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Extension, State};
-use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::response::{Html, Redirect};
 use axum::routing::get;
-use http::header::LOCATION;
-use http::{StatusCode, Uri};
 
-use super::reads::with_id;
-use crate::federation::{Answer, Federation, Origin};
-use crate::model::Caller;
-use crate::wire::rest::{Format, Reply};
+use crate::federation::{Federation, Origin};
 use crate::wire::xml::escape;
 
 pub fn router() -> Router<Arc<Federation>> {
@@ -23,7 +18,6 @@ pub fn router() -> Router<Arc<Federation>> {
         .route("/cluster/", get(overview))
         .route("/clusters/{cluster}/cluster", get(overview))
         .route("/isActive", get(async || "I am Active!"))
-        .route("/proxy/{*page}", get(proxy))
 }
 
 /// Clients fetch this to see whether an RM is active, so it waits for no member.
@@ -44,19 +38,4 @@ async fn overview(State(federation): State<Arc<Federation>>, Extension(origin): 
         _ = write!(page, " <a href='/ws/v1/cluster/{route}'>{route}</a>");
     }
     Html(page)
-}
-
-/// Sends the client on to the same page at the application's home.
-async fn proxy(State(federation): State<Arc<Federation>>, Extension(caller): Extension<Caller>, uri: Uri) -> Response {
-    let id = uri.path().split('/').skip(2).find(|segment| *segment != "redirect").unwrap_or_default();
-    let (scope, mut location) = (federation.scope(), None);
-    let found = with_id(id, async |id| {
-        Ok(scope.home_web_address(&caller, id).await?.map(|address| {
-            location = format!("{address}{}", uri.path_and_query().map_or("", |target| target.as_str())).parse().ok();
-            Reply::new(StatusCode::TEMPORARY_REDIRECT, "")
-        }))
-    });
-    let mut response = found.await.unwrap_or_else(Answer::from).into_response(Format::Json).into_response();
-    response.headers_mut().extend(location.map(|location| (LOCATION, location)));
-    response
 }

@@ -5,12 +5,15 @@
 
 mod convert;
 mod fields;
+pub mod master;
 mod method;
+mod queues;
 
 use bytes::Bytes;
 pub use fields::Fields;
 pub use method::Method;
 pub use prost::Message;
+pub use queues::QueueTree;
 
 use crate::model::Exception;
 

@@ -8,6 +8,7 @@ mod identity;
 mod layers;
 mod missing;
 mod reading;
+mod rpc;
 mod sharing;
 mod sim;
 mod support;

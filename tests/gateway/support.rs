@@ -2,6 +2,8 @@
 
 mod http;
 mod process;
+pub mod rpc;
+pub mod rpc_stub;
 mod sim;
 mod stub;
 

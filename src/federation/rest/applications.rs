@@ -9,10 +9,10 @@ use crate::federation::fan_out::Kind;
 use crate::federation::locate::{Located, Sighting};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
+use crate::merge::QueueFilter;
 use crate::merge::join::Role;
-use crate::merge::rest::{self as merge, QueueFilter, Selection};
+use crate::merge::rest::{self as merge, Selection};
 use crate::model::{ApplicationId, Caller, Outcome, Version};
-use crate::wire::json::Json;
 use crate::wire::rest::{Application, List, Reply, Request};
 
 /// One member's list, and the filters that are still to be applied to it.
@@ -74,9 +74,9 @@ impl Scope<'_> {
         let fetched = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await;
         match fetched.as_ref().read(|document| SCHEDULER.open_folded(document)) {
             Outcome::Answered(tree) if !tree.is_empty() => {
-                Some(QueueFilter::new(queue, &tree)).filter(QueueFilter::knows_queue)
+                Some(QueueFilter::new(queue, merge::queue_paths(&tree))).filter(QueueFilter::knows_queue)
             }
-            _ => Some(QueueFilter::new(queue, &Json::Null)),
+            _ => Some(QueueFilter::new(queue, [])),
         }
     }
 

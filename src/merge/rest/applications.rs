@@ -1,5 +1,5 @@
-use super::QueueFilter;
 use super::rules::{self, Rule, Table};
+use crate::merge::QueueFilter;
 use crate::merge::join::{self, Join, Part, Role};
 use crate::wire::json::Json;
 use crate::wire::rest::{Application, Body, List, ListWriter};
@@ -26,7 +26,7 @@ pub struct Selection<'a> {
 impl Selection<'_> {
     fn admits(&self, application: &Application) -> bool {
         self.name.is_none_or(|name| name == application.name)
-            && self.queue.is_none_or(|queue| queue.admits(application))
+            && self.queue.is_none_or(|queue| queue.admits(&application.queue, application.ended))
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 
-use super::{Merged, decode_all, elements, join_by, union};
+use super::{Merged, decode_all, elements, join_by, listing, union};
 use crate::wire::proto::yarn::QueueAcl;
-use crate::wire::proto::{self, Fields, Malformed};
+use crate::wire::proto::{self, Fields, Malformed, QueueTree};
 
 /// One entry for each queue, with the union of the rights.
 ///
@@ -21,15 +21,32 @@ pub fn queue_acls(parts: &[Bytes]) -> Merged {
     }
     let path = |acl: &Bytes| {
         let name = proto::decode::<QueueAcl>(acl)?.queue;
-        Ok(match paths.get(name.as_str()).map(Vec::as_slice) {
+        Ok::<_, Malformed>(match paths.get(name.as_str()).map(Vec::as_slice) {
             Some([path]) => (*path).to_owned(),
             _ => name,
         })
     };
-    join_by(parts, path, |path, same| {
-        let rights = union(decode_all::<QueueAcl>(same)?.into_iter().flat_map(|acl| acl.rights));
-        Ok(Fields::first_of(same)?.with(&QueueAcl { queue: path.clone(), rights })?.into_bytes())
-    })
+    // Hadoop 3 has "root" inside the path of a plan's default queue, and Hadoop 2 has not.
+    join_by(
+        parts,
+        |acl| path(acl).map(|path| path.replace(".root.", ".")),
+        |_, same| {
+            let queue = same.iter().map(path).collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(String::len);
+            let rights = union(decode_all::<QueueAcl>(same)?.into_iter().flat_map(|acl| acl.rights));
+            Ok(Fields::first_of(same)?.with(&QueueAcl { queue: queue.unwrap_or_default(), rights })?.into_bytes())
+        },
+    )
+}
+
+/// Renames one member's entries to their paths in its own tree.
+pub fn acls_by_path(reply: &Bytes, root: &QueueTree) -> Merged {
+    let paths: HashMap<_, _> = root.all().into_iter().map(|tree| (tree.queue.name(), &tree.path)).collect();
+    let rename = |entry: &Bytes| {
+        let acl: QueueAcl = proto::decode(entry)?;
+        let queue = paths.get(acl.queue.as_str()).map_or(acl.queue, |path| (*path).clone());
+        Ok(Fields::read(entry)?.with(&QueueAcl { queue, ..acl })?.into_bytes())
+    };
+    listing(std::slice::from_ref(reply), proto::items(reply)?.iter().map(rename).collect::<Result<_, Malformed>>()?)
 }
 
 /// Each queue's name, and the names of the caller's rights in it.
@@ -70,6 +87,17 @@ mod tests {
         let sorted = |parts: &[Bytes]| merge(parts).into_iter().collect::<std::collections::BTreeSet<_>>();
 
         assert_eq!(sorted(&[old, new.clone()]), sorted(&[new]));
+    }
+
+    #[test]
+    fn a_members_own_tree_says_what_its_leaf_names_mean() {
+        let root = QueueTree::read(&recorded::reply("2.10.2/getQueueInfo-root-recursive")).unwrap().unwrap();
+        let old = acls_by_path(&part(&["etl", "plan-default"], AdministerQueue), &root).unwrap();
+        let new = part(&["root.etl", "root.plan.root.plan-default"], AdministerQueue);
+
+        let names: Vec<_> = merge(&[old, new]).iter().map(|line| line.replace(" ADMINISTER_QUEUE", "")).collect();
+
+        assert_eq!(names, ["root.prod.etl", "root.plan.root.plan-default", "root.etl"]);
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{Merged, decode_all, first, group, join_by};
+use super::{Merged, decode_all, first, group, holding, join_by, records};
 use crate::model::Resource;
 use crate::wire::proto::yarn::resource::Amount;
 use crate::wire::proto::yarn::{self, Profile, ResourceType};
@@ -52,16 +52,6 @@ pub fn read_profile(reply: &Bytes) -> Result<Resource, Malformed> {
 
 fn read_resource(message: &Bytes) -> Result<Resource, Malformed> {
     Ok((&proto::decode::<yarn::Resource>(message)?).into())
-}
-
-/// The one record of each part that has one.
-pub(super) fn records(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
-    parts.iter().filter_map(|part| proto::item(part).transpose()).collect()
-}
-
-/// A reply like `parts` that holds `item`.
-pub(super) fn holding(parts: &[Bytes], item: Bytes) -> Merged {
-    Ok(Fields::first_of(parts)?.with(&yarn::One { item: Some(item) })?.into_bytes())
 }
 
 /// Combines `Resource` messages. An amount keeps the units, tags and attributes of the first that names it.

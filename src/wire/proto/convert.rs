@@ -1,5 +1,7 @@
 //! Between messages and the model.
 
+use std::collections::BTreeMap;
+
 use super::yarn::resource::Amount;
 use super::{decode, encode, yarn};
 use crate::model::{ApplicationId, AttemptId, ContainerId, ReservationId, Resource};
@@ -41,12 +43,21 @@ impl From<&yarn::Resource> for Resource {
 
 impl From<&Resource> for yarn::Resource {
     fn from(resource: &Resource) -> Self {
+        Self::in_units(resource, &BTreeMap::new())
+    }
+}
+
+impl yarn::Resource {
+    /// `units` are by resource name. Memory is always in MB.
+    pub fn in_units(resource: &Resource, units: &BTreeMap<String, String>) -> Self {
         let plain = [(Resource::MEMORY, resource.memory_mb()), (Resource::VCORES, resource.vcores())];
         let others = resource.iter().filter(|(name, _)| ![Resource::MEMORY, Resource::VCORES].contains(name));
         let amounts = plain.into_iter().chain(others).map(|(name, value)| Amount {
             name: name.to_owned(),
             value: Some(value),
-            units: Some(if name == Resource::MEMORY { "Mi" } else { "" }.to_owned()),
+            units: Some(
+                if name == Resource::MEMORY { "Mi" } else { units.get(name).map_or("", String::as_str) }.to_owned(),
+            ),
             kind: Some(0),
         });
         Self {
@@ -54,6 +65,12 @@ impl From<&Resource> for yarn::Resource {
             vcores: Some(i32::try_from(resource.vcores()).unwrap_or(i32::MAX)),
             amounts: amounts.map(|amount| encode(&amount)).collect(),
         }
+    }
+}
+
+impl yarn::AppState {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Finished | Self::Failed | Self::Killed)
     }
 }
 

@@ -1,9 +1,5 @@
 use std::collections::HashMap;
 
-use super::scheduler;
-use crate::wire::json::Json;
-use crate::wire::rest::Application;
-
 /// The `queue` filter of an application list, as Hadoop 3.4's Capacity Scheduler applies it: a queue's short name
 /// and its path mean the same, and a parent stands for the live applications below it.
 pub struct QueueFilter {
@@ -13,10 +9,10 @@ pub struct QueueFilter {
 }
 
 impl QueueFilter {
-    /// `scheduler` is the member's own scheduler document.
-    pub fn new(queue: &str, scheduler: &Json) -> Self {
+    /// `known` has the paths of the member's own queues.
+    pub fn new(queue: &str, known: impl IntoIterator<Item = String>) -> Self {
         let mut paths = HashMap::new();
-        for path in scheduler::queue_paths(scheduler) {
+        for path in known {
             let leaf = path.rsplit('.').next().unwrap_or_default();
             paths.entry(leaf.to_owned()).or_insert_with(|| path.clone());
             paths.insert(path.strip_prefix("root.").unwrap_or(&path).to_owned(), path.clone());
@@ -31,10 +27,10 @@ impl QueueFilter {
         self.paths.contains_key(&self.wanted)
     }
 
-    pub fn admits(&self, application: &Application) -> bool {
-        let path = self.paths.get(&application.queue).unwrap_or(&application.queue);
+    pub fn admits(&self, queue: &str, ended: bool) -> bool {
+        let path = self.paths.get(queue).map_or(queue, String::as_str);
         let [path, wanted] = [path, &self.wanted].map(|name| name.strip_prefix("root.").unwrap_or(name));
         let below = wanted == "root" || path.strip_prefix(wanted).is_some_and(|rest| rest.starts_with('.'));
-        path == wanted || (below && !application.ended)
+        path == wanted || (below && !ended)
     }
 }

@@ -1,0 +1,24 @@
+use std::fmt;
+use std::net::SocketAddr;
+
+use serde::{Deserialize, Serialize};
+
+/// Where a running gateway listens.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Listeners {
+    pub http: SocketAddr,
+    pub rpc: SocketAddr,
+    pub scheduler: SocketAddr,
+}
+
+impl Listeners {
+    pub const ROUTE: &str = "/heddle/v1/listeners";
+    pub const RPC_PORT: u16 = 8032;
+    pub const SCHEDULER_PORT: u16 = 8030;
+}
+
+impl fmt::Display for Listeners {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "http={} rpc={} scheduler={}", self.http, self.rpc, self.scheduler)
+    }
+}

@@ -1,0 +1,125 @@
+//! Calls that came over RPC, which go to the members over RPC too.
+
+mod applications;
+mod queues;
+mod writes;
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+pub use writes::{RpcChange, required};
+
+use super::fan_out::{Kind, Outcomes};
+use super::{Answer, Error, Scope};
+use crate::config::Profiles;
+use crate::member::Member;
+use crate::merge::rpc::{self as merge, ProfileRule};
+use crate::model::{Caller, Exception, Outcome};
+use crate::wire::proto::{self, Fields, Malformed, Method, yarn};
+
+const FEATURE_OFF: &str = "org.apache.hadoop.yarn.exceptions.YARNFeatureNotEnabledException";
+
+pub type RpcResult = Result<Answer<Bytes>, Error<Exception>>;
+
+type Merged = Result<Bytes, Malformed>;
+
+impl From<Malformed> for Error<Exception> {
+    fn from(request: Malformed) -> Self {
+        Self::refused(request.into())
+    }
+}
+
+impl Scope<'_> {
+    /// Puts the same request to every member, and merges the replies.
+    pub async fn ask_all(
+        &self,
+        caller: &Caller,
+        method: Method,
+        request: &Bytes,
+        merge: impl Fn(&[Bytes]) -> Merged,
+    ) -> RpcResult {
+        let lacks = |thrown: &Exception| {
+            thrown.class == FEATURE_OFF || (method == Method::Profile && thrown.class == Exception::YARN)
+        };
+        let outcomes =
+            self.fan_out(|member| async move { self.ask(member, caller, method, request).await.not_here_if(lacks) });
+        total(outcomes.await, merge)
+    }
+
+    pub async fn resource_types(&self, caller: &Caller) -> RpcResult {
+        self.ask_all(caller, Method::ResourceTypes, &Bytes::new(), merge::resource_types).await
+    }
+
+    pub async fn resource_profiles(&self, caller: &Caller) -> RpcResult {
+        self.ask_all(caller, Method::Profiles, &Bytes::new(), |parts| merge::profiles(parts, self.profile_rule())).await
+    }
+
+    pub async fn resource_profile(&self, caller: &Caller, name: &str) -> RpcResult {
+        let request = proto::encode(&yarn::One { item: Some(Bytes::copy_from_slice(name.as_bytes())) });
+        self.ask_all(caller, Method::Profile, &request, |parts| merge::profile(parts, self.profile_rule())).await
+    }
+
+    pub async fn reservations(&self, caller: &Caller, request: &Bytes) -> RpcResult {
+        let query: yarn::ReservationQuery = proto::decode(request)?;
+        // Only its words tell this from a refusal.
+        let lacks_plan = |thrown: &Exception| {
+            ["is not managed by reservation system", "Reservation is not enabled"]
+                .iter()
+                .any(|words| thrown.message.contains(words))
+        };
+        let list = async |member: &Arc<Member>| {
+            let dialect = member.dialect(self.arrived).await.unwrap_or_default();
+            let queue = query.queue.as_deref().map(|queue| dialect.spell_queue(queue).to_owned());
+            let request = rewritten(request, &yarn::ReservationQuery { queue, ..Default::default() });
+            self.ask(member, caller, Method::Reservations, &request).await.not_here_if(lacks_plan)
+        };
+        total(self.fan_out(|member| list(member)).await, merge::reservations)
+    }
+
+    async fn ask(
+        &self,
+        member: &Member,
+        caller: &Caller,
+        method: Method,
+        request: &Bytes,
+    ) -> Outcome<Bytes, Exception> {
+        member.rpc_read(caller, method, request.clone(), self.arrived).await
+    }
+
+    fn profile_rule(&self) -> ProfileRule {
+        match self.roster.config.merge.profiles {
+            Profiles::Add => ProfileRule::Add,
+            Profiles::Largest => ProfileRule::Largest,
+        }
+    }
+}
+
+/// Merges a total or an inventory.
+fn total(outcomes: Outcomes<Bytes, Exception>, merge: impl Fn(&[Bytes]) -> Merged) -> RpcResult {
+    let parts: Vec<_> = outcomes.answers().cloned().collect();
+    match merge(&parts) {
+        Ok(merged) => Ok(outcomes.settle(Kind::Total)?.map(|_| merged)),
+        // Merging each part alone shows which member's cannot be read.
+        Err(_) => {
+            let readable = outcomes.read(|part| merge(std::slice::from_ref(part)).map(|_| part.clone()));
+            finish(readable.settle(Kind::Total)?.map(|parts| merge(&parts.values)))
+        }
+    }
+}
+
+/// A reply that cannot be merged is a member's fault, so the client may try again.
+fn finish(Answer { value, home, missing }: Answer<Merged>) -> RpcResult {
+    match value {
+        Ok(value) => Ok(Answer { value, home, missing }),
+        Err(error) => Err(Error::Unavailable(Answer {
+            value: format!("a cluster's reply cannot be read: {error}"),
+            home,
+            missing,
+        })),
+    }
+}
+
+/// A request that has been decoded once, with some fields replaced.
+fn rewritten(request: &Bytes, changes: &impl proto::Message) -> Bytes {
+    Fields::read(request).and_then(|fields| fields.with(changes)).map_or_else(|_| request.clone(), Fields::into_bytes)
+}

@@ -1,0 +1,111 @@
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::{RpcResult, finish};
+use crate::federation::fan_out::Kind;
+use crate::federation::locate::Sighting;
+use crate::federation::{Answer, Error, Scope};
+use crate::member::Member;
+use crate::merge::QueueFilter;
+use crate::merge::join::{self, Part};
+use crate::merge::rpc as merge;
+use crate::model::{ApplicationId, Caller, Exception, Outcome};
+use crate::wire::proto::yarn::{AppFilter, AppHead, AppId, List};
+use crate::wire::proto::{self, Fields, Malformed, Method};
+
+impl Scope<'_> {
+    pub async fn applications(&self, caller: &Caller, request: &Bytes) -> RpcResult {
+        let filter: AppFilter = proto::decode(request)?;
+        let limit = filter.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or_default());
+        let outcomes = self.fan_out(|member| self.list_reports(member, caller, request, &filter)).await;
+        let Answer { value: parts, home, missing } = outcomes.settle(Kind::Applications)?;
+        let items = self.join_reports(&parts.members, &parts.values, limit).await;
+        finish(Answer { value: items.map(|items| proto::encode(&List { items })), home, missing })
+    }
+
+    /// Asks for more than the client did, where the member's own filter would miss something.
+    async fn list_reports(
+        &self,
+        member: &Member,
+        caller: &Caller,
+        request: &Bytes,
+        filter: &AppFilter,
+    ) -> Outcome<Vec<Part<Bytes>>, Exception> {
+        let dialect = match member.dialect(self.arrived).await {
+            Ok(dialect) => dialect,
+            Err(failure) => return failure.into(),
+        };
+        let name = filter.name.as_ref().filter(|_| !dialect.filters_by_name());
+        let mut queues = Vec::new();
+        if !filter.queues.is_empty() && !dialect.filters_by_queue() {
+            let paths = self.queue_paths(member, caller).await;
+            queues.extend(filter.queues.iter().map(|queue| QueueFilter::new(queue, paths.iter().cloned())));
+        }
+        let left_to_us = AppFilter {
+            queues: if queues.is_empty() { Vec::new() } else { filter.queues.clone() },
+            limit: filter.limit.filter(|_| name.is_some() || !queues.is_empty()),
+            ..AppFilter::default()
+        };
+        let request = Fields::read(request)
+            .and_then(|fields| fields.without(&left_to_us))
+            .map_or_else(|_| request.clone(), Fields::into_bytes);
+        let admits = |head: &AppHead| {
+            let in_queue =
+                |queue: &QueueFilter| queue.admits(&String::from_utf8_lossy(head.queue()), head.state().has_ended());
+            name.is_none_or(|name| name.as_bytes() == head.name()) && (queues.is_empty() || queues.iter().any(in_queue))
+        };
+        let reply = self.ask(member, caller, Method::Applications, &request).await;
+        reply.read(|reply| merge::application_parts(proto::items(&reply)?, admits))
+    }
+
+    /// The first `limit` applications that the members' `lists` make.
+    pub(super) async fn join_reports(
+        &self,
+        members: &[&Arc<Member>],
+        lists: &[Vec<Part<Bytes>>],
+        limit: usize,
+    ) -> Result<Vec<Bytes>, Malformed> {
+        self.join_applications(members, |rules: &join::Rules| merge::applications(lists, rules, limit)).await
+    }
+
+    pub async fn application_report(&self, caller: &Caller, id: ApplicationId) -> RpcResult {
+        let (home, report) = self.locate(id, |member| self.sight(member, caller, id)).await?;
+        let outcome = match report {
+            Some(report) => Outcome::Answered(report),
+            None => self.sight(home, caller, id).await.map(|sighting| sighting.report),
+        };
+        self.hear_home(id, home, outcome).await
+    }
+
+    /// Passes a read of an application's attempts or containers on to its home.
+    pub async fn ask_home(&self, caller: &Caller, id: ApplicationId, method: Method, request: &Bytes) -> RpcResult {
+        let home = self.rpc_home(caller, id).await?;
+        self.hear_home(id, home, self.ask(home, caller, method, request).await.not_here_if(is_not_found)).await
+    }
+
+    pub(in crate::federation) async fn rpc_home(
+        &self,
+        caller: &Caller,
+        id: ApplicationId,
+    ) -> Result<&Arc<Member>, Error<Exception>> {
+        Ok(self.locate(id, |member| self.sight(member, caller, id)).await?.0)
+    }
+
+    pub(in crate::federation) async fn sight(
+        &self,
+        member: &Member,
+        caller: &Caller,
+        id: ApplicationId,
+    ) -> Outcome<Sighting<Bytes>, Exception> {
+        let reply = self.ask(member, caller, Method::Report, &proto::one(&AppId::from(id))).await;
+        reply.not_here_if(is_not_found).read(|reply| {
+            let report = proto::item(&reply)?.ok_or_else(|| Malformed::new("the reply holds no report"))?;
+            Ok::<_, Malformed>(Sighting { role: merge::role(&proto::decode(&report)?), report: reply })
+        })
+    }
+}
+
+pub(super) fn is_not_found(thrown: &Exception) -> bool {
+    thrown.class == Exception::APPLICATION_NOT_FOUND
+}

@@ -1,0 +1,163 @@
+//! Writes. A request goes to its member as it came, but for a queue's spelling and a direct master's environment.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::applications::is_not_found;
+use super::{RpcResult, rewritten};
+use crate::federation::{Action, Answer, Error, Origin, Scope};
+use crate::member::Member;
+use crate::model::{ApplicationId, Exception, Outcome, ReservationId, Resource};
+use crate::routing::Job;
+use crate::wire::proto::master::{self, DIRECT_SLOTS};
+use crate::wire::proto::yarn::{self, Move, NewApp, One, Pair, Reserve, Submission};
+use crate::wire::proto::{self, Method};
+
+/// The place in a master's request that stands for any node.
+const ANYWHERE: &str = "*";
+
+/// A call that changes something.
+pub struct RpcChange<'a> {
+    pub origin: Origin,
+    pub method: Method,
+    pub request: &'a Bytes,
+}
+
+impl Scope<'_> {
+    pub async fn offer_application_by_rpc(&self) -> RpcResult {
+        let (id, largest) = self.new_application().await?;
+        let largest_container = Some(yarn::Resource::in_units(&largest.amounts, &largest.units));
+        Ok(Answer::local(proto::encode(&NewApp { id: id.into(), largest_container })))
+    }
+
+    pub async fn offer_reservation_by_rpc(&self) -> RpcResult {
+        Ok(Answer::local(proto::one(&yarn::ReservationId::from(self.new_reservation().await?))))
+    }
+
+    pub async fn submit_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
+        let original = &proto::item(change.request)?.unwrap_or_default();
+        let submission: Submission = proto::decode(original)?;
+        let id = ApplicationId::from(required(submission.id)?);
+        let send = |member, queue| async move {
+            let mut submission = rewritten(original, &Submission { queue, ..Submission::default() });
+            if self.roster.config.masters.direct {
+                submission = master::with_environment(&submission, addresses_of(member)).unwrap_or(submission);
+            }
+            self.send(member, change, rewritten(change.request, &One { item: Some(submission) })).await
+        };
+        self.submit(&change.origin, id, job(submission), send).await
+    }
+
+    pub async fn change_by_rpc(&self, change: &RpcChange<'_>, action: Action, id: ApplicationId) -> RpcResult {
+        // An RM has no class of its own for a signal to an application that it lacks.
+        let is_absent =
+            |thrown: &Exception| is_not_found(thrown) || thrown.message.starts_with("Trying to signal an absent");
+        let send =
+            |member| async move { self.send(member, change, change.request.clone()).await.not_here_if(is_absent) };
+        self.change(&change.origin, action, id, send).await.map_err(|error| {
+            error.map_refusal(|thrown| match action {
+                Action::Signal if is_not_found(&thrown) => Exception::new(Exception::YARN, thrown.message),
+                _ => thrown,
+            })
+        })
+    }
+
+    pub async fn move_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
+        let Move { id, queue } = proto::decode(change.request)?;
+        let send = |member| async move {
+            let queue = match queue {
+                Some(queue) => Some(self.spell_queue(member, &queue).await),
+                None => None,
+            };
+            self.send(member, change, rewritten(change.request, &Move { id: None, queue }))
+                .await
+                .not_here_if(is_not_found)
+        };
+        self.change(&change.origin, Action::Move, required(id)?.into(), send).await
+    }
+
+    pub async fn reserve_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
+        let Reserve { queue, definition, id } = proto::decode(change.request)?;
+        let name = definition.and_then(|definition| definition.name).unwrap_or_default();
+        let job = Job { queue: queue.unwrap_or_default(), name, ..Job::default() };
+        let send = |member, queue| {
+            self.send(member, change, rewritten(change.request, &Reserve { queue, ..Reserve::default() }))
+        };
+        self.submit(&change.origin, ReservationId::from(required(id)?), job, send).await
+    }
+
+    pub async fn change_reservation_by_rpc(
+        &self,
+        change: &RpcChange<'_>,
+        action: Action,
+        id: ReservationId,
+    ) -> RpcResult {
+        self.change_reservation(&change.origin, action, id, |member| self.send(member, change, change.request.clone()))
+            .await
+    }
+
+    async fn send(&self, member: &Arc<Member>, change: &RpcChange<'_>, request: Bytes) -> Outcome<Bytes, Exception> {
+        member.rpc_write(&change.origin.caller, change.method, request, self.arrived).await
+    }
+}
+
+pub fn required<Id>(id: Option<Id>) -> Result<Id, Error<Exception>> {
+    id.ok_or_else(|| Error::refused(Exception::new(Exception::YARN, "The request lacks the id of what it is about")))
+}
+
+fn job(submission: Submission) -> Job {
+    let requests = &submission.master_requests;
+    let anywhere = requests.iter().find(|request| request.place() == ANYWHERE).or(requests.first());
+    let size = anywhere.and_then(|request| request.size.as_ref()).or(submission.master_size.as_ref());
+    let size = size.filter(|_| !submission.unmanaged()).map(Resource::from).unwrap_or_default();
+    let labels = [submission.label.as_ref(), anywhere.and_then(|request| request.label.as_ref())];
+    // Only a rack's name starts with a slash.
+    let mut near: Vec<_> =
+        requests.iter().map(|request| request.place()).filter(|place| !["", ANYWHERE].contains(place)).collect();
+    near.sort_by_key(|place| place.starts_with('/'));
+    Job {
+        queue: submission.queue().to_owned(),
+        name: submission.name().to_owned(),
+        kind: submission.kind().to_owned(),
+        label: labels.into_iter().flatten().find(|label| !label.trim().is_empty()).cloned(),
+        // A client lists every resource type that it knows of, wanted or not.
+        master: size.iter().filter(|(_, amount)| *amount != 0).collect(),
+        near: near.into_iter().map(str::to_owned).collect(),
+        reservation: submission.reservation.map(Into::into),
+        tags: submission.tags,
+        ..Job::default()
+    }
+}
+
+/// What leads a direct master to `member`. A lone RM fills every slot.
+fn addresses_of(member: &Arc<Member>) -> Vec<Pair> {
+    let rms = member.status().rms;
+    let slots = (1..=DIRECT_SLOTS).zip(rms.iter().cycle());
+    let variables = slots.filter_map(|(slot, rm)| {
+        Some([
+            (master::scheduler_variable(slot), rm.scheduler.clone()?),
+            (master::web_variable(slot), rm.web.host_and_port()),
+        ])
+    });
+    variables.flatten().map(|(key, value)| Pair { key, value }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::proto::yarn::submission::Request;
+
+    #[test]
+    fn a_masters_size_label_and_places_are_read_from_its_requests() {
+        let size = |memory| Some(yarn::Resource::from(&Resource::new(memory, 0)));
+        let request = |place: &str| Request { place: Some(place.into()), size: size(2048), label: Some("ssd".into()) };
+        let master_requests = vec![request("/rack"), request("*"), request("host")];
+
+        let job = job(Submission { master_size: size(1), master_requests, ..Submission::default() });
+
+        assert_eq!(job.master.iter().collect::<Vec<_>>(), [("memory-mb", 2048)]);
+        assert_eq!((job.label.as_deref(), job.queue.as_str()), (Some("ssd"), "default"));
+        assert_eq!(job.near, ["host", "/rack"]);
+    }
+}

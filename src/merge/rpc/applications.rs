@@ -1,0 +1,147 @@
+//! Application reports. Nearly all go on as the bytes that came.
+
+use bytes::Bytes;
+use indexmap::IndexMap;
+
+use super::resources::{ProfileRule, combine_encoded};
+use super::{Merged, decode_all};
+use crate::merge::join::{Join, Joined, Part, Role, Rules, join};
+use crate::wire::proto::yarn::{AppHead, Count, Usage};
+use crate::wire::proto::{self, Fields, Malformed};
+
+/// Reads what the join needs of one member's reports, and keeps those that `admits` does.
+pub fn application_parts(
+    reports: Vec<Bytes>,
+    admits: impl Fn(&AppHead) -> bool,
+) -> Result<Vec<Part<Bytes>>, Malformed> {
+    let mut parts = Vec::with_capacity(reports.len());
+    for at in reports {
+        let head: AppHead = proto::decode(&at)?;
+        let id = head.id.ok_or_else(|| Malformed::new("an application report has no id"))?.into();
+        parts.extend(admits(&head).then(|| Part { id, member: 0, role: role(&head), at }));
+    }
+    Ok(parts)
+}
+
+pub fn role(head: &AppHead) -> Role {
+    Role::of(head.unmanaged(), &String::from_utf8_lossy(head.name()))
+}
+
+/// The reports of the first `limit` applications in member order, and the join that they came from.
+pub fn applications<'a>(
+    lists: &'a [Vec<Part<Bytes>>],
+    rules: &Rules,
+    limit: usize,
+) -> (Result<Vec<Bytes>, Malformed>, Join<&'a Bytes>) {
+    let parts = lists.iter().enumerate().flat_map(|(member, list)| {
+        list.iter().map(move |part| Part { id: part.id, member, role: part.role, at: &part.at })
+    });
+    let join = join(parts, rules);
+    (join.applications.iter().take(limit).map(application).collect(), join)
+}
+
+fn application(joined: &Joined<&Bytes>) -> Merged {
+    if joined.extra.is_empty() {
+        return Ok(joined.main.clone());
+    }
+    let parts: Vec<Bytes> = [joined.main].into_iter().chain(joined.extra.iter().copied()).cloned().collect();
+    let mut usages = Vec::new();
+    for usage in decode_all::<AppHead>(&parts)?.into_iter().filter_map(|head| head.usage) {
+        // A part that the caller may not view has -1 throughout.
+        if proto::decode::<Usage>(&usage)?.used_containers() >= 0 {
+            usages.push(usage);
+        }
+    }
+    let usage = if usages.is_empty() { None } else { Some(add_usage(&usages)?) };
+    let change = AppHead { name: joined.rename.clone().map(Bytes::from), usage, ..Default::default() };
+    Ok(Fields::read(joined.main)?.with(&change)?.into_bytes())
+}
+
+/// Percentages stay those of the first part, since they are relative to its cluster.
+fn add_usage(usages: &[Bytes]) -> Merged {
+    let each = decode_all::<Usage>(usages)?;
+    let resource = |field: fn(&Usage) -> &Option<Bytes>| {
+        let resources: Vec<_> = each.iter().filter_map(|usage| field(usage).clone()).collect();
+        (!resources.is_empty()).then(|| combine_encoded(&resources, ProfileRule::Add)).transpose()
+    };
+    let counts = |field: fn(&Usage) -> &Vec<Count>| {
+        let mut totals = IndexMap::<&str, i64>::new();
+        for count in each.iter().flat_map(field) {
+            let total = totals.entry(&count.key).or_default();
+            *total = total.saturating_add(count.value);
+        }
+        totals.into_iter().map(|(key, value)| Count { key: key.to_owned(), value }).collect()
+    };
+    let sums = Usage {
+        used: resource(|usage| &usage.used)?,
+        reserved: resource(|usage| &usage.reserved)?,
+        needed: resource(|usage| &usage.needed)?,
+        seconds: counts(|usage| &usage.seconds),
+        preempted_seconds: counts(|usage| &usage.preempted_seconds),
+        ..Default::default()
+    };
+    Ok(Fields::sum(usages)?.with(&sums)?.into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::Resource;
+    use crate::wire::proto::yarn::{self, AppId, AppReport};
+    use crate::wire::recorded;
+
+    /// `scale` times 1 used and 2 reserved containers.
+    fn usage(scale: i32) -> Option<Bytes> {
+        let used = yarn::Resource::from(&Resource::new(1024 * i64::from(scale), scale.into()));
+        Some(proto::encode(&Usage {
+            used_containers: Some(scale),
+            reserved_containers: Some(2 * scale),
+            used: Some(proto::encode(&used)),
+            cluster_percent: Some(5.0),
+            seconds: vec![Count { key: "vcores".into(), value: scale.into() }],
+            ..Default::default()
+        }))
+    }
+
+    fn report(sequence: i32, name: &str, usage: Option<Bytes>) -> Bytes {
+        let (id, unmanaged) = (Some(AppId { sequence, timestamp: 1 }), Some(!name.starts_with("job")));
+        proto::encode(&AppReport { id, name: Some(name.into()), usage, unmanaged, ..Default::default() })
+    }
+
+    fn merge(members: &[Vec<Bytes>], partial_reports: bool) -> Vec<Bytes> {
+        let lists: Vec<_> =
+            members.iter().map(|reports| application_parts(reports.clone(), |_| true).unwrap()).collect();
+        applications(&lists, &Rules { partial_reports, ..Default::default() }, usize::MAX).0.unwrap()
+    }
+
+    #[test]
+    fn an_unmanaged_part_adds_its_usage_if_any_to_the_managed_one() {
+        for (one, both) in [(usage(1), usage(2)), (None, None)] {
+            let members = [
+                vec![report(1, "job 1", one.clone()), report(2, "UnmanagedAM-2", one.clone())],
+                vec![report(1, "UnmanagedAM-1", one.clone()), report(2, "job 2", one)],
+            ];
+            assert_eq!(merge(&members, false), [report(1, "job 1", both.clone()), report(2, "job 2", both)]);
+        }
+    }
+
+    #[test]
+    fn unmanaged_parts_alone_are_a_partial_report() {
+        let members = [vec![report(1, "UnmanagedAM-1", usage(1))], vec![report(1, "UnmanagedAM-1", usage(1))]];
+        assert_eq!(merge(&members, true), [report(1, "Partial Report application_1_0001", usage(2))]);
+        assert!(merge(&members, false).is_empty());
+    }
+
+    #[test]
+    fn a_part_that_the_caller_may_not_view_takes_nothing_away() {
+        let members = [vec![report(1, "job", usage(1))], vec![report(1, "UnmanagedAM-1", usage(-1))]];
+        assert_eq!(merge(&members, false), [report(1, "job", usage(1))]);
+    }
+
+    #[test]
+    fn real_reports_of_different_versions_pass_unchanged() {
+        let list = |version| proto::items(&recorded::reply(&format!("{version}/getApplications"))).unwrap();
+        let members = ["2.10.2", "3.4.2"].map(list);
+        assert_eq!(merge(&members, false), members.concat());
+    }
+}

@@ -1,0 +1,152 @@
+//! Nodes, their counts, labels and attributes, and reservations.
+
+use bytes::Bytes;
+
+use super::{Merged, decode_all, elements, first, group, holding, join_by, listing, records, union};
+use crate::wire::proto::yarn::{AttributeKey, Group, Label, Labels, NodeHead, NodeState};
+use crate::wire::proto::{self, Fields, Malformed};
+
+pub fn metrics(parts: &[Bytes]) -> Merged {
+    holding(parts, Fields::sum(&records(parts)?)?.into_bytes())
+}
+
+/// A node that moved between members is listed once: as the member that it works for reports it, or else the one that
+/// heard from it last.
+pub fn nodes(parts: &[Bytes]) -> Merged {
+    let id = |node: &Bytes| Ok(proto::decode::<NodeHead>(node)?.id);
+    join_by(parts, id, |_, same| {
+        if let [only] = same {
+            return Ok(only.clone());
+        }
+        let reports = same.iter().zip(decode_all::<NodeHead>(same)?);
+        let best = reports.rev().max_by_key(|(_, node)| (is_present(node.state()), node.health_time));
+        Ok(best.map(|(report, _)| report.clone()).unwrap_or_default())
+    })
+}
+
+fn is_present(state: NodeState) -> bool {
+    matches!(state, NodeState::New | NodeState::Running | NodeState::Unhealthy | NodeState::Decommissioning)
+}
+
+pub fn labels(parts: &[Bytes]) -> Merged {
+    let lists = decode_all::<Labels>(parts)?;
+    let names = union(lists.iter().flat_map(|list| list.names.clone()));
+    let groups =
+        group(lists.into_iter().flat_map(|list| list.labels), |label| Ok(proto::decode::<Label>(label)?.name))?;
+    let labels = groups.into_values().filter_map(|same| same.into_iter().next()).collect();
+    Ok(Fields::first_of(parts)?.with(&Labels { names, labels })?.into_bytes())
+}
+
+/// Labels to nodes, nodes to labels, or hosts to attributes.
+pub fn groups(parts: &[Bytes]) -> Merged {
+    join_by(parts, |entry| Ok(proto::decode::<Group>(entry)?.key), unite)
+}
+
+pub fn attributes(parts: &[Bytes]) -> Merged {
+    join_by(parts, attribute_key, first)
+}
+
+pub fn attributes_to_nodes(parts: &[Bytes]) -> Merged {
+    join_by(parts, attribute_key, unite)
+}
+
+pub fn reservations(parts: &[Bytes]) -> Merged {
+    listing(parts, elements(parts)?)
+}
+
+/// The prefix may be left out, so equal keys can differ in their bytes.
+fn attribute_key(entry: &Bytes) -> Result<(String, String), Malformed> {
+    let key: AttributeKey = proto::decode(&proto::item(entry)?.unwrap_or_default())?;
+    Ok((key.prefix().to_owned(), key.name))
+}
+
+fn unite<Key>(_: &Key, same: &[Bytes]) -> Merged {
+    let entries = decode_all::<Group>(same)?;
+    let key = entries.first().map(|entry| entry.key.clone()).unwrap_or_default();
+    let members = union(entries.into_iter().flat_map(|entry| entry.members));
+    Ok(Fields::first_of(same)?.with(&Group { key, members })?.into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::proto::yarn::{NodeCounts, NodeId, NodeReport};
+    use crate::wire::recorded;
+
+    fn node(host: &str, state: NodeState, health_time: i64) -> NodeReport {
+        let id = Some(NodeId { host: host.into(), port: 1 });
+        NodeReport { id, state: Some(state.into()), health_time: Some(health_time), ..Default::default() }
+    }
+
+    fn entry(key: impl Into<Bytes>, members: &[&'static str]) -> Group {
+        Group { key: key.into(), members: members.iter().map(|member| Bytes::from(*member)).collect() }
+    }
+
+    #[test]
+    fn node_counts_of_1_and_2_give_3() {
+        let counts = |n| {
+            let n = Some(n);
+            let counts = NodeCounts { all: n, active: n, decommissioned: n, lost: n, ..Default::default() };
+            proto::one(&NodeCounts { rebooted: n, unhealthy: n, ..counts })
+        };
+        assert_eq!(metrics(&[counts(1), Bytes::new(), counts(2)]).unwrap(), counts(3));
+    }
+
+    #[test]
+    fn a_node_that_moved_is_listed_as_its_new_member_reports_it() {
+        let (stayed, moved) = (node("a", NodeState::Running, 1), node("b", NodeState::Running, 1));
+        let parts = [proto::list([node("b", NodeState::Lost, 9), stayed.clone()]), proto::list([moved.clone()])];
+        assert_eq!(nodes(&parts).unwrap(), proto::list([moved, stayed]));
+    }
+
+    #[test]
+    fn labels_are_united_in_both_of_their_lists() {
+        let list = |names: &[&str]| {
+            let labels = names.iter().map(|name| proto::encode(&Label { name: (*name).into(), exclusive: None }));
+            proto::encode(&Labels {
+                names: names.iter().map(|name| (*name).into()).collect(),
+                labels: labels.collect(),
+            })
+        };
+        assert_eq!(labels(&[list(&["x", "y"]), Bytes::new(), list(&["y", "z"])]).unwrap(), list(&["x", "y", "z"]));
+    }
+
+    #[test]
+    fn a_label_on_two_members_lists_the_nodes_of_both() {
+        let parts = [proto::list([entry("x", &["a"])]), proto::list([entry("y", &["c"]), entry("x", &["b"])])];
+        assert_eq!(groups(&parts).unwrap(), proto::list([entry("x", &["a", "b"]), entry("y", &["c"])]));
+    }
+
+    #[test]
+    fn an_attribute_without_a_prefix_has_the_default_one() {
+        let key =
+            |prefix: Option<&str>| proto::encode(&AttributeKey { prefix: prefix.map(Into::into), name: "os".into() });
+        let parts = [proto::list([entry(key(None), &["a"])]), proto::list([entry(key(Some("rm.yarn.io")), &["b"])])];
+        assert_eq!(attributes_to_nodes(&parts).unwrap(), proto::list([entry(key(None), &["a", "b"])]));
+    }
+
+    #[test]
+    fn reservations_are_concatenated_in_member_order() {
+        let parts = ["3.4.2", "2.10.2"].map(|version| recorded::reply(&format!("{version}/listReservations")));
+        assert_eq!(reservations(&parts).unwrap(), parts.concat());
+    }
+
+    #[test]
+    fn a_single_real_reply_comes_out_as_it_went_in() {
+        type Merge = fn(&[Bytes]) -> Merged;
+        let merges: [(&str, Merge); 8] = [
+            ("getClusterMetrics", metrics),
+            ("getClusterNodes", nodes),
+            ("getClusterNodeLabels", labels),
+            ("getLabelsToNodes", groups),
+            ("getNodeToLabels", groups),
+            ("getNodesToAttributes", groups),
+            ("getClusterNodeAttributes", attributes),
+            ("getAttributesToNodes", attributes_to_nodes),
+        ];
+        for (method, merge) in merges {
+            let reply = [recorded::reply(&format!("3.4.2/{method}"))];
+            assert_eq!(merge(&reply).unwrap(), reply[0], "{method}");
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! The scheduler port. It learns from a master's handshake which application is calling, and then copies bytes between
+//! the master and its home's active RM. It keeps no state and knows no secret: the RM still authenticates the master.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::tcp::{ReadHalf, WriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::time::{Instant, sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use crate::federation::{Answer, Error, Federation};
+use crate::ipc::{self, Fatal, Intercepted};
+use crate::model::{ApplicationId, Exception};
+use crate::wire::proto::master::attempt_of_token;
+
+const INVALID_TOKEN: &str = "org.apache.hadoop.security.token.SecretManager$InvalidToken";
+
+const HANDSHAKE: Duration = Duration::from_secs(30);
+/// How long a master is held while its home has no active RM. Its own calls time out after two minutes.
+const HOLD: Duration = Duration::from_secs(30);
+const RETRY: Duration = Duration::from_millis(500);
+/// How long one RM gets to greet the master, before the next is tried.
+const GREETING: Duration = Duration::from_secs(5);
+/// A master's connection is never silent for this long: it pings, or is closed as idle.
+const SILENCE: Duration = Duration::from_mins(10);
+const CHUNK: usize = 32 << 10;
+
+/// Serves until `stop`, which cuts the connections: masters connect again.
+pub async fn serve(listener: TcpListener, federation: Arc<Federation>, connections: usize, stop: CancellationToken) {
+    ipc::accept_all(listener, connections, &stop, |master, peer| {
+        let relaying = relay(federation.clone(), master, peer);
+        let relaying = stop.clone().run_until_cancelled_owned(relaying);
+        async { _ = relaying.await }
+    })
+    .await;
+}
+
+async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketAddr) {
+    // Boxed, so that a connection does not carry the memory of its handshake for the life of the job.
+    match Box::pin(introduce(&federation, &mut master)).await {
+        Ok(mut home) => {
+            let ((from_master, to_master), (from_home, to_home)) = (master.split(), home.split());
+            let end = tokio::select! {
+                end = copy(from_master, to_home) => end,
+                end = copy(from_home, to_master) => end,
+            };
+            tracing::debug!(%peer, ?end, "a relayed connection ended");
+        }
+        Err(fatal) => {
+            fatal.log(peer);
+            let (mut from, mut to) = master.split();
+            Box::pin(fatal.send(&mut from, &mut to)).await;
+        }
+    }
+}
+
+/// Connects the master with its home.
+async fn introduce(federation: &Arc<Federation>, master: &mut TcpStream) -> Result<TcpStream, Fatal> {
+    let refuse = |class, message: String| Intercepted::refusal(Exception::new(class, message));
+    let intercepted = timeout(HANDSHAKE, Intercepted::read(master)).await??;
+    let attempt = attempt_of_token(&intercepted.token_identifier);
+    let id = attempt.ok_or_else(|| refuse(INVALID_TOKEN, "The token is no application master's".into()))?.application;
+    let until = Instant::now() + HOLD;
+    loop {
+        let cause = match reach_home(federation, id, &intercepted).await {
+            Ok((home, offer)) => {
+                master.write_all(&offer).await?;
+                return Ok(home);
+            }
+            // This ends the master, so it takes the word of every member.
+            Err(Error::Refused(refusal)) if refusal.value.class == Exception::APPLICATION_NOT_FOUND => {
+                return Err(refuse(INVALID_TOKEN, format!("No cluster knows {id}")));
+            }
+            Err(Error::Refused(refusal)) => refusal.value.to_string(),
+            Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => cause.value,
+        };
+        if Instant::now() >= until {
+            return Err(refuse(Exception::STANDBY, format!("The home of {id} cannot be reached: {cause}")));
+        }
+        sleep(RETRY).await;
+    }
+}
+
+async fn reach_home(
+    federation: &Arc<Federation>,
+    id: ApplicationId,
+    master: &Intercepted,
+) -> Result<(TcpStream, Vec<u8>), Error<Exception>> {
+    let mut causes = Vec::new();
+    for address in federation.scope().scheduler_addresses(id).await? {
+        let greeting = timeout(GREETING, master.replay(&address, federation.config().limits.connect_timeout)).await;
+        match greeting.unwrap_or_else(|late| Err(late.into())) {
+            Ok(greeted) => return Ok(greeted),
+            Err(error) => causes.push(format!("{address}: {error}")),
+        }
+    }
+    Err(Error::Unavailable(Answer::local(causes.join("; "))))
+}
+
+/// Holds a buffer only while it has bytes in hand. Most connections are idle most of the time.
+async fn copy(from: ReadHalf<'_>, mut to: WriteHalf<'_>) -> io::Result<()> {
+    loop {
+        timeout(SILENCE, from.readable()).await??;
+        let mut chunk = Vec::with_capacity(CHUNK);
+        match from.try_read_buf(&mut chunk) {
+            Ok(0) => return Ok(()),
+            Ok(_) => timeout(SILENCE, to.write_all(&chunk)).await??,
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(error) => return Err(error),
+        }
+    }
+}

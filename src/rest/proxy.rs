@@ -1,0 +1,239 @@
+//! `/proxy/APP/…`: a job's own web pages.
+//!
+//! A master serves its pages only to the proxy that its config names, and redirects all others there. With a client's
+//! config that is the gateway, which must therefore fetch them itself. With its node's config it is the home.
+
+mod page;
+
+use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Extension, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use bytes::Bytes;
+use futures::StreamExt;
+use http::header::{self, HeaderName};
+use http::request::Parts;
+use http::{HeaderMap, HeaderValue, StatusCode};
+use moka::sync::Cache;
+use tokio::sync::Semaphore;
+use url::Url;
+
+use self::page::{Lead, Page};
+use crate::federation::{Answer, Federation, LivePage, Scope, Tracking};
+use crate::model::{ApplicationId, Caller};
+use crate::wire::rest::{Format, Reply};
+
+/// For a master to accept the connection, and for each piece of its answer.
+const PATIENCE: Duration = Duration::from_secs(60);
+const FETCHES: usize = 1024;
+const FETCHES_PER_APPLICATION: usize = 32;
+/// How long a tracking URL stays approved.
+const APPROVAL: Duration = Duration::from_secs(60);
+const VIA: HeaderValue = HeaderValue::from_static("1.1 heddle");
+
+/// Neither list has a cookie or a credential.
+const REQUEST_HEADERS: [HeaderName; 8] = [
+    header::ACCEPT,
+    header::ACCEPT_ENCODING,
+    header::ACCEPT_LANGUAGE,
+    header::CONTENT_TYPE,
+    header::IF_MODIFIED_SINCE,
+    header::IF_NONE_MATCH,
+    header::RANGE,
+    header::USER_AGENT,
+];
+const RESPONSE_HEADERS: [HeaderName; 13] = [
+    header::CACHE_CONTROL,
+    header::CONTENT_DISPOSITION,
+    header::CONTENT_ENCODING,
+    header::CONTENT_LENGTH,
+    header::CONTENT_RANGE,
+    header::CONTENT_SECURITY_POLICY,
+    header::CONTENT_TYPE,
+    header::ETAG,
+    header::EXPIRES,
+    header::LAST_MODIFIED,
+    header::VARY,
+    header::X_CONTENT_TYPE_OPTIONS,
+    header::X_FRAME_OPTIONS,
+];
+
+struct Proxy {
+    federation: Arc<Federation>,
+    /// The gateway's HTTP address. A master knows its proxy by the address that a fetch comes from.
+    source: IpAddr,
+    from_source: reqwest::Client,
+    from_anywhere: reqwest::Client,
+    fetches: Arc<Semaphore>,
+    approved: Cache<(ApplicationId, Url), Master>,
+}
+
+#[derive(Clone)]
+struct Master {
+    address: SocketAddr,
+    fetches: Arc<Semaphore>,
+}
+
+pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, reqwest::Error> {
+    let client = |source: Option<IpAddr>| {
+        let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+        client.tls_certs_only([]).local_address(source).read_timeout(PATIENCE).pool_max_idle_per_host(8).build()
+    };
+    let proxy = Proxy {
+        federation,
+        source,
+        from_source: client(Some(source))?,
+        from_anywhere: client(None)?,
+        fetches: Arc::new(Semaphore::new(FETCHES)),
+        approved: Cache::builder().max_capacity(10_000).time_to_live(APPROVAL).build(),
+    };
+    Ok(Router::new().route("/proxy/{*page}", get(handle).put(handle)).with_state(Arc::new(proxy)))
+}
+
+async fn handle(
+    State(proxy): State<Arc<Proxy>>,
+    Extension(caller): Extension<Caller>,
+    request: Parts,
+    body: Bytes,
+) -> Response {
+    let Some(page) = Page::parse(&request.uri) else {
+        return respond(Reply::not_found("the path must be /proxy/APPLICATION_ID/…"));
+    };
+    if request.headers.get_all(header::VIA).iter().any(|via| via == VIA) {
+        return problem(
+            StatusCode::LOOP_DETECTED,
+            format!("the tracking URL of {} leads back to the gateway", page.id),
+        );
+    }
+    let scope = proxy.federation.scope();
+    let home = match scope.home_web_address(&caller, page.id).await {
+        Ok(home) => home,
+        Err(error) => return Answer::from(error).into_response(Format::Json).into_response(),
+    };
+    let visit = Visit { page, home: &home.value, caller: &caller, request: &request };
+    let mut response = proxy.serve(&scope, &visit, body).await;
+    let name = home.home.and_then(|name| name.as_str().parse().ok());
+    response.headers_mut().extend(name.map(|name| (HeaderName::from_static("heddle-cluster"), name)));
+    response
+}
+
+struct Visit<'a> {
+    page: Page<'a>,
+    /// The web address of the home's active RM.
+    home: &'a str,
+    caller: &'a Caller,
+    request: &'a Parts,
+}
+
+impl Proxy {
+    async fn serve(&self, scope: &Scope<'_>, visit: &Visit<'_>, body: Bytes) -> Response {
+        let Visit { page, home, .. } = visit;
+        // The home's own guard against loops needs the path as it came.
+        let unknown = || redirect(&format!("{home}{}", page.as_asked()));
+        let live = match scope.tracking(visit.caller, page.id).await {
+            Ok(Tracking::Live(live)) => live,
+            Ok(Tracking::Ended(url)) => return redirect(page.below(&url).as_str()),
+            Ok(Tracking::None) => return redirect(&page.at(home)),
+            Err(_) => return unknown(),
+        };
+        match self.approve(scope, page.id, &live).await {
+            Ok(Some(master)) => self.fetch(visit, &live.url, master, body).await,
+            Ok(None) if page.is_bounced => {
+                let host = live.url.host_str().unwrap_or_default();
+                let message =
+                    format!("{host} is no node of the job's cluster; add its network to masters.page_networks");
+                problem(StatusCode::FORBIDDEN, message)
+            }
+            Ok(None) => redirect(&page.at(home)),
+            Err(()) => unknown(),
+        }
+    }
+
+    async fn approve(&self, scope: &Scope<'_>, id: ApplicationId, live: &LivePage) -> Result<Option<Master>, ()> {
+        let key = (id, live.url.clone());
+        if let Some(master) = self.approved.get(&key) {
+            return Ok(Some(master));
+        }
+        let address = scope.page_address(live).await.map_err(drop)?;
+        let master = |address| Master { address, fetches: Arc::new(Semaphore::new(FETCHES_PER_APPLICATION)) };
+        Ok(address.map(|address| self.approved.get_with(key, || master(address))))
+    }
+
+    async fn fetch(&self, visit: &Visit<'_>, base: &Url, master: Master, body: Bytes) -> Response {
+        let Visit { page, request, .. } = visit;
+        let text_of = |name| request.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        // Before it redirects a stranger, a master with an HA config asks each proxy for its page. If the stranger is the
+        // gateway, fetching that page would make the master ask again, without end.
+        let is_fetching = master.fetches.available_permits() < FETCHES_PER_APPLICATION;
+        if is_fetching && page.is_bare() && text_of(header::USER_AGENT).starts_with("Java/") {
+            return StatusCode::OK.into_response();
+        }
+        let (Ok(own_place), Ok(place)) = (master.fetches.try_acquire_owned(), self.fetches.clone().try_acquire_owned())
+        else {
+            return respond(Reply::unavailable("too many application pages are being fetched"));
+        };
+        let url = page.below(base);
+        let answer = match self.request(visit, &url, master.address).body(body).send().await {
+            Ok(answer) => answer,
+            Err(error) => {
+                return problem(
+                    StatusCode::BAD_GATEWAY,
+                    format!("the master of {} gave no answer: {}", page.id, error.without_url()),
+                );
+            }
+        };
+        let mut headers = keep(answer.headers(), &RESPONSE_HEADERS);
+        let location =
+            answer.headers().get(header::LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());
+        match location.map(|location| page.follow(base, &location)) {
+            Some(Lead::Proxy(authority)) if authority == text_of(header::HOST) => {
+                let message = "the master does not take the gateway for its proxy: its requests must come from an address \
+                    that the gateway's name in the job's config resolves to";
+                return problem(StatusCode::BAD_GATEWAY, message);
+            }
+            Some(Lead::Proxy(_)) => return redirect(&page.at(visit.home)),
+            Some(Lead::To(location)) => {
+                headers.extend(location.parse().ok().map(|location| (header::LOCATION, location)))
+            }
+            None => {}
+        }
+        let status = answer.status();
+        let content = answer.bytes_stream().inspect(move |_| _ = (&own_place, &place));
+        (status, headers, axum::body::Body::from_stream(content)).into_response()
+    }
+
+    /// Dials the address that was approved, whatever the URL's host resolves to by now.
+    fn request(&self, visit: &Visit, url: &Url, address: SocketAddr) -> reqwest::RequestBuilder {
+        let (source, ip) = (self.source, address.ip());
+        let can_bind = source.is_ipv4() == ip.is_ipv4() && source.is_loopback() == ip.is_loopback();
+        let client = if can_bind { &self.from_source } else { &self.from_anywhere };
+        let user: String = form_urlencoded::byte_serialize(visit.caller.user().as_bytes()).collect();
+        client
+            .request(visit.request.method.clone(), format!("http://{address}{}", &url[url::Position::BeforePath..]))
+            .headers(keep(&visit.request.headers, &REQUEST_HEADERS))
+            .header(header::HOST, page::authority(url))
+            .header(header::VIA, VIA)
+            // A name and no credential. The master checks it against the job's ACLs.
+            .header(header::COOKIE, format!("proxy-user={user}"))
+    }
+}
+
+fn keep(headers: &HeaderMap, names: &[HeaderName]) -> HeaderMap {
+    headers.iter().filter(|(name, _)| names.contains(name)).map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+fn redirect(location: &str) -> Response {
+    (StatusCode::TEMPORARY_REDIRECT, [(header::LOCATION, location)]).into_response()
+}
+
+fn problem(status: StatusCode, message: impl Into<String>) -> Response {
+    (status, message.into() + "\n").into_response()
+}
+
+fn respond(reply: Reply) -> Response {
+    reply.into_response(Format::Json).into_response()
+}

@@ -1,0 +1,123 @@
+//! Between a page's address at the gateway and its address at the master.
+
+use http::Uri;
+use url::{Position, Url};
+
+use crate::model::ApplicationId;
+
+/// What would log a caller in. A job must not see it.
+const CREDENTIALS: [&str; 3] = ["user.name", "doas", "delegation"];
+
+pub struct Page<'a> {
+    pub id: ApplicationId,
+    /// Whether a master sent the client here, by way of `/proxy/redirect`.
+    pub is_bounced: bool,
+    /// What follows the id, still encoded: nothing, or a path with its leading slash.
+    path: &'a str,
+    uri: &'a Uri,
+}
+
+/// Where a master's redirect leads.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Lead {
+    /// To the proxy at this host and port: the master did not take the gateway for it.
+    Proxy(String),
+    To(String),
+}
+
+impl<'a> Page<'a> {
+    pub fn parse(uri: &'a Uri) -> Option<Self> {
+        let rest = uri.path().strip_prefix("/proxy/")?;
+        let bounced = rest.strip_prefix("redirect/");
+        let rest = bounced.unwrap_or(rest);
+        let (id, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        Some(Self { id: id.parse().ok()?, is_bounced: bounced.is_some(), path, uri })
+    }
+
+    pub fn is_bare(&self) -> bool {
+        !self.is_bounced && self.path.is_empty() && self.uri.query().is_none()
+    }
+
+    pub fn as_asked(&self) -> &str {
+        self.uri.path_and_query().map_or("", |target| target.as_str())
+    }
+
+    /// The same page at an RM's proxy.
+    pub fn at(&self, rm: &str) -> String {
+        let query = self.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
+        format!("{rm}/proxy/{}{}{query}", self.id, self.path)
+    }
+
+    /// The same page below a tracking URL.
+    pub fn below(&self, base: &Url) -> Url {
+        let mut url = base.clone();
+        if self.path.len() > 1 {
+            url.set_path(&format!("{}{}", base.path().trim_end_matches('/'), self.path));
+        }
+        let asked = self.uri.query().unwrap_or_default().split('&').filter(|pair| !pair.split(';').any(is_credential));
+        let pairs: Vec<_> = base.query().into_iter().chain(asked).filter(|pair| !pair.is_empty()).collect();
+        url.set_query((!pairs.is_empty()).then(|| pairs.join("&")).as_deref());
+        url
+    }
+
+    /// A master knows only its own address, so a redirect to itself is turned into one to the gateway.
+    pub fn follow(&self, base: &Url, location: &Url) -> Lead {
+        let (own_prefix, target) = (format!("/proxy/{}", self.id), &location[Position::BeforePath..]);
+        let is_own = location.origin() == base.origin();
+        if target.starts_with(&format!("/proxy/redirect/{}", self.id)) || (!is_own && target.starts_with(&own_prefix)) {
+            return Lead::Proxy(authority(location).to_owned());
+        }
+        if !is_own {
+            return Lead::To(location.to_string());
+        }
+        let below = |prefix| target.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
+        let rest = below(own_prefix.as_str()).or_else(|| below(base.path().trim_end_matches('/')));
+        Lead::To(rest.map_or_else(|| location.to_string(), |rest| format!("{own_prefix}{rest}")))
+    }
+}
+
+pub fn authority(url: &Url) -> &str {
+    &url[Position::BeforeHost..Position::AfterPort]
+}
+
+fn is_credential(pair: &str) -> bool {
+    form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| CREDENTIALS.contains(&name.to_ascii_lowercase().as_str()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn url(text: &str) -> Url {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn a_page_keeps_its_path_and_query_but_no_credential() {
+        for (asked, base, fetched) in [
+            ("/proxy/application_1_1", "http://am:1/ui", "http://am:1/ui"),
+            ("/proxy/redirect/application_1_1/a%20b/?y=1&z", "http://am:1", "http://am:1/a%20b/?y=1&z"),
+            ("/proxy/application_1_1/x?user.name=a&y=1&Do%41s=b", "http://am:1/ui/?k=v", "http://am:1/ui/x?k=v&y=1"),
+            ("/proxy/application_1_1//other.example/x", "http://am:1", "http://am:1//other.example/x"),
+        ] {
+            let uri = asked.parse().unwrap();
+            assert_eq!(Page::parse(&uri).unwrap().below(&url(base)).as_str(), fetched);
+        }
+    }
+
+    #[test]
+    fn a_redirect_to_the_master_itself_stays_on_the_gateway() {
+        let uri = Uri::from_static("/proxy/application_1_0001/");
+        let to = |location: &str| Lead::To(location.to_owned());
+        for (base, location, lead) in [
+            ("http://am:1", "http://am:1/jobs/?a=b", to("/proxy/application_1_0001/jobs/?a=b")),
+            ("http://am:1", "http://am:1/proxy/application_1_0001/jobs/", to("/proxy/application_1_0001/jobs/")),
+            ("http://am:1/ui", "http://am:1/ui/x", to("/proxy/application_1_0001/x")),
+            ("http://am:1/ui", "http://am:1/uix", to("http://am:1/uix")),
+            ("http://am:1", "http://logs:2/x", to("http://logs:2/x")),
+            ("http://am:1", "http://rm:2/proxy/redirect/application_1_0001/", Lead::Proxy("rm:2".into())),
+        ] {
+            assert_eq!(Page::parse(&uri).unwrap().follow(&url(base), &url(location)), lead);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The RPC port, the scheduler relay and application pages.
+
+mod pages;
+mod relay;
+mod scripted;
+
+use crate::support::rpc::{Proto, Reply, Rpc};
+use crate::support::rpc_stub::RpcStub;
+use crate::support::{Gateway, Stub, cluster};
+
+const APP: &str = "application_2000_0001";
+const RUNNING: i64 = 5;
+
+/// A member whose every answer a test scripts.
+struct Scripted {
+    web: Stub,
+    rpc: RpcStub,
+}
+
+impl Scripted {
+    async fn start(timestamp: i64) -> Self {
+        Self { web: Stub::start(timestamp), rpc: RpcStub::start().await }
+    }
+
+    fn config(&self, name: &str) -> String {
+        format!("{}rpc = [{:?}]\n", cluster(name, &[self.web.url()]), self.rpc.address)
+    }
+}
+
+/// A gateway over `east` and `west`. Keys at the start of `config` are `west`'s.
+async fn scripted(config: &str) -> (Gateway, Scripted, Scripted) {
+    let (east, west) = (Scripted::start(1000).await, Scripted::start(2000).await);
+    let gateway = Gateway::start(&format!("{}{}{config}", east.config("east"), west.config("west"))).await;
+    (gateway, east, west)
+}
+
+async fn connect(gateway: &Gateway, user: &str) -> Rpc {
+    Rpc::connect(gateway.process.address("rpc"), user).await.unwrap()
+}
+
+/// The report of one of alice's applications.
+fn report(id: &str, state: i64) -> Proto {
+    Proto::about(id).put(2, "alice").int(8, state)
+}
+
+#[track_caller]
+fn class(reply: Reply) -> String {
+    reply.unwrap_err().class
+}
