@@ -51,6 +51,7 @@ pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Router
         .layer(middleware::from_fn_with_state(Arc::new(gate), identity::identify))
         .layer(middleware::from_fn_with_state(federation.clone(), cross_site::refuse_writes))
         .layer(middleware::from_fn_with_state(cross_site::cors(federation), cross_site::apply_cors))
+        .layer(middleware::from_fn(proxy::refuse_own_fetches))
 }
 
 fn no_such_route(path: &str) -> Reply {

@@ -61,7 +61,8 @@ impl Default for ServerLimits {
             connections: 10_000,
             calls: 8192,
             calls_per_connection: 256,
-            request_bytes: 64 << 20,
+            // Decoding can take 35 times as much. A real submit has a few KB.
+            request_bytes: 4 << 20,
             buffered_bytes: 1 << 30,
             transfer: Duration::from_secs(30),
             idle: Duration::from_secs(150),

@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Extension, State};
+use axum::extract::{Extension, Request, State};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
@@ -94,21 +95,28 @@ pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, req
     Ok(Router::new().route("/proxy/{*page}", get(handle).put(handle)).with_state(Arc::new(proxy)))
 }
 
+/// A gateway on a node is itself a place that a job's tracking URL may name. No route may answer such a fetch: it would
+/// loop, or pass for a call from the gateway's own machine.
+pub async fn refuse_own_fetches(request: Request, next: Next) -> Response {
+    if request.headers().get_all(header::VIA).iter().any(|via| via == VIA) {
+        return problem(StatusCode::LOOP_DETECTED, "the job's tracking URL leads back to the gateway");
+    }
+    next.run(request).await
+}
+
 async fn handle(
     State(proxy): State<Arc<Proxy>>,
     Extension(caller): Extension<Caller>,
     request: Parts,
-    body: Bytes,
+    body: axum::body::Body,
 ) -> Response {
     let Some(page) = Page::parse(&request.uri) else {
         return respond(Reply::not_found("the path must be /proxy/APPLICATION_ID/…"));
     };
-    if request.headers.get_all(header::VIA).iter().any(|via| via == VIA) {
-        return problem(
-            StatusCode::LOOP_DETECTED,
-            format!("the tracking URL of {} leads back to the gateway", page.id),
-        );
-    }
+    let (body, _memory) = match super::upload::read(body).await {
+        Ok(read) => read,
+        Err(refusal) => return respond(refusal),
+    };
     let scope = proxy.federation.scope();
     let home = match scope.home_web_address(&caller, page.id).await {
         Ok(home) => home,

@@ -110,8 +110,10 @@ async fn what_would_loop_ends_in_an_error() {
     let back = job.gateway.url(&format!("/proxy/redirect/{APP}/"));
     assert_eq!(job.get_bounced(&format!("/go?{back}")).await.status, 502);
 
-    job.track(RUNNING, &back);
-    assert_eq!(job.get("/").await.status, 508);
+    for own_route in [back, job.gateway.url("/heddle/v1/clusters")] {
+        job.track(RUNNING, &own_route);
+        assert_eq!(job.get("/").await.status, 508);
+    }
 }
 
 #[tokio::test]
