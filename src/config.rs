@@ -10,6 +10,7 @@ mod operating;
 mod routes;
 mod sections;
 mod security;
+mod tokens;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -21,6 +22,7 @@ pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use operating::{Groups, Operators, Shutdown, Store};
 pub use sections::{Http, Limits, Listen, Merge, Probe, Profiles, Reads};
 pub use security::{Accept, Kerberos, Login, MemberKerberos, Tls};
+pub use tokens::{HomeToken, Tokens};
 
 use crate::model::MemberName;
 use crate::routing::Routes;
@@ -43,6 +45,7 @@ pub struct Config {
     pub store: Store,
     pub operators: Operators,
     pub shutdown: Shutdown,
+    pub tokens: Tokens,
     pub kerberos: Option<Kerberos>,
     pub tls: Tls,
 }

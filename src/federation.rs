@@ -19,6 +19,7 @@ mod rpc;
 mod status;
 mod submit;
 mod survey;
+mod tokens;
 mod upkeep;
 
 use std::sync::Arc;
@@ -30,7 +31,7 @@ pub use history::PlacementRecord;
 pub use ids::Largest;
 pub use masters::{LivePage, Tracking};
 pub use operate::Order;
-pub use rest::{Change, Merged, RestResult, Route};
+pub use rest::{Change, Merged, RestResult, Route, TOKEN_HEADER};
 pub use rpc::{RpcChange, RpcResult, required};
 pub use status::ClusterStatus;
 use tokio::time::Instant;

@@ -1,16 +1,21 @@
 //! Hadoop RPC: its framing, a client and a server. Nothing here knows YARN's methods.
 
+mod channel;
 mod client;
 mod frame;
+mod gate;
 mod handshake;
 mod intercept;
+mod login;
 mod pool;
 mod refusal;
 mod server;
 #[cfg(test)]
 mod tests;
 
+pub use gate::Gate;
 pub use intercept::Intercepted;
+pub use login::Login;
 pub use pool::{Pool, PoolLimits};
 pub use refusal::{Fatal, Refusal};
 pub use server::{Call, Server, ServerLimits, Service, accept_all, serve};

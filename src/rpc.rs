@@ -1,22 +1,31 @@
 //! The RPC front end: the protocol of the `yarn` command, Spark, MapReduce and Flink.
 
+mod door;
+
 use std::sync::Arc;
 
 use bytes::Bytes;
 
+use self::door::Door;
 use crate::federation::{Action, Error, Federation, Origin, RpcChange, RpcResult, required};
-use crate::ipc::{Call, Refusal, Service};
+use crate::ipc::{Call, Gate, Refusal, Service};
 use crate::merge::rpc as merge;
 use crate::model::{ApplicationId, AttemptId, ContainerId, Exception};
+use crate::security::kerberos;
 use crate::wire::proto::ipc::{HaStatus, ha_status};
 use crate::wire::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, yarn};
 
 pub struct Front {
-    pub federation: Arc<Federation>,
+    federation: Arc<Federation>,
+    door: Option<Door>,
 }
 
 impl Service for Front {
     const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL, HA_PROTOCOL];
+
+    fn gate(&self) -> Option<&dyn Gate> {
+        self.door.as_ref().map(|door| door as _)
+    }
 
     async fn call(&self, call: Call<'_>) -> Result<Bytes, Refusal> {
         if call.protocol == HA_PROTOCOL {
@@ -27,15 +36,25 @@ impl Service for Front {
         proto::Fields::read(&call.request)?;
         match self.answer(method, &call).await {
             Ok(answer) => Ok(answer.value),
-            Err(Error::Refused(refusal)) => Err(refusal.value.into()),
-            // The one class that every client, with one address or several, answers by trying again.
-            Err(Error::Unavailable(cause)) => Err(Exception::new(Exception::STANDBY, cause.value).into()),
             Err(Error::Unsupported(_)) => Err(Refusal::NoSuchMethod),
+            Err(error) => Err(thrown(error).into()),
         }
     }
 }
 
+fn thrown(error: Error<Exception>) -> Exception {
+    match error {
+        Error::Refused(refusal) => refusal.value,
+        // The one class that every client, with one address or several, answers by trying again.
+        Error::Unavailable(cause) | Error::Unsupported(cause) => Exception::new(Exception::STANDBY, cause.value),
+    }
+}
+
 impl Front {
+    pub fn new(federation: Arc<Federation>) -> Result<Self, kerberos::Error> {
+        Ok(Self { door: Door::of(&federation)?, federation })
+    }
+
     async fn answer(&self, method: Method, call: &Call<'_>) -> RpcResult {
         let (scope, caller, request) = (self.federation.scope(), call.caller, &call.request);
         let merged = |merge: fn(&[Bytes]) -> _| scope.ask_all(caller, method, request, merge);
@@ -86,10 +105,9 @@ impl Front {
                 scope.change_reservation_by_rpc(change, Action::DeleteReservation, id.into()).await
             }
 
-            Method::GetToken | Method::RenewToken | Method::CancelToken => {
-                let message = "Heddle has no delegation tokens: it serves clusters with simple authentication";
-                Err(Error::refused(Exception::new(Exception::YARN, message)))
-            }
+            Method::GetToken => scope.issue_token_by_rpc(change).await,
+            Method::RenewToken => scope.renew_token_by_rpc(change).await,
+            Method::CancelToken => scope.cancel_token_by_rpc(change).await,
         }
     }
 }

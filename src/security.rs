@@ -8,6 +8,6 @@ pub mod sasl;
 pub mod tls;
 pub mod token;
 
-pub use names::{NameRules, Unmapped};
+pub use names::NameRules;
 pub use protection::Protection;
 pub use proxy_users::ProxyUsers;

@@ -16,6 +16,7 @@ mod secrets;
 mod sql;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod writer;
 
 use std::sync::Arc;

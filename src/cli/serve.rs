@@ -17,7 +17,7 @@ use crate::federation::Federation;
 use crate::security::kerberos::Initiator;
 use crate::security::tls::{Acceptor, Renewing, ServerFiles};
 use crate::store::Store;
-use crate::{admin, rest};
+use crate::{admin, rest, rpc};
 
 /// How long the start waits for the first health checks. A member that is slower is simply not yet known.
 const FIRST_PROBES: Duration = Duration::from_millis(500);
@@ -73,6 +73,7 @@ pub struct Gateway {
     federation: Arc<Federation>,
     http: TcpListener,
     ports: Ports,
+    front: rpc::Front,
     gate: rest::Gate,
     tls: Option<Renewing<Acceptor>>,
     signals: Signals,
@@ -98,7 +99,8 @@ impl Gateway {
         let federation = Federation::start(config, store).await?;
         let gate = rest::Gate::new(federation.clone(), &cookie_secret)?;
         _ = tokio::time::timeout(FIRST_PROBES, federation.probed()).await;
-        Ok(Self { federation, http, ports, gate, tls, signals, sources: None })
+        let front = rpc::Front::new(federation.clone())?;
+        Ok(Self { federation, http, ports, front, gate, tls, signals, sources: None })
     }
 
     pub fn http_address(&self) -> std::io::Result<SocketAddr> {
@@ -107,13 +109,13 @@ impl Gateway {
 
     /// Serves until SIGTERM or SIGINT, and then until the calls in flight have their answers.
     pub async fn run(self) -> Result<(), Failure> {
-        let Self { federation, http, ports, gate, tls, mut signals, sources } = self;
+        let Self { federation, http, ports, front, gate, tls, mut signals, sources } = self;
         println!("listening {}", ports.addresses);
         let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
         let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
         let others = admin::router(federation.clone(), ports.addresses, leaving.clone()).merge(pages);
         let router = rest::router(federation.clone(), gate, others);
-        let serving_rpc = tokio::spawn(ports.serve(federation.clone(), stop.clone()));
+        let serving_rpc = tokio::spawn(ports.serve(front, federation.clone(), stop.clone()));
         let serving = tokio::spawn(rest::serve(
             http,
             router,

@@ -14,7 +14,7 @@ use super::routes::{self, RouteSection, RoutingSection, Weight};
 use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection};
 use super::{
     ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Operators, Probe,
-    Reads, ResourceManager, Shutdown, Store, Tls, WebAddress, hadoop, sections,
+    Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, hadoop, sections,
 };
 use crate::model::MemberName;
 use crate::routing::Routes;
@@ -38,6 +38,7 @@ struct File {
     store: Store,
     operators: Operators,
     shutdown: Shutdown,
+    tokens: Tokens,
     kerberos: Option<Spanned<KerberosSection>>,
     proxy_users: Option<ProxyUsers>,
     tls: Option<Spanned<TlsSection>>,
@@ -113,7 +114,7 @@ impl Text {
         let mapping_members = mapping.map(|(name, _)| name.get_ref().clone()).collect();
         let store = file.store.beside(&self.path);
         let survey_interval = file.routing.survey_interval;
-        let File { groups, operators, shutdown, listen, http, reads, merge, masters, limits, .. } = file;
+        let File { groups, operators, shutdown, tokens, listen, http, reads, merge, masters, limits, .. } = file;
         Ok(Config {
             members,
             listen,
@@ -129,6 +130,7 @@ impl Text {
             store,
             operators,
             shutdown,
+            tokens,
             kerberos: security.kerberos,
             tls: security.tls,
         })

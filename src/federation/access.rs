@@ -7,8 +7,6 @@ use crate::config::Kerberos;
 use crate::model::{Caller, Exception, Proof};
 use crate::wire::rest::Reply;
 
-const ACCESS_DENIED: &str = "org.apache.hadoop.security.AccessControlException";
-
 impl Scope<'_> {
     /// The caller whose ticket names `principal`.
     pub fn caller_of(&self, principal: &str) -> Result<Caller, Error<Exception>> {
@@ -70,10 +68,17 @@ impl Scope<'_> {
     }
 
     pub(super) fn short_name(&self, principal: &str) -> Result<String, Error<Exception>> {
-        self.kerberos()?.names.short_name(principal).map_err(|error| Error::thrown(ACCESS_DENIED, error.to_string()))
+        self.kerberos()?
+            .names
+            .short_name(principal)
+            .map_err(|error| Error::thrown(Exception::ACCESS_DENIED, error.to_string()))
     }
 
     fn kerberos(&self) -> Result<&Kerberos, Error<Exception>> {
-        self.roster.config.kerberos.as_ref().ok_or_else(|| Error::thrown(ACCESS_DENIED, "Kerberos is not in use"))
+        self.roster
+            .config
+            .kerberos
+            .as_ref()
+            .ok_or_else(|| Error::thrown(Exception::ACCESS_DENIED, "Kerberos is not in use"))
     }
 }

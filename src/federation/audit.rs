@@ -29,6 +29,8 @@ pub enum Action {
     Reserve,
     UpdateReservation,
     DeleteReservation,
+    GetToken,
+    CancelToken,
     /// A change to a member's labels, nodes or scheduler.
     Configure,
     Drain,

@@ -8,6 +8,7 @@ mod nodes;
 mod queues;
 mod scheduler;
 mod submit;
+mod tokens;
 mod writes;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 pub use documents::Merged;
 use http::StatusCode;
+pub use tokens::TOKEN_HEADER;
 pub use writes::Change;
 
 pub(super) use scheduler::LastTree;

@@ -2,6 +2,7 @@
 
 mod applications;
 mod queues;
+mod tokens;
 mod writes;
 
 use std::sync::Arc;

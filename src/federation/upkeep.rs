@@ -46,6 +46,8 @@ impl Federation {
         let cutoff = ago(roster.config.store.keep_records);
         join_all(roster.members.iter().map(|member| self.purge_member(member, cutoff))).await;
         _ = self.purge_forgotten(cutoff).await;
+        // A replica whose clock is behind must still find that a token was cancelled.
+        _ = self.store.purge_tokens(ago(Duration::from_hours(24))).await;
         _ = self.store.purge_audit(ago(roster.config.store.keep_audit)).await;
     }
 

@@ -11,15 +11,17 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::io::BufReader;
+use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::frame::{self, Frame, Messages, PROTOCOL_VERSION};
+use super::channel::{self, Inlet, Outlet, Role};
+use super::frame::{self, AUTH_NONE, Frame, Messages, PROTOCOL_VERSION};
 use super::handshake;
+use super::login::{self, Login};
 use super::pool::{Destination, PoolLimits, Reply};
 use crate::model::{Absence, Delivery, Exception, Failure};
 use crate::wire::proto::Malformed;
@@ -29,6 +31,8 @@ use crate::wire::proto::ipc::{Invocation, ReplyHeader};
 /// A call that is given up after so long without a byte from the server casts doubt on the connection.
 const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(1);
 
+const LOGIN_TIME: Duration = Duration::from_secs(30);
+
 /// Dropping it closes the socket.
 pub struct Connection {
     shared: Arc<Shared>,
@@ -37,6 +41,7 @@ pub struct Connection {
 }
 
 struct Shared {
+    login: Option<Arc<Login>>,
     client_id: Bytes,
     calls: Mutex<Calls>,
 }
@@ -79,13 +84,23 @@ impl From<Malformed> for End {
     }
 }
 
+impl From<login::Error> for End {
+    fn from(error: login::Error) -> Self {
+        match error {
+            login::Error::Io(error) => error.into(),
+            // The gateway's own trouble is no answer for its caller.
+            other => Self::Broken(Absence::Error, other.to_string()),
+        }
+    }
+}
+
 impl Connection {
     /// Connects in the background. Calls queue meanwhile.
-    pub fn open(destination: Destination, limits: PoolLimits) -> Self {
+    pub fn open(destination: Destination, limits: PoolLimits, login: Option<Arc<Login>>) -> Self {
         let now = Instant::now();
         let calls = Calls { waiting: HashMap::new(), next_id: 0, usable: true, last_used: now, last_heard: now };
         let client_id = Bytes::copy_from_slice(&rand::random::<[u8; 16]>());
-        let shared = Arc::new(Shared { client_id, calls: Mutex::new(calls) });
+        let shared = Arc::new(Shared { login, client_id, calls: Mutex::new(calls) });
         let (outbox, queue) = mpsc::unbounded_channel();
         let task = tokio::spawn(shared.clone().run(destination, limits, queue));
         Self { shared, outbox, _task: AbortOnDropHandle::new(task) }
@@ -169,7 +184,18 @@ impl Shared {
         queue: mpsc::UnboundedReceiver<i32>,
     ) -> Result<Infallible, End> {
         let (from, mut to) = connect(&destination.address, limits.connect).await?.into_split();
-        handshake::open(&mut to, &self.client_id, &destination.caller, destination.protocol).await?;
+        let (mut from, caller) = (BufReader::new(from), &destination.caller);
+        let (agreed, users) = match &self.login {
+            Some(login) => {
+                let agreed =
+                    timeout(LOGIN_TIME, Box::pin(login.perform(&destination.address, &mut from, &mut to))).await;
+                (agreed.map_err(io::Error::from)??, login.users(caller))
+            }
+            None => to.write_all(&handshake::preamble(AUTH_NONE)).await.map(|()| (None, handshake::claim(caller)))?,
+        };
+        let (from, mut to) =
+            channel::open((from, to), agreed, Role::Client, move |size| frame::within(size, limits.reply_bytes));
+        to.send(handshake::context(&self.client_id, users, destination.protocol)).await?;
         tokio::select! {
             // A close that has already arrived must be seen before another call is written.
             biased;
@@ -181,13 +207,13 @@ impl Shared {
 
     async fn write_calls(
         &self,
-        mut to: OwnedWriteHalf,
+        mut to: Outlet<OwnedWriteHalf>,
         mut queue: mpsc::UnboundedReceiver<i32>,
     ) -> Result<Infallible, End> {
         while let Some(id) = queue.recv().await {
             let frame = self.calls.lock().waiting.get_mut(&id).and_then(|call| call.unsent.take());
             if let Some(frame) = frame
-                && frame.write(&mut to).await.is_err()
+                && to.send(frame).await.is_err()
             {
                 break;
             }
@@ -196,8 +222,7 @@ impl Shared {
         std::future::pending().await
     }
 
-    async fn read_replies(&self, from: OwnedReadHalf, limit: usize) -> Result<Infallible, End> {
-        let mut from = BufReader::new(from);
+    async fn read_replies(&self, mut from: Inlet<OwnedReadHalf>, limit: usize) -> Result<Infallible, End> {
         loop {
             let mut messages = Messages::read(&mut from, limit).await?;
             let header: ReplyHeader = messages.next()?;

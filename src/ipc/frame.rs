@@ -56,10 +56,14 @@ impl Frame {
         self.head.len() - 4 + self.tail.len()
     }
 
-    pub async fn write(mut self, to: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
+    pub fn into_bytes(mut self) -> io::Result<impl Buf + Send> {
         let size = i32::try_from(self.size()).map_err(io::Error::other)?;
         self.head[..4].copy_from_slice(&size.to_be_bytes());
-        to.write_all_buf(&mut Buf::chain(self.head.as_slice(), self.tail)).await
+        Ok(Buf::chain(Bytes::from(self.head), self.tail))
+    }
+
+    pub async fn write(self, to: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
+        to.write_all_buf(&mut self.into_bytes()?).await
     }
 }
 
@@ -73,12 +77,7 @@ impl Messages {
     }
 
     pub async fn read_size(from: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<usize> {
-        let size = from.read_u32().await? as usize;
-        if size > limit {
-            let reason = format!("a frame of {size} bytes is over the limit of {limit}");
-            return Err(io::Error::new(io::ErrorKind::InvalidData, reason));
-        }
-        Ok(size)
+        within(from.read_u32().await? as usize, limit)
     }
 
     pub async fn read_content(from: &mut (impl AsyncRead + Unpin), size: usize) -> io::Result<Self> {
@@ -108,6 +107,14 @@ impl Messages {
     pub fn next<M: Message + Default>(&mut self) -> Result<M, Malformed> {
         proto::decode(&self.next_bytes()?)
     }
+}
+
+pub fn within(size: usize, limit: usize) -> io::Result<usize> {
+    if size > limit {
+        let reason = format!("a frame of {size} bytes is over the limit of {limit}");
+        return Err(io::Error::new(io::ErrorKind::InvalidData, reason));
+    }
+    Ok(size)
 }
 
 pub fn request_header(call_id: i32, client_id: &Bytes) -> ipc::RequestHeader {

@@ -1,9 +1,7 @@
 //! What comes before the first call: the preamble, authentication, and the context that names the user.
 
-use std::io;
-
 use bytes::Bytes;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
 use super::frame::{self, AUTH_NONE, AUTH_SASL, Frame, IPC_VERSION, MAGIC, Messages, id};
 use super::refusal::Fatal;
@@ -18,50 +16,59 @@ const USER_NAME_LIMIT: usize = 1024;
 
 pub type Preamble = [u8; 7];
 
-/// The client's side. The server answers only if it refuses.
-pub async fn open(
-    to: &mut (impl AsyncWrite + Unpin),
-    client_id: &Bytes,
-    caller: &Caller,
-    protocol: &str,
-) -> io::Result<()> {
-    // An RM runs the calls of a context with no user as its own user, who administers the cluster.
-    let name = |user: Option<&str>| user.filter(|user| !user.is_empty()).unwrap_or(Caller::ANONYMOUS).to_owned();
-    let users = context::Users {
-        effective: Some(name(Some(caller.user()))),
-        real: caller.acts_for().map(|_| name(caller.login())),
-    };
-    let context = Context { users: Some(users), protocol: Some(protocol.to_owned()) };
-    let mut opening = [&MAGIC[..], &[IPC_VERSION, 0, AUTH_NONE]].concat();
-    Frame::new(&frame::request_header(id::CONTEXT, client_id)).and(&context).write(&mut opening).await?;
-    to.write_all(&opening).await
+pub fn preamble(authentication: u8) -> Vec<u8> {
+    [&MAGIC[..], &[IPC_VERSION, 0, authentication]].concat()
 }
 
-/// The server's side.
-pub async fn accept(from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWrite + Unpin)) -> Result<Caller, Fatal> {
+/// The server answers it only if it refuses.
+pub fn context(client_id: &Bytes, users: context::Users, protocol: &str) -> Frame {
+    let context = Context { users: Some(users), protocol: Some(protocol.to_owned()) };
+    Frame::new(&frame::request_header(id::CONTEXT, client_id)).and(&context)
+}
+
+/// How a server without Kerberos is told of a caller. It judges a proxy, unless the gateway has.
+pub fn claim(caller: &Caller) -> context::Users {
+    let proxy = caller.acts_for().filter(|_| !caller.is_authenticated()).map(|_| never_empty(caller.login()));
+    context::Users { effective: Some(never_empty(Some(caller.user()))), real: proxy }
+}
+
+/// An RM runs the calls of a context with no user as the login, or as its own user, who administers the cluster.
+pub fn never_empty(user: Option<&str>) -> String {
+    user.filter(|user| !user.is_empty()).unwrap_or(Caller::ANONYMOUS).to_owned()
+}
+
+/// The side of a server without Kerberos, up to the context.
+pub async fn waive_login(from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWrite + Unpin)) -> Result<(), Fatal> {
     if wants_sasl(&read_preamble(from).await?) {
         // Success at once tells the client to go on with simple authentication.
-        let (header, _) = sasl_step(Messages::read(from, FRAME_LIMIT).await?, sasl::State::Negotiate)?;
+        let (header, _) = sasl_step(Messages::read(from, FRAME_LIMIT).await?, &[sasl::State::Negotiate])?;
         let success = Sasl { state: sasl::State::Success.into(), ..Default::default() };
         Frame::new(&frame::reply_header(&header)).and(&success).write(to).await?;
     }
+    Ok(())
+}
+
+pub async fn read_context(from: &mut (impl AsyncRead + Unpin)) -> Result<context::Users, Fatal> {
     let mut messages = Messages::read(from, FRAME_LIMIT).await?;
     let header = read_header(&mut messages)?;
     if header.call_id() != id::CONTEXT {
         return Err(Fatal::invalid_header(&header, "Connection context not established"));
     }
-    caller(messages.next::<Context>()?.users.unwrap_or_default()).ok_or_else(|| {
-        let message = format!("The connection context must name a user, in at most {USER_NAME_LIMIT} bytes");
-        Fatal::access_denied(id::CONTEXT, message)
-    })
+    Ok(messages.next::<Context>()?.users.unwrap_or_default())
 }
 
-fn caller(users: context::Users) -> Option<Caller> {
-    let valid = |name: String| (1..=USER_NAME_LIMIT).contains(&name.len()).then_some(name);
-    let effective = valid(users.effective?)?;
-    Some(match users.real {
-        Some(real) => Caller::named(&valid(real)?).acting_for(&effective),
+/// The caller that a context claims to be.
+pub fn believe(users: context::Users) -> Result<Caller, Fatal> {
+    let valid = |name: Option<String>| {
+        name.filter(|name| (1..=USER_NAME_LIMIT).contains(&name.len())).ok_or_else(|| {
+            let message = format!("The connection context must name a user, in at most {USER_NAME_LIMIT} bytes");
+            Fatal::access_denied(id::CONTEXT, message)
+        })
+    };
+    let effective = valid(users.effective)?;
+    Ok(match users.real {
         None => Caller::named(&effective),
+        real => Caller::named(&valid(real)?).acting_for(&effective),
     })
 }
 
@@ -85,12 +92,12 @@ pub fn wants_sasl([.., auth]: &Preamble) -> bool {
     *auth == AUTH_SASL
 }
 
-pub fn sasl_step(mut messages: Messages, expected: sasl::State) -> Result<(RequestHeader, Sasl), Fatal> {
+pub fn sasl_step(mut messages: Messages, expected: &[sasl::State]) -> Result<(RequestHeader, Sasl), Fatal> {
     let header = read_header(&mut messages)?;
     let step = if header.call_id() == id::SASL { Some(messages.next::<Sasl>()?) } else { None };
-    match step.filter(|step| step.state == i32::from(expected)) {
+    match step.filter(|step| expected.iter().any(|state| step.state == i32::from(*state))) {
         Some(step) => Ok((header, step)),
-        None => Err(Fatal::invalid_header(&header, format!("Expected SASL {}", expected.as_str_name()))),
+        None => Err(Fatal::invalid_header(&header, format!("Expected SASL {}", expected[0].as_str_name()))),
     }
 }
 

@@ -6,17 +6,19 @@
 use std::io;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
 use super::client::connect;
 use super::frame::{self, Frame, Messages, id};
+use super::gate;
 use super::handshake::{self, FRAME_LIMIT};
 use super::refusal::Fatal;
 use crate::model::Exception;
-use crate::wire::proto::ipc::reply_header::{Code, Status};
+use crate::security::Protection;
+use crate::security::sasl::digest::{Challenge, Response};
+use crate::wire::proto::ipc::reply_header::Status;
 use crate::wire::proto::ipc::{ReplyHeader, Sasl, sasl};
 
 /// A client that waits for the second offer.
@@ -35,12 +37,12 @@ impl Intercepted {
         }
         let negotiate = Messages::read(client, FRAME_LIMIT).await?;
         let opening = [&preamble[..], &negotiate.to_frame()].concat();
-        let (header, _) = handshake::sasl_step(negotiate, sasl::State::Negotiate)?;
+        let (header, _) = handshake::sasl_step(negotiate, &[sasl::State::Negotiate])?;
         Frame::new(&frame::reply_header(&header)).and(&offer()).write(client).await?;
 
-        let (_, initiate) = handshake::sasl_step(Messages::read(client, FRAME_LIMIT).await?, sasl::State::Initiate)?;
-        let identifier =
-            username(initiate.token()).ok_or_else(|| Fatal::access_denied(id::SASL, "No token was shown"))?;
+        let (_, initiate) = handshake::sasl_step(Messages::read(client, FRAME_LIMIT).await?, &[sasl::State::Initiate])?;
+        let identifier = Response::parse(initiate.token()).and_then(|response| response.token_identifier());
+        let identifier = identifier.map_err(|_| Fatal::access_denied(id::SASL, "No token was shown"))?;
         Ok(Self { opening, token_identifier: identifier.into() })
     }
 
@@ -59,28 +61,12 @@ impl Intercepted {
 
     /// Ends the client's handshake with `exception`.
     pub fn refusal(exception: Exception) -> Fatal {
-        Fatal::Thrown { call_id: id::SASL, code: Code::Unauthorized, exception }
+        Fatal::unauthorized(id::SASL, exception)
     }
 }
 
 fn offer() -> Sasl {
-    let nonce = BASE64_STANDARD.encode(rand::random::<[u8; 30]>());
     // A client gives up for good if the protection that it is set to is not on offer.
-    let protections = r#"qop="auth,auth-int,auth-conf",cipher="3des,rc4,des,rc4-56,rc4-40""#;
-    let challenge = format!(r#"realm="default",nonce="{nonce}",{protections},charset=utf-8,algorithm=md5-sess"#);
-    let offer = sasl::Offer {
-        method: "TOKEN".into(),
-        mechanism: "DIGEST-MD5".into(),
-        protocol: Some(String::new()),
-        server: Some("default".into()),
-        challenge: Some(challenge.into()),
-    };
+    let offer = gate::token_offer(Challenge::new(&Protection::ALL).text());
     Sasl { state: sasl::State::Negotiate.into(), token: None, offers: vec![offer] }
-}
-
-/// The user name of a DIGEST-MD5 response is the token's identifier in Base64, so it holds no comma.
-fn username(response: &[u8]) -> Option<Vec<u8>> {
-    let mut directives = str::from_utf8(response).ok()?.split(',');
-    let quoted = directives.find_map(|directive| directive.trim().strip_prefix("username="))?;
-    BASE64_STANDARD.decode(quoted.trim_matches('"')).ok()
 }

@@ -8,6 +8,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::client::{Connection, Pending};
+use super::login::Login;
 use crate::model::{Absence, Caller, Exception, Failure};
 
 /// The server's answer, which may be an exception, or why there is none.
@@ -44,12 +45,18 @@ pub struct Destination {
 #[derive(Default)]
 pub struct Pool {
     limits: PoolLimits,
+    login: Option<Arc<Login>>,
     connections: Mutex<HashMap<Destination, Arc<Connection>>>,
 }
 
 impl Pool {
     pub fn new(limits: PoolLimits) -> Self {
-        Self { limits, connections: Mutex::default() }
+        Self { limits, ..Self::default() }
+    }
+
+    /// For servers with Kerberos.
+    pub fn logging_in(self, login: Option<Login>) -> Self {
+        Self { login: login.map(Arc::new), ..self }
     }
 
     /// Calls `method` at `address`, a `host:port`, and never repeats it.
@@ -63,6 +70,10 @@ impl Pool {
         method: &str,
         request: Bytes,
     ) -> Reply {
+        // The server would take the gateway's word for a name that nobody has checked.
+        if self.login.is_some() && !caller.is_authenticated() {
+            return Err(Failure::unsent(Absence::Error, "it is secured, and the caller is not authenticated"));
+        }
         let destination = Destination { address: address.to_owned(), caller: caller.clone(), protocol };
         self.start(destination, method, &request)?.reply().await
     }
@@ -83,7 +94,7 @@ impl Pool {
             };
             connections.remove(&oldest);
         }
-        let connection = Arc::new(Connection::open(destination.clone(), self.limits));
+        let connection = Arc::new(Connection::open(destination.clone(), self.limits, self.login.clone()));
         let call = connection.start(protocol, method, request);
         let call = call
             .ok_or_else(|| Failure::unsent(Absence::Unreachable, format!("{}: no connection", destination.address)))?;

@@ -5,8 +5,9 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use bytes::BufMut;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 
+use super::channel::Outlet;
 use super::frame::{self, Frame, IPC_VERSION, PROTOCOL_VERSION};
 use crate::model::Exception;
 use crate::wire::proto::Malformed;
@@ -100,7 +101,11 @@ impl Fatal {
     }
 
     pub(super) fn access_denied(call_id: i32, message: impl Into<String>) -> Self {
-        Self::new(call_id, Code::Unauthorized, "org.apache.hadoop.security.AccessControlException", message)
+        Self::unauthorized(call_id, Exception::new(Exception::ACCESS_DENIED, message))
+    }
+
+    pub(super) fn unauthorized(call_id: i32, exception: Exception) -> Self {
+        Self::Thrown { call_id, code: Code::Unauthorized, exception }
     }
 
     pub(super) fn version(client: u8) -> Self {
@@ -121,25 +126,33 @@ impl Fatal {
 
     /// Tells the peer, and closes.
     pub async fn send(self, from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWrite + Unpin)) {
+        self.send_through(from, &mut Outlet::plain(to)).await;
+    }
+
+    pub(super) async fn send_through(
+        self,
+        from: &mut (impl AsyncRead + Unpin),
+        to: &mut Outlet<impl AsyncWrite + Unpin>,
+    ) {
         let farewell = async {
             self.write(to).await?;
-            to.shutdown().await?;
+            to.close().await?;
             // Closing with unread input resets the connection, which can lose what was just written.
             tokio::io::copy(from, &mut tokio::io::sink()).await
         };
         let _ = tokio::time::timeout(LINGER, farewell).await;
     }
 
-    async fn write(self, to: &mut (impl AsyncWrite + Unpin)) -> io::Result<()> {
+    async fn write(self, to: &mut Outlet<impl AsyncWrite + Unpin>) -> io::Result<()> {
         match self {
             Self::Thrown { call_id, code, exception } => {
                 let header = frame::reply_header(&RequestHeader { call_id: Some(call_id), ..Default::default() });
-                failure(header, Status::Fatal, code, exception).write(to).await
+                to.send(failure(header, Status::Fatal, code, exception)).await
             }
             Self::Http => {
                 let page = "HTTP/1.1 404 Not Found\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n\
                     This is a Hadoop IPC port. Send an HTTP request to the web port.\r\n";
-                to.write_all(page.as_bytes()).await
+                to.send_raw(page.as_bytes()).await
             }
             Self::Ancient(version) => {
                 // Call id and status are both -1.
@@ -148,7 +161,7 @@ impl Fatal {
                     reply.put_u32(text.len() as u32);
                     reply.put_slice(text.as_bytes());
                 }
-                to.write_all(&reply).await
+                to.send_raw(&reply).await
             }
             Self::Io(_) => Ok(()),
         }

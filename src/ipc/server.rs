@@ -13,18 +13,28 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::channel::{self, Inlet, Outlet, Role};
 use super::frame::{self, Frame, Messages, PROTOCOL_VERSION, id};
+use super::gate::{self, Gate};
 use super::handshake;
 use super::refusal::{Fatal, Refusal};
 use crate::model::{Caller, Exception};
+use crate::security::sasl::Agreed;
 use crate::wire::proto::ipc::{Invocation, RequestHeader};
 
 /// Smaller frames are bounded well enough by their number, and never wait for memory.
 const SMALL_FRAME: usize = 16 << 10;
+/// More than SASL adds to a frame.
+const WRAPPING: usize = 1 << 10;
 
 pub trait Service: Send + Sync + 'static {
     /// The protocols that it serves.
     const PROTOCOLS: &[&str];
+
+    /// With a gate, every caller must log in. Without one, each is who it claims to be.
+    fn gate(&self) -> Option<&dyn Gate> {
+        None
+    }
 
     /// Runs to its end even if the client leaves.
     fn call(&self, call: Call<'_>) -> impl Future<Output = Result<Bytes, Refusal>> + Send;
@@ -131,21 +141,66 @@ impl<S: Service> Server<S> {
     pub async fn converse(self: Arc<Self>, stream: TcpStream, peer: SocketAddr) {
         let (from, mut to) = stream.into_split();
         let mut from = BufReader::with_capacity(1024, from);
-        if let Err(fatal) = self.answer_all(&mut from, &mut to, peer).await {
+        let (login, agreed) = match self.in_time(self.log_in(&mut from, &mut to)).await {
+            Ok(Some(login)) => login,
+            Ok(None) => return,
+            Err(fatal) => {
+                fatal.log(peer);
+                return fatal.send(&mut from, &mut to).await;
+            }
+        };
+        let server = self.clone();
+        let (mut from, mut to) =
+            channel::open((from, to), agreed, Role::Server, move |size| server.admit_wrapped(size));
+        if let Err(fatal) = self.answer_all(&mut from, &mut to, login, peer).await {
             fatal.log(peer);
-            fatal.send(&mut from, &mut to).await;
+            fatal.send_through(&mut from, &mut to).await;
         }
+    }
+
+    /// Runs a part of the handshake, unless the server stops.
+    async fn in_time<T>(&self, part: impl Future<Output = Result<T, Fatal>>) -> Result<Option<T>, Fatal> {
+        self.shutdown.run_until_cancelled(timeout(self.limits.transfer, part)).await.transpose()?.transpose()
+    }
+
+    async fn log_in(
+        &self,
+        from: &mut BufReader<OwnedReadHalf>,
+        to: &mut OwnedWriteHalf,
+    ) -> Result<(Caller, Agreed), Fatal> {
+        match self.service.gate() {
+            // Boxed, so that an idle connection does not hold the room for it.
+            Some(gate) => Box::pin(gate::log_in(gate, from, to)).await,
+            None => handshake::waive_login(from, to).await.map(|()| (Caller::anonymous(), None)),
+        }
+    }
+
+    async fn identify(
+        &self,
+        from: &mut Inlet<OwnedReadHalf>,
+        login: Caller,
+        peer: SocketAddr,
+    ) -> Result<Caller, Fatal> {
+        let users = handshake::read_context(from).await?;
+        match self.service.gate() {
+            Some(gate) => gate::settle(gate, login, users, peer.ip()).await,
+            None => handshake::believe(users),
+        }
+    }
+
+    fn admit_wrapped(&self, size: usize) -> std::io::Result<Charge> {
+        let charge = (size <= self.limits.request_bytes + WRAPPING).then(|| self.charge(size)).flatten();
+        charge.ok_or_else(|| std::io::Error::other(format!("there is no room for a wrapped frame of {size} bytes")))
     }
 
     async fn answer_all(
         self: &Arc<Self>,
-        from: &mut BufReader<OwnedReadHalf>,
-        to: &mut OwnedWriteHalf,
+        from: &mut Inlet<OwnedReadHalf>,
+        to: &mut Outlet<OwnedWriteHalf>,
+        login: Caller,
         peer: SocketAddr,
     ) -> Result<(), Fatal> {
-        let handshake = timeout(self.limits.transfer, handshake::accept(from, to));
-        let Some(caller) = self.shutdown.run_until_cancelled(handshake).await else { return Ok(()) };
-        let caller = caller??;
+        let Some(caller) = self.in_time(self.identify(from, login, peer)).await? else { return Ok(()) };
 
         let (replies, mut queue) = mpsc::channel(self.limits.calls_per_connection);
         let reading = self.shutdown.run_until_cancelled(self.read_calls(from, caller, peer, replies));
@@ -154,7 +209,7 @@ impl<S: Service> Server<S> {
         let writing = async {
             while let Some((frame, _charge)) = queue.recv().await {
                 let frame = frame.ok_or_else(|| std::io::Error::from(std::io::ErrorKind::ConnectionReset))?;
-                timeout(self.limits.transfer, frame.write(to)).await??;
+                timeout(self.limits.transfer, to.send(frame)).await??;
             }
             Ok::<_, Fatal>(())
         };
@@ -163,7 +218,7 @@ impl<S: Service> Server<S> {
 
     async fn read_calls(
         self: &Arc<Self>,
-        from: &mut BufReader<OwnedReadHalf>,
+        from: &mut Inlet<OwnedReadHalf>,
         caller: Caller,
         peer: SocketAddr,
         replies: mpsc::Sender<Outgoing>,
@@ -198,7 +253,7 @@ impl<S: Service> Server<S> {
         Ok(())
     }
 
-    async fn read_frame(&self, from: &mut BufReader<OwnedReadHalf>) -> Result<(Messages, Charge), Fatal> {
+    async fn read_frame(&self, from: &mut Inlet<OwnedReadHalf>) -> Result<(Messages, Charge), Fatal> {
         let size = Messages::read_size(from, self.limits.request_bytes).await?;
         // Hadoop's client sends the call again when its connection closes.
         let charge = self.charge(size).ok_or_else(|| std::io::Error::other("no memory is left for its request"))?;

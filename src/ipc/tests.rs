@@ -172,7 +172,8 @@ async fn a_call_is_unsent_only_if_no_byte_of_it_left() {
     let pool = Pool::default();
     let hang_up = async move {
         let (mut stream, _) = listener.accept().await.unwrap();
-        handshake::accept(&mut stream, &mut tokio::io::sink()).await.unwrap();
+        handshake::read_preamble(&mut stream).await.unwrap();
+        handshake::read_context(&mut stream).await.unwrap();
         stream.read_u8().await.unwrap();
     };
 

@@ -9,7 +9,7 @@ use tokio::time::{Instant, timeout_at};
 use super::http::Client;
 use super::view::View;
 use crate::config::{MemberConfig, WebAddress};
-use crate::ipc::{Pool, PoolLimits};
+use crate::ipc::{Login, Pool, PoolLimits};
 use crate::model::{Absence, Caller, Delivery, Exception, Failure, Outcome};
 use crate::security::tls;
 use crate::wire::proto::{CLIENT_PROTOCOL, Method};
@@ -43,11 +43,15 @@ impl Link {
         let places = usize::from(limits.calls_in_flight.get());
         let pool =
             PoolLimits { connect: limits.connect_timeout, reply_bytes: limits.answer_bytes(), ..PoolLimits::default() };
+        let login = config
+            .kerberos
+            .clone()
+            .map(|it| Login::new(it.login.keytab, it.login.principal, it.rm_principal, it.rpc_protection));
         Ok(Self {
             http: Client::new(&config)?,
             view: watch::Sender::new(View::new(&config)),
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
-            pool: Pool::new(pool),
+            pool: Pool::new(pool).logging_in(login),
             places: Semaphore::new(places),
             read_places: Semaphore::new((places * 3 / 4).max(1)),
             config,

@@ -12,14 +12,14 @@ use http::{HeaderName, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 
 use super::{Front, no_such_route, reads, upload, writes};
-use crate::federation::{Answer, Change, Error, Origin, RestResult, Scope};
+use crate::federation::{Answer, Change, Error, Origin, RestResult, Scope, TOKEN_HEADER};
 use crate::model::Caller;
 use crate::wire::rest::{self, API, Format, Query, Reply};
 
 /// Answers of this size are turned into XML off the threads that serve other calls.
 const LONG_ANSWER: usize = 256 << 10;
 /// An RM's filter against cross-site requests goes by the last two, together.
-const PASSED_ON: [HeaderName; 3] = [CONTENT_TYPE, USER_AGENT, HeaderName::from_static("x-xsrf-header")];
+const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, HeaderName::from_static("x-xsrf-header")];
 
 pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Response {
     let (head, body) = request.into_parts();

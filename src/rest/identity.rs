@@ -18,9 +18,11 @@ use self::cookie::Cookies;
 use crate::federation::{Answer, Error, Federation, Origin};
 use crate::model::{Caller, Exception};
 use crate::security::kerberos::{self, Acceptor};
+use crate::security::token::Token;
 use crate::wire::rest::{Format, Query, Reply};
 
 const LONGEST_NAME: usize = 256;
+const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", "hadoop-yarn-auth-delegation-token"];
 /// A load balancer has no ticket.
 const OPEN_ROUTES: [&str; 2] = ["/healthz", "/readyz"];
 
@@ -68,6 +70,13 @@ impl Gate {
     async fn authenticate(&self, acceptor: &Acceptor, visit: &mut Visit<'_>) -> Result<Caller, Error<Reply>> {
         let forbidden = |error: Error<Exception>| error.map_refusal(|it| Reply::error(StatusCode::FORBIDDEN, &it));
         let scope = self.federation.scope();
+        // It sets no cookie, which would outlast its cancellation.
+        if let Some(token) = visit.token()? {
+            return match visit.do_as()? {
+                Some(_) => Err(Reply::forbidden("a delegation token cannot act for another user").into()),
+                None => scope.log_in_with(&token).await.map_err(forbidden),
+            };
+        }
         let login = match self.cookies.principal_in(visit.headers, visit.now) {
             Some(principal) => scope.caller_of(&principal).map_err(forbidden)?,
             None => {
@@ -86,6 +95,12 @@ impl Gate {
 }
 
 impl Visit<'_> {
+    fn token(&self) -> Result<Option<Token>, Reply> {
+        let header = TOKEN_HEADERS.iter().find_map(|name| self.headers.get(*name));
+        let text = header.map(|value| value.to_str().unwrap_or_default()).or(self.query.get("delegation"));
+        text.map(Token::from_url_string).transpose().map_err(|why| Reply::forbidden(why.to_string()))
+    }
+
     fn do_as(&self) -> Result<Option<&str>, Reply> {
         valid(self.query.get_ignoring_case("doAs").filter(|user| !user.is_empty()))
     }

@@ -1,6 +1,6 @@
 //! The POST, PUT and DELETE routes of the REST API.
 
-use http::StatusCode;
+use http::{Method, StatusCode};
 
 use super::reads::{APP_PRIORITY, APP_QUEUE, APP_STATE, APP_TIMEOUT, with_id};
 use crate::federation::{Action, Answer, Change, Error, RestResult, Route, Scope};
@@ -72,9 +72,9 @@ async fn route(scope: &Scope<'_>, change: &Change, path: &[&str]) -> RestResult 
             scope.write_cluster(&typed()?, Route::of(Bare("configuration")).since(Version::V3_3)).await
         }
         ["remove-node-labels"] | ["scheduler", "logs"] => scope.write_cluster(change, PLAIN).await,
-        _ => Err(Error::refused(Reply::new(
-            StatusCode::FORBIDDEN,
-            "Delegation tokens need Kerberos, which is not in use",
-        ))),
+        ["delegation-token"] if change.method == Method::DELETE => scope.cancel_token_by_rest(change).await,
+        ["delegation-token"] => scope.issue_token_by_rest(change).await,
+        ["delegation-token", "expiration"] => scope.renew_token_by_rest(change).await,
+        _ => Err(Error::refused(super::no_such_route(change.request.path()))),
     }
 }

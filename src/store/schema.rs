@@ -48,6 +48,8 @@ pub const MIGRATIONS: &[Migration] = &[Migration {
             PRIMARY KEY (kind, id_timestamp))",
         "CREATE TABLE heddle_intents (member TEXT NOT NULL PRIMARY KEY, intent TEXT NOT NULL)",
         "CREATE TABLE heddle_secrets (name TEXT NOT NULL PRIMARY KEY, value TEXT NOT NULL)",
+        "CREATE TABLE heddle_token_keys (id BIGINT NOT NULL PRIMARY KEY, secret TEXT NOT NULL, expires_at BIGINT NOT NULL)",
+        "CREATE TABLE heddle_cancelled_tokens (serial TEXT NOT NULL PRIMARY KEY, expires_at BIGINT NOT NULL)",
         "CREATE TABLE heddle_audit (
             sequence BIGINT NOT NULL PRIMARY KEY,
             happened_at BIGINT NOT NULL,
@@ -66,6 +68,8 @@ pub const MIGRATIONS: &[Migration] = &[Migration {
         "SELECT * FROM heddle_purged LIMIT 1",
         "SELECT * FROM heddle_intents LIMIT 1",
         "SELECT * FROM heddle_secrets LIMIT 1",
+        "SELECT * FROM heddle_token_keys LIMIT 1",
+        "SELECT * FROM heddle_cancelled_tokens LIMIT 1",
         "SELECT * FROM heddle_audit LIMIT 1",
     ],
 }];

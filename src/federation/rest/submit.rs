@@ -36,13 +36,21 @@ impl Scope<'_> {
         let document = &change.document()?;
         let fields = &document.fields(SUBMISSION)?;
         let id = parse(fields.one("application-id")?, "application")?;
-        let send = |member: &'s Arc<Member>, queue: Option<String>| {
-            let translated = match queue {
-                Some(queue) => fields.with("queue", queue.into()).bare(),
+        let send = |member: &'s Arc<Member>, queue: Option<String>| async move {
+            let renamed = queue.map(|queue| fields.with("queue", queue.into()));
+            let changed = match self
+                .document_with_tokens_at(member, &change.origin.caller, renamed.as_ref().unwrap_or(fields))
+                .await
+            {
+                Ok(with_tokens) => with_tokens.or(renamed),
+                Err(failure) => return failure.into(),
+            };
+            let translated = match changed {
+                Some(changed) => changed.bare(),
                 None if fields.is_wrapped_json() => fields.bare(),
                 None => Ok(document.clone()),
             };
-            self.send_document(member, change, translated, Route::of(Bare(SUBMISSION)))
+            self.send_document(member, change, translated, Route::of(Bare(SUBMISSION))).await
         };
         Ok((id, self.submit(&change.origin, id, job(fields)?, send).await?))
     }

@@ -44,6 +44,10 @@ impl Scope<'_> {
             if self.roster.config.masters.direct {
                 submission = master::with_environment(&submission, addresses_of(member)).unwrap_or(submission);
             }
+            let submission = match self.with_tokens_at(member, &change.origin.caller, submission).await {
+                Ok(submission) => submission,
+                Err(failure) => return failure.into(),
+            };
             self.send(member, change, rewritten(change.request, &One { item: Some(submission) })).await
         };
         self.submit(&change.origin, id, job(submission), send).await

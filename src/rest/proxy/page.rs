@@ -38,14 +38,21 @@ impl<'a> Page<'a> {
         !self.is_bounced && self.path.is_empty() && self.uri.query().is_none()
     }
 
-    pub fn as_asked(&self) -> &str {
-        self.uri.path_and_query().map_or("", |target| target.as_str())
+    pub fn as_asked(&self) -> String {
+        format!("{}{}", self.uri.path(), self.query_for_rm())
+    }
+
+    /// An RM's proxy hands its query to the job, which must not get its viewer's token.
+    fn query_for_rm(&self) -> String {
+        let is_token = |pair: &str| form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| name == "delegation");
+        let pairs = self.uri.query().into_iter().flat_map(|query| query.split('&'));
+        let kept: Vec<_> = pairs.filter(|pair| !pair.split(';').any(is_token)).collect();
+        if kept.is_empty() { String::new() } else { format!("?{}", kept.join("&")) }
     }
 
     /// The same page at an RM's proxy.
     pub fn at(&self, rm: &str) -> String {
-        let query = self.uri.query().map(|query| format!("?{query}")).unwrap_or_default();
-        format!("{rm}/proxy/{}{}{query}", self.id, self.path)
+        format!("{rm}/proxy/{}{}{}", self.id, self.path, self.query_for_rm())
     }
 
     /// The same page below a tracking URL.
@@ -103,6 +110,14 @@ mod tests {
             let uri = asked.parse().unwrap();
             assert_eq!(Page::parse(&uri).unwrap().below(&url(base)).as_str(), fetched);
         }
+    }
+
+    #[test]
+    fn a_redirect_to_an_rm_carries_no_token() {
+        let uri = Uri::from_static("/proxy/application_1_0001/x?user.name=a&d%65legation=secret");
+        let page = Page::parse(&uri).unwrap();
+
+        assert_eq!([page.at(""), page.as_asked()], ["/proxy/application_1_0001/x?user.name=a"; 2]);
     }
 
     #[test]

@@ -31,6 +31,16 @@ pub fn with_environment(submission: &Bytes, variables: Vec<Pair>) -> Result<Byte
     Ok(Fields::read(submission)?.with(&change)?.into_bytes())
 }
 
+pub fn credentials(submission: &Bytes) -> Option<Bytes> {
+    decode::<Launch>(&decode::<Submission>(submission).ok()?.launch?).ok()?.credentials
+}
+
+pub fn with_credentials(submission: &Bytes, credentials: Bytes) -> Result<Bytes, Malformed> {
+    let launch = Fields::read(&decode::<Submission>(submission)?.launch.unwrap_or_default())?;
+    let launch = launch.with(&Launch { credentials: Some(credentials), ..Default::default() })?.into_bytes();
+    Ok(Fields::read(submission)?.with(&Submission { launch: Some(launch), ..Default::default() })?.into_bytes())
+}
+
 #[cfg(test)]
 mod tests {
     use base64::prelude::{BASE64_STANDARD, Engine};

@@ -1,0 +1,87 @@
+//! Delegation tokens over REST: their three routes, and those inside a submit.
+
+use http::HeaderName;
+
+use super::RestResult;
+use super::writes::Change;
+use crate::federation::tokens::may_handle_tokens;
+use crate::federation::{Answer, Error, Scope};
+use crate::member::Member;
+use crate::model::{Caller, Exception, Failure};
+use crate::security::token::Token;
+use crate::wire::json::Json;
+use crate::wire::rest::Shape::Bare;
+use crate::wire::rest::{Fields, Reply};
+
+/// Names the token to renew or cancel. It logs nobody in.
+pub const TOKEN_HEADER: HeaderName = HeaderName::from_static("hadoop-yarn-rm-delegation-token");
+const ROOT: &str = "delegation-token";
+const LAUNCH: &str = "am-container-spec";
+
+impl Scope<'_> {
+    pub async fn issue_token_by_rest(&self, change: &Change) -> RestResult {
+        may_handle_tokens(&change.origin.caller).map_err(as_reply)?;
+        let document = change.document()?;
+        let fields = document.fields(ROOT)?;
+        let (token, grant) = self.issue_token(&change.origin, fields.one("renewer")?).await.map_err(as_reply)?;
+        let fields = [
+            ("token", token.to_url_string().into()),
+            ("renewer", grant.renewer.into()),
+            ("owner", grant.owner.into()),
+            ("kind", token.kind.into()),
+            ("expiration-time", grant.expires.into()),
+            ("max-validity", grant.expires.into()),
+        ];
+        let given = fields.into_iter().filter(|(_, value): &(_, Json)| !value.text().is_empty());
+        Ok(Answer::local(Bare(ROOT).close(Json::object(given))))
+    }
+
+    pub async fn renew_token_by_rest(&self, change: &Change) -> RestResult {
+        let expires = self.renew_token(&change.origin.caller, &named_token(change)?).await.map_err(as_reply)?;
+        Ok(Answer::local(Bare(ROOT).close(Json::object([("expiration-time", expires.into())]))))
+    }
+
+    pub async fn cancel_token_by_rest(&self, change: &Change) -> RestResult {
+        self.cancel_token(&change.origin, &named_token(change)?).await.map_err(as_reply)?;
+        Ok(Answer::local(Reply::ok("")))
+    }
+
+    /// A submission with the tokens that it should carry at `home`, if those differ.
+    pub(super) async fn document_with_tokens_at<'a>(
+        &self,
+        home: &Member,
+        caller: &Caller,
+        submission: &Fields<'a>,
+    ) -> Result<Option<Fields<'a>>, Failure> {
+        let mut launch = submission.content.get(LAUNCH).clone();
+        let Some(credentials) = launch.get_mut("credentials") else { return Ok(None) };
+        let read = |entry: &Json| {
+            Some((entry.get("key").text().to_owned(), Token::from_url_string(entry.get("value").text()).ok()?))
+        };
+        // The RM has its own words for a token that cannot be read.
+        let Some(tokens) = credentials.get("tokens").list("entry").map(read).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        let Some(tokens) = self.tokens_at(home, caller, &tokens).await? else { return Ok(None) };
+        let entry = |(alias, token): (String, Token)| {
+            Json::object([("key", alias.into()), ("value", token.to_url_string().into())])
+        };
+        credentials.set("tokens", Json::object([("entry", Json::Array(tokens.into_iter().map(entry).collect()))]));
+        Ok(Some(submission.with(LAUNCH, launch)))
+    }
+}
+
+fn named_token(change: &Change) -> Result<Token, Error<Reply>> {
+    may_handle_tokens(&change.origin.caller).map_err(as_reply)?;
+    let text = change.headers.get(TOKEN_HEADER).and_then(|value| value.to_str().ok());
+    let text =
+        text.ok_or_else(|| Reply::bad_request("The header Hadoop-YARN-RM-Delegation-Token must name the token"))?;
+    Ok(Token::from_url_string(text).map_err(|why| Reply::bad_request(format!("Could not decode the token: {why}")))?)
+}
+
+fn as_reply(error: Error<Exception>) -> Error<Reply> {
+    error.map_refusal(|thrown| match thrown.class.as_str() {
+        Exception::INVALID_TOKEN => Reply::bad_request(thrown.message),
+        _ => Reply::forbidden(thrown.message),
+    })
+}

@@ -1,0 +1,112 @@
+//! The gateway's delegation tokens. No RM renews one, so it is valid from the start until its last day.
+
+mod job;
+#[cfg(test)]
+mod tests;
+
+use bytes::Bytes;
+use subtle::ConstantTimeEq;
+
+use super::{Action, Answer, Error, Origin, Scope};
+use crate::model::{Caller, Exception, Proof};
+use crate::security::token::{Grant, SigningKey, Token};
+use crate::store;
+
+type Result<T> = std::result::Result<T, Error<Exception>>;
+
+impl Scope<'_> {
+    /// `renewer` may be empty.
+    pub async fn issue_token(&self, origin: &Origin, renewer: &str) -> Result<(Token, Grant)> {
+        let (caller, settings, now) = (&origin.caller, &self.roster.config.tokens, store::now());
+        may_handle_tokens(caller)?;
+        // A key is named by the second at which its turn begins, so replicas agree on it without a word.
+        let turn = store::millis(settings.roll_keys).max(1000);
+        let grant = Grant {
+            serial: rand::random(),
+            owner: caller.principal().to_owned(),
+            renewer: if renewer.is_empty() { String::new() } else { self.short_name(renewer)? },
+            proxy: caller.acts_for().and(caller.login_principal()).unwrap_or_default().to_owned(),
+            issued: now,
+            expires: now.saturating_add(store::millis(settings.lifetime)),
+            key: ((now - now % turn) / 1000) as u32,
+        };
+        let key = self.federation.working_store()?.token_key(grant.key, grant.expires).await?;
+        self.record(origin, Action::GetToken, &grant, Ok(())).await?;
+        Ok((grant.sign(SigningKey::new(&key)), grant))
+    }
+
+    /// When the token expires.
+    pub async fn renew_token(&self, caller: &Caller, token: &Token) -> Result<i64> {
+        may_handle_tokens(caller)?;
+        let grant = self.verify(token).await?;
+        if grant.renewer != caller.user() {
+            return Err(denied(format!("{} is not the token's renewer", caller.user())));
+        }
+        Ok(grant.expires)
+    }
+
+    pub async fn cancel_token(&self, origin: &Origin, token: &Token) -> Result<()> {
+        let caller = &origin.caller;
+        may_handle_tokens(caller)?;
+        let grant = self.verify(token).await?;
+        let result = if grant.owner == caller.principal() || grant.renewer == caller.user() {
+            self.federation.store.cancel_token(grant.serial, grant.expires).await.map_err(Error::from)
+        } else {
+            Err(denied(format!("{} is not authorized to cancel the token", caller.principal())))
+        };
+        self.record(origin, Action::CancelToken, &grant, result).await
+    }
+
+    /// The caller who shows a whole token, as over REST.
+    pub async fn log_in_with(&self, token: &Token) -> Result<Caller> {
+        self.owner(&self.verify(token).await?)
+    }
+
+    /// The owner of a token that is in force, and the password that its holder has yet to prove.
+    pub async fn find_token(&self, identifier: &Bytes) -> Result<(Caller, Bytes)> {
+        let (grant, password) = self.in_force(identifier).await?;
+        Ok((self.owner(&grant)?, password))
+    }
+
+    fn owner(&self, grant: &Grant) -> Result<Caller> {
+        Ok(Caller::token(&grant.owner, &self.short_name(&grant.owner)?))
+    }
+
+    async fn verify(&self, token: &Token) -> Result<Grant> {
+        let (grant, password) = self.in_force(&token.identifier).await?;
+        if password.ct_eq(&token.password).into() { Ok(grant) } else { Err(invalid("its password is wrong")) }
+    }
+
+    /// The store is asked every time, so a cancelled token is refused by every replica at once.
+    async fn in_force(&self, identifier: &Bytes) -> Result<(Grant, Bytes)> {
+        let grant = Grant::read(identifier).ok_or_else(|| invalid("this gateway did not issue it"))?;
+        if grant.expires <= store::now() {
+            return Err(invalid("it has expired"));
+        }
+        let key = self.federation.working_store()?.key_of_token(grant.key, grant.serial).await?;
+        let key = key.ok_or_else(|| invalid("it was cancelled, or this gateway did not issue it"))?;
+        Ok((grant, SigningKey::new(&key).password(identifier)))
+    }
+
+    async fn record(&self, origin: &Origin, action: Action, grant: &Grant, result: Result<()>) -> Result<()> {
+        let subject = format!("token_{}", grant.sequence());
+        self.federation.audited(origin, action, subject, result.map(Answer::local)).await.map(drop)
+    }
+}
+
+/// An RM sees only the gateway's ticket, so it cannot keep a token's holder from getting the next one.
+pub(super) fn may_handle_tokens(caller: &Caller) -> Result<()> {
+    match caller.proof() {
+        Proof::Kerberos => Ok(()),
+        Proof::Token => Err(denied("A delegation token can be got, renewed or cancelled only with a Kerberos ticket")),
+        Proof::Claimed | Proof::Gateway => Err(denied("Delegation tokens need Kerberos, which is not in use")),
+    }
+}
+
+fn denied(message: impl Into<String>) -> Error<Exception> {
+    Error::thrown(Exception::ACCESS_DENIED, message)
+}
+
+fn invalid(why: &str) -> Error<Exception> {
+    Error::thrown(Exception::INVALID_TOKEN, format!("The delegation token is not valid: {why}"))
+}

@@ -1,0 +1,105 @@
+//! The RM tokens inside a submit. Those of file systems and other services are none of the gateway's business.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::future::join_all;
+
+use crate::config::HomeToken;
+use crate::federation::Scope;
+use crate::member::Member;
+use crate::model::{Absence, Caller, Failure, Outcome, Proof};
+use crate::security::token::{Grant, Token};
+use crate::wire::proto::{self, Method, yarn};
+
+const LOOKUP_TIME: Duration = Duration::from_secs(1);
+
+/// Tokens by their aliases.
+type Tokens = Vec<(String, Token)>;
+
+/// Each way in which a token's service may name a cluster's RMs: `host:port` and `ip:port`.
+type Addresses = BTreeSet<String>;
+
+impl Scope<'_> {
+    /// What a job that carries `tokens` should carry at `home`, if that differs. No failure here has sent the job.
+    pub(in crate::federation) async fn tokens_at(
+        &self,
+        home: &Member,
+        caller: &Caller,
+        tokens: &[(String, Token)],
+    ) -> Result<Option<Tokens>, Failure> {
+        // An RM without Kerberos looks at no token.
+        if home.config().kerberos.is_none() || !tokens.iter().any(|(_, token)| token.kind == Token::DELEGATION) {
+            return Ok(None);
+        }
+        let at_home = addresses(home).await;
+        let mut elsewhere = Addresses::new();
+        if tokens.iter().any(|(_, token)| is_an_rms(token) && !serves(token, &at_home)) {
+            elsewhere.extend(
+                join_all(self.roster.members.iter().map(|member| addresses(member))).await.into_iter().flatten(),
+            );
+        }
+        // A child job inherits the token of its parent's home. Any other RM would fail the job over it.
+        let is_foreign = |token: &Token| is_an_rms(token) && serves(token, &elsewhere) && !serves(token, &at_home);
+        let mut kept: Tokens = tokens.iter().filter(|(_, token)| !is_foreign(token)).cloned().collect();
+
+        let is_allowed = match self.roster.config.tokens.add_home_token {
+            HomeToken::Kerberos => caller.proof() == Proof::Kerberos,
+            HomeToken::Always => true,
+            HomeToken::Never => false,
+        };
+        let is_wanted = kept.iter().any(|(_, token)| is_the_gateways(token))
+            && !kept.iter().any(|(_, token)| is_an_rms(token) && serves(token, &at_home));
+        if is_allowed
+            && is_wanted
+            && let Some(token) = self.fetch_token(home, caller).await?
+        {
+            let service = Vec::from_iter(at_home).join(",");
+            kept.push((format!("heddle-home:{}", home.name()), Token { service, ..token }));
+        } else if kept.len() == tokens.len() {
+            return Ok(None);
+        }
+        Ok(Some(kept))
+    }
+
+    /// A container that dials its own RM cannot show the gateway's token there.
+    async fn fetch_token(&self, home: &Member, caller: &Caller) -> Result<Option<Token>, Failure> {
+        // An RM renews a token of its own whoever the renewer is, as long as there is one.
+        let request = proto::encode(&yarn::One { item: Some(Bytes::copy_from_slice(caller.principal().as_bytes())) });
+        let fetched = home.rpc_write(caller, Method::GetToken, request, self.arrived).await;
+        let why = match fetched.read(|reply| proto::decode::<yarn::Token>(&proto::item(&reply)?.unwrap_or_default())) {
+            Outcome::Answered(token) => return Ok(Some(token.into())),
+            Outcome::Failed(failure) if failure.absence == Absence::NoRpc => failure.to_string(),
+            Outcome::Failed(failure) => return Err(Failure::unsent(failure.absence, failure.detail)),
+            // If the user may not submit either, the submit's own refusal says so best.
+            Outcome::Refused(thrown) | Outcome::NotHere(thrown) => thrown.class,
+        };
+        tracing::warn!(cluster = %home.name(), user = caller.user(), "a job gets no token of its home: {why}");
+        Ok(None)
+    }
+}
+
+fn is_the_gateways(token: &Token) -> bool {
+    token.kind == Token::DELEGATION && Grant::read(&token.identifier).is_some()
+}
+
+fn is_an_rms(token: &Token) -> bool {
+    token.kind == Token::DELEGATION && !is_the_gateways(token)
+}
+
+fn serves(token: &Token, addresses: &Addresses) -> bool {
+    token.service.split(',').any(|address| addresses.contains(address))
+}
+
+async fn addresses(member: &Member) -> Addresses {
+    let mut addresses = Addresses::new();
+    for address in member.status().rms.into_iter().filter_map(|rm| rm.rpc) {
+        if let Ok(Ok(found)) = tokio::time::timeout(LOOKUP_TIME, tokio::net::lookup_host(&address)).await {
+            // Hadoop splits a service at its first colon.
+            addresses.extend(found.filter(|socket| socket.is_ipv4()).map(|socket| socket.to_string()));
+        }
+        addresses.insert(address);
+    }
+    addresses
+}
