@@ -19,7 +19,8 @@ from shell_jobs import kill_all
 
 FILLED = ["north:2.10.2", "west:3.3.6,ha", "east:3.4.2,gpu", "south:3.5.0", "fair:3.4.2,fair"]
 WORKING = ["north:2.10.2,nm", "west:3.3.6,ha,nm", "east:3.4.2,nm", "south:3.5.0,nm"]
-SECURED = ["east:3.4.2,nm,kerberos,tls", "west:3.3.6,ha,kerberos"]
+# Under Kerberos, a 3.3.6 ResourceManager keeps one core busy doing nothing.
+SECURED = ["east:3.4.2,nm,kerberos,tls", "west:3.5.0,ha,kerberos"]
 # Without such a store, the scheduler-conf routes only refuse.
 SETTINGS = {"yarn.scheduler.configuration.store.class": "memory"}
 
