@@ -22,16 +22,18 @@ pub struct Connection {
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error("{}", transport_cause(.0))]
-    Transport(#[from] reqwest::Error),
+    #[error("{0}")]
+    Transport(String),
     #[error("it needs a Kerberos ticket, so run kinit ({0})")]
-    Kerberos(#[from] kerberos::Error),
+    Kerberos(kerberos::Error),
 }
 
 impl Connection {
     pub fn client(&self, https: bool) -> Result<reqwest::Client, tls::Error> {
         let identity = self.certificate.clone().map(|file| Identity { certificate: file.clone(), key: file });
         let builder = crate::member::client_builder(https).connect_timeout(Duration::from_secs(5));
+        // A standby RM redirects to the active one.
+        let builder = builder.redirect(reqwest::redirect::Policy::limited(3));
         ClientFiles { ca: self.ca.clone(), identity }.client(builder)
     }
 }
@@ -44,15 +46,18 @@ pub async fn send(request: RequestBuilder) -> Result<Response, Error> {
     let is_asked = response.status() == StatusCode::UNAUTHORIZED && offers.iter().any(|offer| offer == "Negotiate");
     let Some(again) = again.filter(|_| is_asked) else { return Ok(response) };
     let service = format!("HTTP/{}", response.url().host_str().unwrap_or_default());
-    let (token, _) = Initiator::of_user()?.initiate(Mechanism::Spnego, &service).await?;
+    let initiator = Initiator::of_user().map_err(Error::Kerberos)?;
+    let (token, _) = initiator.initiate(Mechanism::Spnego, &service).await.map_err(Error::Kerberos)?;
     Ok(again.header(AUTHORIZATION, format!("Negotiate {}", BASE64_STANDARD.encode(token))).send().await?)
 }
 
-fn transport_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-    match causes.last().map(ToString::to_string).unwrap_or_default() {
-        cause if cause.contains("UnknownIssuer") => format!("{cause} (name its authority with --ca)"),
-        cause if cause.contains("CertificateRequired") => format!("{cause} (give one with --certificate)"),
-        cause => cause,
+impl From<reqwest::Error> for Error {
+    fn from(error: reqwest::Error) -> Self {
+        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+        Self::Transport(match causes.last().map(ToString::to_string).unwrap_or_default() {
+            cause if cause.contains("UnknownIssuer") => format!("{cause} (name its authority with --ca)"),
+            cause if cause.contains("CertificateRequired") => format!("{cause} (give one with --certificate)"),
+            cause => cause,
+        })
     }
 }

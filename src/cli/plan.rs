@@ -24,6 +24,9 @@ pub struct Arguments {
     #[command(flatten)]
     size: size::Source,
 
+    #[command(flatten)]
+    connection: super::connection::Connection,
+
     /// Another Hadoop file that the ResourceManager reads, such as yarn-site.xml or resource-types.xml; repeatable
     #[arg(long, value_name = "FILE")]
     site: Vec<PathBuf>,
@@ -46,9 +49,9 @@ struct Plan<'a> {
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
-    let Arguments { file, size, site, diff, json } = &arguments;
+    let Arguments { file, size, connection, site, diff, json } = &arguments;
     let properties = load(site, file)?;
-    let cluster = size.measure(&capacity::resource_types(&properties)).await?;
+    let cluster = size.measure(&capacity::resource_types(&properties), connection).await?;
     let plan = Plan::new(file, &properties, site, &cluster)?;
     let other = diff.as_ref().map(|other| Plan::new(other, &load(site, other)?, site, &cluster)).transpose()?;
 

@@ -9,6 +9,7 @@ use url::Url;
 
 use super::Failure;
 use crate::capacity::{Cluster, description};
+use crate::cli::connection::{self, Connection};
 use crate::model::Resource;
 use crate::wire::text;
 
@@ -34,11 +35,11 @@ pub struct Source {
 }
 
 impl Source {
-    pub async fn measure(&self, types: &[String]) -> Result<Cluster, Failure> {
+    pub async fn measure(&self, types: &[String], connection: &Connection) -> Result<Cluster, Failure> {
         let partitions = match (&self.resources, &self.nodes, &self.from) {
             (Some(path), ..) => from_file(path).map_err(|cause| format!("{}: {cause}", path.display()))?,
             (_, Some(line), _) => from_description(line, types)?,
-            (.., Some(url)) => from_cluster(url).await.map_err(|cause| {
+            (.., Some(url)) => from_cluster(url, connection).await.map_err(|cause| {
                 let causes = std::iter::successors(Some(&*cause as &dyn std::error::Error), |error| error.source());
                 let root_cause = causes.last().map(ToString::to_string).unwrap_or_default();
                 format!("cannot read the nodes of {url}: {root_cause}")
@@ -79,7 +80,7 @@ fn from_description(line: &str, types: &[String]) -> Result<Partitions, Failure>
     Ok(add_up(described.nodes.into_iter().map(|node| (node.partition, node.size))))
 }
 
-async fn from_cluster(base: &Url) -> Result<Partitions, Failure> {
+async fn from_cluster(base: &Url, connection: &Connection) -> Result<Partitions, Failure> {
     let mut url = base.clone();
     let mut path = url.path_segments_mut().map_err(|()| "an address starts with http:// or https://")?;
     path.pop_if_empty().extend(["ws", "v1", "cluster", "nodes"]);
@@ -87,8 +88,8 @@ async fn from_cluster(base: &Url) -> Result<Partitions, Failure> {
     // A gateway must not leave a member out: the plan would be for a smaller cluster.
     url.query_pairs_mut().append_pair("states", "RUNNING,DECOMMISSIONING").append_pair("partial", "false");
 
-    let client = reqwest::Client::builder().timeout(DEADLINE).no_proxy().build()?;
-    let mut response = client.get(url).header("Accept", "application/json").send().await?;
+    let client = connection.client(url.scheme() == "https")?;
+    let mut response = connection::send(client.get(url).timeout(DEADLINE).header("Accept", "application/json")).await?;
     match response.status().as_u16() {
         200 => {}
         401 => return Err("it wants a user; add ?user.name=NAME to the address".into()),

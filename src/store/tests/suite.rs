@@ -149,6 +149,9 @@ pub async fn records_are_listed_in_pages_without_gaps(site: Site) {
     }
 
     assert!(listed.iter().map(|(key, _)| key).eq(keys.iter().rev()));
+    let tenth = Some((listed[9].1.placed_at, listed[9].0));
+    assert_eq!(store.homes_of(Some(""), tenth, 99).await.unwrap(), listed[10..]);
+    assert_eq!(store.homes_of(Some("%"), None, 99).await.unwrap(), []);
 }
 
 pub async fn audit_takes_any_text_and_is_filtered_and_purged(site: Site) {
