@@ -5,6 +5,7 @@ use std::num::NonZeroU16;
 use std::str::FromStr;
 
 use super::Failure;
+use super::connection::{self, Connection};
 use crate::config::{Listeners, WebAddress};
 use crate::wire::proto::master::{DIRECT_SLOTS, scheduler_variable, web_variable};
 
@@ -23,12 +24,15 @@ pub struct Arguments {
     /// Send application masters straight to their cluster. The gateways need `masters.direct = true`
     #[arg(long)]
     direct: bool,
+    #[command(flatten)]
+    connection: Connection,
 }
 
 #[derive(Clone, Debug)]
 struct Gateway {
     host: url::Host,
     http: u16,
+    is_https: bool,
     rpc: u16,
     scheduler: u16,
 }
@@ -46,13 +50,22 @@ impl FromStr for Gateway {
         if ["0.0.0.0", "[::]"].contains(&name) {
             return Err(format!("{name} is an address to listen on; name one that clients can dial"));
         }
-        let mut gateway = Self { host, http: 8088, rpc: Listeners::RPC_PORT, scheduler: Listeners::SCHEDULER_PORT };
+        let mut gateway =
+            Self { host, http: 8088, is_https: false, rpc: Listeners::RPC_PORT, scheduler: Listeners::SCHEDULER_PORT };
         for piece in pieces {
             let (port, number) = match piece.split_once('=') {
                 Some(("http", number)) => (&mut gateway.http, number),
+                Some(("https", number)) => {
+                    gateway.is_https = true;
+                    (&mut gateway.http, number)
+                }
                 Some(("rpc", number)) => (&mut gateway.rpc, number),
                 Some(("scheduler", number)) => (&mut gateway.scheduler, number),
-                _ => return Err(format!("{piece:?} is no http=, rpc= or scheduler=PORT; put spaces between gateways")),
+                _ => {
+                    return Err(format!(
+                        "{piece:?} is no http=, https=, rpc= or scheduler=PORT; put spaces between gateways"
+                    ));
+                }
             };
             *port = number.parse::<NonZeroU16>().map_err(|_| format!("{number:?} is no port"))?.get();
         }
@@ -60,9 +73,10 @@ impl FromStr for Gateway {
     }
 }
 
-pub async fn run(Arguments { mut gateways, urls, direct }: Arguments) -> Result<(), Failure> {
+pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments) -> Result<(), Failure> {
     for url in &urls {
-        gateways.push(ask(url).await.map_err(|error| format!("{url} does not answer as a gateway: {error}"))?);
+        gateways
+            .push(ask(url, &connection).await.map_err(|error| format!("{url} does not answer as a gateway: {error}"))?);
     }
     if gateways.is_empty() {
         gateways.push("127.0.0.1".parse()?);
@@ -76,14 +90,19 @@ pub async fn run(Arguments { mut gateways, urls, direct }: Arguments) -> Result<
     Ok(writeln!(out, "</configuration>")?)
 }
 
-async fn ask(address: &WebAddress) -> Result<Gateway, Failure> {
+async fn ask(address: &WebAddress, connection: &Connection) -> Result<Gateway, Failure> {
     let url = url::Url::parse(&format!("{address}{}", Listeners::ROUTE))?;
-    let client =
-        crate::member::client_builder(address.is_https()).timeout(std::time::Duration::from_secs(10)).build()?;
-    let reply = client.get(url.clone()).send().await?.error_for_status()?.bytes().await?;
+    let request = connection.client(address.is_https())?.get(url.clone()).timeout(std::time::Duration::from_secs(10));
+    let reply = connection::send(request).await?.error_for_status()?.bytes().await?;
     let Listeners { rpc, scheduler, .. } = serde_json::from_slice(&reply)?;
     let http = url.port_or_known_default().unwrap_or_default();
-    Ok(Gateway { http, rpc: rpc.port(), scheduler: scheduler.port(), ..address.host().parse()? })
+    Ok(Gateway {
+        http,
+        is_https: address.is_https(),
+        rpc: rpc.port(),
+        scheduler: scheduler.port(),
+        ..address.host().parse()?
+    })
 }
 
 /// Keys are below `yarn.resourcemanager`.
@@ -110,6 +129,9 @@ fn settings(gateways: &[Gateway], direct: bool) -> Vec<(String, String)> {
             ("webapp.address", unless_set(web_variable(slot), gateway.http)),
         ];
         settings.extend(addresses.map(|(key, value)| (format!("{key}{suffix}"), value)));
+        if gateway.is_https {
+            settings.push((format!("webapp.https.address{suffix}"), unless_set(web_variable(slot), gateway.http)));
+        }
     }
     settings
 }

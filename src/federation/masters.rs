@@ -17,6 +17,8 @@ use crate::wire::proto::{self, Message, Method};
 pub enum Tracking {
     /// It has none, or none that the gateway can fetch.
     None,
+    /// Its view ACL keeps the caller out.
+    Hidden,
     /// It has ended, and left this link.
     Ended(Url),
     Live(LivePage),
@@ -25,7 +27,8 @@ pub enum Tracking {
 pub struct LivePage {
     pub url: Url,
     id: ApplicationId,
-    owner: Caller,
+    /// One who may view the application.
+    viewer: Caller,
     report: AppReport,
 }
 
@@ -52,17 +55,21 @@ impl Scope<'_> {
 
     pub async fn tracking(&self, caller: &Caller, id: ApplicationId) -> Result<Tracking, Error<Exception>> {
         let mut report = self.decoded_report(caller, id).await?;
-        let owner = Caller::named(report.user());
-        // An RM's proxy serves the pages to anyone, and leaves it to the master to check the user. But an RM tells their
-        // address only to those who may view the application.
+        let viewer = if caller.is_authenticated() { caller.clone() } else { Caller::named(report.user()) };
+        // An RM tells the address and the diagnostics only to those who may view the application. Its own proxy serves
+        // the pages to anyone all the same, and without Kerberos so does the gateway.
         if report.original_tracking_url() == "N/A" && report.user() != caller.user() {
-            report = self.decoded_report(&owner, id).await?;
+            if !caller.is_authenticated() {
+                report = self.decoded_report(&viewer, id).await?;
+            } else if report.diagnostics() == "N/A" {
+                return Ok(Tracking::Hidden);
+            }
         }
         Ok(match tracking_url(report.original_tracking_url()) {
             Some(url) if report.state().has_ended() => Tracking::Ended(url),
             // A master's certificate is signed by its RM's own authority, which only that RM trusts.
             Some(url) if url.scheme() == "http" && report.state() == AppState::Running => {
-                Tracking::Live(LivePage { url, id, owner, report })
+                Tracking::Live(LivePage { url, id, viewer, report })
             }
             _ => Tracking::None,
         })
@@ -110,7 +117,7 @@ impl Scope<'_> {
         method: Method,
         request: &Bytes,
     ) -> Result<Vec<M>, Error<Exception>> {
-        let reply = self.ask_home(&page.owner, page.id, method, request).await?.value;
+        let reply = self.ask_home(&page.viewer, page.id, method, request).await?.value;
         Ok(proto::items(&reply)?.iter().map(proto::decode).collect::<Result<_, _>>()?)
     }
 

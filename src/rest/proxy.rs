@@ -145,6 +145,9 @@ impl Proxy {
         let live = match scope.tracking(visit.caller, page.id).await {
             Ok(Tracking::Live(live)) => live,
             Ok(Tracking::Ended(url)) => return redirect(page.below(&url).as_str()),
+            Ok(Tracking::Hidden) => {
+                return respond(Reply::forbidden(format!("{} may not view {}", visit.caller.user(), page.id)));
+            }
             Ok(Tracking::None) => return redirect(&page.at(home)),
             Err(_) => return unknown(),
         };
