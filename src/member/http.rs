@@ -126,6 +126,10 @@ impl Written {
             // A proxy's "not found" must not pass for the RM's: clients would take a live job for a dead one.
             StatusCode::NOT_FOUND if exception.is_none() => Absence::Invalid,
             _ if status.is_client_error() => return Outcome::Refused(reply),
+            // An RM words a view ACL's refusal of an attempt or a container as a server error.
+            _ if exception.as_ref().is_some_and(|it| it.message.contains("does not have privilege to see")) => {
+                return Outcome::Refused(reply);
+            }
             _ => Absence::Error,
         };
         let cause = exception.map(|exception| format!(": {:.300}", exception.to_string())).unwrap_or_default();
