@@ -63,7 +63,8 @@ fn check_name(name: &str) -> Result<(), String> {
     }
     if name.starts_with(['-', '_']) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
         return Err(format!(
-            "label name should only contains {{0-9, a-z, A-Z, -, _}} and should not started with {{-,_}}, now it is= {name}"
+            "label name should only contains {{0-9, a-z, A-Z, -, _}} and should not started with {{-,_}}, now it \
+             is= {name}"
         ));
     }
     Ok(())

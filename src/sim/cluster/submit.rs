@@ -178,7 +178,8 @@ impl Cluster {
         let cause = match amount {
             ..0 => format!("requested resource is less than 0! {request}"),
             _ => format!(
-                "requested resource is greater than maximum allowed allocation. {request}, maximum allowed allocation={}",
+                "requested resource is greater than maximum allowed allocation. {request}, maximum allowed \
+                 allocation={}",
                 types.show(largest)
             ),
         };
@@ -220,7 +221,8 @@ impl Cluster {
         }
         let queue = self.queues.find(name).ok_or_else(|| match self.queues.is_ambiguous(name) {
             true => format!(
-                "Application {id} submitted by user {user} to ambiguous queue: {name} please use full queue path instead."
+                "Application {id} submitted by user {user} to ambiguous queue: {name} please use full queue path \
+                 instead."
             ),
             false => format!("Application {id} submitted by user {user} to unknown queue: {name}"),
         })?;
@@ -250,7 +252,8 @@ impl Cluster {
             return Ok(());
         };
         Err(format!(
-            "org.apache.hadoop.security.AccessControlException: Queue {} {cause} accept submission of application: {id}",
+            "org.apache.hadoop.security.AccessControlException: Queue {} {cause} accept submission of application: \
+             {id}",
             leaf.path
         ))
     }

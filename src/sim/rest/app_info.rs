@@ -82,12 +82,14 @@ impl View {
             "preemptedMemorySeconds": preempted.seconds.memory(),
             "preemptedVcoreSeconds": preempted.seconds.cores(),
             "preemptedResourceSecondsMap": preempted_map(cluster, &preempted),
-            "resourceRequests": (visible && app.wanted() > 0 && self.wants("resourceRequests")).then(|| vec![request(cluster, app)]),
+            "resourceRequests":
+                (visible && app.wanted() > 0 && self.wants("resourceRequests")).then(|| vec![request(cluster, app)]),
             "logAggregationStatus": visible.then_some("DISABLED"),
             "unmanagedApplication": app.is_unmanaged(),
             // An RM shows this one even when asked not to.
             "appNodeLabelExpression": app.label.as_ref(),
-            "amNodeLabelExpression": app.master.as_ref().filter(|_| self.wants("amNodeLabelExpression")).map(|master| &master.partition),
+            "amNodeLabelExpression":
+                app.master.as_ref().filter(|_| self.wants("amNodeLabelExpression")).map(|master| &master.partition),
             "resourceInfo": (!app.has_ended() && self.wants("resourceInfo")).then(|| usage(cluster, app)),
             "timeouts": self.wants("timeouts").then(|| object! { "timeout": vec![timeout(cluster, app)] }),
         }

@@ -23,7 +23,8 @@ pub fn info(cluster: &Cluster, call: &Call) -> Outcome {
         "hadoopVersion": VERSION,
         "hadoopBuildVersion": &build,
         "hadoopVersionBuiltOn": "Unknown",
-        "haZooKeeperConnectionState": "Could not find leader elector. Verify both HA and automatic failover are enabled.",
+        "haZooKeeperConnectionState":
+            "Could not find leader elector. Verify both HA and automatic failover are enabled.",
     };
     ok(Wrapped("clusterInfo"), info)
 }

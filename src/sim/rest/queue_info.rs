@@ -182,11 +182,13 @@ impl<'a> QueueInfo<'a> {
                 "queueCapacityVectorInfo": self.vector(partition),
                 "capacity": share.capacity * 100.0,
                 "usedCapacity": limits.used_capacity() * 100.0,
-                "maxCapacity": if (1e-8..=1.0).contains(&share.max_capacity) { share.max_capacity * 100.0 } else { 100.0 },
+                "maxCapacity":
+                    if (1e-8..=1.0).contains(&share.max_capacity) { share.max_capacity * 100.0 } else { 100.0 },
                 "absoluteCapacity": share.absolute.clamp(0.0, 1.0) * 100.0,
                 "absoluteUsedCapacity": limits.absolute_used_capacity().clamp(0.0, 1.0) * 100.0,
                 "absoluteMaxCapacity": share.absolute_max.clamp(0.0, 1.0) * 100.0,
-                "maxAMLimitPercentage": if self.queue.kind == Kind::Leaf { self.queue.rules.master_share(partition) * 100.0 } else { 0.0 },
+                "maxAMLimitPercentage":
+                    if self.queue.kind == Kind::Leaf { self.queue.rules.master_share(partition) * 100.0 } else { 0.0 },
                 "weight": self.weight(partition),
                 "normalizedWeight": share.normalized_weight,
                 "configuredMinResource": written(configured.and_then(|configured| configured.absolute_min.as_ref())),
@@ -211,8 +213,10 @@ impl<'a> QueueInfo<'a> {
         });
         let entries: Vec<_> = entries.collect();
         object! {
-            "configuredCapacityVector": format!("[{}]", each(&entries, |(name, value)| format!("{name}={value}")).join(",")),
-            "capacityVectorEntries": each(entries, |(name, value)| object! { "resourceName": name, "resourceValue": value }),
+            "configuredCapacityVector":
+                format!("[{}]", each(&entries, |(name, value)| format!("{name}={value}")).join(",")),
+            "capacityVectorEntries":
+                each(entries, |(name, value)| object! { "resourceName": name, "resourceValue": value }),
         }
     }
 

@@ -50,7 +50,8 @@ fn front(cluster: &Cluster) -> Response {
     };
     let rows: String = cluster.apps().rev().take(MAX_ROWS).map(row).collect();
     let content = format!(
-        "<p>{nodes} active nodes; {} applications run and {} wait. No process is launched.</p>\n<table>\n{rows}</table>\n",
+        "<p>{nodes} active nodes; {} applications run and {} wait. No process is \
+         launched.</p>\n<table>\n{rows}</table>\n",
         apps.running, apps.pending
     );
     page(
