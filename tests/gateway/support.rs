@@ -5,6 +5,7 @@ mod process;
 pub mod rpc;
 pub mod rpc_stub;
 mod sim;
+mod site;
 mod stub;
 
 use std::time::Duration;
@@ -13,6 +14,7 @@ pub use http::{Answer, client, get, send};
 pub use process::{Process, heddle};
 use serde_json::{Value, json};
 pub use sim::Sim;
+pub use site::{Site, job};
 pub use stub::{Fault, Stub};
 
 /// No test measures time. This only turns a hang into a failure.

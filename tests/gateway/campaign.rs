@@ -1,0 +1,133 @@
+//! The fault campaign: clients submit and poll while gateways are killed, members freeze and lose replies, and the store
+//! restarts. No job may exist twice, no acknowledged job may be lost, and no poll may get a false "not found".
+//!
+//! `cargo test` runs a short form. For 10,000 submits on each store: `cargo test campaign::full -- --ignored --nocapture`.
+//! `HEDDLE_SEED` chooses the faults and each client's moves; how they interleave is up to the machine.
+
+mod client;
+mod database;
+mod faults;
+mod rest;
+
+use std::collections::{BTreeMap, HashMap};
+
+use futures::StreamExt;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use self::client::Protocol;
+use self::database::Database;
+use self::rest::Rest;
+use crate::support::{Process, Sim, cluster};
+
+const MEMBERS: [&str; 3] = ["a", "b", "c"];
+const CLIENTS: usize = 16;
+/// Chance spreads the jobs, so a repeat that was placed anew would most likely go elsewhere.
+const CONFIG: &str =
+    "[routing]\npolicy = \"weighted\"\n[limits]\nanswer_timeout = \"1s\"\n[probe]\ninterval = \"200ms\"\n";
+
+#[tokio::test]
+async fn short_over_rest() {
+    run::<Rest>(Plan { jobs: 300, jobs_per_fault: 15, replicas: 2 }, Database::Sqlite).await;
+}
+
+#[tokio::test]
+#[ignore = "takes minutes"]
+async fn full_over_rest() {
+    full::<Rest>().await;
+}
+
+async fn full<P: Protocol>() {
+    run::<P>(Plan { jobs: 10_000, jobs_per_fault: 50, replicas: 2 }, Database::postgres().await).await;
+    run::<P>(Plan { jobs: 10_000, jobs_per_fault: 50, replicas: 1 }, Database::Sqlite).await;
+}
+
+struct Plan {
+    jobs: usize,
+    jobs_per_fault: usize,
+    replicas: usize,
+}
+
+struct Campaign {
+    seed: u64,
+    folder: tempfile::TempDir,
+    database: Database,
+    members: Vec<Sim>,
+    /// The listener of the protocol under test.
+    listener: &'static str,
+    /// Each replica's, as of its last start.
+    addresses: Mutex<Vec<String>>,
+    /// The ids that a gateway has acknowledged or reported. From then on, "not found" is false.
+    known: watch::Sender<Vec<String>>,
+    /// How often each kind of thing happened.
+    tally: Mutex<BTreeMap<&'static str, usize>>,
+}
+
+async fn run<P: Protocol>(plan: Plan, database: Database) {
+    let seed = std::env::var("HEDDLE_SEED").map_or(1, |seed| seed.parse().expect("HEDDLE_SEED must be a number"));
+    let campaign = Campaign::start(seed, database, P::LISTENER).await;
+    let mut replicas = Vec::new();
+    for index in 0..plan.replicas {
+        replicas.push(campaign.start_replica(index).await);
+    }
+
+    let jobs = futures::stream::iter(0..plan.jobs).map(|job| campaign.see_job_through::<P>(job));
+    let acknowledged: Vec<String> = tokio::select! {
+        ids = jobs.buffer_unordered(CLIENTS).collect() => ids,
+        never = campaign.make_faults(&mut replicas, plan.jobs_per_fault) => match never {},
+        never = campaign.poll_known_jobs::<P>() => match never {},
+    };
+
+    campaign.audit(&acknowledged).await;
+    let tally = campaign.tally.lock();
+    println!("seed {seed}, {} jobs, {} on {}: {tally:#?}", plan.jobs, plan.replicas, campaign.database.name());
+    for needed in
+        ["gateway killed", "member frozen", "replies lost", "sent to both", "submit repeated", "poll answered"]
+    {
+        assert!(tally.contains_key(needed), "the campaign proves little without this: {needed}");
+    }
+}
+
+impl Campaign {
+    async fn start(seed: u64, database: Database, listener: &'static str) -> Self {
+        let roomy = [
+            "--set=yarn.scheduler.capacity.maximum-applications=100000",
+            "--set=yarn.resourcemanager.max-completed-applications=100000",
+        ];
+        let members = futures::future::join_all(MEMBERS.map(|_| Sim::with(&roomy))).await;
+        let clusters: String = MEMBERS.iter().zip(&members).map(|(name, sim)| cluster(name, &[sim.url()])).collect();
+        let folder = tempfile::tempdir().unwrap();
+        let config = format!("{clusters}{CONFIG}[store]\nurl = {:?}\n", database.url());
+        std::fs::write(folder.path().join("heddle.toml"), config).unwrap();
+        let (addresses, known, tally) = Default::default();
+        Self { seed, folder, database, members, listener, addresses, known, tally }
+    }
+
+    async fn start_replica(&self, index: usize) -> Process {
+        let replica = Process::start(self.folder.path(), crate::support::Gateway::ARGUMENTS).await;
+        let mut addresses = self.addresses.lock();
+        let count = addresses.len().max(index + 1);
+        addresses.resize(count, String::new());
+        addresses[index] = replica.address(self.listener).to_owned();
+        replica
+    }
+
+    fn count(&self, what: &'static str) {
+        *self.tally.lock().entry(what).or_default() += 1;
+    }
+
+    /// Compares what clients were told with what the members really hold.
+    async fn audit(&self, acknowledged: &[String]) {
+        let mut holders: HashMap<String, Vec<&str>> = HashMap::new();
+        for (name, member) in MEMBERS.iter().zip(&self.members) {
+            member.process.signal(nix::sys::signal::Signal::SIGCONT);
+            member.fail("none").await;
+            member.applications().await.into_iter().for_each(|id| holders.entry(id).or_default().push(name));
+        }
+        let twice: Vec<_> = holders.iter().filter(|(_, members)| members.len() > 1).collect();
+        let lost: Vec<_> = acknowledged.iter().filter(|id| !holders.contains_key(*id)).collect();
+        assert!(twice.is_empty(), "seed {}: {} jobs exist twice, such as {:?}", self.seed, twice.len(), twice[0]);
+        assert!(lost.is_empty(), "seed {}: {} acknowledged jobs are lost, such as {}", self.seed, lost.len(), lost[0]);
+        assert_eq!(holders.len(), acknowledged.len(), "seed {}: an id was issued twice", self.seed);
+    }
+}
