@@ -26,7 +26,7 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
 pub use self::audit::{AuditFilter, AuditRecord};
-pub use self::home::{Attempt, Ending, Home, Key};
+pub use self::home::{Attempt, Basis, Ending, Home, Key};
 pub use self::homes::{Claim, Standing};
 pub use self::intents::Intents;
 use self::sql::Database;

@@ -128,7 +128,10 @@ async fn wait_until_empty(remote: &Remote, name: &MemberName) -> Result<(), Fail
         shown = progress;
         tokio::time::sleep(POLL).await;
     }
-    Ok(if remote.json { () } else { say(&format!("{name} is empty"))? })
+    if !remote.json {
+        say(&format!("{name} is empty"))?;
+    }
+    Ok(())
 }
 
 fn say(line: &str) -> io::Result<()> {

@@ -54,8 +54,7 @@ impl Scope<'_> {
     ) -> Result<Answer<T>, Error<R>> {
         let result = async {
             if self.named.is_none()
-                && let Some(Standing::Recorded(name, home)) = self.standing(id.into()).await
-                && home.is_bound()
+                && let Some(Standing::Bound(name, _)) = self.standing(id.into()).await
             {
                 return from_member(&name, send(self.configured(id.into(), &name)?).await);
             }

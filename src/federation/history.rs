@@ -6,7 +6,7 @@ use super::{Error, Scope};
 use crate::config::Groups;
 use crate::model::MemberName;
 use crate::routing::{self, Change, Placement, Routes};
-use crate::store::{self, Home, Key, Millis, Standing};
+use crate::store::{self, Home, Key, Millis};
 
 const PAGE: u32 = 1000;
 /// A replay counts every change, but lists only so many.
@@ -64,10 +64,7 @@ impl PlacementRecord {
 
 impl Scope<'_> {
     pub async fn placement(&self, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
-        Ok(match self.federation.store.standing(key).await? {
-            Standing::Recorded(_, home) => Some(PlacementRecord::of(key, &home)),
-            _ => None,
-        })
+        Ok(self.federation.store.home(key).await?.map(|home| PlacementRecord::of(key, &home)))
     }
 
     /// The newest first, and only those of `user` if one is given.

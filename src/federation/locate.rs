@@ -63,7 +63,7 @@ impl Scope<'_> {
             return Ok((home, None));
         }
         let (home, report) = match self.standing(id.into()).await {
-            Some(Standing::Recorded(name, record)) if record.is_bound() => match self.configured(id.into(), &name) {
+            Some(Standing::Bound(name, record)) => match self.configured(id.into(), &name) {
                 Ok(home) if record.accepted => (home, None),
                 Ok(home) => (home, Some(self.confirm(id, home, &record, look(home)).await?)),
                 // The member may have been renamed.
@@ -153,7 +153,7 @@ impl Scope<'_> {
             return Some((id, home.name().clone()));
         }
         match self.standing(id.into()).await? {
-            Standing::Recorded(name, record) if record.is_bound() => Some((id, name)),
+            Standing::Bound(name, _) => Some((id, name)),
             _ => None,
         }
     }

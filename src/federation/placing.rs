@@ -130,7 +130,7 @@ impl Scope<'_> {
     async fn reserved_on<R>(&self, caller: &Caller, job: &Job) -> Result<Option<MemberName>, Error<R>> {
         let Some(key) = job.reservation.map(Into::into) else { return Ok(None) };
         Ok(match self.federation.store.standing(key).await? {
-            Standing::Recorded(name, home) if home.is_bound() => Some(self.configured(key, &name)?.name().clone()),
+            Standing::Bound(name, _) => Some(self.configured(key, &name)?.name().clone()),
             _ => self.holder(caller, key, &job.queue).await?.map(|member| member.name().clone()),
         })
     }

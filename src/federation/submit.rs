@@ -13,7 +13,7 @@ use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
 use crate::model::{Absence, Delivery, Exception, Failure, MemberName, Outcome};
 use crate::routing::{self, Job, Placement, Purpose};
-use crate::store::{self, Attempt, Claim, Ending, Key, Standing};
+use crate::store::{self, Attempt, Basis, Claim, Ending, Key, Standing};
 
 /// A submit that may have arrived is repeated after these pauses, while its deadline lasts. Then the client must repeat.
 const REPEATS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
@@ -108,25 +108,27 @@ impl Scope<'_> {
     ) -> Result<Attempt, Error<R>> {
         let bound = match self.federation.store.standing(key).await? {
             Standing::Retired => return Err(retired(key)),
-            Standing::Recorded(name, home) if home.is_bound() => {
+            Standing::Bound(name, home) => {
                 if !home.placement().is_some_and(|recorded| job.repeats(&recorded.job)) {
                     self.check_other_job(origin, key, job, &name).await?;
                 }
-                Some(name)
+                Some((name, Basis::Repeat))
             }
-            Standing::Unknown => self.holder(&origin.caller, key, &job.queue).await?.map(|it| it.name().clone()),
-            Standing::Fresh | Standing::Recorded(..) => None,
+            Standing::Unknown => {
+                self.holder(&origin.caller, key, &job.queue).await?.map(|member| (member.name().clone(), Basis::Found))
+            }
+            Standing::Fresh => None,
         };
-        let (member, placement) = match bound {
-            Some(name) => match misses.get(&name) {
+        let (member, basis) = match bound {
+            Some((name, basis)) => match misses.get(&name) {
                 Some(failure) => return Err(stuck(key, &name, failure)),
-                None => (name, None),
+                None => (name, basis),
             },
             None => {
                 let decision = self.place(&origin.caller, job, misses).await?;
                 match &decision.outcome {
                     routing::Outcome::Placed { cluster, .. } => {
-                        (cluster.clone(), Some(Placement { job: job.abridged(), decision }))
+                        (cluster.clone(), Basis::Placed(Box::new(Placement { job: job.abridged(), decision })))
                     }
                     routing::Outcome::Wait { message } => return Err(Error::unavailable(message)),
                     routing::Outcome::Refused { class, message } => return Err(Error::thrown(class, message)),
@@ -134,7 +136,7 @@ impl Scope<'_> {
             }
         };
         let lasts = store::millis(self.configured(key, &member)?.config().limits.answer_timeout + GRACE);
-        Ok(Attempt { member, placement, lasts })
+        Ok(Attempt { member, basis, lasts })
     }
 
     /// A refused submit leaves its id bound but unused. That must not become a way around the routes.

@@ -51,7 +51,7 @@ impl Federation {
         _ = self.store.purge_audit(ago(roster.config.store.keep_audit)).await;
     }
 
-    /// Purges the old records that `member` has forgotten. It stops at the first doubt.
+    /// Purges the old records that `member` has forgotten. It stops if the member is down.
     async fn purge_member(self: &Arc<Self>, member: &Arc<Member>, cutoff: Millis) -> Result<(), store::Error> {
         loop {
             let old = self.store.older_than(Some(member.name()), cutoff).await?;
@@ -60,6 +60,8 @@ impl Federation {
                 match self.still_holds(member, key, &home).await {
                     Ok(true) => self.store.keep(key).await?,
                     Ok(false) => gone.push(key),
+                    // One record that it will not speak of must not hold up those behind.
+                    Err(failure) if failure.absence == Absence::Error => self.store.keep(key).await?,
                     Err(_) => done = true,
                 }
                 if done {

@@ -36,9 +36,18 @@ pub struct Home {
 pub struct Attempt {
     /// Where it should go if the id is not yet bound to a member.
     pub member: MemberName,
-    /// `None` if no policy chose the member, since the id may already be there.
-    pub placement: Option<Placement>,
+    pub basis: Basis,
     pub lasts: Millis,
+}
+
+/// Why an attempt is meant for its member.
+#[derive(Clone, Debug)]
+pub enum Basis {
+    Placed(Box<Placement>),
+    /// An earlier attempt went there.
+    Repeat,
+    /// The member has the id already, with no record of it. That binds the id even if this attempt is never sent.
+    Found,
 }
 
 /// How an attempt ended. One that may have arrived does not end.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sql::{Row, Statement, Value};
-use super::{Attempt, AuditRecord, Ending, Error, Home, Key, Millis, Store};
+use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store};
 use crate::model::{Intent, MemberName};
 
 const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
@@ -13,8 +13,9 @@ pub(super) const KEY: &str = "(kind, id_timestamp, id_sequence)";
 /// What the store knows of an id.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Standing {
-    Recorded(MemberName, Home),
-    /// Issued under the current timestamp and never submitted, so it runs nowhere.
+    /// It can go to no other member.
+    Bound(MemberName, Home),
+    /// Issued under the current timestamp and never sent, so it runs nowhere.
     Fresh,
     /// It may run anywhere: an RM issued it, or its record was lost with a restored backup.
     Unknown,
@@ -48,7 +49,12 @@ impl Store {
         let [row] = rows.as_slice() else { return Err(Error::Damaged("heddle_store has lost its row".into())) };
         if row.get::<Option<String>>(0)?.is_some() {
             let (_, home) = decode_one(row)?;
-            return Ok(home.member.clone().map_or(Standing::Retired, |member| Standing::Recorded(member, home)));
+            match home.member.clone() {
+                None => return Ok(Standing::Retired),
+                Some(member) if home.is_bound() => return Ok(Standing::Bound(member, home)),
+                // Nothing was sent, so the record says nothing of where the id may run by now.
+                Some(_) => {}
+            }
         }
         let issued = key.timestamp() == row.integer(11)? && (1..=row.integer(12)?).contains(&key.sequence());
         Ok(match row.get::<Option<i64>>(13)? {
@@ -60,8 +66,11 @@ impl Store {
 
     /// Records an attempt before it is sent. This is the compare-and-swap: the home becomes the attempt's member only if
     /// every earlier attempt, by any replica, has ended as unsent.
-    pub async fn claim(&self, key: Key, Attempt { member, placement, lasts }: Attempt) -> Result<Claim, Error> {
-        let placement = placement.and_then(|placement| serde_json::to_string(&placement).ok());
+    pub async fn claim(&self, key: Key, Attempt { member, basis, lasts }: Attempt) -> Result<Claim, Error> {
+        let (placement, found) = match basis {
+            Basis::Placed(placement) => (serde_json::to_string(&placement).ok(), false),
+            other => (None, matches!(other, Basis::Found)),
+        };
         self.write(Some(key), move |batch| {
             let mut home = match (batch.homes.get(&key), batch.intents.get(&member)) {
                 (Some(home), _) if home.is_bound() || home.member.is_none() => home.clone(),
@@ -70,7 +79,7 @@ impl Store {
                 (unbound, _) => {
                     let earlier = unbound.filter(|home| home.member.as_ref() == Some(&member));
                     let placement = placement.or_else(|| earlier?.placement.clone());
-                    Home::new(member, placement, batch.now)
+                    Home { accepted: found, ..Home::new(member, placement, batch.now) }
                 }
             };
             let Some(member) = home.member.clone() else { return Claim::Retired };
@@ -94,6 +103,10 @@ impl Store {
             }
         })
         .await
+    }
+
+    pub async fn home(&self, key: Key) -> Result<Option<Home>, Error> {
+        Ok(decode(&self.read(select([key])).await?)?.pop().map(|(_, home)| home))
     }
 
     /// The newest records first. To read on, pass the time and key of the last one as `before`.

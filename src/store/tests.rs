@@ -45,7 +45,7 @@ fn name(text: &str) -> MemberName {
 fn attempt(member: &str) -> Attempt {
     let job = Job { name: "a\0b".into(), ..Job::default() };
     let decision = routing::place(&Routes::default(), &job, None, &[], 0.0);
-    Attempt { member: name(member), placement: Some(Placement { job, decision }), lasts: 60_000 }
+    Attempt { member: name(member), basis: Basis::Placed(Box::new(Placement { job, decision })), lasts: 60_000 }
 }
 
 impl Store {
@@ -65,11 +65,8 @@ impl Store {
         }
     }
 
-    async fn home(&self, key: Key) -> Home {
-        match self.standing(key).await.unwrap() {
-            Standing::Recorded(_, home) => home,
-            other => panic!("{key} is {other:?}"),
-        }
+    async fn record_of(&self, key: Key) -> Home {
+        self.home(key).await.unwrap().unwrap()
     }
 }
 
@@ -97,6 +94,7 @@ on_both! {
     an_id_that_a_client_made_up_is_never_issued,
     only_an_id_of_the_current_timestamp_is_fresh,
     a_home_moves_only_when_every_attempt_is_unsent,
+    an_id_that_was_found_on_a_member_stays_there_unsent,
     an_answer_binds_the_home_and_ends_the_flight,
     racing_replicas_agree_on_each_home,
     a_drain_closes_a_member_to_new_jobs_on_every_replica,

@@ -59,7 +59,21 @@ pub async fn a_home_moves_only_when_every_attempt_is_unsent(site: Site) {
     one.settle(key, Ending::Unsent, None).await.unwrap();
     two.settle(key, Ending::Unsent, None).await.unwrap();
     assert_eq!(one.claim_for(key, "b").await, "b");
-    assert_eq!(site.open().await.home(key).await.placement(), attempt("b").placement);
+    assert_eq!(site.open().await.record_of(key).await.placement().unwrap().job.name, "a\0b");
+}
+
+pub async fn an_id_that_was_found_on_a_member_stays_there_unsent(site: Site) {
+    let store = site.open().await;
+    let [found, placed] = [1, 2].map(|sequence| Key::from(ApplicationId { timestamp: 7, sequence }));
+    store.claim(found, Attempt { basis: Basis::Found, ..attempt("a") }).await.unwrap();
+    store.claim_for(placed, "a").await;
+
+    for key in [found, placed] {
+        store.settle(key, Ending::Unsent, None).await.unwrap();
+    }
+
+    assert_eq!(store.claim_for(found, "b").await, "a");
+    assert_eq!(store.standing(placed).await, Ok(Standing::Unknown));
 }
 
 pub async fn an_answer_binds_the_home_and_ends_the_flight(site: Site) {
@@ -67,13 +81,13 @@ pub async fn an_answer_binds_the_home_and_ends_the_flight(site: Site) {
     for ending in [Ending::Accepted, Ending::Refused] {
         let key = store.new_key().await;
         store.claim_for(key, "a").await;
-        let home = store.home(key).await;
+        let home = store.record_of(key).await;
         assert!(home.is_in_flight(now()) && !home.is_in_flight(now() + 61_000));
         assert_eq!(store.in_flight(&name("a")).await, Ok(1));
 
         store.settle(key, ending, None).await.unwrap();
 
-        assert!(!store.home(key).await.is_in_flight(now()));
+        assert!(!store.record_of(key).await.is_in_flight(now()));
         assert_eq!(store.in_flight(&name("a")).await, Ok(0));
         assert_eq!(store.claim_for(key, "b").await, "a");
     }
@@ -89,7 +103,7 @@ pub async fn racing_replicas_agree_on_each_home(site: Site) {
     );
 
     assert!(first.iter().eq(second.iter().rev()));
-    assert_eq!(one.home(keys[250]).await.attempts, 2);
+    assert_eq!(one.record_of(keys[250]).await.attempts, 2);
 }
 
 pub async fn a_drain_closes_a_member_to_new_jobs_on_every_replica(site: Site) {
@@ -118,7 +132,7 @@ pub async fn a_purged_id_is_retired_but_a_touched_one_stays(site: Site) {
 
     assert_eq!(store.standing(gone).await, Ok(Standing::Retired));
     assert_eq!(store.standing(unused).await, Ok(Standing::Fresh));
-    assert!(store.home(kept).await.is_bound() && store.home(elsewhere).await.is_bound());
+    assert!(store.record_of(kept).await.is_bound() && store.record_of(elsewhere).await.is_bound());
 }
 
 pub async fn forgetting_a_member_retires_its_ids_and_no_others(site: Site) {
@@ -133,7 +147,7 @@ pub async fn forgetting_a_member_retires_its_ids_and_no_others(site: Site) {
     assert_eq!(store.standing(keys[0]).await, Ok(Standing::Retired));
     assert_eq!(store.claim_for(keys[449], "b").await, "Retired");
     assert_eq!(store.standing(unused).await, Ok(Standing::Fresh));
-    assert_eq!(store.home(other).await.member, Some(name("b")));
+    assert_eq!(store.record_of(other).await.member, Some(name("b")));
     assert!(!store.older_than(None, now() + 1).await.unwrap().is_empty());
 }
 
@@ -189,12 +203,12 @@ pub async fn an_old_replica_works_on_through_a_migration_that_only_adds(site: Si
     let old = site.open().await;
     let key = old.new_key().await;
     old.claim_for(key, "a").await;
-    old.home(key).await;
+    old.record_of(key).await;
 
     upgrade(&old, &["ALTER TABLE heddle_homes ADD COLUMN extra BIGINT NOT NULL DEFAULT 0"]).await.unwrap();
 
     assert_eq!(old.claim_for(key, "b").await, "a");
-    assert_eq!(old.home(key).await.attempts, 2);
+    assert_eq!(old.record_of(key).await.attempts, 2);
     assert_eq!(Store::open(&site.url).await.err(), Some(Error::Newer(2)));
     assert_eq!(old.new_key().await.timestamp(), key.timestamp(), "the refused start changed the store");
 
