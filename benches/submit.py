@@ -18,6 +18,7 @@ from pathlib import Path
 
 from lab.gateway import Gateway, Server
 from lab.postgres import postgres
+from lab.usage import Usage
 from lab.waiting import LabError
 
 CONNECTIONS = 64
@@ -42,11 +43,6 @@ def submits(server: Server, seconds: int) -> tuple[int, str]:
     if failed:
         raise LabError(f"{failed} calls failed:\n{output}")
     return accepted, f"{accepted / micros * 1e6:,.0f} | {p99 / 1000:.0f}"
-
-
-def megabytes(server: Server) -> int:
-    status = Path(f"/proc/{server.process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) // 1024
 
 
 @contextmanager
@@ -74,7 +70,7 @@ def measure(label: str, folder: Path, url: str, sql: Callable[[str], str], secon
             gateway.start()
             start = time.monotonic() - began
             accepted, cells = submits(gateway, seconds)
-            memory = megabytes(gateway)
+            memory = Usage(gateway.process.pid).peak_megabytes()
             gateway.kill()
             total += accepted + records
             if int(sql("SELECT count(*) FROM heddle_homes WHERE accepted = 1")) < total:

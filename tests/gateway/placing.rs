@@ -87,7 +87,7 @@ async fn a_job_goes_to_the_only_member_that_can_run_it() {
         "root.prod.queues=etl,ml",
         "root.prod.ml.capacity=0",
         "--set=yarn.scheduler.maximum-allocation-mb=16384",
-        "--nodes=w[1-2]= res=65536:64 s1=ssd res=65536:64",
+        "--nodes=w[1-2]= res=65536:64;s1=ssd res=65536:64",
         "root.accessible-node-labels.ssd.capacity=100",
         "root.default.accessible-node-labels.ssd.capacity=100",
     ];
@@ -121,7 +121,7 @@ async fn a_burst_between_two_surveys_spreads_over_near_equal_members() {
 
 #[tokio::test]
 async fn free_memory_in_another_partition_attracts_no_job() {
-    let labelled = ["--nodes=e1= res=4096:4 s[1-50]=ssd res=65536:64"];
+    let labelled = ["--nodes=e1= res=4096:4;s[1-50]=ssd res=65536:64"];
     let (east, west) = tokio::join!(Site::member("east", &labelled), Site::member("west", &[]));
     let site = Site::over(east, west, "").await;
 

@@ -4,7 +4,7 @@ use futures::future::join_all;
 use reqwest::Method;
 use serde_json::json;
 
-use crate::support::{Site, client, get, job, send, until};
+use crate::support::{Gateway, Site, Stub, application, client, cluster, get, job, send, until};
 
 /// The gateway learns of a fault only from the submit itself.
 const UNWATCHED: &str = "[probe]\ninterval = \"1h\"\n";
@@ -183,6 +183,22 @@ async fn an_id_that_heddle_did_not_issue_is_placed_only_after_every_member_has_d
     assert_eq!(site.submit(running, json!({})).await.home(), "west");
     assert_eq!(site.submit(unused, json!({})).await.home(), "east");
     assert_eq!(site.holders(running).await, ["west"]);
+}
+
+#[tokio::test]
+async fn a_job_that_was_found_on_a_member_goes_nowhere_else_when_that_steps_down() {
+    let (east, west) = (Site::member("east", &[]).await, Stub::start(77));
+    let config = format!("{}{}{}", cluster("east", &[east.url()]), cluster("west", &[west.url()]), Site::EAST_FIRST);
+    let gateway = Gateway::start(&config).await;
+    let id = "application_77_0001";
+    west.hold(&[application(77, 1)]);
+    west.answer_with("apps", 307, "text/plain", "This is standby RM.");
+
+    for _ in 0..2 {
+        gateway.process.write(Method::POST, "apps", job(id, json!({}))).await.assert_retriable();
+    }
+
+    assert_eq!(east.applications().await, [""; 0]);
 }
 
 #[tokio::test]
