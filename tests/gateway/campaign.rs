@@ -8,6 +8,7 @@ mod client;
 mod database;
 mod faults;
 mod rest;
+mod rpc;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,6 +19,7 @@ use tokio::sync::watch;
 use self::client::Protocol;
 use self::database::Database;
 use self::rest::Rest;
+use self::rpc::Rpc;
 use crate::support::{Process, Sim, cluster};
 
 const MEMBERS: [&str; 3] = ["a", "b", "c"];
@@ -35,6 +37,17 @@ async fn short_over_rest() {
 #[ignore = "takes minutes"]
 async fn full_over_rest() {
     full::<Rest>().await;
+}
+
+#[tokio::test]
+async fn short_over_rpc() {
+    run::<Rpc>(Plan { jobs: 300, jobs_per_fault: 15, replicas: 2 }, Database::Sqlite).await;
+}
+
+#[tokio::test]
+#[ignore = "takes minutes"]
+async fn full_over_rpc() {
+    full::<Rpc>().await;
 }
 
 async fn full<P: Protocol>() {

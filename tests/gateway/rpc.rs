@@ -3,6 +3,7 @@
 mod pages;
 mod relay;
 mod scripted;
+mod simulated;
 
 use crate::support::rpc::{Proto, Reply, Rpc};
 use crate::support::rpc_stub::RpcStub;
