@@ -45,6 +45,11 @@ impl Process {
         format!("http://{}{prefix}{path}", self.address("http"))
     }
 
+    /// All that it has printed or logged so far.
+    pub fn output(&self) -> String {
+        self.output.lock().clone()
+    }
+
     /// Waits until it has printed or logged `text`.
     pub async fn await_output(&self, text: &str) {
         until(&format!("heddle says {text:?}"), async || self.output.lock().contains(text).then_some(())).await;

@@ -1,0 +1,51 @@
+//! `heddle demo`.
+
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use crate::support::{Process, get, until};
+
+async fn start() -> (Process, tempfile::TempDir) {
+    let folder = tempfile::tempdir().unwrap();
+    (Process::start(folder.path(), &["demo", "--http", "127.0.0.1:0"]).await, folder)
+}
+
+#[tokio::test]
+async fn it_shows_three_busy_clusters_as_one() {
+    let (demo, _folder) = start().await;
+
+    let answer = get(&demo.url("/heddle/v1/queues")).await;
+
+    let root = &answer.json()["root"];
+    assert_eq!(answer.missing(), "");
+    assert!(root["members"].as_object().unwrap().keys().eq(["east", "north", "west"]));
+    assert!(root["partitions"].as_object().unwrap().keys().eq(["", "gpu", "ssd"]));
+    assert!(root["partitions"]["gpu"]["used"]["yarn.io/gpu"].as_i64() > Some(0));
+    assert!(get(&demo.url("reservation/list?queue=nightly")).await.body.contains("reservation_"));
+    let submitted = async || get(&demo.url("metrics")).await.json()["clusterMetrics"]["appsSubmitted"].as_i64();
+    let at_first = submitted().await;
+    until("another job arrives", async || (submitted().await > at_first).then_some(())).await;
+}
+
+#[tokio::test]
+async fn every_address_that_it_suggests_answers() {
+    let (demo, _folder) = start().await;
+
+    let output = demo.output();
+    let suggested: Vec<_> = output.split("curl '").skip(1).map(|rest| rest.split('\'').next().unwrap()).collect();
+
+    assert!(suggested.len() >= 5, "{output}");
+    for url in suggested {
+        assert_eq!(get(url).await.status, 200, "{url}");
+    }
+}
+
+#[tokio::test]
+async fn it_stops_on_an_interrupt_and_leaves_no_file() {
+    let (mut demo, folder) = start().await;
+
+    kill(Pid::from_raw(demo.child.id().unwrap() as i32), Signal::SIGINT).unwrap();
+
+    assert!(until("it ends", async || demo.child.try_wait().unwrap()).await.success());
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
