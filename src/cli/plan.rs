@@ -5,16 +5,14 @@ mod json;
 mod size;
 mod text;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::{Failure, table};
 use crate::capacity::{self, Allotment, Cluster, Queue, Refusal, Share, Tree, Warning};
+use crate::config::read_file;
 use crate::model::Property;
 use crate::wire::properties::Properties;
-
-const MAX_FILE_BYTES: u64 = 32 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -96,16 +94,7 @@ fn explain(refusal: &Refusal, file: &Path, site: &[PathBuf]) -> String {
 fn load(site: &[PathBuf], file: &Path) -> Result<Vec<Property>, Failure> {
     let mut properties = Properties::default();
     for path in site.iter().map(PathBuf::as_path).chain([file]) {
-        properties.add_file(path, &read)?;
+        properties.add_file(path, &read_file)?;
     }
     Ok(properties.expanded(&|name| std::env::var(name).ok())?)
-}
-
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("it is larger than {} MiB", MAX_FILE_BYTES >> 20)));
-    }
-    Ok(bytes)
 }

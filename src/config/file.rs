@@ -82,7 +82,7 @@ pub struct Text {
 impl Text {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let bytes =
-            std::fs::read(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
+            super::read_file(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
         Self::decode(path, &bytes)
     }
 

@@ -41,7 +41,7 @@ impl Site {
         // Its properties may be what a `${…}` in the other refers to.
         let core = Some(yarn.with_file_name("core-site.xml")).filter(|core| core.is_file());
         for file in core.iter().chain([&yarn]) {
-            properties.add_file(file, &|path| std::fs::read(path))?;
+            properties.add_file(file, &super::read_file)?;
         }
         Ok(Self { file: yarn.display().to_string(), properties, has_core: core.is_some() })
     }

@@ -4,11 +4,10 @@
 mod tests;
 
 use std::collections::BTreeMap;
-use std::io::Read;
+use std::env;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs, io};
 
 use super::Error;
 use super::cluster::conf::{Conf, items};
@@ -16,11 +15,11 @@ use super::cluster::hosts::{HostLists, Hosts};
 use super::cluster::labels::Sharing;
 use super::cluster::{Blueprint, Workload};
 use crate::capacity::{self, description};
+use crate::config::read_file;
 use crate::model::Resource;
 use crate::wire::properties::Properties;
 use crate::wire::{text, xml};
 
-const MAX_FILE_BYTES: u64 = 16 << 20;
 const BUILT_IN: &str = "built-in";
 const FILES: [&str; 4] = ["core-site.xml", "yarn-site.xml", "resource-types.xml", "capacity-scheduler.xml"];
 
@@ -76,15 +75,6 @@ pub struct Spec {
     pub workload: Workload,
 }
 
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(io::Error::other(format!("it is larger than {MAX_FILE_BYTES} bytes")));
-    }
-    Ok(bytes)
-}
-
 fn in_file(path: &Path, cause: impl std::fmt::Display) -> Error {
     Error::Invalid(format!("{}: {cause}", path.display()))
 }
@@ -117,7 +107,7 @@ impl Spec {
             layered.set(key, value, BUILT_IN);
         }
         for file in self.files()? {
-            layered.add_file(&file, &read)?;
+            layered.add_file(&file, &read_file)?;
         }
         for (key, value) in &self.settings {
             layered.set(key, value, "--set");
@@ -185,7 +175,7 @@ impl Spec {
         let file = self.resolve(named.as_deref().unwrap_or("resource-profiles.json"));
         let mut profiles = BTreeMap::new();
         if named.is_some() || self.conf.is_some() && file.exists() {
-            let bytes = read(&file).map_err(|cause| in_file(&file, cause))?;
+            let bytes = read_file(&file).map_err(|cause| in_file(&file, cause))?;
             let text = text::decode(&bytes).map_err(|cause| in_file(&file, cause))?;
             profiles = serde_json::from_str(&text).map_err(|cause| in_file(&file, cause))?;
         }
@@ -202,7 +192,7 @@ impl Spec {
                 continue;
             };
             let file = self.resolve(&path);
-            match read(&file) {
+            match read_file(&file) {
                 Ok(bytes) => *list = host_file(&file, &bytes)?,
                 Err(cause) => {
                     tracing::warn!("cannot read {}, so every host is allowed: {cause}", file.display());

@@ -10,6 +10,7 @@ use url::Url;
 use super::Failure;
 use crate::capacity::{Cluster, description};
 use crate::cli::connection::{self, Connection};
+use crate::config::read_file;
 use crate::model::Resource;
 use crate::wire::text;
 
@@ -52,7 +53,7 @@ impl Source {
 
 fn from_file(path: &Path) -> Result<Partitions, Failure> {
     const SHAPE: &str = r#"it should look like {"": {"memory-mb": 8192, "vcores": 4}}"#;
-    let bytes = super::read(path)?;
+    let bytes = read_file(path)?;
     let partitions: Partitions = serde_json::from_str(&text::decode(&bytes)?).map_err(|e| format!("{e}; {SHAPE}"))?;
     if partitions.is_empty() {
         return Err(format!("it names no partition; {SHAPE}").into());

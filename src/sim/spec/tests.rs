@@ -14,7 +14,7 @@ fn site(settings: &[(&str, &str)]) -> Vec<u8> {
 
 fn folder(files: &[(&str, &[u8])]) -> (TempDir, Spec) {
     let folder = tempfile::tempdir().unwrap();
-    files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
+    files.iter().for_each(|(name, bytes)| std::fs::write(folder.path().join(name), bytes).unwrap());
     let spec = Spec { conf: Some(folder.path().into()), ..Spec::default() };
     (folder, spec)
 }
