@@ -74,3 +74,16 @@ async fn the_merge_of_the_parts_equals_the_whole() {
         assert!(usage["root"]["used"]["memory-mb"].as_i64() > Some(0), "seed {seed} runs nothing");
     }
 }
+
+#[tokio::test]
+async fn queue_usage_leaves_out_a_missing_member_and_says_so() {
+    let members = <[Sim; 2]>::from(tokio::join!(Sim::start("east", 1), Sim::start("west", 1)));
+    let gateway = gateway_over(&members).await;
+    members[1].fail("refuse").await;
+
+    let answer = gateway.get("/heddle/v1/queues").await;
+
+    assert_eq!(answer.missing(), "part1=unreachable");
+    assert_eq!(answer.json()["root"]["max"]["memory-mb"], 65536);
+    gateway.get("/heddle/v1/queues?partial=false").await.assert_retriable();
+}
