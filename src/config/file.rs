@@ -81,8 +81,8 @@ pub struct Text {
 
 impl Text {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes =
-            super::read_file(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
+        let bytes = super::read_file(path)
+            .map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
         Self::decode(path, &bytes)
     }
 

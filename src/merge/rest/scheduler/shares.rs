@@ -21,26 +21,35 @@ impl Calculator {
         counted.map(|(name, total)| amount.get(name) as f64 / total as f64).fold(0.0, f64::max)
     }
 
-    /// No field names the calculator, but a root whose use differs under the two gives it away.
+    /// No field names the calculator, but a queue's figures give it away.
     pub fn behind(trees: &[Tree]) -> Self {
-        let mut evidence = trees.iter().filter(|tree| !tree.translated).flat_map(|tree| {
-            normal::partitions(&tree.root).filter_map(|partition| {
-                let name = partition.get("partitionName").text();
-                let (used, size) = (used(&tree.root, name)?, tree.sizes.get(name)?);
-                let reported = partition.get("absoluteUsedCapacity").as_f64()? / 100.0;
-                let [memory, dominant] =
-                    [Self::Memory, Self::Dominant].map(|rule| (rule.share(&used, size) - reported).abs());
-                ((memory - dominant).abs() > 1e-6).then_some(if memory < dominant {
-                    Self::Memory
-                } else {
-                    Self::Dominant
-                })
-            })
-        });
-        match evidence.next() {
-            Some(Self::Memory) if evidence.all(|rule| rule == Self::Memory) => Self::Memory,
-            _ => Self::Dominant,
+        let mut evidence = Vec::new();
+        for tree in trees.iter().filter(|tree| !tree.translated) {
+            let mut queues = vec![&tree.root];
+            while let Some(queue) = queues.pop() {
+                let by_use =
+                    normal::partitions(queue).filter_map(|record| Self::behind_use(queue, record, &tree.sizes));
+                evidence.extend(by_use.chain(Self::behind_master_limit(queue, &tree.sizes)));
+                queues.extend(queue.get("queues").list("queue"));
+            }
         }
+        if evidence.is_empty() || evidence.contains(&Self::Dominant) { Self::Dominant } else { Self::Memory }
+    }
+
+    /// The one that gives the reported use, where the two differ.
+    fn behind_use(queue: &Json, record: &Json, sizes: &Sizes) -> Option<Self> {
+        let partition = record.get("partitionName").text();
+        let (used, size) = (used(queue, partition)?, sizes.get(partition)?);
+        let reported = record.get("absoluteUsedCapacity").as_f64()? / 100.0;
+        let [memory, dominant] = [Self::Memory, Self::Dominant].map(|rule| (rule.share(&used, size) - reported).abs());
+        ((memory - dominant).abs() > 1e-6).then_some(if memory < dominant { Self::Memory } else { Self::Dominant })
+    }
+
+    /// The memory calculator gives a leaf's masters one core, however large their share is.
+    fn behind_master_limit(queue: &Json, sizes: &Sizes) -> Option<Self> {
+        let (limit, size) = (resource::read(queue.get("AMResourceLimit")), sizes.get("")?);
+        let cores_due = Self::Memory.share(&limit, size) * size.vcores() as f64;
+        (limit.vcores() == 1 && cores_due > 4.0).then_some(Self::Memory)
     }
 }
 
