@@ -10,6 +10,8 @@ from lab.ports import free_ports
 from lab.waiting import LabError, until
 
 HOUR_MS = 3_600_000
+# Fill.java's hosts that run no master start with this.
+WORKERS = "127.1"
 
 
 def fill(cluster: Cluster, nodes: int, running: int, finished: int) -> None:
@@ -21,11 +23,11 @@ def fill(cluster: Cluster, nodes: int, running: int, finished: int) -> None:
 
 
 def label(cluster: Cluster, names: list[str]) -> None:
-    """Put each label on a node of its own, where there is one that runs no master."""
+    """Put each label on a made-up node of its own, where there is one."""
     rest = cluster.rest()
     labels = "".join(f"<nodeLabelInfo><name>{name}</name></nodeLabelInfo>" for name in names)
     rest.call("POST", "add-node-labels", f"<nodeLabelsInfo>{labels}</nodeLabelsInfo>")
-    workers = sorted(node["id"] for node in rest.nodes() if not node["id"].startswith("127.0."))
+    workers = sorted(node["id"] for node in rest.nodes() if node["id"].startswith(WORKERS))
     for node, name in zip(workers, names, strict=False):
         rest.call("POST", f"nodes/{node}/replace-labels?labels={name}")
 

@@ -109,8 +109,6 @@ class Gateway(Server):
         listeners = [
             f"--{name}={HOST}:{port}" for name, port in zip(LISTENERS, ports, strict=False)
         ]
-        usage = heddle("serve", "--help").stdout
-        listeners = [flag for flag in listeners if flag.partition("=")[0] in usage]
         super().__init__(folder, ["serve", *listeners, *arguments], environment)
 
     def _ready(self) -> bool:
