@@ -106,4 +106,5 @@ on_both! {
     an_old_replica_works_on_through_a_migration_that_only_adds,
     a_failed_migration_changes_nothing,
     a_store_that_lost_a_table_is_refused,
+    replicas_share_token_keys_and_cancellations_until_they_expire,
 }

@@ -231,3 +231,19 @@ pub async fn a_store_that_lost_a_table_is_refused(site: Site) {
 
     assert!(matches!(&error, Error::Damaged(cause) if cause.contains("heddle_homes")), "{error}");
 }
+
+pub async fn replicas_share_token_keys_and_cancellations_until_they_expire(site: Site) {
+    let (one, two) = (site.open().await, site.open().await);
+    assert_eq!(two.key_of_token(u32::MAX, 1).await, Ok(None));
+
+    let key = one.token_key(u32::MAX, 200).await.unwrap();
+    assert_eq!(two.token_key(u32::MAX, 100).await, Ok(key));
+    assert_ne!(two.token_key(7, 100).await, Ok(key));
+    one.cancel_token(1, 200).await.unwrap();
+    two.cancel_token(1, 200).await.unwrap();
+    one.purge_tokens(150).await.unwrap();
+
+    assert_eq!(two.key_of_token(u32::MAX, 1).await, Ok(None));
+    assert_eq!(two.key_of_token(u32::MAX, 2).await, Ok(Some(key)));
+    assert_eq!(two.key_of_token(7, 2).await, Ok(None));
+}
