@@ -113,8 +113,12 @@ def cpu_seconds(pid: int) -> float:
 
 
 async def measure(folder: Path, home: Server, count: int, seconds: int) -> None:
-    port = (await asyncio.start_server(scheduler, HOST, 0, backlog=1024)).sockets[0].getsockname()[1]
-    applications = [app["id"] for app in home.rest().get("/ws/v1/cluster/apps").json()["apps"]["app"]]
+    port = (
+        (await asyncio.start_server(scheduler, HOST, 0, backlog=1024)).sockets[0].getsockname()[1]
+    )
+    applications = [
+        app["id"] for app in home.rest().get("/ws/v1/cluster/apps").json()["apps"]["app"]
+    ]
     if len(applications) != count:
         raise ValueError(f"the home has {len(applications)} applications, not {count}")
     config = folder / "heddle.toml"
@@ -131,7 +135,7 @@ async def measure(folder: Path, home: Server, count: int, seconds: int) -> None:
         print(f"| Direct | {await run(port, [None] * count, seconds)} |")
         print(f"| Relayed | {await run(relay, applications, seconds)} |")
         print(
-            f"\nThe gateway's memory: {idle:.0f} MB idle, {megabytes(pid, 'VmHWM'):.0f} MB at most. "
+            f"\nGateway memory: {idle:.0f} MB idle, {megabytes(pid, 'VmHWM'):.0f} MB at most. "
             f"Its CPU time: {cpu_seconds(pid):.1f} s for {count * seconds} heartbeats."
         )
     finally:
@@ -147,7 +151,9 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        home = Server(folder / "home", ["sim", f"--http={HOST}:0", f"--running={arguments.masters}"])
+        home = Server(
+            folder / "home", ["sim", f"--http={HOST}:0", f"--running={arguments.masters}"]
+        )
         try:
             asyncio.run(measure(folder, home, arguments.masters, arguments.seconds))
         finally:
