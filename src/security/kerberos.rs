@@ -24,12 +24,6 @@ const THREADS: usize = 16;
 /// How long a call waits for its turn.
 const PATIENCE: Duration = Duration::from_secs(10);
 
-/// The default realm of `krb5.conf`.
-pub fn default_realm() -> Result<String, Error> {
-    let principal = Name::principal("name")?.with_realm()?;
-    Ok(principal.rsplit('@').next().unwrap_or_default().to_owned())
-}
-
 /// Fills in the `_HOST` of `service/_HOST@REALM`, as Hadoop does.
 pub fn expand_host(principal: &str, host: &str) -> String {
     match principal.split_once("/_HOST") {
@@ -117,11 +111,6 @@ impl Acceptor {
         Ok(Self(Arc::new(identity)))
     }
 
-    /// With its realm.
-    pub fn principal(&self) -> Option<&str> {
-        self.0.principal.as_deref()
-    }
-
     /// Takes a client's first token, SPNEGO or bare. Kerberos needs no second one.
     pub async fn accept(&self, token: &[u8]) -> Result<Accepted, Error> {
         let token = token.to_vec();
@@ -152,11 +141,6 @@ impl Initiator {
     /// Whoever ran `kinit`.
     pub fn of_user() -> Result<Self, Error> {
         Ok(Self(Arc::new(Identity::new(None, Usage::Initiate, Vec::new())?)))
-    }
-
-    /// With its realm.
-    pub fn principal(&self) -> &str {
-        self.0.principal.as_deref().unwrap_or_default()
     }
 
     /// Gets a ticket from the KDC, unless it has a fresh one.
