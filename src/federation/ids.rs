@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
+use tokio::time::timeout_at;
 
 use super::survey::Need;
 use super::{Error, Scope};
@@ -20,6 +23,15 @@ impl Scope<'_> {
     pub async fn new_application<R>(&self) -> Result<(ApplicationId, Largest), Error<R>> {
         let surveys = || self.members().iter().filter(|it| it.intent() != Intent::Disabled).map(|it| self.survey(it));
         join_all(surveys().map(|survey| survey.update_stock(&self.roster.config, Need::Recent))).await;
+        if surveys().all(|survey| survey.largest().is_none()) {
+            // With nothing to go on, a slow member is worth the rest of the deadline.
+            let mut fetches = FuturesUnordered::new();
+            for survey in surveys() {
+                fetches.push(survey.await_largest());
+            }
+            let first = async { while fetches.next().await == Some(false) {} };
+            _ = timeout_at(self.arrived + self.roster.config.limits.answer_timeout, first).await;
+        }
         let largest = surveys().filter_map(|survey| survey.largest()).reduce(|mut all, one| {
             all.units.extend(one.units);
             Largest { amounts: all.amounts.greatest(&one.amounts), ..all }

@@ -59,6 +59,12 @@ impl Survey {
         self.stock.value().largest.clone()
     }
 
+    /// Waits for the fetch under way, and says whether the largest container is known.
+    pub async fn await_largest(&self) -> bool {
+        self.stock.settled().await;
+        self.largest().is_some()
+    }
+
     pub fn count_pick(&self) {
         self.picks.fetch_add(1, Relaxed);
     }

@@ -89,7 +89,7 @@ async fn a_reload_is_all_or_nothing() {
     };
     let east = "[[routes]]\nwhen = { user = \"*\" }\nto = [\"east\"]\n";
 
-    assert_eq!(reload(&format!("{east}[[routes]]\nto = [\"wset\"]"), "heddle.toml:9:7: route \"#2\"").await, "west");
+    assert_eq!(reload(&format!("{east}[[routes]]\nto = [\"wset\"]"), "heddle.toml:11:7: route \"#2\"").await, "west");
     assert_eq!(reload(&format!("{east}[store]\nurl = \"sqlite:b.db\""), "store.url has changed").await, "west");
     assert_eq!(reload(east, "reloaded the config").await, "east");
 

@@ -161,7 +161,7 @@ async fn replay_lists_the_placements_that_another_config_would_change() {
         output.contains(&format!("{moved}  alice  east, queue \"etl\"  go to west  etl")) && !output.contains(&kept)
     );
     assert!(
-        bad_code == 1 && complaint.contains("bad.toml:6:7: route \"#1\" names the cluster \"wset\""),
+        bad_code == 1 && complaint.contains("bad.toml:8:7: route \"#1\" names the cluster \"wset\""),
         "{complaint}"
     );
     let older = site.get(&format!("/heddle/v1/placements?before={kept}")).await.json();

@@ -119,7 +119,7 @@ async fn after_its_sender_died_a_job_is_unknown_and_its_repeat_goes_to_the_same_
     site.restart().await;
     site.get(&format!("apps/{id}")).await.assert_retriable();
 
-    site.alter_store("UPDATE heddle_homes SET sending_until = sending_until - 15000").await;
+    site.alter_store("UPDATE heddle_homes SET sending_until = sending_until - 55000").await;
     assert_eq!(site.get(&format!("apps/{id}")).await.status, 404);
 
     site.east.fail("none").await;

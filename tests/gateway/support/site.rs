@@ -52,7 +52,9 @@ impl Site {
     }
 
     fn config(east: &Sim, west: &Sim, rest: &str) -> String {
-        format!("{}{}{rest}", cluster("east", &[east.url()]), cluster("west", &[west.url()]))
+        // Placement waits a fifth of this for a survey, which a busy machine must not outlast.
+        let patient = "answer_timeout = \"50s\"\n";
+        format!("{}{patient}{}{patient}{rest}", cluster("east", &[east.url()]), cluster("west", &[west.url()]))
     }
 
     pub fn write_config(&self, file: &str, rest: &str) {
