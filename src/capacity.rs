@@ -26,4 +26,4 @@ pub use findings::{LeftOut, Omission, Refusal, Warning, WarningKind};
 pub use mapping::{Mapping, Source};
 pub use queue::{Kind, Limits, Queue, State};
 pub use tree::{Mode, Tree, resource_types};
-pub use value::{Amount, Unit, Vector};
+pub use value::{Amount, Unit};

@@ -23,7 +23,7 @@ pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use operating::{Groups, Operators, Shutdown, Store};
 pub use read::read_file;
 pub use sections::{Http, Limits, Listen, Merge, Probe, Profiles, Reads};
-pub use security::{Accept, Kerberos, Login, MemberKerberos, Tls};
+pub use security::{Accept, Kerberos, MemberKerberos, Tls};
 pub use tokens::{HomeToken, Tokens};
 
 use crate::model::MemberName;

@@ -79,7 +79,8 @@ impl Family<'_> {
     /// `own` is the parent's share, if that is a percentage.
     fn check_percent_sum(&self, partition: &str, own: Option<f32>) -> Result<(), Refusal> {
         let path = &self.parent.path;
-        let shares = self.children.iter().filter_map(|child| Some((*child, child.configured.get(partition)?.share)));
+        let mut shares =
+            self.children.iter().filter_map(|child| Some((*child, child.configured.get(partition)?.share)));
         let sum = shares.clone().fold(0.0, |sum, (_, share)| sum + share);
         let allows_zero = self.settings.queue(path, "allow-zero-capacity-sum").flag(false);
         let strict_share = own.filter(|_| !allows_zero);
@@ -98,7 +99,7 @@ impl Family<'_> {
         let parts = if parts.is_empty() { "none has a capacity there".to_owned() } else { parts.join(", ") };
         let within = if partition.is_empty() { String::new() } else { format!(" in the partition {partition}") };
         let cause = format!("the capacities under {path}{within} add up to {} ({parts}), {problem}", percent(sum));
-        let last = shares.last().map_or(self.parent, |(child, _)| child);
+        let last = shares.next_back().map_or(self.parent, |(child, _)| child);
         Err(self.capacity(last, partition).refuse(cause))
     }
 

@@ -21,7 +21,7 @@ pub enum Tracking {
     Hidden,
     /// It has ended, and left this link.
     Ended(Url),
-    Live(LivePage),
+    Live(Box<LivePage>),
 }
 
 pub struct LivePage {
@@ -69,7 +69,7 @@ impl Scope<'_> {
             Some(url) if report.state().has_ended() => Tracking::Ended(url),
             // A master's certificate is signed by its RM's own authority, which only that RM trusts.
             Some(url) if url.scheme() == "http" && report.state() == AppState::Running => {
-                Tracking::Live(LivePage { url, id, viewer, report })
+                Tracking::Live(Box::new(LivePage { url, id, viewer, report }))
             }
             _ => Tracking::None,
         })

@@ -143,7 +143,7 @@ impl Proxy {
         // The home's own guard against loops needs the path as it came.
         let unknown = || redirect(&format!("{home}{}", page.as_asked()));
         let live = match scope.tracking(visit.caller, page.id).await {
-            Ok(Tracking::Live(live)) => live,
+            Ok(Tracking::Live(live)) => *live,
             Ok(Tracking::Ended(url)) => return redirect(page.below(&url).as_str()),
             Ok(Tracking::Hidden) => {
                 return respond(Reply::forbidden(format!("{} may not view {}", visit.caller.user(), page.id)));

@@ -76,7 +76,8 @@ impl ClientFiles {
         }
         if let Some(Identity { certificate, key }) = &self.identity {
             // For their errors, which name the file.
-            (certificates(certificate)?, private_key(key)?);
+            certificates(certificate)?;
+            private_key(key)?;
             let files = if key == certificate { vec![read(key)?] } else { vec![read(certificate)?, read(key)?] };
             builder = builder.identity(reqwest::Identity::from_pem(&files.join(&b'\n'))?);
         }

@@ -44,13 +44,6 @@ pub type Read<'a> = &'a dyn Fn(&Path) -> io::Result<Vec<u8>>;
 pub type Environment<'a> = &'a dyn Fn(&str) -> Option<String>;
 
 impl Properties {
-    /// Reads a document that is no file, such as an RM's `/conf`. It can include nothing.
-    pub fn parse(source: &str, bytes: &[u8]) -> Result<Self, Error> {
-        let mut properties = Self::default();
-        properties.add_document(Path::new(source), bytes, &|_| Err(io::ErrorKind::Unsupported.into()), &mut 0)?;
-        Ok(properties)
-    }
-
     /// Lays a file, with those it includes, over what is here. It overrides all but `final` properties.
     pub fn add_file(&mut self, path: &Path, read: Read) -> Result<(), Error> {
         let bytes = read(path).map_err(|cause| Error::Unreadable { file: path.to_string_lossy().into(), cause })?;

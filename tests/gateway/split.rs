@@ -11,9 +11,11 @@ use crate::support::{Gateway, Sim, cluster};
 
 const SEEDS: std::ops::Range<u64> = 0..12;
 
+type Tolerances = &'static [(Tolerance, &'static [&'static str])];
+
 /// A route, and what may differ in it. Everything else must be equal.
 #[rustfmt::skip]
-const ROUTES: &[(&str, &[(Tolerance, &[&str])])] = &[
+const ROUTES: &[(&str, Tolerances)] = &[
     ("metrics", &[]),
     ("appstatistics", &[]),
     ("get-node-labels", &[]),
@@ -40,7 +42,7 @@ const ROUTES: &[(&str, &[(Tolerance, &[&str])])] = &[
     ]),
 ];
 
-const QUEUE_USAGE: &[(Tolerance, &[&str])] = &[(Tolerance::Rounding, &["min", "max"]), (Tolerance::Any, &["members"])];
+const QUEUE_USAGE: Tolerances = &[(Tolerance::Rounding, &["min", "max"]), (Tolerance::Any, &["members"])];
 
 async fn gateway_over(members: &[Sim]) -> Gateway {
     let tables = members.iter().enumerate().map(|(index, sim)| cluster(&format!("part{index}"), &[sim.url()]));

@@ -30,7 +30,7 @@ fields! {
     i32, i64, u32, u64, usize => |number| Json::Number(format!("{number}").into());
     f32 => |number: f32| Json::Number(format!("{:?}", if number.is_finite() { number } else { 0.0 }).into());
     String => Json::from;
-    &str, &String, &Arc<str>, Cow<'_, str> => |text| Json::from(format!("{text}"));
+    &str, &String, &Arc<str>, Cow<'_, str> => |text| Json::from(ToString::to_string(&text));
 }
 
 impl<T: Field> Field for Option<T> {

@@ -18,7 +18,8 @@ fn load(files: &[(&str, String)]) -> Result<Vec<String>, String> {
 fn expanded(pairs: &[(&str, &str)]) -> Result<String, String> {
     let body: String = pairs.iter().map(|(name, value)| format!("<property name='{name}' value='{value}'/>")).collect();
     let environment = |name: &str| [("SET", "yes"), ("EMPTY", "")].iter().find(|v| v.0 == name).map(|v| v.1.into());
-    let properties = Properties::parse("site.xml", document(&body).as_bytes()).unwrap();
+    let mut properties = Properties::default();
+    properties.add_file("site.xml".as_ref(), &|_| Ok(document(&body).into_bytes())).unwrap();
     properties.value("it", &environment).map(Option::unwrap).map_err(|error| error.to_string())
 }
 
