@@ -169,6 +169,10 @@ async fn rpc(scope: &Scope<'_>, caller: &Caller, cluster: &ClusterStatus) -> Fin
                 refusal.value.simple_name()
             ),
         ),
+        Err(Error::Unavailable(cause)) if ["principal", "protection"].iter().any(|it| cause.value.contains(it)) => {
+            let advice = "compare the cluster's principal and rpc_protection with its ResourceManager's";
+            (Level::Error, format!("RPC at {address} fails ({}): {advice}", cause.value))
+        }
         Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => {
             (Level::Warning, format!("RPC at {address} fails ({}): open that port, or {WAY_OUT}", cause.value))
         }

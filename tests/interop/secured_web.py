@@ -19,6 +19,8 @@ def web_config(lab, keytab=None, principal="heddle/localhost"):
         certificate = "{tls}/server.pem"
         key = "{tls}/server.key"
         ca = "{tls}/ca.pem"
+        [limits]
+        connect_timeout = "10s"
         [operators]
         users = ["admin"]
         [proxy_users.hue]

@@ -42,7 +42,7 @@ WRITES = [
     ("GET", "scheduler/activities", None),
     ("GET", "scheduler/app-activities/{app}", None),
 ]
-HEARTBEAT = "/health/|lastHealthUpdate|[uU]tiliz|Activities/(timestamp|dateTime)"
+HEARTBEAT = "/health/|lastHealthUpdate|[uU]tiliz|[aA]ctivities/(timestamp|dateTime)"
 OWN_ROUTES = ["clusters", "queues", "queue-acls", "placements", "audit", "routes/explain", "nope"]
 
 

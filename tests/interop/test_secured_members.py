@@ -47,6 +47,7 @@ def test_check_passes_with_members_from_their_hadoop_config(secured, tmp_path):
     [
         ("heddle.keytab", "absent.keytab", "the keytab cannot be read"),
         ("heddle/localhost", "heddle/elsewhere", "the keytab has no key for the principal"),
+        ("resource_managers", 'principal = "yarn/_HOST"\nresource_managers', "principal and rpc_"),
         ("ca = ", "# ca = ", "its certificate is not trusted"),
         ("resource_managers", 'authentication = "simple"\nresource_managers', "requires Kerberos"),
     ],

@@ -29,9 +29,11 @@ fn under_kerberos_a_member_is_secured_unless_something_says_that_it_is_not() {
 
 #[test]
 fn the_accepting_identity_may_differ_and_changes_only_with_a_restart() {
-    let same = toml(&format!("{EAST}{KERBEROS}")).unwrap();
-    let apart = toml(&format!("{EAST}{KERBEROS}accept_keytab = '/rm.keytab'\nrpc_principal = 'rm/gw@X.ORG'")).unwrap();
-    let other_rules = toml(&format!("{EAST}{KERBEROS}auth_to_local = 'RULE:[1:$1]'")).unwrap();
+    // Each is loaded from a folder of its own.
+    let base = format!("{EAST}{KERBEROS}").replace("gw.keytab", "/gw.keytab");
+    let same = toml(&base).unwrap();
+    let apart = toml(&format!("{base}accept_keytab = '/rm.keytab'\nrpc_principal = 'rm/gw@X.ORG'")).unwrap();
+    let other_rules = toml(&format!("{base}auth_to_local = 'RULE:[1:$1]'")).unwrap();
 
     let kerberos = apart.kerberos.as_ref().unwrap();
     assert_eq!((&*kerberos.login.principal, &*kerberos.accept.rpc_principal), ("heddle/gw@X.ORG", "rm/gw@X.ORG"));
