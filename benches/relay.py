@@ -57,7 +57,7 @@ def digest_response(application: str) -> bytes:
 
 
 async def scheduler(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with suppress(ConnectionError, asyncio.IncompleteReadError):
+    with suppress(ConnectionError, asyncio.IncompleteReadError, asyncio.CancelledError):
         await reader.readexactly(len(PREAMBLE))
         await skip_frame(reader)
         writer.write(frame(SASL_REPLY_HEADER, NEGOTIATE))
@@ -152,7 +152,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         home = Server(
-            folder / "home", ["sim", f"--http={HOST}:0", f"--running={arguments.masters}"]
+            folder / "home",
+            [
+                "sim",
+                f"--http={HOST}:0",
+                "--nodes=w[1-100]= res=65536:64",
+                f"--running={arguments.masters}",
+            ],
         )
         try:
             asyncio.run(measure(folder, home, arguments.masters, arguments.seconds))
