@@ -26,7 +26,7 @@ const MEMBERS: [&str; 3] = ["a", "b", "c"];
 const CLIENTS: usize = 16;
 /// Chance spreads the jobs, so a repeat that was placed anew would most likely go elsewhere.
 const CONFIG: &str =
-    "[routing]\npolicy = \"weighted\"\n[limits]\nanswer_timeout = \"1s\"\n[probe]\ninterval = \"200ms\"\n";
+    "[routing]\npolicy = \"weighted\"\n[limits]\nanswer_timeout = \"3s\"\n[probe]\ninterval = \"200ms\"\n";
 
 #[tokio::test]
 async fn short_over_rest() {

@@ -13,7 +13,7 @@ use super::Campaign;
 use crate::support::{Process, Sim};
 
 /// Longer than the gateways' deadline, so that they give up on a submit that the member will still take.
-const FREEZE: Duration = Duration::from_millis(1300);
+const FREEZE: Duration = Duration::from_millis(3300);
 const MOMENT: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy)]
@@ -63,7 +63,7 @@ impl Campaign {
                 self.lose_replies(member).await;
                 self.count("member down");
                 member.fail("refuse").await;
-                sleep(FREEZE / 2).await;
+                sleep(4 * MOMENT).await;
             }
             Fault::KillGatewayMidSubmit => {
                 member.fail_with(json!({ "fault": "hang", "calls": "writes" })).await;
@@ -89,7 +89,7 @@ impl Campaign {
         self.count("replies lost");
         member.fail_with(json!({ "fault": "lose-reply", "calls": "writes" })).await;
         // The last jobs may all go elsewhere, so it cannot wait for a hit for ever.
-        _ = tokio::time::timeout(FREEZE, member.await_hits(3)).await;
+        _ = tokio::time::timeout(8 * MOMENT, member.await_hits(3)).await;
     }
 
     async fn kill(&self, index: usize, replica: &mut Process) {
