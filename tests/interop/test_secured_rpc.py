@@ -7,7 +7,7 @@ import time
 import pytest
 
 from frameworks import distributed_shell, routes_by_tag
-from kerberized import LEVELS, client_with_ticket, gateway_config
+from kerberized import client_with_ticket, gateway_config
 from lab.cluster import Spec
 from lab.create import create
 from lab.gateway import Server
@@ -21,13 +21,17 @@ RPC_BACKED = "/heddle/v1/resource-types"
 NODE_LOAD = re.compile(r"\b(last_health_report_time|pmem|vmem|cpu): [-\d.E]+")
 
 
+def slow(value):
+    return pytest.param(value, marks=pytest.mark.slow)
+
+
 @pytest.fixture(scope="module")
 def lab(secured):
     yield secured
     kill_all(secured)
 
 
-@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("level", [slow("authentication"), "integrity", "privacy"])
 def test_the_yarn_command_reads_and_kills_what_its_user_submitted(lab, serve, tmp_path, level):
     """Both hops allow only this level."""
     home = "west" if level == "integrity" else "east"
@@ -59,7 +63,7 @@ def test_a_job_runs_to_its_end_through_the_relay(lab, serve, tmp_path):
     assert lab.clusters[home].rest().read(f"apps/{app}")["app"]["user"] == "bob"
 
 
-@pytest.mark.parametrize("name", ["east", "west"])
+@pytest.mark.parametrize("name", ["east", slow("west")])
 def test_bob_gets_from_every_method_what_he_gets_directly(lab, serve, tmp_path, name):
     cluster = lab.clusters[name]
     kill_all(lab)
