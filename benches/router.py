@@ -8,7 +8,6 @@ Prints a Markdown table. It takes about a quarter of an hour on two cores.
 
 import argparse
 import http.client
-import os
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -22,6 +21,7 @@ from lab.fill import fill
 from lab.gateway import Gateway, heddle_binary, members
 from lab.lab import Lab
 from lab.rest import JSON, Rest
+from lab.usage import Usage
 from lab.waiting import LabError, until
 
 CALLS = ("apps/{id}", "metrics", "scheduler", "nodes", "apps?states=RUNNING", "apps")
@@ -34,15 +34,7 @@ MOST_ROUNDS = 10
 @dataclass(frozen=True)
 class Target:
     rest: Rest
-    pid: int
-
-    def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-    def peak_megabytes(self) -> int:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) // 1024
+    usage: Usage
 
     def poll(self, path: str, end: float) -> int:
         """Repeat a request on one connection until `end`, and return how often."""
@@ -59,10 +51,10 @@ class Target:
 
     def round(self, path: str, clients: int, seconds: float) -> float:
         """Return CPU milliseconds for each request. Requests in flight at the end are awaited."""
-        before, end = self.cpu_seconds(), time.monotonic() + seconds
+        before, end = self.usage.cpu_seconds(), time.monotonic() + seconds
         with ThreadPoolExecutor(clients) as pool:
             count = sum(pool.map(lambda _: self.poll(path, end), range(clients)))
-        return 1000 * (self.cpu_seconds() - before) / count
+        return 1000 * (self.usage.cpu_seconds() - before) / count
 
     def cost(self, path: str, clients: int, seconds: float) -> float:
         """Return the best round, going on while a JIT compiler still gains a tenth."""
@@ -119,9 +111,8 @@ def compare(lab: Lab, router: Target, heddle: Target, seconds: float) -> None:
             theirs_ms, ours_ms = (each.cost(path, clients, seconds) for each in (router, heddle))
             figures = f"{theirs_ms:,.2f} | {ours_ms:,.2f} | {theirs_ms / ours_ms:.1f}"
             print(f"| `{call}` | {size:,.0f} kB | {clients} | {figures} |", flush=True)
-    print(
-        f"\nPeak memory: Router {router.peak_megabytes()} MB, Heddle {heddle.peak_megabytes()} MB"
-    )
+    theirs_mb, ours_mb = (each.usage.peak_megabytes() for each in (router, heddle))
+    print(f"\nPeak memory: Router {theirs_mb} MB, Heddle {ours_mb} MB")
 
 
 def main() -> None:
@@ -143,8 +134,8 @@ def main() -> None:
         cleanup.callback(gateway.kill)
         if not (router_pid := lab.daemons["router"].pid):
             raise LabError(f"the Router in {folder} is not running")
-        router = Target(Rest(lab.router["http"]), router_pid)
-        compare(lab, router, Target(gateway.rest(), gateway.process.pid), args.seconds)
+        router = Target(Rest(lab.router["http"]), Usage(router_pid))
+        compare(lab, router, Target(gateway.rest(), Usage(gateway.process.pid)), args.seconds)
 
 
 if __name__ == "__main__":
