@@ -186,7 +186,8 @@ mod tests {
             assert_eq!(kinds, [QueueKind::Leaf, QueueKind::Parent, QueueKind::Plan]);
             // The one unlabelled node reports 132096 MB free.
             assert_eq!(free(&queues, "default", ""), 132_096.0);
-            assert_eq!(free(&queues, "default", "ssd"), 262_144.0 - 12_288.0);
+            // The queue uses 12288 MB of this partition, and other queues as much again.
+            assert_eq!(free(&queues, "default", "ssd"), 262_144.0 - 24_576.0);
         }
     }
 
