@@ -12,6 +12,7 @@ from contextlib import closing
 
 import pytest
 
+from lab.fill import HOUR_MS, reservation
 from lab.gateway import Server, heddle
 from lab.waiting import until
 from secured_web import member, web_gateway
@@ -24,6 +25,7 @@ TO_EACH = """
     when = {{ name = "{0}-*" }}
     to = ["{0}"]
 """
+NODE_SIZE = {"memory": 16384, "vCores": 16}
 # Each is refused to bob, or changes nothing.
 WRITES = [
     ("PUT", "apps/{app}/state", {"state": "KILLED"}),
@@ -35,6 +37,9 @@ WRITES = [
     ("POST", "remove-node-labels?labels=mine", None),
     ("POST", "nodes/{node}/replace-labels?labels=mine", None),
     ("POST", "replace-node-to-labels", {"nodeToLabels": []}),
+    ("POST", "nodes/{node}/resource", {"resource": NODE_SIZE, "overCommitTimeout": -1}),
+    ("POST", "reservation/update", reservation("reservation_1_0001", "unknown", 48 * HOUR_MS)),
+    ("POST", "reservation/delete", {"reservation-id": "reservation_1_0001"}),
     ("POST", "scheduler/logs?time=1", None),
     ("PUT", "scheduler-conf", "<sched-conf/>"),
     ("POST", "scheduler-conf/validate", "<sched-conf/>"),
@@ -143,6 +148,29 @@ def test_bob_gets_what_the_rm_gives_bob_while_alice_makes_the_same_calls(secured
     assert not found, "\n".join(map(str, filter(None, differences)))
     assert {"userinfo", f"apps/{app}"} <= set(unlike)
     assert east.rest().read(f"apps/{app}/state")["state"] == "ACCEPTED"
+
+
+def test_bob_has_the_same_luck_where_each_answer_is_new(secured, gateway):
+    """Ids and traces differ from call to call, so only the statuses can be compared."""
+
+    def statuses(rest, prefix):
+        def send(method, path, body=None):
+            return rest.send(method, f"{prefix}/ws/v1/cluster/{path}", body)
+
+        app = send("POST", "apps/new-application").json()["application-id"]
+        booking = send("POST", "reservation/new-reservation").json()["reservation-id"]
+        calls = [
+            ("POST", "apps", submission(app, "not-his") | {"queue": "locked"}),
+            ("POST", "reservation/submit", reservation(booking, "his", 48 * HOUR_MS)),
+            ("POST", "reservation/update", reservation(booking, "later", 72 * HOUR_MS)),
+            ("POST", "reservation/delete", {"reservation-id": booking}),
+            ("GET", "scheduler/bulk-activities?activitiesCount=1", None),
+        ]
+        return [send(*call).status for call in calls]
+
+    direct = statuses(secured.clusters["east"].rest("bob"), "")
+
+    assert statuses(gateway.rest("bob"), "/clusters/east") == direct == [400, 202, 200, 200, 200]
 
 
 def test_nothing_but_the_health_probes_is_open(gateway, jobs):
