@@ -1,0 +1,127 @@
+//! `heddle import`: writes a config and fills the store from Hadoop's Router.
+
+mod discover;
+mod file;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use futures::future::join_all;
+
+use self::file::ConfigFile;
+use super::connection::Connection;
+use super::{Failure, store, table};
+use crate::config::{Config, MemberConfig};
+use crate::import::{self, Login, Member, Notes, RouterStore, Tally};
+use crate::model::MemberName;
+use crate::store::{Store, Then};
+
+const AUTH_VARIABLE: &str = "HEDDLE_ZOOKEEPER_AUTH";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The servers of the Router's hadoop.zk.address
+    #[arg(long, value_name = "HOST:PORT[,HOST:PORT]")]
+    zookeeper: String,
+    /// The Router's yarn.federation.zk-state-store.parent-path
+    #[arg(long, value_name = "PATH", default_value = "/federationstore")]
+    root: String,
+    /// A file that holds ZooKeeper's login, as digest:USER:PASSWORD [default: the login in HEDDLE_ZOOKEEPER_AUTH]
+    #[arg(long, value_name = "FILE")]
+    auth_file: Option<PathBuf>,
+    /// The config to write. One that exists is kept, and names the store and the members
+    #[arg(long, value_name = "FILE", default_value = "heddle.toml")]
+    config: PathBuf,
+    /// Replace a config that differs. The old one becomes FILE.old
+    #[arg(long)]
+    force: bool,
+    /// Show the config and count the homes, but write nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    store: store::Options,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub async fn run(arguments: Arguments) -> Result<(), Failure> {
+    let then = if arguments.dry_run { Then::RollBack } else { Then::Commit };
+    let file = ConfigFile::read(&arguments.config, arguments.force)?;
+    let router = RouterStore::connect(&arguments.zookeeper, &arguments.root, arguments.login()?.as_ref()).await?;
+
+    let mut notes = Notes::new();
+    let mut members = import::members(router.memberships(&mut notes).await?, &mut notes);
+    if members.is_empty() {
+        report(&notes);
+        let root = &arguments.root;
+        return Err(format!("ZooKeeper has no usable cluster below {root}: name the Router's own with --root").into());
+    }
+    let discoveries = members.iter_mut().map(|member| discover::complete(member, &arguments.connection));
+    notes.extend(join_all(discoveries).await.into_iter().flatten());
+    let routes = import::routes(router.policies(&mut notes).await?, &members, &mut notes);
+    if let tokens @ 1.. = router.tokens().await? {
+        notes.push(format!("The Router's delegation tokens ({tokens}) are not valid at Heddle. Let their jobs end."));
+    }
+
+    let settings = file.store();
+    // The store comes first, so that no config is left behind that names one which cannot be opened.
+    let url = arguments.store.url(&settings)?;
+    let store = match then {
+        Then::Commit => Some(Store::attach(&url).await?),
+        Then::RollBack => Store::existing(&url).await?,
+    };
+    let store = match store {
+        Some(store) => store,
+        None => Store::attach(Store::IN_MEMORY).await?,
+    };
+    let text = import::config_text(&file.store_url(arguments.store.given(&settings))?, &members, &routes);
+    let config = file.in_force(&text)?;
+    let verdict = file.save(&text, then)?;
+    if arguments.dry_run {
+        println!("{text}");
+    }
+    let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
+    println!("Members:  {}\nRoutes:   {}\nConfig:   {verdict}", names.join(", "), routes.len());
+
+    let copied = import::copy_homes(&router, &counterparts(&members, &config), &store, then).await;
+    store.close().await;
+    let tally = copied.map_err(|error| format!("{error}. The homes that were copied so far stay"))?;
+    let Tally { applications, reservations, new, known, moved, .. } = tally;
+    println!("Homes:    {applications} of applications, {reservations} of reservations");
+    println!("Store:    {new} new, {known} known, {moved} moved");
+    notes.extend(tally.notes());
+    report(&notes);
+    if arguments.dry_run {
+        println!("\nThis was a dry run: nothing was written.");
+    }
+    Ok(())
+}
+
+impl Arguments {
+    fn login(&self) -> Result<Option<Login>, Failure> {
+        let from_file = self.auth_file.as_deref().map(store::read_secret).transpose()?;
+        let line = from_file.or_else(|| std::env::var(AUTH_VARIABLE).ok().filter(|line| !line.is_empty()));
+        Ok(line.as_deref().map(Login::parse).transpose()?)
+    }
+}
+
+/// The member for each of the Router's clusters. In a config that was edited, it may have another name or address.
+fn counterparts(members: &[Member], config: &Config) -> HashMap<String, MemberName> {
+    let counterpart = |member: &Member| {
+        let addresses: Vec<_> = member.resource_managers.iter().map(|rm| rm.web.host_and_port()).collect();
+        let shares_an_rm =
+            |other: &&MemberConfig| other.resource_managers.iter().any(|rm| addresses.contains(&rm.web.host_and_port()));
+        let by_name = || config.members.iter().find(|other| other.name == member.name);
+        Some((member.id.clone(), config.members.iter().find(shares_an_rm).or_else(by_name)?.name.clone()))
+    };
+    members.iter().filter_map(counterpart).collect()
+}
+
+fn report(notes: &Notes) {
+    if !notes.is_empty() {
+        println!("\nNot carried over, or different now:");
+    }
+    for note in notes {
+        println!("- {}", table::printable(note));
+    }
+}

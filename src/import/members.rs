@@ -1,0 +1,76 @@
+//! Which of the Router's clusters become members, and under what names.
+
+use std::cmp::Reverse;
+
+use super::Notes;
+use super::records::{Membership, State};
+use crate::config::{ResourceManager, WebAddress};
+use crate::model::MemberName;
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    /// The Router's name for it.
+    pub id: String,
+    pub name: MemberName,
+    /// Never empty. The Router knows only the one that was last active.
+    pub resource_managers: Vec<ResourceManager>,
+}
+
+/// The members, in the order of their names.
+pub fn members(mut registered: Vec<Membership>, notes: &mut Notes) -> Vec<Member> {
+    // A cluster that changed its id leaves its old entry behind.
+    registered.sort_by_key(|entry| Reverse(entry.heartbeat));
+    let mut addressed: Vec<(Membership, WebAddress)> = Vec::new();
+    for entry in registered {
+        let left_out = match entry.web.parse::<WebAddress>() {
+            _ if entry.state() == State::Decommissioned => "it is decommissioned".to_owned(),
+            Err(problem) => problem,
+            Ok(web) => match addressed.iter().find(|(_, other)| *other == web) {
+                Some((newer, _)) => format!("{:?} has registered its address since", newer.cluster.id),
+                None => {
+                    addressed.push((entry, web));
+                    continue;
+                }
+            },
+        };
+        notes.push(format!("The cluster {:?} is left out: {left_out}.", entry.cluster.id));
+    }
+
+    // Those that can keep their names choose first.
+    addressed.sort_by_key(|(entry, _)| (entry.cluster.id.parse::<MemberName>().is_err(), entry.cluster.id.clone()));
+    let mut members = Vec::new();
+    for (entry, web) in addressed {
+        let Some(name) = free_name(&entry.cluster.id, &members) else { continue };
+        if name.as_str() != entry.cluster.id {
+            notes.push(format!("The cluster {:?} is called {name} here.", entry.cluster.id));
+        }
+        notes.extend(idleness(entry.state(), &name));
+        let given = |address: String| Some(address).filter(|address| !address.is_empty());
+        let rm = ResourceManager { web, rpc: given(entry.rpc), scheduler: given(entry.scheduler) };
+        members.push(Member { id: entry.cluster.id, name, resource_managers: vec![rm] });
+    }
+    members.sort_by(|one, other| one.name.cmp(&other.name));
+    members
+}
+
+fn free_name(id: &str, taken: &[Member]) -> Option<MemberName> {
+    let plain: String = id.chars().take(56).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+    let plain = Some(plain.trim_matches('-')).filter(|plain| !plain.is_empty()).unwrap_or("cluster");
+    let numbered = (2..=taken.len() + 2).map(|number| format!("{plain}-{number}"));
+    let mut names = [id.to_owned(), plain.to_owned()].into_iter().chain(numbered).filter_map(|name| name.parse().ok());
+    names.find(|name| taken.iter().all(|member| member.name != *name))
+}
+
+/// A cluster that the Router passes over stays a member: it may only be restarting, and its jobs must not seem gone.
+fn idleness(state: State, name: &MemberName) -> Option<String> {
+    match state {
+        State::New | State::Running | State::Decommissioned => None,
+        State::Decommissioning | State::Unhealthy => {
+            Some(format!("The Router gives {name} no jobs ({state:?}). To do the same: `heddle cluster drain {name}`."))
+        }
+        State::Lost | State::Unregistered => Some(format!(
+            "The Router ignores {name} ({state:?}). Application lists fail while a member is down: if it is gone for \
+             good, remove it from the config."
+        )),
+    }
+}

@@ -1,0 +1,161 @@
+//! On the znodes of a real Router 3.4.2, which `tests/lab/java/RouterUser.java` had set up.
+
+use std::collections::HashMap;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use prost::Message;
+
+use super::homes::{Omission, foreign};
+use super::records::{Cluster, Membership, Policy, State};
+use super::routes::Action;
+use super::zookeeper::Entry;
+use super::*;
+use crate::config::Config;
+use crate::routing::Job;
+
+/// The names and values below one folder.
+fn znodes(folder: &str) -> Vec<(String, Vec<u8>)> {
+    let text = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/recordings/router/3.4.2.znodes"));
+    let znode = |line: &str| {
+        let (name, value) = line.strip_prefix(folder)?.split_once(' ')?;
+        Some((name.to_owned(), BASE64_STANDARD.decode(value).unwrap()))
+    };
+    text.unwrap().lines().filter_map(znode).collect()
+}
+
+fn recorded<M: Message + Default>(folder: &str) -> Vec<M> {
+    znodes(folder).iter().map(|(_, value)| M::decode(value.as_slice()).unwrap()).collect()
+}
+
+fn east_and_west() -> Vec<Member> {
+    members(recorded("memberships/"), &mut Notes::new())
+}
+
+fn membership(id: &str, web: &str, state: State, heartbeat: i64) -> Membership {
+    let cluster = Cluster { id: id.into() };
+    Membership { cluster, web: web.into(), state: state.into(), heartbeat, ..Membership::default() }
+}
+
+/// The recorded policy of `queue`, changed.
+fn policy(queue: &str, change: impl FnOnce(&mut Policy)) -> Policy {
+    let mut policy = recorded::<Policy>("policies/").into_iter().find(|policy| policy.queue == queue).unwrap();
+    change(&mut policy);
+    policy
+}
+
+fn reworded(queue: &str, old: &str, new: &str) -> Policy {
+    policy(queue, |it| it.parameters = String::from_utf8_lossy(&it.parameters).replace(old, new).into())
+}
+
+fn load(members: &[Member], policies: Vec<Policy>) -> (Config, String) {
+    let mut notes = Notes::new();
+    let text = config_text("sqlite:heddle.db", members, &routes(policies, members, &mut notes));
+    (Config::parse("heddle.toml".as_ref(), &text).unwrap(), notes.join("\n"))
+}
+
+fn route_of(config: &Config, queue: &str) -> Option<String> {
+    config.routes.matching(&Job { queue: queue.into(), ..Job::default() }).name.clone()
+}
+
+#[test]
+fn a_real_routers_members_and_policies_become_this_config() {
+    let members = east_and_west();
+
+    let text = config_text("sqlite:heddle.db", &members, &routes(recorded("policies/"), &members, &mut Notes::new()));
+
+    assert_eq!(text, include_str!("tests/expected.toml"));
+}
+
+#[test]
+fn each_queue_meets_the_route_of_its_policy() {
+    let (config, notes) = load(&east_and_west(), recorded("policies/"));
+
+    for (queue, route) in [("root.prod.etl", "root.prod.etl"), ("", "default"), ("root.locked", "locked"), ("x", "*")] {
+        assert_eq!(route_of(&config, queue).as_deref(), Some(route));
+    }
+    assert!(notes.contains(r#""root.prod.bi", "root.plan", "default", "*" let a job use several"#), "{notes}");
+}
+
+#[test]
+fn a_policy_that_cannot_be_carried_over_is_named() {
+    let own = policy("default", |it| it.manager = "com.example.Own".into());
+    let policies = vec![own, reworded("root.prod.bi", "0.7", "much"), reworded("root.prod.etl", "east", "gone")];
+
+    let (config, notes) = load(&east_and_west(), policies);
+
+    assert_eq!(config.routes.rules.len(), 1);
+    assert!(config.routes.rules[0].reject.is_some());
+    for sign in ["com.example.Own", "a weight is no number", r#"loses "gone""#, "are refused", "the other queues"] {
+        assert!(notes.contains(sign), "{sign}: {notes}");
+    }
+}
+
+#[test]
+fn a_cluster_with_no_weight_is_not_offered() {
+    let members = east_and_west();
+
+    let routes = routes(vec![reworded("default", "0.75", "0.0")], &members, &mut Notes::new());
+
+    assert_eq!(routes[0].action, Action::Priority(vec![members[0].name.clone()]));
+}
+
+#[test]
+fn any_queue_name_and_weight_give_a_config_that_loads() {
+    let odd = "a*[\"\\{\n";
+    let policies = vec![policy("locked", |it| it.queue = odd.into()), reworded("root.prod.bi", "0.7", "3e38")];
+
+    let (config, _) = load(&east_and_west(), policies);
+
+    assert_eq!(route_of(&config, odd).as_deref(), Some(odd));
+    assert_eq!(route_of(&config, &odd.replace('*', "b")), None);
+}
+
+#[test]
+fn of_two_spellings_of_a_queue_the_path_wins() {
+    let policies = vec![policy("locked", |it| it.queue = "etl".into()), policy("root.prod.etl", |_| ())];
+
+    let (config, notes) = load(&east_and_west(), policies);
+
+    assert_eq!(route_of(&config, "root.prod.etl").as_deref(), Some("root.prod.etl"));
+    assert!(notes.contains(r#""etl" yields to that of "root.prod.etl""#), "{notes}");
+}
+
+#[test]
+fn stale_clusters_are_left_out_and_odd_names_are_mended() {
+    let mut notes = Notes::new();
+    let registered = vec![
+        membership("old", "a:1", State::Lost, 1),
+        membership("sc 1", "a:1", State::Running, 2),
+        membership("sc-1", "b:1", State::Unregistered, 3),
+        membership("v1.2", "c:1", State::Running, 3),
+        membership("gone", "d:1", State::Decommissioned, 3),
+        membership("nowhere", "", State::Running, 3),
+    ];
+
+    let members = members(registered, &mut notes);
+
+    let names: Vec<_> = load(&members, Vec::new()).0.members.iter().map(|it| it.name.to_string()).collect();
+    assert_eq!(names, ["sc-1", "sc-1-2", "v1.2"]);
+    for sign in [r#""old" is left"#, r#""gone" is left"#, r#""nowhere" is left"#, "called sc-1-2", "ignores sc-1 "] {
+        assert!(notes.iter().any(|note| note.contains(sign)), "{sign}: {notes:?}");
+    }
+}
+
+#[test]
+fn homes_are_read_in_the_formats_of_hadoop_3_4_and_of_older_ones() {
+    let members: HashMap<_, _> = east_and_west().into_iter().map(|member| (member.id, member.name)).collect();
+    let read = |id: &str, value: &[u8], members| {
+        let home = foreign(&Entry { id: id.into(), value: value.into(), created: 0 }, members);
+        home.map(|home| format!("{} {}", home.key, home.member)).map_err(|(why, _)| why)
+    };
+    let [(app, long), (reservation, short)] = ["applications/", "reservation/"].map(|it| znodes(it).remove(0));
+    let none = HashMap::new();
+
+    assert_eq!(read(&app, &long, &members), Ok(format!("{app} east")));
+    assert_eq!(read(&reservation, &short, &members), Ok(format!("{reservation} west")));
+    assert_eq!(read(&app, &short, &members), Ok(format!("{app} west")));
+    assert_eq!(read(&app, &long, &none), Err(Omission::NoMember));
+    for (id, value) in [("job_1_1", &long[..]), (&app, &long[..15]), (&app, &[])] {
+        assert_eq!(read(id, value, &members), Err(Omission::Unreadable));
+    }
+}

@@ -1,0 +1,44 @@
+use super::*;
+
+fn foreign(key: Key, member: &str) -> Foreign {
+    Foreign { key, member: name(member), placed_at: 5 }
+}
+
+fn old_key(sequence: i32) -> Key {
+    ApplicationId { timestamp: 7, sequence }.into()
+}
+
+pub async fn an_import_adds_homes_and_overrules_only_its_own_unconfirmed_ones(site: Site) {
+    let gateway = site.open().await;
+    let (placed, issued) = (gateway.new_key().await, gateway.new_key().await);
+    gateway.claim_for(placed, "a").await;
+    let import = Store::attach(&site.url).await.unwrap();
+    let [purged, seen, repeated, untouched] = [1, 2, 3, 4].map(old_key);
+    let all = |member| [purged, seen, repeated, untouched, placed].map(|key| foreign(key, member));
+
+    let first = import.adopt(&all("a"), Then::Commit).await.unwrap();
+    gateway.purge(&[purged], Millis::MAX).await.unwrap();
+    gateway.settle(seen, Ending::Accepted, None).await.unwrap();
+    assert_eq!(gateway.claim_for(repeated, "b").await, "a");
+    let second = import.adopt(&all("b"), Then::Commit).await.unwrap();
+
+    use Adoption::{Disputed, Known, Moved, New, Retired};
+    assert_eq!(first, [New, New, New, New, Known]);
+    assert_eq!(second, [Retired, Disputed, Disputed, Moved, Disputed]);
+    for (key, member) in [(seen, "a"), (repeated, "a"), (untouched, "b"), (placed, "a")] {
+        assert_eq!(gateway.record_of(key).await.member, Some(name(member)));
+    }
+    assert_eq!(gateway.standing(issued).await, Ok(Standing::Fresh), "the import began a new timestamp");
+}
+
+pub async fn a_dry_run_makes_no_store_and_changes_none(site: Site) {
+    assert!(Store::existing(&site.url).await.unwrap().is_none());
+    assert!(site._folder.iter().all(|folder| folder.path().read_dir().unwrap().count() == 0));
+    let gateway = site.open().await;
+
+    let import = Store::existing(&site.url).await.unwrap().unwrap();
+    let adoptions = import.adopt(&[foreign(old_key(1), "a")], Then::RollBack).await;
+
+    assert_eq!(adoptions, Ok(vec![Adoption::New]));
+    assert_eq!(gateway.standing(old_key(1)).await, Ok(Standing::Unknown));
+}
