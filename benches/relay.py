@@ -10,7 +10,6 @@ also run straight against that server, for comparison. Prints a Markdown table.
 import argparse
 import asyncio
 import base64
-import os
 import resource
 import statistics
 import tempfile
@@ -19,7 +18,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from lab.gateway import Gateway, Server
+from lab.ipc import delimited, frame, varint
 from lab.ports import HOST
+from lab.usage import Usage
 
 PREAMBLE = b"hrpc\x09\x00\xdf"
 SASL_HEADER = bytes.fromhex("0802 1000 1841 2200 2801")
@@ -29,19 +30,6 @@ HEARTBEAT = bytes(300)
 HANDSHAKES_AT_ONCE = 100
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
-
-
-def varint(number: int) -> bytes:
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
-
-
-def delimited(content: bytes) -> bytes:
-    return varint(len(content)) + content
-
-
-def frame(*messages: bytes) -> bytes:
-    content = b"".join(map(delimited, messages))
-    return len(content).to_bytes(4, "big") + content
 
 
 async def skip_frame(reader: asyncio.StreamReader) -> None:
@@ -103,15 +91,6 @@ async def run(port: int, masters: list[str | None], seconds: int) -> str:
     return f"{connecting:.1f} s | {percentiles[49]:.2f} ms | {percentiles[98]:.1f} ms"
 
 
-def megabytes(pid: int, key: str) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition(f"{key}:")[2].split()[0]) / 1024
-
-
-def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
-
-
 async def measure(folder: Path, home: Server, count: int, seconds: int) -> None:
     port = (
         (await asyncio.start_server(scheduler, HOST, 0, backlog=1024)).sockets[0].getsockname()[1]
@@ -128,15 +107,15 @@ async def measure(folder: Path, home: Server, count: int, seconds: int) -> None:
     )
     gateway = Gateway(folder / "gateway", [f"--config={config}"])
     try:
-        pid, relay = gateway.process.pid, int(gateway.addresses["scheduler"].rpartition(":")[2])
-        idle = megabytes(pid, "VmRSS")
+        usage = Usage(gateway.process.pid)
+        idle, relay = usage.megabytes(), int(gateway.addresses["scheduler"].rpartition(":")[2])
         print(f"| {count} masters | All connected in | Median round trip | 99th percentile |")
         print("|---|---|---|---|")
         print(f"| Direct | {await run(port, [None] * count, seconds)} |")
         print(f"| Relayed | {await run(relay, applications, seconds)} |")
         print(
-            f"\nGateway memory: {idle:.0f} MB idle, {megabytes(pid, 'VmHWM'):.0f} MB at most. "
-            f"Its CPU time: {cpu_seconds(pid):.1f} s for {count * seconds} heartbeats."
+            f"\nGateway memory: {idle} MB idle, {usage.peak_megabytes()} MB at most. "
+            f"Its CPU time: {usage.cpu_seconds():.1f} s for {count * seconds} heartbeats."
         )
     finally:
         gateway.kill()
