@@ -93,12 +93,7 @@ impl Federation {
 
     /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.
     pub async fn detach<T: Send + 'static>(&self, write: impl Future<Output = T> + Send + 'static) -> T {
-        match self.tasks.spawn(write).await.map_err(tokio::task::JoinError::try_into_panic) {
-            Ok(result) => result,
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // Only the end of the process cancels it.
-            Err(Err(_)) => std::future::pending().await,
-        }
+        crate::work::joined(self.tasks.spawn(write)).await
     }
 
     /// Waits for the writes under way, and closes the store.

@@ -21,5 +21,6 @@ mod security;
 mod sim;
 mod store;
 mod wire;
+mod work;
 
 pub use cli::main;

@@ -1,5 +1,6 @@
 //! One member cluster: how to reach its active RM, what it speaks, and how much may be asked of it at once.
 
+mod connections;
 mod dialect;
 mod http;
 mod link;
@@ -12,7 +13,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use dialect::Dialect;
-pub use http::{Write, Written, client_builder};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+pub use http::{Write, Written};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
@@ -25,9 +28,7 @@ use crate::model::{Absence, Caller, Exception, Failure, Intent, MemberName, Outc
 use crate::security::tls;
 use crate::wire::proto::Method;
 use crate::wire::rest::{Application, Element, List, Node, Reply, Request};
-
-/// Lists of this size are scanned off the threads that serve other calls.
-const LONG_LIST: usize = 256 << 10;
+use crate::work;
 
 type Shared<Key, T, R> = Arc<Sharing<Key, Outcome<T, R>>>;
 
@@ -100,22 +101,22 @@ impl Member {
 
     /// Reads a document, as JSON. Equal reads share a fetch.
     pub async fn read(&self, request: &Request, arrived: Instant) -> Outcome<Bytes, Reply> {
-        let (link, asked) = (self.link.clone(), request.clone());
-        self.share(&self.documents, request, arrived, async move { link.get(&asked).await }).await
+        let fetch = |link: Arc<Link>, request: Request| async move { link.get(&request).await }.boxed();
+        self.share(&self.documents, request, arrived, fetch).await
     }
 
     pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Application>>, Reply> {
-        self.share(&self.applications, request, arrived, fetch_list(self.link.clone(), request.clone())).await
+        self.share(&self.applications, request, arrived, fetch_list).await
     }
 
     pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Node>>, Reply> {
-        self.share(&self.nodes, request, arrived, fetch_list(self.link.clone(), request.clone())).await
+        self.share(&self.nodes, request, arrived, fetch_list).await
     }
 
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
     /// Whatever an active RM replies is returned, a server error too.
     pub async fn write(&self, request: &Request, write: &Write, arrived: Instant) -> Result<Written, Failure> {
-        let send = |rm| self.link.http.send(self.link.web_address(rm), request, write);
+        let send = |rm| self.link.http.send(rm, request, write);
         self.link.call(Purpose::Write, self.deadline(arrived)?, send).await
     }
 
@@ -127,11 +128,11 @@ impl Member {
         request: Bytes,
         arrived: Instant,
     ) -> Outcome<Bytes, Exception> {
-        let key = (caller.clone(), method, request.clone());
-        let (link, caller) = (self.link.clone(), caller.clone());
-        let fetch =
-            async move { link.rpc(Purpose::Read, link.deadline(Instant::now()), &caller, method, &request).await };
-        self.share(&self.calls, &key, arrived, fetch).await
+        let fetch = |link: Arc<Link>, (caller, method, request)| {
+            async move { link.rpc(Purpose::Read, link.deadline(Instant::now()), &caller, method, &request).await }
+                .boxed()
+        };
+        self.share(&self.calls, &(caller.clone(), method, request), arrived, fetch).await
     }
 
     /// Makes an RPC call under the rules of [`Self::write`].
@@ -153,13 +154,13 @@ impl Member {
         sharing: &Shared<Key, T, R>,
         key: &Key,
         arrived: Instant,
-        fetch: impl Future<Output = Outcome<T, R>> + Send + 'static,
+        fetch: fn(Arc<Link>, Key) -> BoxFuture<'static, Outcome<T, R>>,
     ) -> Outcome<T, R> {
         let deadline = match self.deadline(arrived) {
             Ok(deadline) => deadline,
             Err(failure) => return failure.into(),
         };
-        match timeout_at(deadline, sharing.share(key, fetch)).await {
+        match timeout_at(deadline, sharing.share(key, || fetch(self.link.clone(), key.clone()))).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),
             Err(_) => self.link.late(crate::model::Delivery::MaybeSent).into(),
@@ -175,18 +176,13 @@ impl Member {
     }
 }
 
-async fn fetch_list<E: Element + Send + Sync + 'static>(
+fn fetch_list<E: Element + Send + Sync + 'static>(
     link: Arc<Link>,
     request: Request,
-) -> Outcome<Arc<List<E>>, Reply> {
-    let fetched = link.get(&request).await;
-    let long = matches!(&fetched, Outcome::Answered(document) if document.len() > LONG_LIST);
-    let scan = move || fetched.read(List::scan).map(Arc::new);
-    if long {
-        tokio::task::spawn_blocking(scan)
-            .await
-            .unwrap_or_else(|error| Failure::maybe_sent(Absence::Error, error).into())
-    } else {
-        scan()
-    }
+) -> BoxFuture<'static, Outcome<Arc<List<E>>, Reply>> {
+    Box::pin(async move {
+        let fetched = link.get(&request).await;
+        let size = if let Outcome::Answered(document) = &fetched { document.len() } else { 0 };
+        work::sized(size, || fetched.read(List::scan).map(Arc::new)).await
+    })
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod cache;
+mod compress;
 mod cross_site;
 mod identity;
 mod job_origin;

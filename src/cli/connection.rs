@@ -8,7 +8,7 @@ use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use reqwest::{RequestBuilder, Response, StatusCode};
 
 use crate::security::kerberos::{self, Initiator, Mechanism};
-use crate::security::tls::{self, ClientFiles, Identity};
+use crate::security::tls::{ClientFiles, Identity};
 
 #[derive(clap::Args)]
 pub struct Connection {
@@ -29,12 +29,22 @@ pub enum Error {
 }
 
 impl Connection {
-    pub fn client(&self, https: bool) -> Result<reqwest::Client, tls::Error> {
+    pub fn client(&self, https: bool) -> Result<reqwest::Client, super::Failure> {
+        let builder = reqwest::Client::builder()
+            .user_agent(concat!("heddle/", env!("CARGO_PKG_VERSION")))
+            .no_proxy()
+            .connect_timeout(Duration::from_secs(5))
+            // A standby RM redirects to the active one.
+            .redirect(reqwest::redirect::Policy::limited(3))
+            .retry(reqwest::retry::never());
         let identity = self.certificate.clone().map(|file| Identity { certificate: file.clone(), key: file });
-        let builder = crate::member::client_builder(https).connect_timeout(Duration::from_secs(5));
-        // A standby RM redirects to the active one.
-        let builder = builder.redirect(reqwest::redirect::Policy::limited(3));
-        ClientFiles { ca: self.ca.clone(), identity }.client(builder)
+        // Loading the system's roots takes time, and fails where there are none.
+        let builder = if https || self.ca.is_some() {
+            builder.tls_backend_preconfigured(ClientFiles { ca: self.ca.clone(), identity }.config()?)
+        } else {
+            builder.tls_certs_only([])
+        };
+        Ok(builder.build()?)
     }
 }
 

@@ -21,6 +21,16 @@ impl WebAddress {
         format!("{}:{}", self.host(), self.0.port_or_known_default().unwrap_or_default())
     }
 
+    /// The value of a `Host` header.
+    pub fn authority(&self) -> &str {
+        self.0.authority()
+    }
+
+    /// What precedes each of the RM's own paths.
+    pub fn base_path(&self) -> &str {
+        self.0.path().trim_end_matches('/')
+    }
+
     pub fn is_https(&self) -> bool {
         self.0.scheme() == "https"
     }

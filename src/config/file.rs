@@ -56,6 +56,8 @@ struct Cluster {
     calls_in_flight: Option<NonZero<u16>>,
     weight: Weight,
     maps_queues: bool,
+    /// Whether to ask for compressed answers. It pays behind a slow link.
+    gzip: bool,
     authentication: Option<Authentication>,
     principal: Option<String>,
     rpc_protection: Option<Protections>,
@@ -211,6 +213,7 @@ impl Text {
         let mut member = file.member(name.get_ref().clone(), (rms, own.or(found)), security);
         member.kerberos.iter_mut().for_each(|kerberos| kerberos.assume_do_as = cluster.assume_do_as);
         member.tls.ca = cluster.ca.as_ref().map(|ca| self.folder().join(ca)).or(member.tls.ca);
+        member.gzip = cluster.gzip;
         let limits = &mut member.limits;
         limits.connect_timeout = cluster.connect_timeout.as_ref().map_or(limits.connect_timeout, |wait| wait.0);
         limits.answer_timeout = cluster.answer_timeout.as_ref().map_or(limits.answer_timeout, |wait| wait.0);
@@ -255,7 +258,8 @@ impl File {
         security: &Security,
     ) -> MemberConfig {
         let (kerberos, tls) = (own.behind(security.kerberos.as_ref()), security.tls.client.clone());
-        MemberConfig { name, resource_managers, limits: self.limits.clone(), probe: self.probe.clone(), kerberos, tls }
+        let (limits, probe) = (self.limits.clone(), self.probe.clone());
+        MemberConfig { name, resource_managers, limits, probe, kerberos, tls, gzip: false }
     }
 }
 

@@ -16,6 +16,8 @@ pub struct MemberConfig {
     /// `None` for a plain member.
     pub kerberos: Option<MemberKerberos>,
     pub tls: ClientFiles,
+    /// Whether to ask for compressed answers.
+    pub gzip: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -26,7 +26,7 @@ impl Default for Listen {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
     /// The web origins whose pages may call the gateway.
@@ -35,6 +35,14 @@ pub struct Http {
     /// The origin that serves the pages of jobs, and nothing else.
     #[serde(deserialize_with = "some_origin")]
     pub pages_origin: Option<String>,
+    /// Whether to compress long answers for clients that accept gzip.
+    pub gzip: bool,
+}
+
+impl Default for Http {
+    fn default() -> Self {
+        Self { cors_origins: Vec::new(), pages_origin: None, gzip: true }
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

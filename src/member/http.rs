@@ -1,23 +1,27 @@
 //! One HTTP exchange with one RM, and what its reply means.
 
-use std::time::Duration;
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, Method, StatusCode};
-use reqwest::RequestBuilder;
+use rustls::ClientConfig;
 
+use super::connections::Connections;
 use super::secured::Secured;
 use crate::config::{MemberConfig, WebAddress};
 use crate::model::{Absence, Delivery, Failure, Outcome};
 use crate::security::tls::{self, Renewing};
+use crate::wire::http::{self as wire, Head, Incoming, Response};
 use crate::wire::rest::{Format, Reply, Request};
-use crate::wire::xml;
+use crate::wire::{gzip, xml};
+use crate::work;
 
-/// An RM closes an idle connection after 60 s. Staying well below that, no write runs into it.
-const IDLE: Duration = Duration::from_secs(20);
 /// Only short documents are asked for as XML, and reading it builds a tree.
 const LONGEST_XML: usize = 16 << 20;
+/// About how much larger an RM's JSON is than its gzip.
+const COMPRESSION: usize = 30;
+const AGENT: &str = concat!("User-Agent: heddle/", env!("CARGO_PKG_VERSION"), "\r\n");
 
 /// What a request that changes something adds to a read.
 #[derive(Clone, Debug, Default)]
@@ -28,88 +32,107 @@ pub struct Write {
 }
 
 /// An active RM's reply, with its body as JSON or plain text.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Written {
     pub status: StatusCode,
-    pub headers: HeaderMap,
+    /// It may hold the gateway's own cookie, so it stays in this layer.
+    pub(super) head: Head,
     pub body: Bytes,
 }
 
+/// It keeps no cookies, which would carry one caller's name into another's request, and follows no redirect.
 pub struct Client {
-    client: Renewing<reqwest::Client>,
+    /// For each RM, with the header lines that all its requests have.
+    rms: Vec<(Connections, String)>,
+    tls: Option<Renewing<ClientConfig>>,
     pub secured: Option<Secured>,
     answer_bytes: usize,
-}
-
-/// It keeps no cookies, which would carry one caller's name into another's request, and follows no redirect.
-pub fn client_builder(https: bool) -> reqwest::ClientBuilder {
-    let builder = reqwest::Client::builder()
-        .user_agent(concat!("heddle/", env!("CARGO_PKG_VERSION")))
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never());
-    // Loading the system's roots takes time, and fails where there are none.
-    if https { builder } else { builder.tls_certs_only([]) }
+    /// The size of the last answer, by the hash of its route. An RM does not state the length of a long one.
+    sizes: [AtomicUsize; 256],
 }
 
 impl Client {
     pub fn new(config: &MemberConfig) -> Result<Self, tls::Error> {
-        let (https, patience) =
-            (config.resource_managers.iter().any(|rm| rm.web.is_https()), config.limits.connect_timeout);
-        let files = if https { config.tls.clone() } else { tls::ClientFiles::default() };
-        let client = files.watch(move || client_builder(https).connect_timeout(patience).pool_idle_timeout(IDLE))?;
-        Ok(Self { client, secured: Secured::of(config), answer_bytes: config.limits.answer_bytes() })
+        let addresses = || config.resource_managers.iter().map(|rm| &rm.web);
+        let encoding = if config.gzip { "Accept-Encoding: gzip\r\n" } else { "" };
+        let rm = |address: &WebAddress| {
+            let lines = format!("Host: {}\r\n{encoding}", address.authority());
+            (Connections::new(address.clone(), config.limits.connect_timeout), lines)
+        };
+        Ok(Self {
+            rms: addresses().map(rm).collect(),
+            tls: addresses().any(WebAddress::is_https).then(|| config.tls.clone().watch()).transpose()?,
+            secured: Secured::of(config),
+            answer_bytes: config.limits.answer_bytes(),
+            sizes: [const { AtomicUsize::new(0) }; 256],
+        })
     }
 
-    pub async fn get(&self, rm: &WebAddress, request: &Request) -> Result<Outcome<Bytes, Reply>, Failure> {
-        let read = Write::default();
-        let reply = match self.send(rm, request, &read).await {
-            // The RM may have closed a kept connection just as it was used.
-            Err(Failure { absence: Absence::Unreachable, delivery: Delivery::MaybeSent, .. }) => {
-                self.send(rm, request, &read).await
+    pub async fn get(&self, rm: usize, request: &Request) -> Result<Outcome<Bytes, Reply>, Failure> {
+        let (read, mut may_repeat) = (Write::default(), true);
+        loop {
+            match self.send(rm, request, &read).await {
+                // The RM may have closed a kept connection just as it was used.
+                Err(Failure { absence: Absence::Unreachable, delivery: Delivery::MaybeSent, .. }) if may_repeat => {
+                    may_repeat = false;
+                }
+                reply => return reply.map(Written::into_outcome),
             }
-            reply => reply,
-        };
-        reply.map(Written::into_outcome)
+        }
     }
 
-    pub async fn send(&self, rm: &WebAddress, request: &Request, write: &Write) -> Result<Written, Failure> {
-        let start = |target: &str| {
-            let started = self.start(write.method.clone(), rm, target, request.accept);
-            started.headers(write.headers.clone()).body(write.body.clone())
-        };
+    pub async fn send(&self, rm: usize, request: &Request, write: &Write) -> Result<Written, Failure> {
         match &self.secured {
-            Some(secured) => Box::pin(secured.send(self, rm, request, start)).await,
-            None => self.exchange(start(&request.target())).await,
+            Some(secured) => Box::pin(secured.send(self, rm, request, write)).await,
+            None => self.exchange(rm, request, &request.target(), write).await,
         }
     }
 
-    pub(super) fn start(&self, method: Method, rm: &WebAddress, target: &str, accept: Format) -> RequestBuilder {
-        self.client.current().request(method, format!("{rm}{target}")).header(ACCEPT, accept.media_type())
-    }
+    /// Sends `request` to `target`, its path and query in the form that this RM needs.
+    pub(super) async fn exchange(
+        &self,
+        rm: usize,
+        request: &Request,
+        target: &str,
+        write: &Write,
+    ) -> Result<Written, Failure> {
+        let (connections, lines) = &self.rms[rm];
+        let accept = match request.accept {
+            Format::Json => "Accept: application/json\r\n",
+            Format::Xml => "Accept: application/xml\r\n",
+        };
+        let agent = if write.headers.contains_key(http::header::USER_AGENT) { "" } else { AGENT };
+        let target = [connections.address.base_path(), target];
+        let bytes = wire::request(&write.method, target, &[lines, accept, agent], &write.headers, &write.body);
+        let tls = self.tls.as_ref().filter(|_| connections.address.is_https()).map(|tls| tls.current().clone());
 
-    pub(super) async fn exchange(&self, request: RequestBuilder) -> Result<Written, Failure> {
-        let mut response = request.send().await.map_err(transport_failure)?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(transport_failure)? {
-            if body.len() + chunk.len() > self.answer_bytes {
-                let detail =
-                    format!("its answer is longer than {} MiB: raise limits.answer_mb", self.answer_bytes >> 20);
-                return Err(Failure::maybe_sent(Absence::Invalid, detail));
-            }
-            body.extend_from_slice(&chunk);
-        }
-        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-        let media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
-        if is_standby(status, media_type, &body) {
-            return Err(Failure::unsent(Absence::Standby, "the ResourceManager is standby"));
-        }
-        let text =
-            String::from_utf8(body).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-        let from_xml =
-            (media_type.contains("/xml") && text.len() <= LONGEST_XML).then(|| xml::to_json(&text).ok()).flatten();
-        Ok(Written { status, headers, body: from_xml.map_or(text, |json| json.to_string()).into() })
+        let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));
+        let (size, limit) = (&self.sizes[route as usize % self.sizes.len()], self.answer_bytes);
+        let response = connections.exchange(&bytes, Incoming::new(limit, size.load(Ordering::Relaxed)), tls).await?;
+        size.store(response.body.len(), Ordering::Relaxed);
+
+        let is_gzip = response.head.get("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
+        let cost = response.body.len() * if is_gzip { COMPRESSION } else { 1 };
+        work::sized(cost, move || decode(if is_gzip { inflate(response, limit)? } else { response })).await
     }
+}
+
+fn inflate(response: Response, limit: usize) -> Result<Response, Failure> {
+    match gzip::inflate(&response.body, limit) {
+        Ok(body) => Ok(Response { body: body.ok_or(wire::Error::TooLong(limit))?.into(), ..response }),
+        Err(error) => Err(Failure::maybe_sent(Absence::Invalid, format_args!("its answer is not gzip: {error}"))),
+    }
+}
+
+fn decode(Response { status, head, body, .. }: Response) -> Result<Written, Failure> {
+    let media_type = head.get("content-type").unwrap_or_default();
+    if is_standby(status, media_type, &body) {
+        return Err(Failure::unsent(Absence::Standby, "the ResourceManager is standby"));
+    }
+    let body = if str::from_utf8(&body).is_ok() { body } else { String::from_utf8_lossy(&body).into_owned().into() };
+    let is_xml = media_type.contains("/xml") && body.len() <= LONGEST_XML;
+    let from_xml = is_xml.then(|| xml::to_json(&String::from_utf8_lossy(&body)).ok()).flatten();
+    Ok(Written { status, head, body: from_xml.map_or(body, |json| json.to_string().into()) })
 }
 
 impl Written {
@@ -142,13 +165,4 @@ fn is_standby(status: StatusCode, media_type: &str, body: &[u8]) -> bool {
     const WORDINGS: [&[u8]; 3] = [b"This is standby RM", b"Can not find any active RM", b"There is no active RM"];
     status == StatusCode::TEMPORARY_REDIRECT
         || (media_type.starts_with("text/plain") && WORDINGS.iter().any(|wording| body.starts_with(wording)))
-}
-
-fn transport_failure(error: reqwest::Error) -> Failure {
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    Failure {
-        absence: if error.is_timeout() { Absence::Timeout } else { Absence::Unreachable },
-        delivery: if error.is_connect() || error.is_builder() { Delivery::Unsent } else { Delivery::MaybeSent },
-        detail: causes.last().map(ToString::to_string).unwrap_or_default(),
-    }
 }

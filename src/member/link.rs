@@ -72,7 +72,7 @@ impl Link {
     }
 
     pub async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
-        let get = |rm| self.http.get(self.web_address(rm), request);
+        let get = |rm| self.http.get(rm, request);
         self.call(Purpose::Read, self.deadline(Instant::now()), get).await.unwrap_or_else(Outcome::Failed)
     }
 
@@ -103,6 +103,9 @@ impl Link {
     }
 
     async fn rpc_address(&self, rm: usize) -> Result<String, Failure> {
+        if let Some(address) = &self.view.borrow().rms[rm].rpc {
+            return Ok(address.clone());
+        }
         let mut view = self.view.subscribe();
         let known = view.wait_for(|view| view.rms[rm].rpc.is_some() || view.rms[rm].settings_asked).await;
         known.ok().and_then(|view| view.rms[rm].rpc.clone()).ok_or_else(|| {

@@ -80,7 +80,7 @@ impl Probe {
 
     /// A secured RM counts as active only if it honours `doAs`. It must show that again after each start.
     async fn vet(&self, state: State, start: Option<i64>) -> State {
-        let (http, rm) = (&self.link.http, self.link.web_address(self.rm));
+        let (http, rm) = (&self.link.http, self.rm);
         let Some(secured) = &http.secured else { return state };
         secured.note_start(rm, start.filter(|_| matches!(state, State::Active { .. })));
         let State::Active { .. } = state else { return state };
@@ -168,7 +168,7 @@ impl Probe {
     }
 
     async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
-        let fetch = self.link.http.get(self.link.web_address(self.rm), request);
+        let fetch = self.link.http.get(self.rm, request);
         let fetched = timeout_at(self.link.deadline(Instant::now()), fetch).await;
         fetched.unwrap_or_else(|_| Err(self.link.late(Delivery::MaybeSent))).unwrap_or_else(Outcome::Failed)
     }

@@ -3,20 +3,19 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use http::header::{AUTHORIZATION, COOKIE, DATE, SET_COOKIE, WWW_AUTHENTICATE};
-use http::{HeaderValue, Method, StatusCode};
+use http::header::{AUTHORIZATION, COOKIE};
+use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use parking_lot::Mutex;
-use reqwest::RequestBuilder;
 use tokio::time::Instant;
 
-use super::http::{Client, Written};
+use super::http::{Client, Write, Written};
 use crate::config::{MemberConfig, MemberKerberos, WebAddress};
 use crate::model::{Absence, Caller, Failure, Proof};
 use crate::security::kerberos::{Initiator, Mechanism};
 use crate::wire::json::Json;
-use crate::wire::rest::{API, Format, Request};
+use crate::wire::rest::Request;
 
 /// Whom an RM is asked to act for, to see whether it does. No such user need exist.
 const STRANGER: &str = "heddle-probe";
@@ -25,11 +24,13 @@ const PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Secured {
     settings: MemberKerberos,
+    /// One for each RM.
     sessions: Vec<Session>,
 }
 
 struct Session {
-    rm: WebAddress,
+    rm: usize,
+    address: WebAddress,
     state: Mutex<State>,
     /// Held while the state is being filled, so that many calls make one login.
     turn: tokio::sync::Mutex<Option<Initiator>>,
@@ -48,44 +49,35 @@ struct State {
 
 impl Secured {
     pub fn of(config: &MemberConfig) -> Option<Self> {
-        let session = |rm: &WebAddress| Session { rm: rm.clone(), state: Mutex::default(), turn: None.into() };
-        let sessions = config.resource_managers.iter().map(|rm| session(&rm.web)).collect();
+        let addresses = config.resource_managers.iter().map(|rm| rm.web.clone()).enumerate();
+        let session = |(rm, address)| Session { rm, address, state: Mutex::default(), turn: None.into() };
+        let sessions = addresses.map(session).collect();
         Some(Self { settings: config.kerberos.clone()?, sessions })
     }
 
-    /// Sends `request`, which `start` prepares for a given path and query.
-    pub async fn send(
-        &self,
-        http: &Client,
-        rm: &WebAddress,
-        request: &Request,
-        start: impl Fn(&str) -> RequestBuilder,
-    ) -> Result<Written, Failure> {
-        let (session, do_as) = (self.session(rm)?, do_as(&request.caller)?);
+    pub async fn send(&self, http: &Client, rm: usize, request: &Request, write: &Write) -> Result<Written, Failure> {
+        let (session, do_as) = (&self.sessions[rm], do_as(&request.caller)?);
         let target = request.target_as(do_as);
         // A 401 comes before the RM acts, so even a write may go again.
         for _ in 0..2 {
             let cookie = self.cookie(http, session, do_as.is_some()).await?;
-            let mut answer = http.exchange(start(&target).header(COOKIE, &cookie)).await?;
+            let answer = http.exchange(rm, request, &target, &with_header(write, COOKIE, &cookie)).await?;
             if !session.was_turned_away(&cookie, &answer) {
-                answer.headers.remove(SET_COOKIE);
                 return Ok(answer);
             }
         }
         Err(refusal("it does not take the cookie that it gave"))
     }
 
-    pub async fn prove_do_as(&self, http: &Client, rm: &WebAddress) -> Result<(), Failure> {
-        self.cookie(http, self.session(rm)?, true).await.map(drop)
+    pub async fn prove_do_as(&self, http: &Client, rm: usize) -> Result<(), Failure> {
+        self.cookie(http, &self.sessions[rm], true).await.map(drop)
     }
 
     /// An RM that has started again, or is not active, may have other filters by the time that it is next called.
-    pub fn note_start(&self, rm: &WebAddress, start: Option<i64>) {
-        if let Ok(session) = self.session(rm) {
-            let mut state = session.state.lock();
-            state.honours_do_as &= start.is_some() && state.start == start;
-            state.start = start;
-        }
+    pub fn note_start(&self, rm: usize, start: Option<i64>) {
+        let mut state = self.sessions[rm].state.lock();
+        state.honours_do_as &= start.is_some() && state.start == start;
+        state.start = start;
     }
 
     pub fn clock_skew(&self) -> Option<u64> {
@@ -109,13 +101,6 @@ impl Secured {
         established.map_err(|failure| Failure::unsent(failure.absence, failure.detail))
     }
 
-    fn session(&self, rm: &WebAddress) -> Result<&Session, Failure> {
-        self.sessions
-            .iter()
-            .find(|session| session.rm == *rm)
-            .ok_or_else(|| refusal(format_args!("{rm} is not its RM")))
-    }
-
     async fn establish(
         &self,
         http: &Client,
@@ -123,20 +108,23 @@ impl Secured {
         initiator: &mut Option<Initiator>,
         for_user: bool,
     ) -> Result<HeaderValue, Failure> {
-        let get = |route: &str| http.start(Method::GET, &session.rm, &format!("{API}/{route}"), Format::Json);
+        let get = |route: &'static str, do_as: Option<&'static str>, read: Write| async move {
+            let request = Request::api(&Caller::anonymous(), &[route]);
+            http.exchange(session.rm, &request, &request.target_as(do_as), &read).await
+        };
         for _ in 0..2 {
             let kept = session.state.lock().cookie.clone();
             let cookie = match kept {
                 Some(cookie) => cookie,
                 None => {
-                    let ticket = self.ticket(&session.rm, initiator).await?;
-                    session.begin(&http.exchange(get("info").header(AUTHORIZATION, ticket)).await?)?
+                    let ticket = self.ticket(&session.address, initiator).await?;
+                    session.begin(&get("info", None, with_header(&Write::default(), AUTHORIZATION, &ticket)).await?)?
                 }
             };
             if !for_user {
                 return Ok(cookie);
             }
-            let answer = http.exchange(get(&format!("userinfo?doAs={STRANGER}")).header(COOKIE, &cookie)).await?;
+            let answer = get("userinfo", Some(STRANGER), with_header(&Write::default(), COOKIE, &cookie)).await?;
             if !session.was_turned_away(&cookie, &answer) {
                 judge(answer.status, &String::from_utf8_lossy(&answer.body), self.settings.assume_do_as)
                     .map_err(refusal)?;
@@ -168,7 +156,7 @@ impl Session {
 
     /// Keeps the cookie from the answer to a ticket.
     fn begin(&self, answer: &Written) -> Result<HeaderValue, Failure> {
-        let date = answer.headers.get(DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        let date = answer.head.get("date").and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
         let mut state = self.state.lock();
         state.clock_skew = date.map(|date| date.as_second().abs_diff(Timestamp::now().as_second()));
         Ok(state.cookie.insert(secret(session_cookie(answer).map_err(refusal)?)?).clone())
@@ -176,7 +164,7 @@ impl Session {
 
     /// Forgets a cookie that the RM no longer takes: it has expired, or the RM has a new key.
     fn was_turned_away(&self, cookie: &HeaderValue, answer: &Written) -> bool {
-        let turned_away = answer.status == StatusCode::UNAUTHORIZED && answer.headers.contains_key(WWW_AUTHENTICATE);
+        let turned_away = answer.status == StatusCode::UNAUTHORIZED && answer.head.get("www-authenticate").is_some();
         let mut state = self.state.lock();
         if turned_away && state.cookie.as_ref() == Some(cookie) {
             (state.cookie, state.honours_do_as) = (None, false);
@@ -203,7 +191,7 @@ fn session_cookie(answer: &Written) -> Result<&str, String> {
         let cause = causes.into_iter().find(|cause| page.contains(cause)).unwrap_or("see its log");
         return Err(format!("it refuses the gateway's ticket with {}: {cause}", answer.status));
     }
-    let set = answer.headers.get_all(SET_COOKIE).iter().filter_map(|value| value.to_str().ok()?.split(';').next());
+    let set = answer.head.all("set-cookie").filter_map(|value| value.split(';').next());
     let mut signed = set.filter(|cookie| cookie.starts_with("hadoop.auth=") && cookie.contains("&s="));
     signed
         .rfind(|cookie| !cookie.contains("&t=simple"))
@@ -223,6 +211,12 @@ fn judge(status: StatusCode, body: &str, assumed: bool) -> Result<(), String> {
         StatusCode::NOT_FOUND => Err("it has no userinfo route, and so cannot prove that it honours doAs".to_owned()),
         _ => Err(format!("it answered {status} to the test of doAs")),
     }
+}
+
+fn with_header(write: &Write, name: HeaderName, value: &HeaderValue) -> Write {
+    let mut write = write.clone();
+    write.headers.insert(name, value.clone());
+    write
 }
 
 fn secret(text: &str) -> Result<HeaderValue, Failure> {

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use parking_lot::Mutex;
@@ -19,7 +20,7 @@ impl<T: Clone + Send + Sync + 'static> Value for T {}
 
 pub struct Sharing<K, V> {
     /// The keys with a fetch under way, each with the one that is to follow it.
-    running: Mutex<HashMap<K, Option<Fetch<V>>>>,
+    running: Mutex<HashMap<K, Option<Fetch<V>>, RandomState>>,
 }
 
 struct Fetch<V> {
@@ -34,24 +35,31 @@ impl<K, V> Default for Sharing<K, V> {
 }
 
 impl<K: Key, V: Value> Sharing<K, V> {
-    /// Gives the value of `work`, or of an equal read's. `None` means that the fetch panicked.
-    pub async fn share(self: &Arc<Self>, key: &K, work: impl Future<Output = V> + Send + 'static) -> Option<V> {
-        let mut reader = self.join(key, work);
-        reader.wait_for(Option::is_some).await.ok()?.clone()
+    /// Gives the value of `work`, or of an equal read's. `None` means that another's fetch panicked.
+    pub async fn share(self: &Arc<Self>, key: &K, work: impl Fn() -> BoxFuture<'static, V>) -> Option<V> {
+        if let Some(mut reader) = self.join_next(key, &work) {
+            return reader.wait_for(Option::is_some).await.ok()?.clone();
+        }
+        // No later read may use this fetch, so it needs no task of its own.
+        let _turn = Turn { sharing: self, key };
+        Some(work().await)
     }
 
-    fn join(self: &Arc<Self>, key: &K, work: impl Future<Output = V> + Send + 'static) -> watch::Receiver<Option<V>> {
-        let new = || Fetch { work: work.boxed(), readers: watch::Sender::new(None) };
+    /// `None` if no equal fetch is under way. The caller's then is.
+    fn join_next(&self, key: &K, work: &impl Fn() -> BoxFuture<'static, V>) -> Option<watch::Receiver<Option<V>>> {
         let mut running = self.running.lock();
-        if let Some(next) = running.get_mut(key) {
-            return next.get_or_insert_with(new).readers.subscribe();
-        }
-        running.insert(key.clone(), None);
-        drop(running);
-        let first = new();
-        let reader = first.readers.subscribe();
-        tokio::spawn(self.clone().run(key.clone(), first));
-        reader
+        let Some(next) = running.get_mut(key) else {
+            running.insert(key.clone(), None);
+            return None;
+        };
+        Some(next.get_or_insert_with(|| Fetch { work: work(), readers: watch::Sender::new(None) }).readers.subscribe())
+    }
+
+    /// Ends a fetch, and gives the one that is to follow it.
+    fn take_next(&self, key: &K) -> Option<Fetch<V>> {
+        let mut running = self.running.lock();
+        let (key, next) = running.remove_entry(key)?;
+        next.inspect(|_| drop(running.insert(key, None)))
     }
 
     async fn run(self: Arc<Self>, key: K, first: Fetch<V>) {
@@ -63,11 +71,21 @@ impl<K: Key, V: Value> Sharing<K, V> {
                 () = readers.closed() => {}
                 value = AssertUnwindSafe(work).catch_unwind() => drop(readers.send_replace(value.ok())),
             }
-            let mut running = self.running.lock();
-            next = running.get_mut(&key).and_then(Option::take);
-            if next.is_none() {
-                running.remove(&key);
-            }
+            next = self.take_next(&key);
+        }
+    }
+}
+
+/// Starts the next fetch when a read ends, however it ends.
+struct Turn<'a, K: Key, V: Value> {
+    sharing: &'a Arc<Sharing<K, V>>,
+    key: &'a K,
+}
+
+impl<K: Key, V: Value> Drop for Turn<'_, K, V> {
+    fn drop(&mut self) {
+        if let Some(next) = self.sharing.take_next(self.key) {
+            tokio::spawn(self.sharing.clone().run(self.key.clone(), next));
         }
     }
 }
@@ -93,7 +111,7 @@ mod tests {
         let (sharing, start) = (Arc::new(Sharing::default()), Instant::now());
         let read = async |key, after| {
             sleep(Duration::from_millis(after)).await;
-            (sharing.share(&key, fetch()).await.unwrap() - start).as_millis()
+            (sharing.share(&key, || fetch().boxed()).await.unwrap() - start).as_millis()
         };
 
         let started = tokio::join!(read("a", 0), read("a", 100), read("a", 900), read("b", 500));
@@ -103,10 +121,20 @@ mod tests {
     }
 
     #[tokio::test(start_paused = true)]
+    async fn a_first_reader_that_gives_up_lets_the_next_fetch_start() {
+        let sharing = Arc::new(Sharing::default());
+        let first = timeout(Duration::from_secs(1), sharing.share(&"a", || pending().boxed()));
+
+        let (first, second) = tokio::join!(biased; first, sharing.share(&"a", || async { 7 }.boxed()));
+
+        assert_eq!((first.ok(), second), (None, Some(7)));
+    }
+
+    #[tokio::test(start_paused = true)]
     async fn a_fetch_that_nobody_awaits_holds_up_no_other() {
         let sharing = Arc::new(Sharing::default());
-        assert!(timeout(Duration::from_secs(1), sharing.share(&"a", pending())).await.is_err());
+        assert!(timeout(Duration::from_secs(1), sharing.share(&"a", || pending().boxed())).await.is_err());
 
-        assert_eq!(timeout(Duration::from_secs(1), sharing.share(&"a", async { 7 })).await, Ok(Some(7)));
+        assert_eq!(timeout(Duration::from_secs(1), sharing.share(&"a", || async { 7 }.boxed())).await, Ok(Some(7)));
     }
 }

@@ -64,7 +64,9 @@ pub struct Join<At> {
 }
 
 pub fn join<At: Copy>(parts: impl IntoIterator<Item = Part<At>>, rules: &Rules) -> Join<At> {
-    let mut by_id: IndexMap<ApplicationId, (Part<At>, Vec<Part<At>>)> = IndexMap::new();
+    let parts = parts.into_iter();
+    let mut by_id: IndexMap<ApplicationId, (Part<At>, Vec<Part<At>>), _> =
+        IndexMap::with_capacity_and_hasher(parts.size_hint().0, foldhash::fast::RandomState::default());
     for part in parts {
         by_id.entry(part.id).and_modify(|(_, others)| others.push(part)).or_insert((part, Vec::new()));
     }

@@ -11,13 +11,14 @@ use http::request::Parts;
 use http::{HeaderName, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 
-use super::{Front, no_such_route, reads, upload, writes};
+use super::{Front, compress, no_such_route, reads, upload, writes};
 use crate::federation::{Answer, Change, Error, Origin, RestResult, Scope, TOKEN_HEADER};
 use crate::model::Caller;
 use crate::wire::rest::{self, API, Format, Query, Reply};
+use crate::work;
 
-/// Answers of this size are turned into XML off the threads that serve other calls.
-const LONG_ANSWER: usize = 256 << 10;
+/// Writing XML costs about this many times as much as scanning JSON.
+const XML_COST: usize = 16;
 /// An RM's filter against cross-site requests goes by the last two, together.
 const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, HeaderName::from_static("x-xsrf-header")];
 
@@ -25,12 +26,12 @@ pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Respon
     let (head, body) = request.into_parts();
     let format = Format::negotiate(header(&head, ACCEPT).unwrap_or_default());
     if head.method == Method::GET || head.method == Method::HEAD {
-        let lifetime = front.federation.config().reads.cache_for;
+        let config = front.federation.config();
         let fresh = async { read(&front, &head).await.unwrap_or_else(Answer::from) };
-        let (answer, age) = front.cache.answer(&head, lifetime, fresh).await;
+        let (answer, age) = front.cache.answer(&head, config.reads.cache_for, fresh).await;
         let mut response = render(answer, format).await;
         response.headers_mut().extend(age.map(|age| (AGE, age.as_secs().into())));
-        return response;
+        return compress::if_it_pays(response, &head.headers, &config.http);
     }
     let federation = front.federation.clone();
     let written = async move {
@@ -122,9 +123,6 @@ fn header(head: &Parts, name: HeaderName) -> Option<&str> {
 }
 
 async fn render(answer: Answer<Reply>, format: Format) -> Response {
-    if format == Format::Xml && answer.value.body.size() > LONG_ANSWER {
-        let rendered = tokio::task::spawn_blocking(move || answer.into_response(format)).await;
-        return rendered.map_err(|_| StatusCode::INTERNAL_SERVER_ERROR).into_response();
-    }
-    answer.into_response(format).into_response()
+    let cost = if format == Format::Xml { XML_COST * answer.value.body.size() } else { 0 };
+    work::sized(cost, move || answer.into_response(format)).await.into_response()
 }

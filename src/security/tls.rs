@@ -10,7 +10,8 @@ pub use renewing::Renewing;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig};
+use rustls::{ClientConfig, RootCertStore, ServerConfig};
+use rustls_platform_verifier::BuilderVerifierExt;
 pub use tokio_rustls::TlsAcceptor as Acceptor;
 
 /// A certificate with its chain, and its key. They may be in one file.
@@ -40,8 +41,8 @@ pub struct ClientFiles {
 pub enum Error {
     #[error("{}: {problem}", file.display())]
     File { file: PathBuf, problem: String },
-    #[error("cannot set up an HTTP client: {}", std::error::Error::source(.0).unwrap_or(.0))]
-    Client(#[from] reqwest::Error),
+    #[error("cannot set up TLS: {0}")]
+    Setup(#[from] rustls::Error),
 }
 
 impl ServerFiles {
@@ -53,12 +54,9 @@ impl ServerFiles {
                 .map_err(at(file))?,
             None => WebPkiClientVerifier::no_client_auth(),
         };
-        let Identity { certificate, key } = &self.identity;
-        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let config = config.map_err(at(certificate))?.with_client_cert_verifier(verifier);
-        let config = config.with_single_cert(certificates(certificate)?, private_key(key)?).map_err(|error| {
-            at(key)(format_args!("it is no usable key for the first certificate in {}: {error}", certificate.display()))
-        })?;
+        let config = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+        let config = config.with_client_cert_verifier(verifier);
+        let config = self.identity.present(|chain, key| config.with_single_cert(chain, key))?;
         Ok(Arc::new(config).into())
     }
 
@@ -69,32 +67,37 @@ impl ServerFiles {
 }
 
 impl ClientFiles {
-    pub fn client(&self, mut builder: reqwest::ClientBuilder) -> Result<reqwest::Client, Error> {
-        if let Some(file) = &self.ca {
-            authorities(file)?;
-            builder = builder.tls_certs_only(reqwest::Certificate::from_pem_bundle(&read(file)?)?);
+    pub fn config(&self) -> Result<ClientConfig, Error> {
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+        let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+        let builder = match &self.ca {
+            Some(file) => builder.with_root_certificates(authorities(file)?),
+            None => builder.with_platform_verifier()?,
+        };
+        match &self.identity {
+            Some(identity) => identity.present(|chain, key| builder.with_client_auth_cert(chain, key)),
+            None => Ok(builder.with_no_client_auth()),
         }
-        if let Some(Identity { certificate, key }) = &self.identity {
-            // For their errors, which name the file.
-            certificates(certificate)?;
-            private_key(key)?;
-            let files = if key == certificate { vec![read(key)?] } else { vec![read(certificate)?, read(key)?] };
-            builder = builder.identity(reqwest::Identity::from_pem(&files.join(&b'\n'))?);
-        }
-        Ok(builder.build()?)
     }
 
-    /// A client that follows the files.
-    pub fn watch(
-        self,
-        builder: impl Fn() -> reqwest::ClientBuilder + Send + Sync + 'static,
-    ) -> Result<Renewing<reqwest::Client>, Error> {
+    /// A config that follows the files.
+    pub fn watch(self) -> Result<Renewing<ClientConfig>, Error> {
         let files = self.identity.iter().flat_map(Identity::files).chain(self.ca.clone()).collect();
-        Renewing::start(files, move || self.client(builder()))
+        Renewing::start(files, move || self.config())
     }
 }
 
 impl Identity {
+    fn present<Config>(
+        &self,
+        configure: impl FnOnce(Vec<CertificateDer<'static>>, PrivateKeyDer<'static>) -> Result<Config, rustls::Error>,
+    ) -> Result<Config, Error> {
+        let Self { certificate, key } = self;
+        configure(certificates(certificate)?, private_key(key)?).map_err(|error| {
+            at(key)(format_args!("it is no usable key for the first certificate in {}: {error}", certificate.display()))
+        })
+    }
+
     fn files(&self) -> impl Iterator<Item = PathBuf> + use<> {
         [self.certificate.clone(), self.key.clone()].into_iter()
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 const ROWS: &[&[&str]] = &[
-    &["model", "recordings"],
+    &["model", "recordings", "work"],
     &["wire"],
     &["routing", "capacity"],
     &["security"],

@@ -14,6 +14,7 @@ use crate::merge::join::Role;
 use crate::merge::rest::{self as merge, Selection};
 use crate::model::{ApplicationId, Caller, Outcome, Version};
 use crate::wire::rest::{Application, List, Reply, Request};
+use crate::work;
 
 /// One member's list, and the filters that are still to be applied to it.
 struct Listing<'r> {
@@ -36,7 +37,8 @@ impl Scope<'_> {
             .iter()
             .map(|part| Selection { list: &part.list, name: part.name, queue: part.queue.as_ref() })
             .collect();
-        let merge = |rules: &_| merge::applications(&selections, rules, limit.unwrap_or(usize::MAX));
+        let (count, limit) = (selections.iter().map(|part| part.list.iter().len()).sum(), limit.unwrap_or(usize::MAX));
+        let merge = |rules: &_| work::over_items(count, || merge::applications(&selections, rules, limit));
         Ok(Answer { value: Reply::ok(self.join_applications(&parts.members, merge).await), home, missing })
     }
 

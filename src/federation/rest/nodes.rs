@@ -11,11 +11,15 @@ use crate::member::Member;
 use crate::merge::rest as merge;
 use crate::model::{Caller, Outcome};
 use crate::wire::rest::{List, Node, Reply, Request};
+use crate::work;
 
 impl Scope<'_> {
     pub async fn read_nodes(&self, request: &Request) -> RestResult {
         let parts = self.fan_out(|member| member.nodes(request, self.arrived)).await.settle(Kind::Total)?;
-        Ok(parts.map(|parts| Reply::ok(merge::nodes(&parts.values.iter().map(Arc::as_ref).collect::<Vec<_>>()))))
+        Ok(parts.map(|parts| {
+            let lists: Vec<_> = parts.values.iter().map(Arc::as_ref).collect();
+            Reply::ok(work::over_items(lists.iter().map(|list| list.iter().len()).sum(), || merge::nodes(&lists)))
+        }))
     }
 
     pub async fn read_node(&self, request: &Request, id: &str) -> RestResult {

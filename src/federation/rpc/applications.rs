@@ -13,6 +13,7 @@ use crate::merge::rpc as merge;
 use crate::model::{ApplicationId, Caller, Exception, Outcome};
 use crate::wire::proto::yarn::{AppFilter, AppHead, AppId, List};
 use crate::wire::proto::{self, Fields, Malformed, Method};
+use crate::work;
 
 impl Scope<'_> {
     pub async fn applications(&self, caller: &Caller, request: &Bytes) -> RpcResult {
@@ -56,7 +57,10 @@ impl Scope<'_> {
             name.is_none_or(|name| name.as_bytes() == head.name()) && (queues.is_empty() || queues.iter().any(in_queue))
         };
         let reply = self.ask(member, caller, Method::Applications, &request).await;
-        reply.read(|reply| merge::application_parts(proto::items(&reply)?, admits))
+        reply.read(|reply| {
+            let reports = proto::items(&reply)?;
+            work::over_items(reports.len(), || merge::application_parts(reports, admits))
+        })
     }
 
     /// The first `limit` applications that the members' `lists` make.
@@ -66,7 +70,9 @@ impl Scope<'_> {
         lists: &[Vec<Part<Bytes>>],
         limit: usize,
     ) -> Result<Vec<Bytes>, Malformed> {
-        self.join_applications(members, |rules: &join::Rules| merge::applications(lists, rules, limit)).await
+        let count = lists.iter().map(Vec::len).sum();
+        let merge = |rules: &join::Rules| work::over_items(count, || merge::applications(lists, rules, limit));
+        self.join_applications(members, merge).await
     }
 
     pub async fn application_report(&self, caller: &Caller, id: ApplicationId) -> RpcResult {

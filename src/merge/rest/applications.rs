@@ -32,7 +32,7 @@ impl Selection<'_> {
 
 /// The first `limit` applications in member order, and the join that they came from.
 pub fn applications(parts: &[Selection], rules: &join::Rules, limit: usize) -> (Body, Join<(usize, usize)>) {
-    let mut identified = Vec::new();
+    let mut identified = Vec::with_capacity(parts.iter().map(|part| part.list.iter().len()).sum());
     let mut nameless = Vec::new();
     for (member, part) in parts.iter().enumerate() {
         for (index, application) in part.list.iter().enumerate().filter(|(_, application)| part.admits(application)) {

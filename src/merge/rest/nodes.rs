@@ -1,10 +1,13 @@
 use std::collections::HashMap;
 
+use foldhash::fast::RandomState;
+
 use crate::wire::rest::{Body, List, ListWriter, Node};
 
 /// Lists each node once. One that moved between members is shown as its new member reports it.
 pub fn nodes(parts: &[&List<Node>]) -> Body {
-    let mut truest = HashMap::<&str, &Node>::new();
+    let count = parts.iter().map(|part| part.iter().len()).sum();
+    let mut truest = HashMap::<&str, &Node, _>::with_capacity_and_hasher(count, RandomState::default());
     for node in parts.iter().flat_map(|part| part.iter()) {
         let known = truest.entry(&node.id).or_insert(node);
         if standing(node) > standing(known) {

@@ -38,6 +38,24 @@ impl<'a> Reader<'a> {
         self.offset
     }
 
+    /// The text that is still unread.
+    pub(super) fn rest(&self) -> &'a [u8] {
+        self.text.as_bytes().get(self.offset..).unwrap_or_default()
+    }
+
+    /// Moves past text that is known to be well formed.
+    pub(super) fn advance(&mut self, bytes: usize) {
+        self.offset += bytes;
+    }
+
+    /// Runs `read` one level down, in an object that was entered by [`Self::advance`].
+    pub(super) fn inside<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.depth += 1;
+        let value = read(self);
+        self.depth -= 1;
+        value
+    }
+
     #[cold]
     pub fn error(&self, problem: &'static str) -> Error {
         Error { offset: self.offset, problem }
@@ -51,6 +69,10 @@ impl<'a> Reader<'a> {
             Some(_) => Ok(Kind::Literal),
             None => Err(self.error("it ends early")),
         }
+    }
+
+    pub fn is_at_empty_object(&self) -> bool {
+        self.rest().strip_prefix(b"{").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"}"))
     }
 
     /// Calls `field` with each key. It must read or skip the value.
@@ -89,7 +111,7 @@ impl<'a> Reader<'a> {
     /// Moves past the rest of a string, if it has no escapes.
     #[inline]
     fn plain_string_end(&mut self) -> Option<usize> {
-        let rest = self.text.as_bytes().get(self.offset..)?;
+        let rest = self.rest();
         let length = quote_or_backslash(rest).filter(|stop| rest[*stop] == b'"')?;
         self.offset += length + 1;
         Some(self.offset - 1)
@@ -99,7 +121,7 @@ impl<'a> Reader<'a> {
     fn escaped_string(&mut self) -> Result<String, Error> {
         let start = self.offset;
         loop {
-            let rest = self.text.as_bytes().get(self.offset..).unwrap_or_default();
+            let rest = self.rest();
             let stop = quote_or_backslash(rest).ok_or_else(|| self.error("a string is not closed"))?;
             self.offset += stop + 1;
             if rest[stop] == b'"' {
@@ -119,7 +141,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     fn skip_literal(&mut self) -> Result<(), Error> {
-        let rest = self.text.as_bytes().get(self.offset..).unwrap_or_default();
+        let rest = self.rest();
         self.offset += match rest {
             [b't', b'r', b'u', b'e', ..] | [b'n', b'u', b'l', b'l', ..] => 4,
             [b'f', b'a', b'l', b's', b'e', ..] => 5,

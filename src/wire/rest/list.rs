@@ -7,12 +7,14 @@ use bytes::Bytes;
 
 use super::{Body, Unreadable};
 use crate::model::ApplicationId;
-use crate::wire::json::{self, Json, Kind, Reader};
+use crate::wire::json::{self, Alike, Json, Kind, Reader};
 
 /// What is noted of one element.
 pub trait Element: Default {
     /// The keys of the list and of its items, as in `{"apps":{"app":[…]}}`.
     const KEYS: [&'static str; 2];
+    /// The fields that [`Self::note`] is given.
+    const NOTED: &[&str];
 
     /// Reads or skips the value of one field.
     fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error>;
@@ -29,6 +31,7 @@ pub struct Application {
 
 impl Element for Application {
     const KEYS: [&'static str; 2] = ["apps", "app"];
+    const NOTED: &[&str] = &["id", "name", "queue", "state", "unmanagedApplication"];
 
     fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
         match key {
@@ -53,6 +56,7 @@ pub struct Node {
 
 impl Element for Node {
     const KEYS: [&'static str; 2] = ["nodes", "node"];
+    const NOTED: &[&str] = &["id", "state", "lastHealthUpdate"];
 
     fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
         match key {
@@ -87,7 +91,7 @@ impl<E: Element> List<E> {
     fn scan_under(document: Bytes, keys: &[&'static str]) -> Result<Self, Unreadable> {
         let text = str::from_utf8(&document)?;
         let mut elements = Vec::new();
-        Reader::document(text, |reader| collect(reader, keys, &mut elements))?;
+        Reader::document(text, |reader| collect(reader, keys, &mut None, &mut elements))?;
         Ok(Self { document, elements })
     }
 
@@ -95,7 +99,7 @@ impl<E: Element> List<E> {
         &self.document
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &E> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &E> {
         self.elements.iter().map(|(element, _)| element)
     }
 
@@ -107,30 +111,34 @@ impl<E: Element> List<E> {
 }
 
 /// Descends through `keys`, then notes each element, whether they are an array, a lone object or repeated keys.
-fn collect<E: Element>(
-    reader: &mut Reader,
+fn collect<'a, E: Element>(
+    reader: &mut Reader<'a>,
     keys: &[&str],
+    neighbours: &mut Option<Alike<'a, E>>,
     elements: &mut Vec<(E, Range<usize>)>,
 ) -> Result<(), json::Error> {
     match (reader.kind()?, keys) {
-        (Kind::Array, _) => reader.array(|reader| collect(reader, keys, elements)),
+        (Kind::Array, _) => {
+            let mut items = Some(Alike::new(E::NOTED, E::note));
+            reader.array(|reader| collect(reader, keys, &mut items, elements))
+        }
         (Kind::Object, [wanted, rest @ ..]) => {
             let (mut found, mut others) = (false, false);
             reader.object(|reader, key| {
                 found |= key == *wanted;
                 others |= key != *wanted;
-                if key == *wanted { collect(reader, rest, elements) } else { reader.skip() }
+                if key == *wanted { collect(reader, rest, &mut None, elements) } else { reader.skip() }
             })?;
             // Read as empty, another document would make live jobs look dead.
             if others && !found { Err(reader.error("it is not the expected list")) } else { Ok(()) }
         }
         (Kind::Object, []) => {
-            let (start, mut element, mut empty) = (reader.offset(), E::default(), true);
-            reader.object(|reader, key| {
-                empty = false;
-                element.note(&key, reader)
-            })?;
-            elements.extend((!empty).then_some((element, start..reader.offset())));
+            let (start, is_empty) = (reader.offset(), reader.is_at_empty_object());
+            let element = match neighbours {
+                Some(neighbours) => neighbours.read(reader)?,
+                None => read_alone(reader)?,
+            };
+            elements.extend((!is_empty).then_some((element, start..reader.offset())));
             Ok(())
         }
         (Kind::String | Kind::Literal, _) => match &*reader.scalar()? {
@@ -138,6 +146,12 @@ fn collect<E: Element>(
             _ => Err(reader.error("it is not the expected list")),
         },
     }
+}
+
+fn read_alone<E: Element>(reader: &mut Reader) -> Result<E, json::Error> {
+    let mut element = E::default();
+    reader.object(|reader, key| element.note(&key, reader))?;
+    Ok(element)
 }
 
 /// Writes a list from elements of others. Neighbours stay one slice of their member's buffer.

@@ -1,0 +1,112 @@
+//! The HTTP connections to one RM. A call does its own reading and writing, so that no other task is woken for it.
+
+use std::collections::VecDeque;
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+use hyper_util::client::legacy::connect::HttpConnector;
+use parking_lot::Mutex;
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
+use tokio::time::{Instant, timeout};
+use tokio_rustls::TlsConnector;
+use tower::ServiceExt;
+
+use crate::config::WebAddress;
+use crate::model::{Absence, Failure};
+use crate::wire::http::{self, Incoming, Response};
+
+/// An RM closes an idle connection after 60 s. Staying well below that, no write runs into it.
+const IDLE: Duration = Duration::from_secs(20);
+
+trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+impl<S: AsyncRead + AsyncWrite + Unpin + Send> Stream for S {}
+
+/// There are never more than the member has calls in flight, and its probe.
+pub struct Connections {
+    pub address: WebAddress,
+    connect_timeout: Duration,
+    /// Oldest first. The newest is used next, so those that a burst left behind expire.
+    idle: Mutex<VecDeque<Idle>>,
+}
+
+struct Idle {
+    stream: Box<dyn Stream>,
+    since: Instant,
+    /// The certificates under which it was opened.
+    tls: Option<Arc<ClientConfig>>,
+}
+
+impl Connections {
+    pub fn new(address: WebAddress, connect_timeout: Duration) -> Self {
+        Self { address, connect_timeout, idle: Mutex::default() }
+    }
+
+    /// Sends a request once. Dropping the future closes the connection, whose answer is then nobody's.
+    pub async fn exchange(
+        &self,
+        request: &[u8],
+        mut incoming: Incoming,
+        tls: Option<Arc<ClientConfig>>,
+    ) -> Result<Response, Failure> {
+        let mut stream = match self.take_idle(tls.as_ref()) {
+            Some(stream) => stream,
+            None => Box::pin(self.connect(tls.clone())).await?,
+        };
+        // A server may refuse a long request and hang up before its end. Its reason can still be read.
+        let sent = async { stream.write_all(request).await.and(stream.flush().await) }.await;
+        while stream.read_buf(incoming.room()).await.map_err(broken)? > 0 && !incoming.advance()? {}
+        let response = incoming.finish()?;
+        if response.reusable && sent.is_ok() {
+            self.idle.lock().push_back(Idle { stream, since: Instant::now(), tls });
+        }
+        Ok(response)
+    }
+
+    fn take_idle(&self, tls: Option<&Arc<ClientConfig>>) -> Option<Box<dyn Stream>> {
+        let (mut idle, now) = (self.idle.lock(), Instant::now());
+        while idle.pop_front_if(|oldest| now - oldest.since > IDLE).is_some() {}
+        std::iter::from_fn(|| idle.pop_back()).find_map(|Idle { mut stream, tls: opened_under, .. }| {
+            let is_current = opened_under.as_ref().map(Arc::as_ptr) == tls.map(Arc::as_ptr);
+            (is_current && is_silent(&mut stream)).then_some(stream)
+        })
+    }
+
+    async fn connect(&self, tls: Option<Arc<ClientConfig>>) -> Result<Box<dyn Stream>, Failure> {
+        let connect = async {
+            // It races IPv6 against IPv4, for hosts on which one of them is dead.
+            let mut connector = HttpConnector::new();
+            connector.enforce_http(false);
+            connector.set_nodelay(true);
+            let stream = connector.oneshot(self.address.as_str().parse()?).await?.into_inner();
+            let Some(tls) = tls else { return Ok(Box::new(stream) as Box<dyn Stream>) };
+            let name = ServerName::try_from(self.address.host().trim_matches(['[', ']']).to_owned())?;
+            Ok::<_, tower::BoxError>(Box::new(TlsConnector::from(tls).connect(name, stream).await?))
+        };
+        let late = |_| Failure::unsent(Absence::Timeout, format!("no connection within {:?}", self.connect_timeout));
+        timeout(self.connect_timeout, connect).await.map_err(late)?.map_err(|error| {
+            let causes = std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
+            Failure::unsent(Absence::Unreachable, causes.last().map(ToString::to_string).unwrap_or_default())
+        })
+    }
+}
+
+/// Whether the server has neither closed the connection nor spoken out of turn.
+fn is_silent(stream: &mut Box<dyn Stream>) -> bool {
+    Pin::new(stream).poll_read(&mut Context::from_waker(Waker::noop()), &mut ReadBuf::new(&mut [0])).is_pending()
+}
+
+fn broken(error: io::Error) -> Failure {
+    Failure::maybe_sent(Absence::Unreachable, error)
+}
+
+impl From<http::Error> for Failure {
+    fn from(error: http::Error) -> Self {
+        let absence = if matches!(error, http::Error::TooLong(_)) { Absence::Invalid } else { Absence::Unreachable };
+        Self::maybe_sent(absence, error)
+    }
+}

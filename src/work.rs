@@ -1,0 +1,26 @@
+//! Keeps long computations off the threads that serve other calls.
+
+/// Work on this many bytes takes about a tenth of a millisecond, and repays the change of thread.
+const LONG: usize = 512 << 10;
+/// Merging this many applications or nodes takes about a millisecond.
+const MANY: usize = 10_000;
+
+/// Runs `work`, whose cost goes with `bytes`: at once if it is short, and else on a thread of its own.
+pub async fn sized<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+    if bytes < LONG { work() } else { joined(tokio::task::spawn_blocking(work)).await }
+}
+
+/// The same for work on the items of lists, which it borrows. So it stays on this thread, whose other tasks move away.
+pub fn over_items<T>(count: usize, work: impl FnOnce() -> T) -> T {
+    if count < MANY { work() } else { tokio::task::block_in_place(work) }
+}
+
+/// A task's result. Its panic goes on in the caller.
+pub async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
+    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(result) => result,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // Only the end of the process cancels it.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
