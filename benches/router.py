@@ -1,69 +1,125 @@
-"""CPU time for each REST request: Heddle beside Hadoop's Router, over the same three clusters.
+"""Heddle beside Hadoop's Router, one ResourceManager and nginx, over the same three real clusters.
 
     cargo build --release
     PYTHONPATH=tests HEDDLE_BIN=target/release/heddle python3 benches/router.py
 
-Prints a Markdown table. It takes about a quarter of an hour on two cores.
+Prints Markdown tables. It needs wrk and nginx, and takes about 20 minutes on two cores.
 """
 
 import argparse
-import http.client
+import statistics
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lab.cluster import Spec
 from lab.create import Options, create
+from lab.daemon import Daemon
 from lab.fill import fill
 from lab.gateway import Gateway, heddle_binary, members
 from lab.lab import Lab
-from lab.rest import JSON, Rest
+from lab.ports import HOST, free_ports
+from lab.rest import Rest
 from lab.usage import Usage
 from lab.waiting import LabError, until
+from load import EIGHT_USERS, ONE_USER, Document, Listing, Load, RpcClients, cost, rpc_clients
 
-CALLS = ("apps/{id}", "metrics", "scheduler", "nodes", "apps?states=RUNNING", "apps")
-CLIENTS = (8, 1)
 NODES, RUNNING, FINISHED = 1000, 300, 2000
-WARM_UP_SECONDS = 20
-MOST_ROUNDS = 10
+CROWD = ["admin"] * 256
+NGINX = """
+daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+http {{
+  access_log off; proxy_temp_path proxy; proxy_buffering off; proxy_buffer_size 256k;
+  proxy_buffers 8 256k; keepalive_requests 1000000;
+  upstream rm {{ server {upstream}; keepalive 16; keepalive_requests 1000000; }}
+  server {{
+    listen {address};
+    location / {{ proxy_pass http://rm; proxy_http_version 1.1; proxy_set_header Connection ""; }}
+  }}
+}}
+"""
 
 
 @dataclass(frozen=True)
 class Target:
-    rest: Rest
     usage: Usage
+    http: str
+    rpc: str | None = None
+    clusters: int = 1
 
-    def poll(self, path: str, end: float) -> int:
-        """Repeat a request on one connection until `end`, and return how often."""
-        count = 0
-        with closing(http.client.HTTPConnection(self.rest.address, timeout=300)) as connection:
-            while time.monotonic() < end:
-                connection.request("GET", self.rest.target(path), headers={"Accept": JSON})
-                reply = connection.getresponse()
-                body = reply.read()
-                if reply.status != 200 or "Heddle-Missing" in reply.headers:
-                    raise LabError(f"{path}: {reply.status} {reply.headers} {body[:300]!r}")
-                count += 1
-        return count
+    def report(self, app: str) -> Document:
+        return Document(self.http, f"apps/{app}", f'"id":"{app}"')
 
-    def round(self, path: str, clients: int, seconds: float) -> float:
-        """Return CPU milliseconds for each request. Requests in flight at the end are awaited."""
-        before, end = self.usage.cpu_seconds(), time.monotonic() + seconds
-        with ThreadPoolExecutor(clients) as pool:
-            count = sum(pool.map(lambda _: self.poll(path, end), range(clients)))
-        return 1000 * (self.usage.cpu_seconds() - before) / count
+    def running(self) -> Listing:
+        return Listing(self.http, "apps?states=RUNNING", b'"finalStatus"', self.clusters * RUNNING)
 
-    def cost(self, path: str, clients: int, seconds: float) -> float:
-        """Return the best round, going on while a JIT compiler still gains a tenth."""
-        rounds = [self.round(path, clients, seconds)]
-        while len(rounds) < MOST_ROUNDS:
-            rounds.append(self.round(path, clients, seconds))
-            if rounds[-1] > 0.9 * min(rounds[:-1]):
-                break
-        return min(rounds)
+    def loads(self, app: str, clients: RpcClients) -> dict[str, Load]:
+        nodes, running = self.clusters * NODES, self.clusters * RUNNING
+        loads: dict[str, Load] = {
+            "REST, one application": self.report(app),
+            "REST metrics": Document(self.http, "metrics", f'"totalNodes":{nodes},'),
+            "REST scheduler": Document(self.http, "scheduler", '"queuePath":"root.default"'),
+            "REST running applications": self.running(),
+            "REST nodes": Listing(self.http, "nodes", b'"nodeHostName"', nodes),
+            "REST all applications": Listing(
+                self.http, "apps", b'"finalStatus"', running + self.clusters * FINISHED + 1
+            ),
+        }
+        if self.rpc:
+            loads["RPC, one report"] = clients.load(self.rpc, app)
+            loads["RPC metrics"] = clients.load(self.rpc, f"metrics={nodes}")
+            loads["RPC running applications"] = clients.load(self.rpc, f"running={running}")
+        return loads
+
+
+def print_costs(targets: dict[str, Target], loads: dict[str, dict[str, Load]], span: float) -> None:
+    print("| Call | One RM | nginx | Router | Heddle | Ratio | Router, 8 users | Heddle | Ratio |")
+    print("|---|" + "--:|" * 8)
+    for call in loads["Heddle"]:
+        cells = [
+            f"{cost(load, targets[name].usage, ONE_USER, span / 3):,.2f}" if load else ""
+            for name, load in ((name, loads[name].get(call)) for name in ("RM", "nginx"))
+        ]
+        for users in (ONE_USER, EIGHT_USERS):
+            theirs, ours = (
+                cost(loads[name][call], targets[name].usage, users, span)
+                for name in ("Router", "Heddle")
+            )
+            cells += [f"{theirs:,.2f}", f"{ours:,.3f}", f"{theirs / ours:.1f}"]
+        print(f"| {call} | {' | '.join(cells)} |", flush=True)
+
+
+def print_latency(targets: dict[str, Target], app: str) -> None:
+    """The targets take turns, so that other work on the machine slows them alike."""
+    rounds = [[each.report(app).timed(["admin"], 1) for each in targets.values()] for _ in range(5)]
+    print("\n| One client, one application | Median, ms |\n|---|--:|")
+    for name, timings in zip(targets, zip(*rounds, strict=True), strict=True):
+        print(f"| {name} | {statistics.median(each.median_ms for each in timings):.2f} |")
+
+
+def print_crowd(targets: dict[str, Target], seconds: float) -> None:
+    print("\n| 256 clients, the running list | Right answers a second | Wrong |\n|---|--:|--:|")
+    for name in ("Heddle", "RM", "Router"):
+        listing = targets[name].running()
+        _, start = listing.size, time.monotonic()
+        right, wrong = listing.counted(CROWD, seconds)
+        print(f"| {name} | {right / (time.monotonic() - start):.1f} | {wrong} |", flush=True)
+
+
+def print_gzip(plain: Target, asking: Target, rm: Target, seconds: float) -> None:
+    """`asking` is a gateway that asks its members for gzip."""
+    print(
+        "\n| The running list, 8 users | Answer, kB | Heddle, ms | One RM, ms |\n|---|--:|--:|--:|"
+    )
+    for name, gateway, listing in (
+        ("No gzip", plain, plain.running()),
+        ("Gzip toward clients", plain, replace(plain.running(), gzip=True)),
+        ("Gzip from members", asking, asking.running()),
+    ):
+        ours, theirs = (cost(listing, each.usage, EIGHT_USERS, seconds) for each in (gateway, rm))
+        print(f"| {name} | {listing.size / 1000:,.0f} | {ours:.1f} | {theirs:.0f} |", flush=True)
 
 
 def filled_lab(folder: Path) -> Lab:
@@ -80,46 +136,87 @@ def filled_lab(folder: Path) -> Lab:
     return lab
 
 
-def application_of(lab: Lab, router: Rest) -> str:
-    """Submit through the Router, which finds only what it placed itself."""
+def waiting_application(lab: Lab, router: Rest) -> str:
+    """The one job that the Router placed, and can therefore find."""
+    if waiting := router.apps("states=ACCEPTED"):
+        return str(waiting[0]["id"])
     app = str(lab.clusters["a"].rest().call("POST", "apps/new-application")["application-id"])
+    anyone_may_view = {"entry": [{"key": "VIEW_APP", "value": "*"}]}
     job = {
         "application-id": app,
         "queue": "default",
         "resource": {"memory": 1024, "vCores": 1},
-        "am-container-spec": {"commands": {"command": "true"}},
+        "am-container-spec": {"commands": {"command": "true"}, "application-acls": anyone_may_view},
     }
     router.call("POST", "apps", job)
     until(lambda: router.read(f"apps/{app}")["app"]["state"] == "ACCEPTED", f"{app} to be accepted")
     return app
 
 
-def compare(lab: Lab, router: Target, heddle: Target, seconds: float) -> None:
-    app = application_of(lab, router.rest)
+def usage_of(daemon: Daemon) -> Usage:
+    if not (pid := daemon.pid):
+        raise LabError(f"{daemon.name} in {daemon.folder} is not running")
+    return Usage(pid)
+
+
+def start_heddle(folder: Path, config: str, cleanup: ExitStack) -> Target:
+    folder.mkdir()
+    (folder / "heddle.toml").write_text(config)
+    gateway = Gateway(folder, ["--config", "heddle.toml"])
+    cleanup.callback(gateway.kill)
+    return Target(
+        Usage(gateway.process.pid), gateway.addresses["http"], gateway.addresses["rpc"], 3
+    )
+
+
+def start_nginx(folder: Path, upstream: str, cleanup: ExitStack) -> Target:
+    port = next(cleanup.enter_context(free_ports()))
+    (folder / "nginx.conf").write_text(NGINX.format(upstream=upstream, address=f"{HOST}:{port}"))
+    nginx = Daemon("hop", str(folder), ["nginx", "-p", str(folder), "-c", "nginx.conf"], {}, port)
+    cleanup.callback(nginx.kill)
+    nginx.start()
+    return Target(usage_of(nginx), f"{HOST}:{port}")
+
+
+def compare(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.Namespace) -> None:
+    config = members(lab.clusters.values())
+    heddle = start_heddle(scratch / "plain", config, cleanup)
+    router = Target(usage_of(lab.daemons["router"]), lab.router["http"], lab.router["rpc"], 3)
+    app = waiting_application(lab, Rest(router.http))
+    home = Rest(heddle.http).get(f"apps/{app}").headers["Heddle-Cluster"]
+    (rm,) = lab.clusters[home].rms
+    targets = {
+        "RM": Target(usage_of(lab.daemons[rm.daemon]), rm.http, rm.rpc),
+        "nginx": start_nginx(scratch, rm.http, cleanup),
+        "Router": router,
+        "Heddle": heddle,
+    }
+    clients = cleanup.enter_context(rpc_clients(lab.clusters["a"].conf))
+    loads = {name: target.loads(app, clients) for name, target in targets.items()}
+    for load in loads["Router"].values():
+        load(ONE_USER, args.warm_up)
+    at_rest = heddle.usage.megabytes()
     for listing in (Rest.apps, Rest.nodes):
-        ours, theirs = ({each["id"] for each in listing(t.rest)} for t in (heddle, router))
+        ours, theirs = ({each["id"] for each in listing(Rest(t.http))} for t in (heddle, router))
         if ours != theirs:
             raise LabError(f"the two disagree about {sorted(ours ^ theirs)[:5]}")
-    for call in CALLS:
-        router.round(call.format(id=app), max(CLIENTS), WARM_UP_SECONDS)
-    print("| Request | Answer | Clients | Router, ms | Heddle, ms | Ratio |")
-    print("|---|--:|--:|--:|--:|--:|")
-    for call in CALLS:
-        path = call.format(id=app)
-        size = len(heddle.rest.get(path).body) / 1000
-        for clients in CLIENTS:
-            theirs_ms, ours_ms = (each.cost(path, clients, seconds) for each in (router, heddle))
-            figures = f"{theirs_ms:,.2f} | {ours_ms:,.2f} | {theirs_ms / ours_ms:.1f}"
-            print(f"| `{call}` | {size:,.0f} kB | {clients} | {figures} |", flush=True)
-    theirs_mb, ours_mb = (each.usage.peak_megabytes() for each in (router, heddle))
-    print(f"\nPeak memory: Router {theirs_mb} MB, Heddle {ours_mb} MB")
+
+    print_costs(targets, loads, args.seconds)
+    print_latency(targets, app)
+    asking = start_heddle(scratch / "gzip", config.replace("\n\n", "\ngzip = true\n\n"), cleanup)
+    print_gzip(heddle, asking, targets["RM"], args.seconds)
+    print_crowd(targets, 5 * args.seconds)
+    now, peak = heddle.usage.megabytes(), heddle.usage.peak_megabytes()
+    print(f"\nHeddle's memory: {at_rest} MB at rest, {peak} MB at the peak, {now} MB afterwards.")
+    print(f"The Router's peak: {router.usage.peak_megabytes()} MB.")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--seconds", type=float, default=4, help="the length of a round")
+    parser.add_argument("--seconds", type=float, default=3, help="the length of a round")
+    parser.add_argument("--warm-up", type=float, default=30, help="the Router's seconds per call")
     parser.add_argument("--lab", type=Path, help="keep the lab up in this folder, or reuse it")
     args = parser.parse_args()
     heddle_binary()  # fail before the long set-up
@@ -129,13 +226,7 @@ def main() -> None:
         lab = Lab.open(folder) if folder.exists() else filled_lab(folder)
         if not args.lab:
             cleanup.callback(lab.down)
-        (scratch / "heddle.toml").write_text(members(lab.clusters.values()))
-        gateway = Gateway(scratch, ["--config", "heddle.toml"])
-        cleanup.callback(gateway.kill)
-        if not (router_pid := lab.daemons["router"].pid):
-            raise LabError(f"the Router in {folder} is not running")
-        router = Target(Rest(lab.router["http"]), Usage(router_pid))
-        compare(lab, router, Target(gateway.rest(), Usage(gateway.process.pid)), args.seconds)
+        compare(lab, scratch, cleanup, args)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """What a process uses, as Linux counts it."""
 
-import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,8 +10,8 @@ class Usage:
     pid: int
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        # The id of the process's clock, as clock_getcpuclockid(3) makes it. /proc has only ticks.
+        return time.clock_gettime(~self.pid << 3 | 2)
 
     def megabytes(self) -> int:
         return self._status("VmRSS") // 1024
