@@ -14,11 +14,15 @@ mod signals;
 mod sim;
 mod table;
 
-use std::io::IsTerminal;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use tracing_subscriber::EnvFilter;
+use clap::builder::FalseyValueParser;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+
+use crate::config;
+use crate::telemetry::{self, LogFormat};
 
 /// One address for many Hadoop YARN clusters.
 #[derive(Parser)]
@@ -26,6 +30,14 @@ use tracing_subscriber::EnvFilter;
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// How to write the log. HEDDLE_LOG sets its level
+    #[arg(long, global = true, env = "HEDDLE_LOG_FORMAT", default_value = "text", value_name = "FORMAT")]
+    #[arg(ignore_case = true, help_heading = "Logging")]
+    log_format: LogFormat,
+    /// Log a line for each HTTP request and RPC call that a gateway serves
+    #[arg(long, global = true, env = "HEDDLE_ACCESS_LOG", value_parser = FalseyValueParser::new())]
+    #[arg(help_heading = "Logging")]
+    access_log: bool,
 }
 
 #[derive(Subcommand)]
@@ -46,6 +58,10 @@ enum Command {
     ClientConfig(client_config::Arguments),
     /// Show what each queue of a capacity-scheduler.xml really gets
     Plan(plan::Arguments),
+    /// Print the JSON Schema of the config file, for editors
+    ConfigSchema,
+    /// Print a shell's script for completing these commands
+    Completions { shell: Shell },
 }
 
 /// Why a command failed, worded for the person who ran it.
@@ -55,12 +71,16 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     // The findings of `check` are its output, and the log would only repeat them.
-    start_logging(if matches!(cli.command, Command::Check(_)) { "error" } else { "info" });
+    let level = if matches!(cli.command, Command::Check(_)) { "error" } else { "info" };
+    telemetry::start_logging(level, cli.log_format, cli.access_log);
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::from);
     match runtime.and_then(|runtime| runtime.block_on(run(cli.command))) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            eprintln!("heddle: {failure}");
+            match cli.log_format {
+                LogFormat::Json if tracing::enabled!(tracing::Level::ERROR) => tracing::error!("{failure}"),
+                _ => eprintln!("heddle: {failure}"),
+            }
             ExitCode::FAILURE
         }
     }
@@ -76,15 +96,21 @@ async fn run(command: Command) -> Result<(), Failure> {
         Command::Sim(arguments) => sim::run(arguments).await,
         Command::ClientConfig(arguments) => client_config::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
+        Command::ConfigSchema => print(format!("{:#}\n", config::schema().as_value()).as_bytes()),
+        Command::Completions { shell } => print(&completions(shell)),
     }
 }
 
-fn start_logging(level: &str) {
-    let filter = EnvFilter::try_from_env("HEDDLE_LOG").unwrap_or_else(|_| EnvFilter::new(level));
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_writer(std::io::stderr)
-        .init();
+/// A reader that has seen enough, such as `head`, is no failure.
+fn print(text: &[u8]) -> Result<(), Failure> {
+    match io::stdout().write_all(text) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "heddle", &mut script);
+    script
 }

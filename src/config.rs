@@ -6,9 +6,11 @@ mod hadoop;
 mod listeners;
 mod masters;
 mod members;
+mod metrics;
 mod operating;
 mod read;
 mod routes;
+mod schema;
 mod sections;
 mod security;
 mod tokens;
@@ -20,8 +22,10 @@ pub use address::{WebAddress, listen_address};
 pub use listeners::Listeners;
 pub use masters::Masters;
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
+pub use metrics::Metrics;
 pub use operating::{Groups, Operators, Shutdown, Store};
 pub use read::read_file;
+pub use schema::{drop_nulls, schema};
 pub use sections::{Http, Limits, Listen, Merge, Probe, Profiles, Reads};
 pub use security::{Accept, Kerberos, MemberKerberos, Tls};
 pub use tokens::{HomeToken, Tokens};
@@ -39,6 +43,7 @@ pub struct Config {
     pub merge: Merge,
     pub masters: Masters,
     pub limits: Limits,
+    pub metrics: Metrics,
     pub routes: Routes,
     pub survey_interval: Duration,
     /// The members whose schedulers may put a job in another queue than the one that it asks for.

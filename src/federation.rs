@@ -3,6 +3,7 @@
 mod access;
 mod answer;
 mod audit;
+mod census;
 mod change;
 mod fan_out;
 mod groups;
@@ -23,17 +24,19 @@ mod tokens;
 mod upkeep;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub use answer::{Answer, Error, Refusal};
 use arc_swap::ArcSwap;
 pub use audit::{Action, Origin};
-pub use history::PlacementRecord;
+pub use census::Census;
+pub use history::{PlacementRecord, Replay};
 pub use ids::Largest;
 pub use masters::{LivePage, Tracking};
-pub use operate::Order;
+pub use operate::{Occupancy, Order};
 pub use rest::{Change, Merged, RestResult, Route, TOKEN_HEADER};
 pub use rpc::{RpcChange, RpcResult, required};
-pub use status::ClusterStatus;
+pub use status::{ClusterStatus, Condition};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
@@ -43,7 +46,8 @@ use self::roster::Roster;
 use crate::config::Config;
 use crate::member::Member;
 use crate::store::{self, Intents, Store};
-pub use crate::store::{AuditFilter, Key};
+pub use crate::store::{AuditFilter, AuditRecord, Key};
+use crate::telemetry::in_request;
 
 pub struct Federation {
     roster: ArcSwap<Roster>,
@@ -57,6 +61,7 @@ pub struct Federation {
     placing: parking_lot::Mutex<()>,
     /// The writes under way.
     tasks: TaskTracker,
+    reload_refused: AtomicBool,
     /// In milliseconds since the epoch.
     started: i64,
 }
@@ -84,6 +89,7 @@ impl Federation {
             groups: SystemGroups::default(),
             placing: parking_lot::Mutex::default(),
             tasks: TaskTracker::new(),
+            reload_refused: AtomicBool::new(false),
             started: store::now(),
         });
         federation.follow_intents().await?;
@@ -93,7 +99,7 @@ impl Federation {
 
     /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.
     pub async fn detach<T: Send + 'static>(&self, write: impl Future<Output = T> + Send + 'static) -> T {
-        crate::work::joined(self.tasks.spawn(write)).await
+        crate::work::joined(self.tasks.spawn(in_request(write))).await
     }
 
     /// Waits for the writes under way, and closes the store.

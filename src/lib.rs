@@ -20,6 +20,7 @@ mod rpc;
 mod security;
 mod sim;
 mod store;
+mod telemetry;
 mod wire;
 mod work;
 

@@ -15,6 +15,7 @@ use tokio_util::sync::CancellationToken;
 use crate::federation::{Answer, Error, Federation};
 use crate::ipc::{self, Fatal, Intercepted};
 use crate::model::{ApplicationId, Exception};
+use crate::telemetry::{RELAY, Toward};
 use crate::wire::proto::master::attempt_of_token;
 
 const INVALID_TOKEN: &str = "org.apache.hadoop.security.token.SecretManager$InvalidToken";
@@ -43,14 +44,16 @@ async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketA
     // Boxed, so that a connection does not carry the memory of its handshake for the life of the job.
     match Box::pin(introduce(&federation, &mut master)).await {
         Ok(mut home) => {
+            let _open = RELAY.open();
             let ((from_master, to_master), (from_home, to_home)) = (master.split(), home.split());
             let end = tokio::select! {
-                end = copy(from_master, to_home) => end,
-                end = copy(from_home, to_master) => end,
+                end = copy(from_master, to_home, Toward::Home) => end,
+                end = copy(from_home, to_master, Toward::Master) => end,
             };
             tracing::debug!(%peer, ?end, "a relayed connection ended");
         }
         Err(fatal) => {
+            RELAY.fail();
             fatal.log(peer);
             let (mut from, mut to) = master.split();
             Box::pin(fatal.send(&mut from, &mut to)).await;
@@ -102,13 +105,16 @@ async fn reach_home(
 }
 
 /// Holds a buffer only while it has bytes in hand. Most connections are idle most of the time.
-async fn copy(from: ReadHalf<'_>, mut to: WriteHalf<'_>) -> io::Result<()> {
+async fn copy(from: ReadHalf<'_>, mut to: WriteHalf<'_>, toward: Toward) -> io::Result<()> {
     loop {
         timeout(SILENCE, from.readable()).await??;
         let mut chunk = Vec::with_capacity(CHUNK);
         match from.try_read_buf(&mut chunk) {
             Ok(0) => return Ok(()),
-            Ok(_) => timeout(SILENCE, to.write_all(&chunk)).await??,
+            Ok(bytes) => {
+                RELAY.copy(bytes, toward);
+                timeout(SILENCE, to.write_all(&chunk)).await??;
+            }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             Err(error) => return Err(error),
         }

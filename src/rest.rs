@@ -6,6 +6,7 @@ mod compress;
 mod cross_site;
 mod identity;
 mod job_origin;
+mod observe;
 mod pages;
 mod proxy;
 mod reads;

@@ -12,6 +12,7 @@ use crate::ipc::{Call, Gate, Refusal, Service};
 use crate::merge::rpc as merge;
 use crate::model::{ApplicationId, AttemptId, ContainerId, Exception};
 use crate::security::kerberos;
+use crate::telemetry::{RpcCall, RpcOutcome};
 use crate::wire::proto::ipc::{HaStatus, ha_status};
 use crate::wire::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, yarn};
 
@@ -28,17 +29,13 @@ impl Service for Front {
     }
 
     async fn call(&self, call: Call<'_>) -> Result<Bytes, Refusal> {
-        if call.protocol == HA_PROTOCOL {
-            return ha(call.method);
-        }
-        let method = Method::named(call.method).ok_or(Refusal::NoSuchMethod)?;
-        // An RM refuses a broken request even where it reads nothing from it.
-        proto::Fields::read(&call.request)?;
-        match self.answer(method, &call).await {
-            Ok(answer) => Ok(answer.value),
-            Err(Error::Unsupported(_)) => Err(Refusal::NoSuchMethod),
-            Err(error) => Err(thrown(error).into()),
-        }
+        let (timing, method) = (RpcCall::begin(), Method::named(call.method).filter(|_| call.protocol != HA_PROTOCOL));
+        let replying = async {
+            let (outcome, reply) = self.reply(method, &call).await;
+            timing.end(method.map_or("other", Method::name), outcome, call.caller.user(), call.peer);
+            reply
+        };
+        call.id.clone().attend(replying).await
     }
 }
 
@@ -46,7 +43,10 @@ fn thrown(error: Error<Exception>) -> Exception {
     match error {
         Error::Refused(refusal) => refusal.value,
         // The one class that every client, with one address or several, answers by trying again.
-        Error::Unavailable(cause) | Error::Unsupported(cause) => Exception::new(Exception::STANDBY, cause.value),
+        Error::Unavailable(cause) | Error::Unsupported(cause) => {
+            tracing::debug!(cause = cause.value, "gave a retriable error");
+            Exception::new(Exception::STANDBY, cause.value)
+        }
     }
 }
 
@@ -55,7 +55,23 @@ impl Front {
         Ok(Self { door: Door::of(&federation)?, federation })
     }
 
+    async fn reply(&self, method: Option<Method>, call: &Call<'_>) -> (RpcOutcome, Result<Bytes, Refusal>) {
+        let reply = match method {
+            None if call.protocol == HA_PROTOCOL => ha(call.method),
+            None => Err(Refusal::NoSuchMethod),
+            Some(method) => match self.answer(method, call).await {
+                Ok(answer) => Ok(answer.value),
+                Err(Error::Unsupported(_)) => Err(Refusal::NoSuchMethod),
+                Err(error @ Error::Refused(_)) => Err(thrown(error).into()),
+                Err(error @ Error::Unavailable(_)) => return (RpcOutcome::Unavailable, Err(thrown(error).into())),
+            },
+        };
+        (if reply.is_ok() { RpcOutcome::Ok } else { RpcOutcome::Refused }, reply)
+    }
+
     async fn answer(&self, method: Method, call: &Call<'_>) -> RpcResult {
+        // An RM refuses a broken request even where it reads nothing from it.
+        proto::Fields::read(&call.request)?;
         let (scope, caller, request) = (self.federation.scope(), call.caller, &call.request);
         let merged = |merge: fn(&[Bytes]) -> _| scope.ask_all(caller, method, request, merge);
         let at_home = |id| scope.ask_home(caller, id, method, request);

@@ -20,7 +20,7 @@ mod tokens;
 mod writer;
 
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -30,6 +30,7 @@ pub use self::home::{Attempt, Basis, Ending, Home, Key};
 pub use self::homes::{Claim, Standing};
 pub use self::intents::Intents;
 use self::sql::Database;
+use crate::telemetry::{self, StoreUse};
 
 /// The longest that anyone waits for the store.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -87,20 +88,26 @@ impl Store {
         self.link.outage.lock().clone()
     }
 
+    pub fn queued_writes(&self) -> usize {
+        self.writes.max_capacity() - self.writes.capacity()
+    }
+
     pub async fn close(&self) {
         let _ = tokio::time::timeout(PATIENCE, self.link.database.close()).await;
     }
 
     async fn read(&self, statement: sql::Statement) -> Result<Vec<sql::Row>, Error> {
-        self.link.watch(self.link.database.read(statement)).await
+        self.link.watch(StoreUse::Read, self.link.database.read(statement)).await
     }
 }
 
 impl Link {
     /// Bounds the wait for `work`, and notes how it went.
-    async fn watch<T>(&self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    async fn watch<T>(&self, kind: StoreUse, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let silence = |_| Err(Error::Unavailable(format!("it gave no answer within {PATIENCE:?}")));
+        let started = Instant::now();
         let result = tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(silence);
+        telemetry::store_used(kind, started.elapsed(), &result);
         let before = std::mem::replace(&mut *self.outage.lock(), result.as_ref().err().cloned());
         match (before, &result) {
             (None, Err(error)) => tracing::error!("{error}"),

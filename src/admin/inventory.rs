@@ -1,69 +1,99 @@
-//! What an RM tells only over RPC, as JSON.
+//! Queues by member and by user, and what an RM tells only over RPC.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use axum::Router;
+use axum::Extension;
 use axum::extract::Path;
-use axum::response::Response;
-use axum::routing::get;
 use bytes::Bytes;
 use http::StatusCode;
-use serde_json::{Map, Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{Call, respond};
-use crate::federation::{Answer, Error, Federation};
+use super::{Api, Call, Gathered};
+use crate::federation::{Origin, RpcResult};
+use crate::merge::rest::scheduler::QueueUsage;
 use crate::merge::rpc;
-use crate::model::Exception;
+use crate::model::{Exception, Resource};
 use crate::wire::proto::Malformed;
 use crate::wire::rest::Reply;
 
-pub fn router() -> Router<Arc<Federation>> {
-    Router::new()
-        .route("/heddle/v1/queue-acls", get(queue_acls))
-        .route("/heddle/v1/resource-types", get(resource_types))
-        .route("/heddle/v1/resource-profiles", get(resource_profiles))
-        .route("/heddle/v1/resource-profiles/{name}", get(resource_profile))
+pub fn routes(api: Api) -> Api {
+    api.get("/heddle/v1/queues", "The merged queue tree, with its use by member and by user", queues)
+        .get("/heddle/v1/queue-acls", "The caller's rights in each queue", queue_acls)
+        .get("/heddle/v1/resource-types", "The members' resource types", resource_types)
+        .get("/heddle/v1/resource-profiles", "The members' resource profiles, merged by name", resource_profiles)
+        .get("/heddle/v1/resource-profiles/{name}", "One resource profile", resource_profile)
 }
 
-async fn queue_acls(call: Call) -> Response {
-    render(call.scope().queue_acls(&call.caller).await, |reply| {
-        let queues = rpc::read_queue_acls(reply)?.into_iter().map(|(name, acls)| json!({ "name": name, "acls": acls }));
-        Ok(json!({ "queues": Value::from_iter(queues) }))
-    })
+#[derive(Serialize, JsonSchema)]
+struct QueueTree {
+    root: QueueUsage,
 }
 
-async fn resource_types(call: Call) -> Response {
-    render(call.scope().resource_types(&call.caller).await, |reply| {
-        let types =
-            rpc::read_resource_types(reply)?.into_iter().map(|(name, units)| json!({ "name": name, "units": units }));
-        Ok(json!({ "types": Value::from_iter(types) }))
-    })
+#[derive(Serialize, JsonSchema)]
+struct QueueAcls {
+    queues: Vec<QueueAcl>,
 }
 
-async fn resource_profiles(call: Call) -> Response {
-    render(call.scope().resource_profiles(&call.caller).await, |reply| {
-        let profiles = rpc::read_profiles(reply)?.into_iter().map(|(name, size)| (name, json!(size)));
-        Ok(json!({ "profiles": Map::from_iter(profiles) }))
-    })
+#[derive(Serialize, JsonSchema)]
+struct QueueAcl {
+    name: String,
+    /// `SUBMIT_APPLICATIONS`, `ADMINISTER_QUEUE`, both or none.
+    acls: Vec<&'static str>,
 }
 
-async fn resource_profile(Path(name): Path<String>, call: Call) -> Response {
-    render(call.scope().resource_profile(&call.caller, &name).await, |reply| {
-        Ok(json!({ "profiles": { &name: rpc::read_profile(reply)? } }))
-    })
+#[derive(Serialize, JsonSchema)]
+struct ResourceTypes {
+    types: Vec<ResourceType>,
 }
 
-fn render(
-    merged: Result<Answer<Bytes>, Error<Exception>>,
-    read: impl FnOnce(&Bytes) -> Result<Value, Malformed>,
-) -> Response {
-    match merged {
-        Ok(answer) => respond(answer.map(|reply| match read(&reply) {
-            Ok(document) => Reply::ok(document.to_string()),
-            Err(error) => Reply::unavailable(error.to_string()),
-        })),
-        Err(error) => respond(error.map_refusal(|thrown| refusal(&thrown))),
-    }
+#[derive(Serialize, JsonSchema)]
+struct ResourceType {
+    name: String,
+    units: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ResourceProfiles {
+    profiles: BTreeMap<String, Resource>,
+}
+
+async fn queues(Extension(origin): Extension<Origin>, call: Call) -> Gathered<QueueTree> {
+    let scope = call.scope();
+    let only = scope.confinement_under_kerberos(&origin).await?;
+    Ok(scope.queue_usage(&call.caller).await?.map(|mut root| {
+        if let Some(user) = only {
+            root.confine_to(user);
+        }
+        QueueTree { root }
+    }))
+}
+
+async fn queue_acls(call: Call) -> Gathered<QueueAcls> {
+    let queues = decoded(call.scope().queue_acls(&call.caller).await, rpc::read_queue_acls)?;
+    Ok(queues.map(|all| QueueAcls { queues: all.into_iter().map(|(name, acls)| QueueAcl { name, acls }).collect() }))
+}
+
+async fn resource_types(call: Call) -> Gathered<ResourceTypes> {
+    let types = decoded(call.scope().resource_types(&call.caller).await, rpc::read_resource_types)?;
+    let named = |(name, units)| ResourceType { name, units };
+    Ok(types.map(|all| ResourceTypes { types: all.into_iter().map(named).collect() }))
+}
+
+async fn resource_profiles(call: Call) -> Gathered<ResourceProfiles> {
+    let profiles = decoded(call.scope().resource_profiles(&call.caller).await, rpc::read_profiles)?;
+    Ok(profiles.map(|all| ResourceProfiles { profiles: all.into_iter().collect() }))
+}
+
+async fn resource_profile(Path(name): Path<String>, call: Call) -> Gathered<ResourceProfiles> {
+    let profile = decoded(call.scope().resource_profile(&call.caller, &name).await, rpc::read_profile)?;
+    Ok(profile.map(|size| ResourceProfiles { profiles: [(name, size)].into() }))
+}
+
+fn decoded<T>(merged: RpcResult, read: fn(&Bytes) -> Result<T, Malformed>) -> Gathered<T> {
+    let answer = merged.map_err(|error| error.map_refusal(|thrown| refusal(&thrown)))?;
+    let value = read(&answer.value).map_err(|error| Reply::unavailable(error.to_string()))?;
+    Ok(answer.map(|_| value))
 }
 
 fn refusal(thrown: &Exception) -> Reply {

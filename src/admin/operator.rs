@@ -1,49 +1,74 @@
-//! The routes with which operators drain, disable, resume and forget members.
+//! The members, and the routes with which operators drain, disable, resume and forget them.
 
 use std::sync::Arc;
 
 use axum::extract::{Path, State};
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
-use serde::Deserialize;
-use serde_json::json;
+use axum::{Extension, Json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Answered, Operator, Parameters};
-use crate::federation::{Federation, Order, Origin};
-use crate::wire::rest::Reply;
+use super::{Answered, Api, Operator, Parameters};
+use crate::federation::{ClusterStatus, Federation, Occupancy, Order, Origin};
 
-pub fn router() -> Router<Arc<Federation>> {
-    Router::new()
-        .route("/heddle/v1/clusters/{name}/occupancy", get(occupancy))
-        .route("/heddle/v1/clusters/{name}/{order}", post(operate))
+pub fn routes(api: Api) -> Api {
+    let order = |order| move |federation, origin, name| operate(federation, origin, name, order);
+    api.get("/heddle/v1/clusters", "Each member's health, and what operators want of it", clusters)
+        .get("/heddle/v1/clusters/{name}/occupancy", "What keeps a member from being empty", occupancy)
+        .post("/heddle/v1/clusters/{name}/drain", "Give a member no new jobs", order(Order::Drain))
+        .post("/heddle/v1/clusters/{name}/disable", "Ask a member nothing, and let it fail no answer", disable)
+        .post("/heddle/v1/clusters/{name}/resume", "Undo a drain or a disable", order(Order::Resume))
+        .post("/heddle/v1/clusters/{name}/forget", "Retire a member and the records of its jobs", order(Order::Forget))
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, JsonSchema)]
+struct Clusters {
+    clusters: Vec<ClusterStatus>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Insistence {
+    /// Even if it may have live jobs, whose clients are then cut off.
     #[serde(default)]
     force: bool,
 }
 
-async fn occupancy(Operator(federation): Operator, Path(name): Path<String>) -> Answered {
-    Ok(Json(json!(federation.scope().occupancy(&name).await?)))
+/// What came of an order.
+#[derive(Serialize, JsonSchema)]
+struct Done {
+    message: String,
+}
+
+async fn clusters(
+    State(federation): State<Arc<Federation>>,
+    Extension(origin): Extension<Origin>,
+) -> Answered<Clusters> {
+    if federation.config().kerberos.is_some() {
+        federation.scope().admit_operator(&origin).await?;
+    }
+    Ok(Json(Clusters { clusters: federation.clusters() }))
+}
+
+async fn occupancy(Operator(federation): Operator, Path(name): Path<String>) -> Answered<Occupancy> {
+    Ok(Json(federation.scope().occupancy(&name).await?))
+}
+
+async fn disable(
+    federation: State<Arc<Federation>>,
+    origin: Extension<Origin>,
+    name: Path<String>,
+    Parameters(Insistence { force }): Parameters<Insistence>,
+) -> Answered<Done> {
+    operate(federation, origin, name, if force { Order::ForceDisable } else { Order::Disable }).await
 }
 
 /// It takes no [`Operator`], so that a stranger's attempt is audited too.
 async fn operate(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
-    Path((name, order)): Path<(String, String)>,
-    Parameters(Insistence { force }): Parameters<Insistence>,
-) -> Answered {
-    let order = match order.as_str() {
-        "drain" => Order::Drain,
-        "disable" if force => Order::ForceDisable,
-        "disable" => Order::Disable,
-        "resume" => Order::Resume,
-        "forget" => Order::Forget,
-        _ => return Err(Reply::not_found("a cluster takes the orders drain, disable, resume and forget").into()),
-    };
+    Path(name): Path<String>,
+    order: Order,
+) -> Answered<Done> {
     let owned = federation.clone();
     let message = federation.detach(async move { owned.scope().operate(&origin, &name, order).await }).await?;
-    Ok(Json(json!({ "message": message })))
+    Ok(Json(Done { message }))
 }

@@ -6,25 +6,31 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::address::host_and_port;
 use super::routes::{self, RouteSection, RoutingSection, Weight};
+use super::sections::OneOrMany;
 use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection};
 use super::{
-    ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Operators, Probe,
-    Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, hadoop, sections,
+    ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Metrics,
+    Operators, Probe, Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, hadoop, sections,
 };
 use crate::model::MemberName;
 use crate::routing::Routes;
 use crate::security::ProxyUsers;
 use crate::wire::text;
 
-#[derive(Default, Deserialize)]
+/// The settings of `heddle serve`.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+#[schemars(title = "heddle.toml")]
+pub(super) struct File {
     listen: Listen,
+    /// The members, by name. Merged lists keep their order.
+    #[schemars(with = "BTreeMap<MemberName, Cluster>")]
     clusters: BTreeMap<Spanned<MemberName>, Cluster>,
     http: Http,
     reads: Reads,
@@ -32,36 +38,54 @@ struct File {
     masters: Masters,
     probe: Probe,
     limits: Limits,
+    metrics: Metrics,
     routing: RoutingSection,
+    /// The first that matches a job decides where it goes.
+    #[schemars(with = "Vec<RouteSection>")]
     routes: Vec<Spanned<RouteSection>>,
+    /// The users of each group. They add to the operating system's.
     groups: Groups,
     store: Store,
     operators: Operators,
     shutdown: Shutdown,
     tokens: Tokens,
+    /// With this section, every caller must authenticate.
+    #[schemars(with = "Option<KerberosSection>")]
     kerberos: Option<Spanned<KerberosSection>>,
     proxy_users: Option<ProxyUsers>,
+    #[schemars(with = "Option<TlsSection>")]
     tls: Option<Spanned<TlsSection>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Cluster {
+    /// The web address of each ResourceManager of an HA set, or of the only one.
     resource_managers: Vec<WebAddress>,
+    /// Instead: a Hadoop config folder, or its `yarn-site.xml`.
     hadoop_conf: Option<PathBuf>,
+    /// `HOST:PORT` of each one's client port, in the same order.
+    #[schemars(with = "Option<Vec<String>>")]
     rpc: Option<Spanned<Vec<String>>>,
+    /// The same for the port of application masters.
+    #[schemars(with = "Option<Vec<String>>")]
     scheduler: Option<Spanned<Vec<String>>>,
     connect_timeout: Option<Wait>,
     answer_timeout: Option<Wait>,
     calls_in_flight: Option<NonZero<u16>>,
     weight: Weight,
+    /// Whether its scheduler may put a job in another queue than the one asked for.
     maps_queues: bool,
     /// Whether to ask for compressed answers. It pays behind a slow link.
     gzip: bool,
     authentication: Option<Authentication>,
+    /// Of its ResourceManagers. It may hold `_HOST`.
     principal: Option<String>,
+    #[schemars(with = "Option<OneOrMany>")]
     rpc_protection: Option<Protections>,
+    /// Vouches that its ResourceManagers honour `doAs`, where they cannot be asked.
     assume_do_as: bool,
+    /// The authorities to trust for it, as PEM.
     ca: Option<PathBuf>,
 }
 
@@ -71,7 +95,7 @@ struct Security {
     tls: Tls,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Wait(#[serde(deserialize_with = "sections::wait")] Duration);
 
 /// A config file's text, and where it came from.
@@ -116,7 +140,8 @@ impl Text {
         let mapping_members = mapping.map(|(name, _)| name.get_ref().clone()).collect();
         let store = file.store.beside(&self.path);
         let survey_interval = file.routing.survey_interval;
-        let File { groups, operators, shutdown, tokens, listen, http, reads, merge, masters, limits, .. } = file;
+        let File { groups, operators, shutdown, tokens, listen, http, reads, merge, masters, limits, metrics, .. } =
+            file;
         Ok(Config {
             members,
             listen,
@@ -125,6 +150,7 @@ impl Text {
             merge,
             masters,
             limits,
+            metrics,
             routes,
             survey_interval,
             mapping_members,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -14,10 +15,10 @@ const WEEK: Duration = Duration::from_hours(7 * 24);
 /// The users of each group. They add to the operating system's.
 pub type Groups = BTreeMap<String, Vec<String>>;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Store {
-    /// It may hold a password.
+    /// `sqlite:PATH` or `postgres://…`. It may hold a password.
     pub url: Option<String>,
     /// A home's record stays at least this long, and then until its member has forgotten the job.
     #[serde(deserialize_with = "at_least_a_week")]
@@ -26,14 +27,15 @@ pub struct Store {
     pub keep_audit: Duration,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+/// Who may drain members, and see everyone's records.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Operators {
     pub users: Vec<String>,
     pub groups: Vec<String>,
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Shutdown {
     /// How long the gateway still takes calls after it has said that it is not ready.

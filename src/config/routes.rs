@@ -1,15 +1,14 @@
 //! `[[routes]]` and `[routing]` as they are written, and the checks that turn them into [`Routes`].
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
 use std::ops::Range;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::value::SeqAccessDeserializer;
-use serde::de::{self, Deserializer, SeqAccess, Visitor};
 use toml::Spanned;
 
+use super::sections::OneOrMany;
 use crate::model::MemberName;
 use crate::routing::{Conditions, HashKey, Pattern, Policy, Route, Routes};
 
@@ -17,54 +16,72 @@ use crate::routing::{Conditions, HashKey, Pattern, Policy, Route, Routes};
 pub type Mistake = (Range<usize>, String);
 
 /// For jobs that no route matches, and the defaults of every route.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct RoutingSection {
     policy: Policy,
     hash_by: HashKey,
+    /// Whether a job may ask for a member with the tag `heddle.cluster:NAME`.
     allow_tag: bool,
     /// How often a member's load is read while jobs are being submitted.
     #[serde(deserialize_with = "super::sections::wait")]
     pub survey_interval: Duration,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RouteSection {
+    #[schemars(with = "Option<String>")]
     name: Option<Spanned<String>>,
     #[serde(default)]
     when: When,
+    /// Refuses the job, with this message.
+    #[schemars(with = "Option<String>")]
     reject: Option<Spanned<String>>,
+    /// The members to choose from. The default is all.
+    #[schemars(with = "Option<Vec<String>>")]
     to: Option<Spanned<Vec<Spanned<String>>>>,
+    /// The members to try if none of those can run the job.
+    #[schemars(with = "Vec<String>")]
     #[serde(default)]
     fallback: Vec<Spanned<String>>,
     policy: Option<Policy>,
+    #[schemars(with = "Option<HashKey>")]
     hash_by: Option<Spanned<HashKey>>,
+    /// By member, in place of its own weight.
+    #[schemars(with = "BTreeMap<String, Weight>")]
     #[serde(default)]
     weights: BTreeMap<Spanned<String>, Weight>,
+    /// By member, the queue that the job gets there.
+    #[schemars(with = "BTreeMap<String, String>")]
     #[serde(default)]
     queues: BTreeMap<Spanned<String>, String>,
     allow_tag: Option<bool>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+/// A job must match each key, by any of its globs.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct When {
-    queue: Option<Spanned<Globs>>,
-    user: Option<Spanned<Globs>>,
-    group: Option<Spanned<Globs>>,
-    tag: Option<Spanned<Globs>>,
-    r#type: Option<Spanned<Globs>>,
-    name: Option<Spanned<Globs>>,
-    label: Option<Spanned<Globs>>,
+    #[schemars(with = "Option<OneOrMany>")]
+    queue: Option<Spanned<OneOrMany>>,
+    #[schemars(with = "Option<OneOrMany>")]
+    user: Option<Spanned<OneOrMany>>,
+    #[schemars(with = "Option<OneOrMany>")]
+    group: Option<Spanned<OneOrMany>>,
+    #[schemars(with = "Option<OneOrMany>")]
+    tag: Option<Spanned<OneOrMany>>,
+    #[schemars(with = "Option<OneOrMany>")]
+    r#type: Option<Spanned<OneOrMany>>,
+    #[schemars(with = "Option<OneOrMany>")]
+    name: Option<Spanned<OneOrMany>>,
+    #[schemars(with = "Option<OneOrMany>")]
+    label: Option<Spanned<OneOrMany>>,
 }
 
-/// One glob or a list.
-#[derive(Debug)]
-struct Globs(Vec<String>);
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "f64")]
+#[schemars(with = "f64", extend("minimum" = 0, "maximum" = Weight::MOST))]
 pub struct Weight(pub f64);
 
 pub fn check(
@@ -154,9 +171,9 @@ impl When {
     }
 
     fn compile(&self) -> Result<Conditions, Mistake> {
-        let pattern = |globs: &Option<Spanned<Globs>>, build: fn(&[String]) -> Result<Pattern, globset::Error>| {
+        let pattern = |globs: &Option<Spanned<OneOrMany>>, build: fn(&[String]) -> Result<Pattern, globset::Error>| {
             let Some(globs) = globs else { return Ok(None) };
-            match globs.get_ref().0.as_slice() {
+            match globs.get_ref().as_slice() {
                 [] => Err((globs.span(), "has an empty list, which no job can match".to_owned())),
                 texts => build(texts).map(Some).map_err(|error| (globs.span(), format!("has a bad pattern: {error}"))),
             }
@@ -173,35 +190,15 @@ impl When {
     }
 }
 
-impl<'de> Deserialize<'de> for Globs {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct OneOrMany;
-
-        impl<'de> Visitor<'de> for OneOrMany {
-            type Value = Vec<String>;
-
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("a pattern or a list of patterns")
-            }
-
-            fn visit_str<E: de::Error>(self, text: &str) -> Result<Vec<String>, E> {
-                Ok(vec![text.to_owned()])
-            }
-
-            fn visit_seq<A: SeqAccess<'de>>(self, items: A) -> Result<Vec<String>, A::Error> {
-                Vec::deserialize(SeqAccessDeserializer::new(items))
-            }
-        }
-
-        deserializer.deserialize_any(OneOrMany).map(Self)
-    }
-}
-
 impl Default for RoutingSection {
     fn default() -> Self {
         let (policy, hash_by, allow_tag) = Default::default();
         Self { policy, hash_by, allow_tag, survey_interval: Duration::from_secs(5) }
     }
+}
+
+impl Weight {
+    const MOST: f64 = 1e6;
 }
 
 impl Default for Weight {
@@ -214,6 +211,10 @@ impl TryFrom<f64> for Weight {
     type Error = &'static str;
 
     fn try_from(weight: f64) -> Result<Self, Self::Error> {
-        if (0.0..=1e6).contains(&weight) { Ok(Self(weight)) } else { Err("a weight is a number from 0 to 1000000") }
+        if (0.0..=Self::MOST).contains(&weight) {
+            Ok(Self(weight))
+        } else {
+            Err("a weight is a number from 0 to 1000000")
+        }
     }
 }

@@ -1,21 +1,26 @@
 //! The sections of the config file that need no more than their types to be valid.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZero;
 use std::time::Duration;
 
+use ipnet::IpNet;
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
 use crate::model::Caller;
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Listen {
+    /// `IP:PORT`, or a port on loopback.
     #[serde(deserialize_with = "socket_address")]
     pub http: SocketAddr,
+    /// For Hadoop's clients. The default is port 8032, beside HTTP.
     #[serde(deserialize_with = "some_socket_address")]
     pub rpc: Option<SocketAddr>,
+    /// For application masters. The default is port 8030, beside HTTP.
     #[serde(deserialize_with = "some_socket_address")]
     pub scheduler: Option<SocketAddr>,
 }
@@ -26,7 +31,7 @@ impl Default for Listen {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Http {
     /// The web origins whose pages may call the gateway.
@@ -45,7 +50,7 @@ impl Default for Http {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Reads {
     /// Whether totals and inventories may leave a member out.
@@ -63,15 +68,16 @@ impl Default for Reads {
     }
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Merge {
+    /// Whether to list unmanaged parts whose application is on no member.
     pub partial_reports: bool,
     pub profiles: Profiles,
 }
 
 /// How resource profiles of one name are merged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Profiles {
     #[default]
@@ -80,7 +86,7 @@ pub enum Profiles {
 }
 
 /// The health check of each RM.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Probe {
     #[serde(deserialize_with = "wait")]
@@ -101,7 +107,7 @@ impl Default for Probe {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     #[serde(deserialize_with = "wait")]
@@ -141,6 +147,22 @@ impl Limits {
     }
 }
 
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "write a string, or a list of them")]
+pub(super) enum OneOrMany {
+    One(String),
+    Many(Vec<String>),
+}
+
+impl OneOrMany {
+    pub fn as_slice(&self) -> &[String] {
+        match self {
+            Self::One(text) => std::slice::from_ref(text),
+            Self::Many(texts) => texts,
+        }
+    }
+}
+
 pub(super) fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
     const WAY_OUT: &str = r#"write a duration of up to a year, with its unit and in quotes, such as "500ms" or "10s""#;
     let text = String::deserialize(input).map_err(|_| D::Error::custom(WAY_OUT))?;
@@ -176,4 +198,12 @@ fn origin<E: serde::de::Error>(text: &str) -> Result<String, E> {
         Ok(origin) if origin.is_tuple() => Ok(origin.ascii_serialization()),
         _ => Err(E::custom(format!(r#"{text:?} is no web origin: write one such as "https://hue.example.com""#))),
     }
+}
+
+pub(super) fn networks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<IpNet>, D::Error> {
+    let network = |text: &String| {
+        let network = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+        network.map_err(|_| D::Error::custom(format!(r#"{text:?} is no network: write one such as "10.1.0.0/16""#)))
+    };
+    Vec::<String>::deserialize(input)?.iter().map(network).collect()
 }

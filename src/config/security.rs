@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use super::sections::OneOrMany;
 use crate::security::tls::{ClientFiles, Identity, ServerFiles};
 use crate::security::{NameRules, Protection, ProxyUsers};
 
@@ -51,24 +53,32 @@ pub struct Tls {
     pub client: ClientFiles,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct KerberosSection {
     keytab: PathBuf,
+    /// Who the gateway is to its members.
     principal: OwnPrincipal,
+    /// The keys for callers' tickets, if they are not in `keytab`.
     accept_keytab: Option<PathBuf>,
     http_principal: Option<OwnPrincipal>,
     rpc_principal: Option<OwnPrincipal>,
+    /// Any of `authentication`, `integrity` and `privacy`.
+    #[schemars(with = "Option<OneOrMany>")]
     rpc_protection: Option<Protections>,
+    /// The rules of `hadoop.security.auth_to_local`.
     auth_to_local: Option<String>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct TlsSection {
+    /// With this and `key`, both PEM, the HTTP port speaks only TLS.
     certificate: Option<PathBuf>,
     key: Option<PathBuf>,
+    /// Clients must show a certificate of these authorities.
     client_ca: Option<PathBuf>,
+    /// The authorities to trust for members. The default is the system's.
     ca: Option<PathBuf>,
 }
 
@@ -80,7 +90,7 @@ pub(super) struct MemberSecurity {
     pub rpc_protection: Option<Protections>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Authentication {
     Simple,
@@ -91,7 +101,7 @@ pub(super) enum Authentication {
 #[derive(Clone)]
 pub(super) struct Protections(Vec<Protection>);
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 struct OwnPrincipal(String);
 
@@ -167,17 +177,7 @@ impl Protections {
 
 impl<'de> Deserialize<'de> for Protections {
     fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(untagged, expecting = "write a protection level, or a list of them")]
-        enum Written {
-            Text(String),
-            List(Vec<String>),
-        }
-        let text = match Written::deserialize(input)? {
-            Written::Text(text) => text,
-            Written::List(levels) => levels.join(","),
-        };
-        Self::parse(&text).map_err(D::Error::custom)
+        Self::parse(&OneOrMany::deserialize(input)?.as_slice().join(",")).map_err(D::Error::custom)
     }
 }
 

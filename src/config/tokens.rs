@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::sections::wait;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tokens {
     #[serde(deserialize_with = "wait")]
@@ -18,7 +19,7 @@ pub struct Tokens {
 }
 
 /// Whose jobs get a token of their home's RM beside the gateway's.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum HomeToken {
     /// Of callers with a ticket. For a caller with a token, it would outlast that token.

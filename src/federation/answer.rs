@@ -163,7 +163,10 @@ impl From<Error<Reply>> for Answer<Reply> {
     fn from(error: Error<Reply>) -> Self {
         match error {
             Error::Refused(refusal) => refusal,
-            Error::Unavailable(cause) => cause.map(Reply::unavailable),
+            Error::Unavailable(cause) => {
+                tracing::debug!(cause = cause.value, "gave a retriable error");
+                cause.map(Reply::unavailable)
+            }
             Error::Unsupported(cause) => cause.map(Reply::not_found),
         }
     }

@@ -15,6 +15,7 @@ use crate::member::{Member, Write};
 use crate::merge::join::Role;
 use crate::model::{ApplicationId, Caller, MemberName, Outcome, ReservationId};
 use crate::store::Standing;
+use crate::telemetry::in_request;
 use crate::wire::rest::{Format, Request};
 
 /// How long a kill's answer waits for the unmanaged parts. They are still ended after that, behind the client's back.
@@ -37,8 +38,8 @@ impl Scope<'_> {
         };
         if let (Action::Kill, None, Ok(Answer { home: Some(home), .. })) = (action, &self.named, &result) {
             let (federation, caller, home) = (self.federation.clone(), origin.caller.clone(), home.clone());
-            let ending = self.federation.tasks.spawn(async move { federation.end_parts(&caller, id, &home).await });
-            _ = tokio::time::timeout(PARTS, ending).await;
+            let ending = in_request(async move { federation.end_parts(&caller, id, &home).await });
+            _ = tokio::time::timeout(PARTS, self.federation.tasks.spawn(ending)).await;
         }
         self.federation.audited(origin, action, id, result).await
     }

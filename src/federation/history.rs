@@ -1,5 +1,6 @@
 //! The recorded placements, and what other routes would have made of them.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Error, Scope};
@@ -12,7 +13,7 @@ const PAGE: u32 = 1000;
 /// A replay counts every change, but lists only so many.
 const LISTED: usize = 1000;
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct PlacementRecord {
     pub id: String,
     /// None once it was forgotten.
@@ -23,7 +24,7 @@ pub struct PlacementRecord {
     pub placement: Option<Placement>,
 }
 
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct Replay {
     pub replayed: usize,
     pub changed: usize,
@@ -31,7 +32,7 @@ pub struct Replay {
     pub changes: Vec<ChangedJob>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ChangedJob {
     id: String,
     user: String,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use http::StatusCode;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audit::{Action, Origin};
@@ -12,7 +13,7 @@ use crate::model::{Exception, Intent, MemberName, Outcome};
 use crate::wire::rest::{Reply, Request, Shape};
 
 /// What keeps a member from being empty.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct Occupancy {
     /// Applications that have not ended. None if the member does not say.
     pub live: Option<i64>,

@@ -11,6 +11,7 @@ use crate::member::Member;
 use crate::model::{Caller, Exception, Failure, Intent, MemberName};
 use crate::routing::{self, Decision, Job, Outcome, Placement, Scheduler};
 use crate::store::Standing;
+use crate::telemetry::{self, Placed};
 
 /// The members that one submit has failed to reach.
 pub(super) type Misses = BTreeMap<MemberName, Failure>;
@@ -62,7 +63,14 @@ impl Scope<'_> {
         job: &Job,
         misses: &Misses,
     ) -> Result<Decision, Error<R>> {
-        self.decide(caller, job, misses, Survey::count_pick).await
+        let decision = self.decide(caller, job, misses, Survey::count_pick).await?;
+        let result = match &decision.outcome {
+            Outcome::Placed { cluster, .. } => Placed::On(cluster),
+            Outcome::Wait { .. } => Placed::Wait,
+            Outcome::Refused { .. } => Placed::Refused,
+        };
+        telemetry::placed(decision.route.as_deref(), result);
+        Ok(decision)
     }
 
     pub(super) fn survey(&self, member: &Member) -> &Survey {

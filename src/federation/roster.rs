@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -57,6 +58,7 @@ impl Federation {
     /// Puts all of a new config in force, or none of it. A config that did not load is recorded as refused too.
     pub async fn reload(&self, loaded: Result<Config, String>) -> Result<(), String> {
         let result = self.replace_roster(loaded).await;
+        self.reload_refused.store(result.is_err(), Relaxed);
         let origin = Origin { caller: Caller::named("SIGHUP"), peer: Ipv4Addr::LOCALHOST.into() };
         let recorded =
             result.clone().map(Answer::local).map_err(|why| Error::<Exception>::thrown(Exception::YARN, why));

@@ -1,5 +1,8 @@
 //! The members as the gateway sees them. None of this asks a member, so it is quick whatever their state.
 
+use std::sync::atomic::Ordering::Relaxed;
+
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Federation;
@@ -10,7 +13,7 @@ use crate::wire::rest::Shape;
 
 pub(super) const INFO: Shape = Shape::Wrapped("clusterInfo");
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ClusterStatus {
     pub name: MemberName,
     pub health: Health,
@@ -26,7 +29,7 @@ pub struct ClusterStatus {
     pub resource_managers: Vec<ResourceManagerStatus>,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, JsonSchema)]
 pub struct ResourceManagerStatus {
     pub url: String,
     pub rpc: Option<String>,
@@ -35,7 +38,23 @@ pub struct ResourceManagerStatus {
     pub error: Option<String>,
 }
 
+/// Of the gateway itself.
+pub struct Condition {
+    pub store_works: bool,
+    pub queued_writes: usize,
+    /// The config on disk is not the one in force.
+    pub reload_refused: bool,
+}
+
 impl Federation {
+    pub fn condition(&self) -> Condition {
+        Condition {
+            store_works: self.store.outage().is_none(),
+            queued_writes: self.store.queued_writes(),
+            reload_refused: self.reload_refused.load(Relaxed),
+        }
+    }
+
     pub fn clusters(&self) -> Vec<ClusterStatus> {
         self.roster.load().members.iter().map(|member| ClusterStatus::of(member)).collect()
     }

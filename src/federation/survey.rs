@@ -1,4 +1,4 @@
-//! What placement knows of one member. It is fetched when a submit needs it, so an idle gateway costs an RM nothing.
+//! What is known of one member's load. It is fetched only when a submit or a scrape needs it.
 
 mod polled;
 mod read;
@@ -15,7 +15,7 @@ pub use read::resource;
 use tokio::time::Instant;
 
 use self::polled::Polled;
-use super::Largest;
+use super::{Census, Largest};
 use crate::config::Config;
 use crate::member::{Member, Write};
 use crate::merge::rpc::read_queue_acls;
@@ -31,6 +31,7 @@ const CALLERS_REMEMBERED: u64 = 1000;
 
 pub struct Survey {
     member: Arc<Member>,
+    pub census: Polled<Census>,
     queues: Polled<Queues>,
     stock: Polled<Stock>,
     rights: moka::sync::Cache<Caller, Polled<Rights>>,
@@ -47,8 +48,8 @@ struct Stock {
 
 impl Survey {
     pub fn new(member: Arc<Member>) -> Self {
-        let rights = moka::sync::Cache::new(CALLERS_REMEMBERED);
-        Self { member, queues: Polled::default(), stock: Polled::default(), rights, picks: Arc::default() }
+        let (census, queues, stock, picks) = Default::default();
+        Self { member, census, queues, stock, rights: moka::sync::Cache::new(CALLERS_REMEMBERED), picks }
     }
 
     pub fn queues(&self) -> Arc<Queues> {

@@ -20,6 +20,7 @@ use super::handshake;
 use super::refusal::{Fatal, Refusal};
 use crate::model::{Caller, Exception};
 use crate::security::sasl::Agreed;
+use crate::telemetry::RequestId;
 use crate::wire::proto::ipc::{Invocation, RequestHeader};
 
 /// Smaller frames are bounded well enough by their number, and never wait for memory.
@@ -41,6 +42,7 @@ pub trait Service: Send + Sync + 'static {
 }
 
 pub struct Call<'a> {
+    pub id: RequestId,
     pub caller: &'a Caller,
     pub peer: SocketAddr,
     pub protocol: &'a str,
@@ -242,7 +244,8 @@ impl<S: Service> Server<S> {
                 let Invocation { protocol, method, version } = &invocation;
                 let result = match request {
                     Ok(request) => {
-                        server.run(*version, Call { caller: &caller, peer, protocol, method, request }).await
+                        let id = RequestId::of_call(header.client_id(), header.call_id());
+                        server.run(*version, Call { id, caller: &caller, peer, protocol, method, request }).await
                     }
                     Err(malformed) => Err(malformed.into()),
                 };

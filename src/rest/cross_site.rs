@@ -11,6 +11,7 @@ use percent_encoding::percent_decode_str;
 use tower::{Layer, ServiceExt};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
+use super::observe::REQUEST_ID;
 use crate::federation::Federation;
 use crate::wire::rest::{Format, Reply};
 
@@ -25,6 +26,7 @@ pub fn cors(federation: Arc<Federation>) -> CorsLayer {
         .expose_headers([
             HeaderName::from_static("heddle-cluster"),
             HeaderName::from_static("heddle-missing"),
+            REQUEST_ID,
             RETRY_AFTER,
         ])
 }

@@ -15,10 +15,12 @@ use http::header::{SET_COOKIE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 
 use self::cookie::Cookies;
+use crate::config::Metrics;
 use crate::federation::{Answer, Error, Federation, Origin};
 use crate::model::{Caller, Exception};
 use crate::security::kerberos::{self, Acceptor};
 use crate::security::token::Token;
+use crate::telemetry;
 use crate::wire::rest::{Format, Query, Reply};
 
 const LONGEST_NAME: usize = 256;
@@ -113,7 +115,8 @@ pub async fn identify(
     mut request: Request,
     next: Next,
 ) -> Response {
-    if OPEN_ROUTES.contains(&request.uri().path()) {
+    let path = request.uri().path();
+    if OPEN_ROUTES.contains(&path) || (path == Metrics::ROUTE && gate.federation.config().metrics.admits(peer.ip())) {
         return next.run(request).await;
     }
     let mut visit = Visit {
@@ -130,6 +133,7 @@ pub async fn identify(
     let mut owed = visit.owed;
     let mut response = match caller {
         Ok(caller) => {
+            telemetry::name_user(caller.user());
             request.extensions_mut().insert(Origin { caller: caller.clone(), peer: peer.ip() });
             request.extensions_mut().insert(caller);
             next.run(request).await

@@ -19,6 +19,7 @@ use tokio::time::{Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
+use super::observe;
 use crate::security::tls::{Acceptor, Renewing};
 
 /// How long a client may take to send a request's head, stay idle, or leave its answer unread. An RM allows as much.
@@ -57,7 +58,8 @@ pub async fn serve(
         let router = router.clone();
         let service = service_fn(move |mut request: http::Request<_>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            router.clone().oneshot(request)
+            let router = router.clone();
+            observe::respond(request, peer, |request| router.oneshot(request))
         });
         let (http, watcher, stream) = (http.clone(), shutdown.watcher(), Impatient { stream, stalled: None });
         let acceptor = tls.as_ref().map(|tls| Acceptor::clone(&tls.current()));

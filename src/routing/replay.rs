@@ -1,5 +1,6 @@
 //! What other rules would have made of a recorded placement.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::decision::Status;
@@ -8,7 +9,7 @@ use super::{Outcome, Placement, Policy, Routes};
 use crate::model::MemberName;
 
 /// Where the job was, and what it would get instead.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     pub was: String,
     pub would: String,

@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use ipnet::IpNet;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::model::Exception;
@@ -13,14 +14,16 @@ const ANY: &str = "*";
 const LOOKUP_TIME: Duration = Duration::from_secs(2);
 
 /// The rule of each proxy, by its short name.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct ProxyUsers(BTreeMap<String, Rule>);
 
 /// The proxy must call from one of the hosts, for one of the users or a member of one of the groups.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Rule {
+    /// Addresses, networks, names or `*`.
+    #[schemars(with = "Vec<String>")]
     hosts: Vec<Host>,
     #[serde(default)]
     users: Vec<String>,

@@ -1,5 +1,6 @@
 //! Who did what.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::sql::{Row, Statement, Value};
@@ -10,7 +11,7 @@ const COLUMNS: &str = "sequence, happened_at, actor, proxy, peer, action, subjec
 /// Longer texts are cut.
 const KEPT_CHARS: usize = 1024;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct AuditRecord {
     /// The store sets this and `time`. It rises without gaps, in the order of commits.
     pub sequence: i64,
@@ -26,7 +27,7 @@ pub struct AuditRecord {
     pub detail: String,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 pub struct AuditFilter {
     pub user: Option<String>,
     pub action: Option<String>,

@@ -4,6 +4,7 @@ use super::ledger::Ledger;
 use super::sql::{Row, Statement};
 use super::{Error, Store};
 use crate::model::{Intent, MemberName};
+use crate::telemetry::StoreUse;
 
 /// The members that are not active.
 pub type Intents = BTreeMap<MemberName, Intent>;
@@ -34,7 +35,7 @@ impl Store {
             let rows = transaction.run(statement).await?;
             transaction.commit().await.map(|()| rows)
         };
-        self.link.watch(work).await
+        self.link.watch(StoreUse::Write, work).await
     }
 }
 

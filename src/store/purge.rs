@@ -5,6 +5,7 @@ use super::ledger::Ledger;
 use super::sql::Statement;
 use super::{Error, Home, Key, Millis, Store};
 use crate::model::MemberName;
+use crate::telemetry::StoreUse;
 
 const STEP: i64 = 200;
 
@@ -46,7 +47,7 @@ impl Store {
             }
             transaction.commit().await
         };
-        self.link.watch(work).await
+        self.link.watch(StoreUse::Write, work).await
     }
 
     /// Cuts every record loose from `member`, and says how many there were. They stay until they are old, as their ids

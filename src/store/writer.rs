@@ -7,6 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::ledger::Ledger;
 use super::{AuditRecord, Error, Home, Intents, Key, Link, Millis, Store, audit, homes, intents};
+use crate::telemetry::{Limit, StoreUse, overloaded};
 
 const QUEUE: usize = 8192;
 const BATCH: usize = 128;
@@ -44,7 +45,7 @@ impl Store {
             Box::new(move || drop(sender.send(result)))
         });
         let full = |_| Error::Unavailable(format!("{QUEUE} writes are waiting for it"));
-        self.writes.try_send(Write { key, apply }).map_err(full)?;
+        self.writes.try_send(Write { key, apply }).map_err(full).inspect_err(|_| overloaded(Limit::StoreWrites))?;
         receiver.await.map_err(|_| self.outage().unwrap_or_else(|| Error::Unavailable("a write failed".into())))
     }
 }
@@ -56,7 +57,7 @@ pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
         let mut writes = Vec::new();
         while queue.recv_many(&mut writes, BATCH).await > 0 {
             let mut acknowledgements = Vec::new();
-            match link.watch(commit(&link, &mut writes, &mut acknowledgements)).await {
+            match link.watch(StoreUse::Write, commit(&link, &mut writes, &mut acknowledgements)).await {
                 Ok(()) => acknowledgements.into_iter().for_each(|acknowledge| acknowledge()),
                 Err(_) => {
                     // Those behind have waited as long, and would each wait as long again.

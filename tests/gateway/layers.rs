@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 const ROWS: &[&[&str]] = &[
     &["model", "recordings", "work"],
+    &["telemetry"],
     &["wire"],
     &["routing", "capacity"],
     &["security"],

@@ -176,7 +176,7 @@ async fn a_mistake_in_a_route_is_refused_with_its_place() {
             "7:12: route \"ml\" names the cluster \"wset\"; the clusters are a, b",
         ),
         ("when = { queue = \"a[\" }", "6:18: route \"#1\" has a bad pattern"),
-        ("when = { queue = 7 }", "6:18: invalid type: integer `7`, expected a pattern or a list"),
+        ("when = { queue = 7 }", "6:18: write a string, or a list of them"),
         ("when = { qeue = \"a\" }", "6:10: unknown key `qeue`"),
         ("policy = \"best\"", "6:10: unknown variant `best`"),
         ("to = []", "6:6: route \"#1\" has an empty `to`"),

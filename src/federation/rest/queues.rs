@@ -18,6 +18,16 @@ impl Scope<'_> {
         }))
     }
 
+    /// One member's tree, without the further read that would name the users of a Fair Scheduler.
+    pub(in crate::federation) async fn queues_of(&self, member: &Member, caller: &Caller) -> Option<QueueUsage> {
+        let Outcome::Answered(tree) = self.sized_tree(member, &Request::api(caller, &["scheduler"])).await else {
+            return None;
+        };
+        let name = member.name().clone();
+        let read = move || Some(scheduler::queue_usage([(&name, tree.open().ok()?, &Holdings::default())]));
+        tokio::task::spawn_blocking(read).await.ok()?.filter(|root| !root.members.is_empty())
+    }
+
     async fn tree_and_holdings(&self, member: &Member, caller: &Caller) -> Outcome<(SizedTree, Holdings), Reply> {
         let tree = self.sized_tree(member, &Request::api(caller, &["scheduler"])).await;
         let kind = tree.as_ref().read(|tree| tree.open().map(|part| scheduler::Kind::of(&part.document)));

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 
 pub use capacity::USAGES;
 
-pub use self::usage::{Holdings, QueueUsage, queue_usage};
+pub use self::usage::{Amounts, Holdings, QueueUsage, queue_usage};
 use crate::model::Resource;
 use crate::wire::json::Json;
 use crate::wire::rest::resource;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Part, normal, normal_tree};
@@ -10,45 +11,46 @@ use crate::wire::json::Json;
 use crate::wire::rest::resource;
 
 /// A queue with all that is below it.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct QueueUsage {
-    path: String,
+    pub path: String,
     /// `RUNNING` if it is on any member.
-    state: String,
+    pub state: String,
     #[serde(flatten)]
-    total: Load,
-    partitions: BTreeMap<String, Amounts>,
-    members: BTreeMap<MemberName, Load>,
-    users: BTreeMap<String, UserUsage>,
-    queues: Vec<QueueUsage>,
+    pub total: Load,
+    /// The default partition is `""`.
+    pub partitions: BTreeMap<String, Amounts>,
+    pub members: BTreeMap<MemberName, Load>,
+    pub users: BTreeMap<String, UserUsage>,
+    pub queues: Vec<QueueUsage>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-struct Load {
-    applications: i64,
-    containers: i64,
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Load {
+    pub applications: i64,
+    pub containers: i64,
     #[serde(flatten)]
-    amounts: Amounts,
+    pub amounts: Amounts,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
-struct Amounts {
-    used: Resource,
-    pending: Resource,
-    reserved: Resource,
-    min: Resource,
-    max: Resource,
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct Amounts {
+    pub used: Resource,
+    pub pending: Resource,
+    pub reserved: Resource,
+    pub min: Resource,
+    pub max: Resource,
 }
 
 /// No scheduler reports what a user has pending.
-#[derive(Debug, Default, Serialize)]
-struct UserUsage {
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct UserUsage {
     #[serde(flatten)]
     total: Holding,
     members: BTreeMap<MemberName, Holding>,
 }
 
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 struct Holding {
     applications: i64,
     used: Resource,

@@ -1,0 +1,115 @@
+//! Where a job would go.
+
+use std::sync::Arc;
+
+use axum::extract::{FromRequestParts, State};
+use axum::{Extension, Json};
+use http::request::Parts;
+use schemars::JsonSchema;
+
+use super::{Answered, Api, Described, Operation, Problem};
+use crate::federation::{Federation, Origin};
+use crate::model::{Caller, Resource};
+use crate::routing::{Job, Placement};
+use crate::wire::rest::{Query, Reply};
+
+pub fn routes(api: Api) -> Api {
+    api.get("/heddle/v1/routes/explain", "What a submit would do now. Nothing is sent", explain)
+}
+
+/// It is read by hand, as the usual reader of queries knows no repeated parameter.
+#[derive(Default, JsonSchema)]
+#[serde(default)]
+struct Question {
+    queue: Option<String>,
+    /// The job's owner. Only an operator may name another than the caller.
+    user: Option<String>,
+    /// Such as SPARK.
+    r#type: Option<String>,
+    name: Option<String>,
+    tag: Vec<String>,
+    /// A node label.
+    label: Option<String>,
+    /// The master's memory, in MB.
+    memory: Option<i64>,
+    /// The master's cores.
+    vcores: Option<i64>,
+    /// Another resource that the master needs, such as `yarn.io/gpu=1`.
+    resource: Vec<String>,
+    /// A host or rack that the master asks for.
+    near: Vec<String>,
+    /// A reservation's id.
+    reservation: Option<String>,
+}
+
+/// Anyone may ask about a job of their own.
+async fn explain(
+    State(federation): State<Arc<Federation>>,
+    Extension(origin): Extension<Origin>,
+    question: Question,
+) -> Answered<Placement> {
+    let scope = federation.scope();
+    let caller = match question.user.as_deref().filter(|user| *user != origin.caller.user()) {
+        Some(user) => {
+            scope.admit_operator(&origin).await?;
+            if origin.caller.is_authenticated() { origin.caller.acting_for(user) } else { Caller::named(user) }
+        }
+        None => origin.caller,
+    };
+    Ok(Json(scope.explain(&caller, question.into_job()?).await?))
+}
+
+impl Question {
+    fn into_job(self) -> Result<Job, Reply> {
+        let plain = [(Resource::MEMORY, self.memory), (Resource::VCORES, self.vcores)];
+        let plain = plain.into_iter().filter_map(|(name, amount)| Some(Ok((name, amount?))));
+        let others = self.resource.iter().map(|pair| pair.rsplit_once('=').unwrap_or((pair, "")));
+        let others = others.map(|(name, text)| amount(name, text).map(|amount| (name, amount)));
+        let reservation = self.reservation.as_deref().map(str::parse).transpose();
+        Ok(Job {
+            master: plain.chain(others).collect::<Result<_, _>>()?,
+            reservation: reservation.map_err(|error| Reply::bad_request(format!("{error}")))?,
+            queue: self.queue.unwrap_or_default(),
+            name: self.name.unwrap_or_default(),
+            kind: self.r#type.unwrap_or_else(|| "YARN".to_owned()),
+            tags: self.tag,
+            label: self.label,
+            near: self.near,
+            ..Job::default()
+        })
+    }
+}
+
+fn amount(name: &str, text: &str) -> Result<i64, Reply> {
+    text.parse().map_err(|_| Reply::bad_request(format!("the amount of {name} must be a whole number, as in {name}=2")))
+}
+
+impl<S: Sync> FromRequestParts<S> for Question {
+    type Rejection = Problem;
+
+    async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, Problem> {
+        let query = Query::parse(head.uri.query().unwrap_or_default());
+        let text = |name| query.get(name).map(str::to_owned);
+        let all = |name| query.all(name).map(str::to_owned).collect();
+        let number = |name| query.get(name).map(|text| amount(name, text)).transpose();
+        Ok(Self {
+            queue: text("queue"),
+            user: text("user"),
+            r#type: text("type"),
+            name: text("name"),
+            tag: all("tag"),
+            label: text("label"),
+            memory: number("memory")?,
+            vcores: number("vcores")?,
+            resource: all("resource"),
+            near: all("near"),
+            reservation: text("reservation"),
+        })
+    }
+}
+
+impl Described for Question {
+    fn describe(operation: &mut Operation) {
+        operation.query::<Self>();
+    }
+}

@@ -1,0 +1,93 @@
+//! `/metrics`: the instruments, and the state of the gateway and its members at this moment.
+
+mod capacity;
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Extension;
+use axum::extract::{ConnectInfo, State};
+use axum::response::{IntoResponse, Response};
+use http::header::CONTENT_TYPE;
+
+use super::{Api, Described, Operation, Problem};
+use crate::config::Metrics;
+use crate::federation::{ClusterStatus, Condition, Federation, Origin};
+use crate::model::{Health, Intent};
+use crate::telemetry::{self, Sheet};
+use crate::wire::rest::Reply;
+
+const HEALTHS: [(&str, Health); 4] =
+    [("up", Health::Up), ("standby", Health::Standby), ("down", Health::Down), ("unknown", Health::Unknown)];
+const INTENTS: [(&str, Intent); 3] =
+    [("active", Intent::Active), ("draining", Intent::Draining), ("disabled", Intent::Disabled)];
+
+pub fn routes(api: Api) -> Api {
+    api.get(Metrics::ROUTE, "Metrics for Prometheus", scrape)
+}
+
+struct Exposition(String);
+
+/// A scraper from a listed network has no `origin`.
+async fn scrape(
+    State(federation): State<Arc<Federation>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    origin: Option<Extension<Origin>>,
+) -> Result<Exposition, Problem> {
+    let config = federation.config();
+    if config.kerberos.is_some() && !config.metrics.admits(peer.ip()) {
+        let origin = origin.ok_or_else(|| Reply::forbidden("the caller is unknown"))?;
+        federation.scope().admit_operator(&origin).await?;
+    }
+    let censuses = federation.censuses().await;
+    let (clusters, condition) = (federation.clusters(), federation.condition());
+    let readings = move |sheet: &mut Sheet| {
+        write_gateway(sheet, &condition)?;
+        write_members(sheet, &clusters)?;
+        capacity::write(sheet, &censuses, config.metrics.queue_series as usize)
+    };
+    match tokio::task::spawn_blocking(|| telemetry::exposition(readings)).await {
+        Ok(Ok(text)) => Ok(Exposition(text)),
+        _ => Err(Reply::unavailable("the metrics could not be written").into()),
+    }
+}
+
+fn write_gateway(sheet: &mut Sheet, condition: &Condition) -> fmt::Result {
+    let gauges = [
+        ("heddle_store_up", "Whether the last use of the store worked.", f64::from(condition.store_works)),
+        ("heddle_store_queued_writes", "Writes that wait for a transaction.", condition.queued_writes as f64),
+        ("heddle_config_stale", "Whether the last reload was refused.", f64::from(condition.reload_refused)),
+    ];
+    gauges.into_iter().try_for_each(|(name, help, value)| sheet.gauge(name, help, [([], value)]))
+}
+
+fn write_members(sheet: &mut Sheet, clusters: &[ClusterStatus]) -> fmt::Result {
+    let members = || clusters.iter().map(|cluster| (("member", cluster.name.as_str()), cluster));
+    let up = members().map(|(member, it)| ([member], f64::from(it.health == Health::Up)));
+    sheet.gauge("heddle_member_up", "Whether the member has an active ResourceManager.", up)?;
+
+    let intents = members().flat_map(|(member, it)| {
+        INTENTS.map(|(name, intent)| ([member, ("intent", name)], f64::from(it.intent == intent)))
+    });
+    sheet.gauge("heddle_member_intent", "1 for what operators want of the member.", intents)?;
+
+    let rms = members().flat_map(|(member, it)| {
+        let count = |health| it.resource_managers.iter().filter(|rm| rm.health == health).count() as f64;
+        HEALTHS.map(|(name, health)| ([member, ("health", name)], count(health)))
+    });
+    sheet.gauge("heddle_member_resource_managers", "The member's ResourceManagers, by their last probe.", rms)
+}
+
+impl IntoResponse for Exposition {
+    fn into_response(self) -> Response {
+        ([(CONTENT_TYPE, telemetry::CONTENT_TYPE)], self.0).into_response()
+    }
+}
+
+impl Described for Exposition {
+    fn describe(operation: &mut Operation) {
+        operation.note("Under Kerberos, only for operators and for the networks in metrics.scrapers.");
+        operation.text("200", "Prometheus's text format");
+    }
+}

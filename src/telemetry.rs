@@ -1,0 +1,37 @@
+//! What the gateway tells of itself: instruments for Prometheus, and a log in which each line names its request.
+//!
+//! Instruments belong to the process, so any layer may count. A label's value comes from the code or the config, never
+//! from a client, and recording builds no text.
+
+mod exposition;
+mod logs;
+mod overload;
+mod placements;
+mod process;
+mod relay;
+mod request;
+mod requests;
+mod store;
+
+pub use exposition::{CONTENT_TYPE, Sheet, exposition};
+pub use logs::{LogFormat, start_logging};
+pub use overload::{Limit, overloaded};
+pub use placements::{Placed, placed};
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::Histogram;
+pub use relay::{RELAY, Toward};
+pub use request::{RequestId, in_request, name_user};
+pub use requests::{HttpExchange, RouteTemplate, RpcCall, RpcOutcome};
+pub use store::{StoreUse, store_used};
+
+/// In seconds: from a poll that a nearby RM answers to a member's default deadline.
+const BUCKETS: [f64; 12] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0];
+
+/// Labels whose values are constants of the code.
+type Fixed<const N: usize> = [(&'static str, &'static str); N];
+/// Labels with names from the config.
+type Named<const N: usize> = [(&'static str, String); N];
+
+fn durations<Labels: Clone + Eq + std::hash::Hash>() -> Family<Labels, Histogram> {
+    Family::new_with_constructor(|| Histogram::new(BUCKETS))
+}
