@@ -5,6 +5,8 @@ mod client_config;
 mod cluster;
 mod connection;
 mod demo;
+mod health;
+mod import;
 mod plan;
 mod ports;
 mod remote;
@@ -12,6 +14,7 @@ mod route;
 mod serve;
 mod signals;
 mod sim;
+mod store;
 mod table;
 
 use std::io::{self, Write};
@@ -58,6 +61,10 @@ enum Command {
     ClientConfig(client_config::Arguments),
     /// Show what each queue of a capacity-scheduler.xml really gets
     Plan(plan::Arguments),
+    /// Write a config and fill the store from the ZooKeeper of Hadoop's Router
+    Import(import::Arguments),
+    /// Exit with 0 if a gateway is ready for calls
+    Health(health::Arguments),
     /// Print the JSON Schema of the config file, for editors
     ConfigSchema,
     /// Print a shell's script for completing these commands
@@ -70,9 +77,9 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// Runs the command line. Exits with 0, with 1 for a refusal or failure, and with 2 for wrong usage.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // The findings of `check` are its output, and the log would only repeat them.
-    let level = if matches!(cli.command, Command::Check(_)) { "error" } else { "info" };
-    telemetry::start_logging(level, cli.log_format, cli.access_log);
+    // The findings of these commands are their output, and the log would only repeat them.
+    let is_quiet = matches!(cli.command, Command::Check(_) | Command::Import(_) | Command::Health(_));
+    telemetry::start_logging(if is_quiet { "error" } else { "info" }, cli.log_format, cli.access_log);
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::from);
     match runtime.and_then(|runtime| runtime.block_on(run(cli.command))) {
         Ok(()) => ExitCode::SUCCESS,
@@ -96,6 +103,8 @@ async fn run(command: Command) -> Result<(), Failure> {
         Command::Sim(arguments) => sim::run(arguments).await,
         Command::ClientConfig(arguments) => client_config::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,
+        Command::Import(arguments) => import::run(arguments).await,
+        Command::Health(arguments) => health::run(arguments).await,
         Command::ConfigSchema => print(format!("{:#}\n", config::schema().as_value()).as_bytes()),
         Command::Completions { shell } => print(&completions(shell)),
     }

@@ -15,10 +15,11 @@ mod sections;
 mod security;
 mod tokens;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use address::{WebAddress, listen_address};
+pub use hadoop::Served;
 pub use listeners::Listeners;
 pub use masters::Masters;
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
@@ -75,14 +76,27 @@ pub enum Error {
 
 impl Error {
     fn new(place: impl ToString, problem: impl ToString) -> Self {
-        Self::At { place: place.to_string(), problem: problem.to_string() }
+        Self::At { place: place.to_string(), problem: without_passwords(&problem.to_string()) }
     }
+}
+
+/// An error may quote a value, such as a store's URL under the wrong key, and goes to the log and the audit trail.
+fn without_passwords(problem: &str) -> String {
+    let Ok(password) = regex_lite::Regex::new(r#"(://[^:/@\s]*:).*(@)|(password=)[^&"]*"#) else {
+        return String::new();
+    };
+    password.replace_all(problem, "${1}${3}***${2}").into_owned()
 }
 
 impl Config {
     pub fn load(sources: &Sources) -> Result<Self, Error> {
         let text = sources.file.as_deref().map(file::Text::read).transpose()?.unwrap_or_default();
         text.into_config(&sources.clusters)
+    }
+
+    /// The config that `text` would be, in a file at `path`.
+    pub fn parse(path: &Path, text: &str) -> Result<Self, Error> {
+        file::Text::decode(path, text.as_bytes())?.into_config(&[])
     }
 
     /// The routes and groups of another config file, which is called `name`. If it has no clusters, these stand in.
@@ -99,6 +113,7 @@ impl Config {
             ("a path in [tls]", self.tls.server != new.tls.server),
             ("[listen]", self.listen != new.listen),
             ("store.url", self.store.url != new.store.url),
+            ("store.password_file", self.store.password_file != new.store.password_file),
             ("limits.http_connections", self.limits.http_connections != new.limits.http_connections),
             ("limits.rpc_connections", self.limits.rpc_connections != new.limits.rpc_connections),
             ("limits.relayed_connections", self.limits.relayed_connections != new.limits.relayed_connections),

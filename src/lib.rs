@@ -7,6 +7,7 @@ mod capacity;
 mod cli;
 mod config;
 mod federation;
+mod import;
 mod ipc;
 mod member;
 mod merge;

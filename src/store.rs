@@ -4,7 +4,9 @@
 //! so writes are serial across replicas and the rules in [`home`] can be plain Rust. Writes that arrive together share
 //! one transaction, which makes that lock, and the disk's flush, cheap.
 
+mod adopt;
 mod audit;
+mod discreet;
 mod home;
 mod homes;
 mod intents;
@@ -25,10 +27,12 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 
+pub use self::adopt::{Adoption, Foreign, Then};
 pub use self::audit::{AuditFilter, AuditRecord};
 pub use self::home::{Attempt, Basis, Ending, Home, Key};
 pub use self::homes::{Claim, Standing};
 pub use self::intents::Intents;
+pub use self::location::file_of;
 use self::sql::Database;
 use crate::telemetry::{self, StoreUse};
 
@@ -75,12 +79,21 @@ impl Store {
 
     /// Creates or upgrades the store at `url`, and starts a new timestamp for ids. A store that is refused is not written.
     pub async fn open(url: &str) -> Result<Self, Error> {
-        let database = location::connect(url).await?;
-        schema::migrate(&database, schema::MIGRATIONS).await?;
-        let link = Arc::new(Link { database, outage: Mutex::default() });
-        let store = Self { writes: writer::spawn(Arc::clone(&link)), link };
+        let store = Self::attach(url).await?;
         store.start_timestamp().await?;
         Ok(store)
+    }
+
+    /// The same for one who issues no ids, and so leaves the timestamp of running gateways alone.
+    pub async fn attach(url: &str) -> Result<Self, Error> {
+        let database = location::connect(url).await?;
+        schema::migrate(&database, schema::MIGRATIONS).await?;
+        Ok(Self::over(database))
+    }
+
+    fn over(database: Database) -> Self {
+        let link = Arc::new(Link { database, outage: Mutex::default() });
+        Self { writes: writer::spawn(Arc::clone(&link)), link }
     }
 
     /// Why the last use of the store failed, if it did.

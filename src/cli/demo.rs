@@ -69,7 +69,9 @@ const THINGS_TO_TRY: [(&str, &str); 6] = [
     ("/heddle/v1/resource-types", "merged over Hadoop's RPC"),
 ];
 
+// A shell that is set up for a real gateway must not lend the demo its store.
 #[derive(clap::Args)]
+#[command(mut_arg("store", |store| store.env(None).help("Where to keep ids, homes and the audit trail [default: in memory]")))]
 pub struct Arguments {
     #[command(flatten)]
     options: Options,

@@ -109,8 +109,9 @@ impl Arguments {
 fn counterparts(members: &[Member], config: &Config) -> HashMap<String, MemberName> {
     let counterpart = |member: &Member| {
         let addresses: Vec<_> = member.resource_managers.iter().map(|rm| rm.web.host_and_port()).collect();
-        let shares_an_rm =
-            |other: &&MemberConfig| other.resource_managers.iter().any(|rm| addresses.contains(&rm.web.host_and_port()));
+        let shares_an_rm = |other: &&MemberConfig| {
+            other.resource_managers.iter().any(|rm| addresses.contains(&rm.web.host_and_port()))
+        };
         let by_name = || config.members.iter().find(|other| other.name == member.name);
         Some((member.id.clone(), config.members.iter().find(shares_an_rm).or_else(by_name)?.name.clone()))
     };

@@ -21,7 +21,6 @@ use crate::{admin, rest, rpc};
 
 /// How long the start waits for the first health checks. A member that is slower is simply not yet known.
 const FIRST_PROBES: Duration = Duration::from_millis(500);
-const DEFAULT_STORE: &str = "sqlite:heddle.db";
 
 /// The members and settings. `check` takes the same.
 #[derive(clap::Args)]
@@ -49,9 +48,8 @@ pub struct Options {
     http: Option<SocketAddr>,
     #[command(flatten)]
     ports: ports::Options,
-    /// Where to keep ids, homes and the audit trail: sqlite:PATH or postgres://… [default: sqlite:heddle.db]
-    #[arg(long, value_name = "URL")]
-    store: Option<String>,
+    #[command(flatten)]
+    store: super::store::Options,
 }
 
 #[derive(clap::Args)]
@@ -93,8 +91,7 @@ impl Gateway {
         let address = options.http.unwrap_or(config.listen.http);
         let http = listen("--http", address).await?;
         let ports = Ports::open(&options.ports, &config.listen, address, &http).await?;
-        let store =
-            Store::open(options.store.as_deref().or(config.store.url.as_deref()).unwrap_or(DEFAULT_STORE)).await?;
+        let store = Store::open(&options.store.url(&config.store)?).await?;
         let cookie_secret = store.secret("cookie").await?;
         let federation = Federation::start(config, store).await?;
         let gate = rest::Gate::new(federation.clone(), &cookie_secret)?;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::address::host_and_port;
 use super::security::{Authentication, MemberSecurity, Protections};
-use super::{Error, ResourceManager};
+use super::{Error, ResourceManager, WebAddress};
 use crate::wire::properties::Properties;
 
 const PREFIX: &str = "yarn.resourcemanager.";
@@ -13,6 +13,27 @@ const PREFIX: &str = "yarn.resourcemanager.";
 pub(super) fn describe(path: &Path) -> Result<(Vec<ResourceManager>, MemberSecurity), Error> {
     let site = Site::read(path)?;
     Ok((resource_managers(&site)?, site.security()?))
+}
+
+/// What an RM's `/conf` says of its cluster.
+pub struct Served {
+    /// None if it does not name their hosts.
+    pub resource_managers: Vec<WebAddress>,
+    pub is_secured: bool,
+}
+
+impl Served {
+    /// The document is another machine's, so it gets neither this one's files nor its environment.
+    pub fn parse(url: &str, document: &[u8]) -> Result<Self, Error> {
+        let (mut properties, own) = (Properties::default(), Path::new(url));
+        let refused = || std::io::ErrorKind::Unsupported.into();
+        properties.add_file(own, &|path| if path == own { Ok(document.to_vec()) } else { Err(refused()) })?;
+        let site = Site { file: url.to_owned(), properties, has_core: true, environment: |_| None };
+        Ok(Self {
+            resource_managers: resource_managers(&site).unwrap_or_default().into_iter().map(|rm| rm.web).collect(),
+            is_secured: site.security()?.authentication == Some(Authentication::Kerberos),
+        })
+    }
 }
 
 fn resource_managers(site: &Site) -> Result<Vec<ResourceManager>, Error> {
@@ -32,6 +53,7 @@ struct Site {
     file: String,
     properties: Properties,
     has_core: bool,
+    environment: fn(&str) -> Option<String>,
 }
 
 impl Site {
@@ -43,7 +65,8 @@ impl Site {
         for file in core.iter().chain([&yarn]) {
             properties.add_file(file, &super::read_file)?;
         }
-        Ok(Self { file: yarn.display().to_string(), properties, has_core: core.is_some() })
+        let environment = |name: &str| std::env::var(name).ok();
+        Ok(Self { file: yarn.display().to_string(), properties, has_core: core.is_some(), environment })
     }
 
     fn security(&self) -> Result<MemberSecurity, Error> {
@@ -63,7 +86,7 @@ impl Site {
     }
 
     fn value(&self, key: &str) -> Result<Option<String>, Error> {
-        let value = self.properties.value(key, &|name| std::env::var(name).ok())?.filter(|value| !value.is_empty());
+        let value = self.properties.value(key, &self.environment)?.filter(|value| !value.is_empty());
         match value {
             Some(value) if value.contains("${") => Err(self.error(
                 key,

@@ -1,7 +1,7 @@
 //! The sections for running a gateway: its store, its operators, and how it stops.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -20,6 +20,8 @@ pub type Groups = BTreeMap<String, Vec<String>>;
 pub struct Store {
     /// `sqlite:PATH` or `postgres://…`. It may hold a password.
     pub url: Option<String>,
+    /// A file that holds PostgreSQL's password.
+    pub password_file: Option<PathBuf>,
     /// A home's record stays at least this long, and then until its member has forgotten the job.
     #[serde(deserialize_with = "at_least_a_week")]
     pub keep_records: Duration,
@@ -60,13 +62,14 @@ impl Store {
         if let (Some(path), Some(folder)) = (path, config.parent()) {
             self.url = Some(format!("sqlite:{}", folder.join(path).display()));
         }
+        self.password_file = self.password_file.map(|file| config.with_file_name("").join(file));
         self
     }
 }
 
 impl Default for Store {
     fn default() -> Self {
-        Self { url: None, keep_records: WEEK, keep_audit: Duration::from_hours(90 * 24) }
+        Self { url: None, password_file: None, keep_records: WEEK, keep_audit: Duration::from_hours(90 * 24) }
     }
 }
 

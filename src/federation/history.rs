@@ -48,6 +48,7 @@ impl PlacementRecord {
     fn of(key: Key, home: &Home) -> Self {
         let state = match home {
             Home { accepted: true, .. } => "accepted",
+            _ if home.is_imported() => "imported",
             Home { attempts: 0, .. } => "unsent",
             _ if home.is_in_flight(store::now()) => "sending",
             _ if home.attempts == home.refusals => "refused",

@@ -86,7 +86,9 @@ impl RouterStore {
         }
         let paths = stream::iter(folders).then(async |(folder, start)| {
             let names = self.children(&folder).await?.into_iter().filter(|name| name != SPLIT);
-            Ok::<_, Error>(stream::iter(names.map(move |name| Ok((format!("{folder}/{name}"), format!("{start}{name}"))))))
+            Ok::<_, Error>(stream::iter(
+                names.map(move |name| Ok((format!("{folder}/{name}"), format!("{start}{name}")))),
+            ))
         });
         let entries = paths.try_flatten().map_ok(move |(path, id): (String, String)| async move {
             Ok(self.value(&path).await?.map(|(value, created)| Entry { id, value, created }))

@@ -6,6 +6,7 @@ use super::ledger::Ledger;
 use super::sql::{Row, Statement};
 use super::{Error, Home, Key, Millis, Store, homes, location, schema};
 use crate::model::MemberName;
+use crate::telemetry::StoreUse;
 
 #[derive(Clone, Debug)]
 pub struct Foreign {
@@ -87,7 +88,7 @@ impl Store {
             }
             Ok(adoptions)
         };
-        self.link.watch(work).await
+        self.link.watch(StoreUse::Write, work).await
     }
 }
 

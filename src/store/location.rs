@@ -11,6 +11,7 @@ use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, Pool};
 
+use super::discreet::discreetly;
 use super::sql::{Database, Statement};
 use super::{Error, PATIENCE, Store, schema};
 
@@ -19,13 +20,19 @@ const READERS: u32 = 4;
 const CHECKED_BYTES: u64 = 32 << 20;
 
 pub async fn connect(url: &str) -> Result<Database, Error> {
-    match url.split_once(':') {
+    match (file_of(url), url.split_once(':')) {
         _ if url == Store::IN_MEMORY => in_memory().await,
-        Some(("sqlite", path)) if !path.is_empty() => file(Path::new(path.strip_prefix("//").unwrap_or(path))).await,
-        Some(("postgres" | "postgresql", _)) => postgres(url).await,
+        (Some(path), _) => file(path).await,
+        (_, Some(("postgres" | "postgresql", _))) => postgres(url).await,
         // The URL is not repeated: it may hold a password.
         _ => Err(Error::Misnamed("the store must be sqlite:PATH or postgres://USER@HOST/DATABASE".into())),
     }
+}
+
+/// The file that a SQLite store's URL names.
+pub fn file_of(url: &str) -> Option<&Path> {
+    let path = url.strip_prefix("sqlite:").filter(|path| !path.is_empty() && url != Store::IN_MEMORY)?;
+    Some(Path::new(path.strip_prefix("//").unwrap_or(path)))
 }
 
 fn pool<D: sqlx::Database>(size: u32, options: <D::Connection as Connection>::Options) -> Pool<D> {
@@ -88,8 +95,8 @@ async fn vet(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
 }
 
 async fn postgres(url: &str) -> Result<Database, Error> {
-    let options: PgConnectOptions =
-        url.parse().map_err(|error| Error::Misnamed(format!("the store's URL: {error}")))?;
+    let options = discreetly(|| url.parse::<PgConnectOptions>());
+    let options = options.map_err(|error| Error::Misnamed(format!("the store's URL: {error}")))?;
     let options = options.application_name("heddle");
     // A pool would retry in silence and then report only that it timed out.
     let place = format!("{}:{}", options.get_host(), options.get_port());

@@ -8,6 +8,7 @@ use super::*;
 use crate::model::{ApplicationId, Intent, MemberName};
 use crate::routing::{self, Job, Placement, Routes};
 
+mod adopting;
 mod file;
 mod suite;
 
@@ -89,6 +90,8 @@ macro_rules! on_both {
 }
 
 on_both! {
+    an_import_adds_homes_and_overrules_only_its_own_unconfirmed_ones,
+    a_dry_run_makes_no_store_and_changes_none,
     replicas_that_start_together_issue_distinct_rising_ids,
     ids_rise_past_an_overflow_and_a_clock_that_fell,
     an_id_that_a_client_made_up_is_never_issued,

@@ -12,7 +12,7 @@ const ROWS: &[&[&str]] = &[
     &["merge"],
     &["ipc"],
     &["store"],
-    &["member"],
+    &["member", "import"],
     &["sim"],
     &["federation"],
     &["rest", "rpc", "relay", "admin"],

@@ -14,6 +14,7 @@ mod placing;
 mod plan;
 mod reading;
 mod rpc;
+mod secrets;
 mod sharing;
 mod sim;
 mod split;

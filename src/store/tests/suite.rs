@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 
+pub use super::adopting::*;
 use super::*;
 use crate::store::schema::{MIGRATIONS, Migration, migrate};
 
