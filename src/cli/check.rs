@@ -31,10 +31,17 @@ pub struct Arguments {
     /// A user that secured members must let the gateway act for [default: probe.user]
     #[arg(long = "as", value_name = "USER")]
     user: Option<String>,
+    /// Only validate the settings, and call nobody
+    #[arg(long)]
+    offline: bool,
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let config = Config::load(&arguments.serve.input.sources())?;
+    if arguments.offline {
+        println!("The settings are valid.");
+        return Ok(());
+    }
     let own = security::gateway(&config).await;
     let mut errors = if own.is_empty() { 0 } else { report("the gateway", own) };
     // Opening the real store would change it.

@@ -12,7 +12,7 @@ from lab.ports import HOST, free_ports
 from lab.waiting import PATIENCE_SECONDS, LabError
 
 
-def _programs() -> Path:
+def postgres_programs() -> Path:
     # Debian keeps the server's programs off the path.
     initdb = shutil.which("initdb") or max(
         Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None
@@ -23,23 +23,39 @@ def _programs() -> Path:
 
 
 @contextmanager
-def postgres() -> Iterator[str]:
-    """Yield the URL of an empty database, for a superuser."""
-    programs = _programs()
+def postgres(
+    user: str = "postgres", database: str = "postgres", password: str | None = None
+) -> Iterator[str]:
+    """Yield the URL of an empty database, for a superuser. It leaves the password out."""
+    programs = postgres_programs()
     owner = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
     with tempfile.TemporaryDirectory() as folder, free_ports() as ports:
 
         def run(program: str, *arguments: str) -> None:
-            command = [str(programs / program), "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=owner, check=True, stdout=subprocess.DEVNULL)
+            command, environment = [str(programs / program), *arguments], {"PGDATA": "data"}
+            subprocess.run(
+                command,
+                cwd=folder,
+                env=os.environ | environment,
+                user=owner,
+                check=True,
+                stdout=subprocess.DEVNULL,
+            )
 
         if owner:
             shutil.chown(folder, owner)
         port = next(ports)
-        run("initdb", "-U", "postgres", "--auth=trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        login = ["-U", user, "--auth=trust"]
+        if password:
+            Path(folder, "password").write_text(password)
+            Path(folder, "password").chmod(0o644)
+            login += ["--auth-host=scram-sha-256", "--pwfile=password"]
+        run("initdb", *login, "-E", "UTF8", "--no-locale", "--no-sync")
         options = f"-h {HOST} -p {port} -k {folder}"
         run("pg_ctl", "-l", "log", "-t", str(PATIENCE_SECONDS), "-o", options, "start")
         try:
-            yield f"postgres://postgres@{HOST}:{port}/postgres"
+            if database != "postgres":
+                run("createdb", "-h", folder, "-p", str(port), "-U", user, database)
+            yield f"postgres://{user}@{HOST}:{port}/{database}"
         finally:
             run("pg_ctl", "-m", "immediate", "stop")

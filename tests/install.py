@@ -1,0 +1,73 @@
+#!/usr/bin/env python3
+"""Install Heddle outside the checkout, from its crate and from Git, and run each one's demo."""
+
+import argparse
+import os
+import signal
+import subprocess
+import tarfile
+import tempfile
+from pathlib import Path
+
+from lab.gateway import REPOSITORY, Server
+from lab.ports import HOST
+from lab.waiting import PATIENCE_SECONDS, LabError
+
+
+def run(folder: Path, line: str, *more: object) -> None:
+    print("$", line, *more, flush=True)
+    subprocess.run([*line.split(), *map(str, more)], cwd=folder, check=True)
+
+
+def from_crate(scratch: Path, options: list[object]) -> None:
+    """The files of the working tree that Cargo.toml's `include` names."""
+    run(REPOSITORY, "cargo package --locked --no-verify --allow-dirty --target-dir", scratch)
+    (crate,) = (scratch / "package").glob("*.crate")
+    with tarfile.open(crate) as archive:
+        archive.extractall(scratch, filter="data")
+    run(scratch / crate.stem, "cargo install --locked --path .", *options)
+
+
+def from_git(scratch: Path, options: list[object]) -> None:
+    """The last commit."""
+    run(scratch, "git clone --quiet --bare", REPOSITORY, "heddle.git")
+    run(scratch, "cargo install --locked --git", (scratch / "heddle.git").as_uri(), *options)
+
+
+def check_demo(binary: Path, folder: Path) -> None:
+    os.environ["HEDDLE_BIN"] = str(binary)
+    demo = Server(folder, ["demo", f"--http={HOST}:0"])
+    try:
+        clusters = demo.rest().read("/heddle/v1/clusters")["clusters"]
+        nodes, page = demo.rest().nodes(), demo.rest().get("/cluster", accept="text/html")
+        demo.process.send_signal(signal.SIGINT)
+        status = demo.process.wait(PATIENCE_SECONDS)
+    finally:
+        demo.kill()
+    if len(clusters) != 3 or not nodes or page.status != 200 or status != 0:
+        raise LabError(f"{clusters=} {len(nodes)=} {page.status=} {status=}")
+    print(f"{binary} demo: {len(clusters)} clusters, {len(nodes)} nodes")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--debug", action="store_true", help="build without optimization")
+    parser.add_argument(
+        "--target-dir", type=Path, help="a build folder whose dependencies to reuse"
+    )
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        target = (args.target_dir or Path(temporary, "target")).resolve()
+        for install in (from_crate, from_git):
+            scratch = Path(temporary, install.__name__)
+            scratch.mkdir()
+            profile = ["--debug"] if args.debug else []
+            install(scratch, ["--root", scratch / "root", "--target-dir", target, *profile])
+            # The binary must not need its sources.
+            binary = (scratch / "root/bin/heddle").rename(f"{scratch}-heddle")
+            run(Path(temporary), "rm -rf", scratch)
+            check_demo(binary, scratch)
+
+
+if __name__ == "__main__":
+    main()
