@@ -56,7 +56,9 @@ def test_a_frozen_resource_manager_holds_up_no_other_members_applications(workin
 
 
 def test_a_frozen_resource_manager_is_missing_until_it_thaws(working, serve, apps):
-    rest = serve(working.clusters.values()).rest()
+    north, *others = working.clusters.values()
+    # Only the frozen member's deadline is short, so a busy machine costs no other its place.
+    rest = serve([*others, north], config='answer_timeout = "2s"\n').rest()
 
     with working.daemons["north.rm"].frozen():
         metrics = rest.get("metrics")

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from xml.sax.saxutils import escape
 
 from lab import toolchain
@@ -46,8 +47,10 @@ def ask_heddle(tree, folder):
 def test_random_trees_get_hadoops_figures_warnings_and_refusals(tmp_path):
     trees = [RandomTree(seed) for seed in range(TREES)]
 
-    expected = ask_hadoop(trees, tmp_path)
-    actual = [ask_heddle(tree, tmp_path) for tree in trees]
+    with ThreadPoolExecutor(1) as pool:
+        oracle = pool.submit(ask_hadoop, trees, tmp_path)
+        actual = [ask_heddle(tree, tmp_path) for tree in trees]
+        expected = oracle.result()
 
     differences = {
         seed: (hadoop.get("refused"), ours.get("refused"))

@@ -1,6 +1,7 @@
 """Hadoop's own programs against `heddle sim`: a NodeManager, and the yarn command."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -111,13 +112,15 @@ def test_the_yarn_command_reads_and_changes_the_cluster(sim, tmp_path):
     attempt = f"{JOB.replace('application', 'appattempt')}_000001"
     this_year = time.strftime("%Y", time.gmtime(time.time() + 3600))
 
-    for words, expected in [
+    reads = [
         (["node", "-list", "-showDetails"], "Total Nodes:3"),
         (["node", "-status", "g1:1"], "Node-Labels : gpu"),
         (["cluster", "--list-node-labels"], "<gpu:exclusivity=true>"),
         (["queue", "-status", "default"], "Current Capacity : 18.75%"),
         (["applicationattempt", "-list", JOB], attempt),
         (["container", "-list", attempt], "Total number of containers :3"),
+    ]
+    changes = [
         (["application", "-appId", JOB, "-updatePriority", 3], "Successfully updated"),
         (
             ["application", "-appId", JOB, "-updateLifetime", 3600],
@@ -126,5 +129,12 @@ def test_the_yarn_command_reads_and_changes_the_cluster(sim, tmp_path):
         (["application", "-status", JOB], "Application Priority : 3"),
         (["application", "-kill", JOB], "Killing application"),
         (["application", "-list", "-appStates", "KILLED"], JOB),
-    ]:
+    ]
+
+    def check(words, expected):
         assert expected in yarn(*words), words
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda read: check(*read), reads))
+    for change in changes:
+        check(*change)

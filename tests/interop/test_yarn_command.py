@@ -175,8 +175,9 @@ def test_lifetime(for_each):
 def test_move_and_kill(working, client):
     own = [start_job(cluster) for cluster in working.clusters.values()]
 
-    for job in own:
-        client.run("application", "-appId", job.id, "-changeQueue", "root.prod.etl")
+    with ThreadPoolExecutor(2) as pool:
+        move = ["application", "-changeQueue", "root.prod.etl", "-appId"]
+        list(pool.map(lambda job: client.run(*move, job.id), own))
     client.run("application", "-kill", *(job.id for job in own))
 
     for job in own:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from lab import toolchain
+from lab.archives import build_archives
 from lab.client import Client
 from lab.cluster import Cluster, Spec
 from lab.create import Options, create
@@ -33,6 +34,8 @@ def _fetch(_: Arguments) -> None:
         toolchain.java_home(version)
         toolchain.programs(version)
         print(toolchain.jars(version))
+    build_archives()
+    print(toolchain.docker_compose())
 
 
 def _up(args: Arguments) -> None:
@@ -89,7 +92,7 @@ def _with_postgres(args: Arguments) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    fetch = commands.add_parser("fetch", help="fetch Hadoop and Java 8, and build the programs")
+    fetch = commands.add_parser("fetch", help="fetch and build all that the tests run")
     fetch.set_defaults(run=_fetch)
     database = commands.add_parser(
         "with-postgres", help="run a program with a new database at $HEDDLE_TEST_POSTGRES"

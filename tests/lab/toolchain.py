@@ -39,7 +39,7 @@ TOOL_ARTIFACTS = (
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
 
 
-def _cached(name: str, build: Callable[[Path], object]) -> Path:
+def cached(name: str, build: Callable[[Path], object]) -> Path:
     """Return a folder of the cache, built once however many processes ask for it."""
     folder, done = CACHE / name, CACHE / f"{name}.done"
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -81,7 +81,7 @@ def jars(version: str) -> Path:
         options = ["-DincludeScope=runtime", "-DoutputDirectory=lib"]
         _run("mvn", "-B", "-q", "dependency:copy-dependencies", *options, cwd=folder)
 
-    return _cached(f"hadoop-{version}-{_digest(dependencies)}", resolve) / "lib"
+    return cached(f"hadoop-{version}-{_digest(dependencies)}", resolve) / "lib"
 
 
 def java_home(version: str) -> Path:
@@ -92,14 +92,23 @@ def java_home(version: str) -> Path:
         return Path(launcher).resolve().parents[1]
     if given := os.environ.get("JAVA8_HOME"):
         return Path(given)
-    create = ["micromamba", "create", "-q", "-y", "-c", "conda-forge", "openjdk=8", "-p"]
-    return _cached("openjdk-8", lambda folder: _run(*create, folder))
+    return _conda_package("openjdk", "8")
+
+
+def _conda_package(name: str, version: str) -> Path:
+    create = ["micromamba", "create", "-q", "-y", "-c", "conda-forge", f"{name}={version}", "-p"]
+    return cached(f"{name}-{version}", lambda folder: _run(*create, folder))
+
+
+def docker_compose() -> Path:
+    """Return the program, which needs no engine to read a file."""
+    return _conda_package("docker-compose", "5") / "bin" / "docker-compose"
 
 
 def python_package(name: str, version: str) -> Path:
     """Return a folder with one package unpacked: Spark and Flink publish their jars this way."""
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", f"{name}=={version}"]
-    return _cached(f"{name}-{version}", lambda folder: _run(*install, "--target", folder))
+    return cached(f"{name}-{version}", lambda folder: _run(*install, "--target", folder))
 
 
 def compiled(sources: list[Path], class_path: str, release: int = 17) -> Path:
@@ -107,7 +116,7 @@ def compiled(sources: list[Path], class_path: str, release: int = 17) -> Path:
     key = _digest(class_path + "".join(source.read_text() for source in sources))
     # Hadoop's jars name other jars and annotations that they do not bring along.
     options = ["-Xlint:all,-path,-classfile", "-Werror", "-proc:none", f"--release={release}"]
-    return _cached(
+    return cached(
         f"classes-{key}",
         lambda folder: _run("javac", *options, "-cp", class_path, "-d", folder, *sources),
     )
@@ -121,11 +130,22 @@ def programs(version: str) -> Path:
     return compiled([SOURCES / name for name in PORTABLE_SOURCES], f"{jars(version)}/*", release)
 
 
+def archive(version: str) -> Path:
+    """Return the place of a version's class archive, which fits one build of Java."""
+    release = _digest((java_home(version) / "release").read_text())
+    return jars(version).with_name(f"classes-{release}.jsa")
+
+
 def java(version: str, *class_path: Path, heap: str = "1g") -> list[str]:
-    """Return the start of a java command line, with Hadoop's jars after `class_path`."""
-    opens = [] if version.startswith("2.") else ["--add-opens=java.base/java.lang=ALL-UNNAMED"]
-    entries = ":".join([*map(str, class_path), f"{jars(version)}/*"])
-    return [str(java_home(version) / "bin" / "java"), *opens, f"-Xmx{heap}", "-cp", entries]
+    """Return the start of a java command line, with Hadoop's jars and `class_path`."""
+    options, entries = [f"-Xmx{heap}"], [*class_path, jars(version) / "*"]
+    if not version.startswith("2."):
+        options.append("--add-opens=java.base/java.lang=ALL-UNNAMED")
+        # An archive needs its jars first. Folders hide nothing of theirs, but other jars may.
+        if archive(version).exists() and not any(entry.name == "*" for entry in class_path):
+            options.append(f"-XX:SharedArchiveFile={archive(version)}")
+            entries.insert(0, entries.pop())
+    return [str(java_home(version) / "bin" / "java"), *options, "-cp", ":".join(map(str, entries))]
 
 
 def java_environment(root: Path, tuning: str = QUICK_START) -> dict[str, str]:
