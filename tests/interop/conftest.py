@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import routed
 from frameworks import client_for, client_settings
 from lab.cluster import Spec
 from lab.create import Options, create
@@ -35,7 +36,7 @@ def pytest_runtest_setup(item):
 
 
 @contextmanager
-def shared_lab(name, specs, tmp_path_factory, prepare=lambda cluster: None):
+def shared_lab(name, specs, tmp_path_factory, prepare=lambda cluster: None, options=None):
     """With HEDDLE_LABS set to a folder, the lab stays up there for the next run."""
     kept = os.environ.get("HEDDLE_LABS")
     root = Path(kept, name) if kept else tmp_path_factory.mktemp(name)
@@ -46,7 +47,7 @@ def shared_lab(name, specs, tmp_path_factory, prepare=lambda cluster: None):
             return
         lab.down()
         shutil.rmtree(root)
-    lab = create(root, [Spec.parse(spec) for spec in specs], Options(settings=SETTINGS))
+    lab = create(root, [Spec.parse(spec) for spec in specs], options or Options(settings=SETTINGS))
     with ExitStack() as cleanup:
         cleanup.callback(lab.down)
         with ThreadPoolExecutor(2) as pool:
@@ -91,6 +92,14 @@ def secured(tmp_path_factory):
     """Two clusters that need Kerberos. Only east runs jobs, and it speaks TLS."""
     with shared_lab("secured", SECURED, tmp_path_factory) as lab:
         yield lab
+
+
+@pytest.fixture(scope="session")
+def federated(tmp_path_factory):
+    """Hadoop's Router over two clusters, with policies and jobs."""
+    options = Options(router=True, settings=routed.SETTINGS)
+    with shared_lab("federated", routed.SPECS, tmp_path_factory, options=options) as lab:
+        yield routed.Federated(lab)
 
 
 @pytest.fixture(scope="module")

@@ -134,7 +134,7 @@ class _Builder:
         ):
             router[f"{service}.interceptor-class.pipeline"] = f"{package}.{service}.{interceptor}"
         site = sites.federation_site(self.zookeeper) | sites.prefixed("yarn.router.", router)
-        site["yarn.federation.non-ha.enabled"] = True
+        site |= {"yarn.federation.non-ha.enabled": True} | self.options.settings
         sites.write_conf(folder, {"yarn-site.xml": site, "core-site.xml": sites.core_site(folder)})
         jvm = java(TOOLS_VERSION, folder, heap="4g")
         self._add("router", jvm, [f"{package}.Router"], port_of(http))
