@@ -1,6 +1,7 @@
 //! Heddle's own HTTP routes: `/heddle/v1/…`, the metrics, and the probes of a load balancer.
 
 mod api;
+mod dashboard;
 mod exchange;
 mod explain;
 mod history;
@@ -23,7 +24,7 @@ use crate::config::Listeners;
 use crate::federation::Federation;
 
 const AREAS: &[fn(Api) -> Api] =
-    &[operator::routes, inventory::routes, explain::routes, history::routes, metrics::routes];
+    &[operator::routes, inventory::routes, explain::routes, history::routes, metrics::routes, dashboard::routes];
 
 /// The answer to a load balancer.
 enum Vital {

@@ -10,6 +10,8 @@ mod groups;
 mod history;
 mod holder;
 mod ids;
+mod listing;
+mod load;
 mod locate;
 mod masters;
 mod operate;
@@ -32,6 +34,8 @@ pub use audit::{Action, Origin};
 pub use census::Census;
 pub use history::{PlacementRecord, Replay};
 pub use ids::Largest;
+pub use listing::{Listing, Paging};
+pub use load::Loads;
 pub use masters::{LivePage, Tracking};
 pub use operate::{Occupancy, Order};
 pub use rest::{Change, Merged, RestResult, Route, TOKEN_HEADER};
@@ -54,6 +58,8 @@ pub struct Federation {
     store: Store,
     homes: Homes,
     last_tree: rest::LastTree,
+    listings: listing::Listings,
+    traces: load::Traces,
     /// As last read from the store.
     intents: tokio::sync::Mutex<Intents>,
     groups: SystemGroups,
@@ -85,6 +91,8 @@ impl Federation {
             store,
             homes: Homes::default(),
             last_tree: rest::LastTree::default(),
+            listings: listing::Listings::default(),
+            traces: load::Traces::default(),
             intents: tokio::sync::Mutex::default(),
             groups: SystemGroups::default(),
             placing: parking_lot::Mutex::default(),

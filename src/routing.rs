@@ -4,6 +4,7 @@
 //! pick among the rest. The [`Decision`] says what became of each member, so explaining is placing without sending.
 
 mod decision;
+mod description;
 mod eligibility;
 mod job;
 mod pattern;
@@ -16,6 +17,7 @@ mod survey;
 mod tests;
 
 pub use decision::{Decision, Outcome, Placement};
+pub use description::RouteDescription;
 pub use job::{Job, Purpose};
 pub use pattern::Pattern;
 pub use place::place;

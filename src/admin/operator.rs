@@ -42,9 +42,7 @@ async fn clusters(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
 ) -> Answered<Clusters> {
-    if federation.config().kerberos.is_some() {
-        federation.scope().admit_operator(&origin).await?;
-    }
+    federation.scope().admit_to_members(&origin).await?;
     Ok(Json(Clusters { clusters: federation.clusters() }))
 }
 

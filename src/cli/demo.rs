@@ -94,6 +94,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
 fn welcome(url: &str, clusters: &[Sim]) -> String {
     let mut lines = vec![format!("Heddle is at {url}, in front of three simulated clusters:\n")];
     lines.extend(SITES.iter().map(|site| format!("  {:6} {}", site.name, site.summary)));
+    lines.push(format!("\nIts dashboard is at {url}/cluster"));
     lines.push("\nTry these in another terminal:\n".to_owned());
     let commands = THINGS_TO_TRY.map(|(path, _)| format!("curl '{url}{path}'"));
     let width = commands.iter().map(String::len).max().unwrap_or_default();

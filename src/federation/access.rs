@@ -43,6 +43,11 @@ impl Scope<'_> {
         Err(Reply::forbidden(problem).into())
     }
 
+    /// Under Kerberos, only operators learn about the members themselves.
+    pub async fn admit_to_members(&self, origin: &Origin) -> Result<(), Error<Reply>> {
+        if self.roster.config.kerberos.is_some() { self.admit_operator(origin).await } else { Ok(()) }
+    }
+
     /// The one user whose records a caller may see, or none for an operator. A name that is only claimed gives no right
     /// to that user's.
     pub async fn confinement<'o>(&self, origin: &'o Origin) -> Result<Option<&'o str>, Error<Reply>> {

@@ -1,4 +1,4 @@
-//! What the gateway does by itself: it follows the operators' intents, and cleans up old records.
+//! What the gateway does by itself: it follows the operators' intents, samples the members' load, and cleans up old records.
 
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -13,12 +13,17 @@ use crate::routing::{Outcome, Placement};
 use crate::store::{self, Home, Key, Millis};
 
 const INTENTS: Duration = Duration::from_secs(1);
+const WATCH: Duration = Duration::from_secs(1);
 const CLEAN_UP: Duration = Duration::from_hours(1);
 
-/// Both tasks end with the federation.
+/// The tasks end with the federation.
 pub(super) fn spawn(federation: &Arc<Federation>) {
     let weak = Arc::downgrade(federation);
     tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_intents().await) }));
+    tokio::spawn(every(WATCH, weak.clone(), |it| async move {
+        it.watch_load();
+        it.listings.drop_expired();
+    }));
     tokio::spawn(every(CLEAN_UP, weak, |it| async move { it.clean_up().await }));
 }
 

@@ -1,41 +1,62 @@
-//! The pages beside an RM's API that clients depend on.
+//! The dashboard, at the paths of an RM's own pages. It is one page of HTML; `src/dashboard/` draws the rest.
+
+mod assets;
 
 use std::fmt::Write;
 use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Extension, State};
-use axum::response::{Html, Redirect};
-use axum::routing::get;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderName, StatusCode, Uri};
 
 use crate::federation::{Federation, Origin};
 use crate::wire::xml::escape;
 
+/// The segments after `/cluster/` that `src/dashboard/routes.js` has a page for.
+#[rustfmt::skip]
+const PAGES: &[&str] = &[
+    "", "cluster", "apps", "app", "appattempt", "container", "scheduler", "queue", "nodes", "nodelabels",
+    "reservations", "profiles", "routes", "audit",
+];
+
+/// No code or style but the gateway's own files, no request to another host, and no text that becomes markup.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
+    base-uri 'none'; form-action 'self'; frame-ancestors 'none'; require-trusted-types-for 'script'";
+
+const HEADERS: [(HeaderName, &str); 4] = [
+    (CONTENT_SECURITY_POLICY, POLICY),
+    (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (REFERRER_POLICY, "same-origin"),
+    (CACHE_CONTROL, "private, no-cache"),
+];
+
 pub fn router() -> Router<Arc<Federation>> {
+    // A cookie that is `HttpOnly`, and beats any later `user.name`, can only be taken back here.
+    let log_out = async || (StatusCode::NO_CONTENT, [(SET_COOKIE, "hadoop.auth=; Path=/; Max-Age=0; HttpOnly")]);
     Router::new()
         .route("/", get(async || Redirect::temporary("/cluster")))
-        .route("/cluster", get(overview))
-        .route("/cluster/", get(overview))
-        .route("/clusters/{cluster}/cluster", get(overview))
+        .route("/cluster", get(page))
+        .route("/cluster/", get(page))
+        .route("/cluster/{*page}", get(page))
+        .route("/cluster/assets/{*file}", get(assets::serve))
+        .route("/cluster/logout", post(log_out))
+        .route("/clusters/{cluster}/cluster", get(page))
         .route("/isActive", get(async || "I am Active!"))
 }
 
 /// Clients fetch this to see whether an RM is active, so it waits for no member.
-async fn overview(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>) -> Html<String> {
-    let sees_members = matches!(federation.scope().confinement_under_kerberos(&origin).await, Ok(None));
-    let mut page = String::from(concat!(
-        "<!doctype html><meta charset=utf-8><meta name=color-scheme content='light dark'><title>Heddle</title>",
-        "<style>body{font:1rem system-ui;margin:2rem}td,th{padding:.3rem 2rem .3rem 0;text-align:left}</style>",
-        "<h1>Heddle</h1><table><tr><th>Cluster<th>Health<th>Intent<th>Hadoop",
-    ));
+async fn page(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>, uri: Uri) -> Response {
+    let sees_members = federation.scope().admit_to_members(&origin).await.is_ok();
+    // For a reader without scripts.
+    let mut members = String::new();
     for cluster in federation.clusters().into_iter().filter(|_| sees_members) {
-        let (name, version) = (cluster.name, escape(&cluster.version.unwrap_or_default()));
-        let link = format!("<a href='/clusters/{name}/ws/v1/cluster/metrics'>{name}</a>");
-        _ = write!(page, "<tr><td>{link}<td>{:?}<td>{:?}<td>{version}", cluster.health, cluster.intent);
+        let version = escape(&cluster.version.unwrap_or_default());
+        _ = write!(members, "<li>{}: {:?}, {:?}, Hadoop {version}</li>", cluster.name, cluster.health, cluster.intent);
     }
-    page.push_str("</table><p>All clusters:");
-    for route in ["metrics", "apps", "nodes", "scheduler"] {
-        _ = write!(page, " <a href='/ws/v1/cluster/{route}'>{route}</a>");
-    }
-    Html(page)
+    let name = uri.path().strip_prefix("/cluster/").and_then(|rest| rest.split('/').next()).unwrap_or_default();
+    let status = if PAGES.contains(&name) { StatusCode::OK } else { StatusCode::NOT_FOUND };
+    (status, HEADERS, Html(assets::INDEX.replacen("<!-- members -->", &members, 1))).into_response()
 }

@@ -19,6 +19,10 @@ impl Pattern {
         globs.iter().map(compile).collect::<Result<_, _>>().map(Self)
     }
 
+    pub(super) fn globs(&self) -> Vec<String> {
+        self.0.iter().map(|matcher| matcher.glob().to_string()).collect()
+    }
+
     pub(super) fn matches(&self, text: &str) -> bool {
         self.0.iter().any(|glob| glob.is_match(text))
     }

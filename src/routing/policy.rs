@@ -26,7 +26,7 @@ pub enum Policy {
 }
 
 /// What [`Policy::Hash`] keeps together.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum HashKey {
     #[default]

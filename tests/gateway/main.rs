@@ -4,6 +4,7 @@
 mod browsers;
 mod campaign;
 mod check;
+mod dashboard;
 mod demo;
 mod failover;
 mod identity;

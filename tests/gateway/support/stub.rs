@@ -116,10 +116,11 @@ impl Stub {
         }
     }
 
-    /// The heads of the requests for `route` so far.
+    /// The heads of the requests for `route` so far, without the gateway's own samples of the load.
     pub fn requests(&self, route: &str) -> Vec<String> {
         let is_for = |head: &&String| head.split([' ', '?']).nth(1) == Some(&path(route));
-        self.state.requests.lock().iter().filter(is_for).cloned().collect()
+        let is_sample = |head: &&String| head.contains("/metrics?user.name=heddle ");
+        self.state.requests.lock().iter().filter(is_for).filter(|head| !is_sample(head)).cloned().collect()
     }
 
     pub async fn await_requests(&self, route: &str, count: usize) {

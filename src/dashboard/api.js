@@ -1,0 +1,60 @@
+// One call to the gateway.
+
+export const YARN = "/ws/v1/cluster";
+export const HEDDLE = "/heddle/v1";
+
+/** Longer than the gateway lets any call take. */
+const PATIENCE_MS = 90_000;
+
+export class Problem extends Error {
+  /** @param {string} message @param {number} status 0 if there was no answer. @param {string[]} [missing] */
+  constructor(message, status, missing = []) {
+    super(message);
+    this.status = status;
+    this.missing = missing;
+  }
+}
+
+/**
+ * @param {string} address
+ * @param {{method?: string, body?: object, signal?: AbortSignal}} [options]
+ * @returns {Promise<{data: any, missing: string[], home: string | null}>} `missing` has items like `west=timeout`.
+ */
+export async function call(address, { method = "GET", body, signal } = {}) {
+  // An RM's own filter against cross-site requests asks for the last of these.
+  const headers = { Accept: "application/json", "Content-Type": "application/json", "X-XSRF-Header": "heddle" };
+  const signals = [AbortSignal.timeout(PATIENCE_MS), ...(signal ? [signal] : [])];
+  let response, text;
+  try {
+    response = await fetch(address, { method, headers, body: JSON.stringify(body), signal: AbortSignal.any(signals) });
+    text = await response.text();
+  } catch {
+    throw new Problem("The gateway does not answer.", 0);
+  }
+  const missing = response.headers.get("Heddle-Missing")?.split(", ") ?? [];
+  const data = parse(text);
+  if (response.ok && data !== undefined) return { data, missing, home: response.headers.get("Heddle-Cluster") };
+  const message = data?.RemoteException?.message ?? (text.slice(0, 300) || `HTTP status ${response.status}`);
+  throw new Problem(message.replace(/^java\.lang\.\w+: /, ""), response.status, missing);
+}
+
+/** @param {string} text */
+function parse(text) {
+  try {
+    return JSON.parse(text || "{}");
+  } catch {
+    return undefined;
+  }
+}
+
+/** @template T @param {Several<T>} items @returns {T[]} */
+export function several(items) {
+  return Array.isArray(items) ? items : items ? [items] : [];
+}
+
+/** @param {ResourceRecord | undefined} record @returns {Amounts} */
+export function amountsOf(record) {
+  const types = several(record?.resourceInformations?.resourceInformation);
+  const listed = Object.fromEntries(types.map(({ name, value }) => [name, Number(value)]));
+  return { ...listed, "memory-mb": Number(record?.memory ?? 0), vcores: Number(record?.vCores ?? 0) };
+}

@@ -1,0 +1,99 @@
+// An application's attempts, and the containers of one.
+
+import { applicationPage, url } from "../address.js";
+import { several, YARN } from "../api.js";
+import { h } from "../dom.js";
+import { duration, NONE, size } from "../format.js";
+import { badge, empty, facts, heading, link, muted, outsideLink, panel, quietLink, shown, time } from "../parts.js";
+import { use } from "../store.js";
+import { pagedTable, table } from "../table.js";
+
+/** @param {string} [id] */
+const nodeLink = (id) => (id ? quietLink(url("/cluster/nodes", { q: id }), id) : muted(NONE));
+
+/** Hadoop 2 does not tell an attempt's state. @param {Attempt} attempt */
+const attemptState = ({ appAttemptState, finishedTime }) => badge(appAttemptState ?? (finishedTime ? "ended" : "live"));
+
+/** @type {import("../table.js").Column<Attempt>[]} */
+const ATTEMPTS = [
+  {
+    title: "Attempt",
+    kind: "name",
+    cell: ({ id, appAttemptId }) => link(`/cluster/appattempt/${encodeURIComponent(appAttemptId)}`, `Attempt ${id}`),
+  },
+  { title: "State", kind: "plain", cell: attemptState },
+  { title: "Node", cell: ({ nodeId }) => nodeLink(nodeId) },
+  { title: "Started", cell: ({ startTime }) => time(startTime) },
+  { title: "Logs", kind: "plain", cell: ({ logsLink }) => outsideLink(logsLink, "Logs") },
+];
+
+/** @type {import("../table.js").Column<Container>[]} */
+const CONTAINERS = [
+  { title: "Container", kind: "name.whole", cell: ({ containerId }) => h("span.id", null, containerId) },
+  { title: "Node", cell: ({ assignedNodeId }) => nodeLink(assignedNodeId) },
+  { title: "State", kind: "plain", cell: ({ containerState }) => badge(containerState) },
+  { title: "Memory", kind: "number", cell: ({ allocatedMB }) => size(Number(allocatedMB)) },
+  { title: "Cores", kind: "number", cell: ({ allocatedVCores }) => allocatedVCores },
+  { title: "Started", kind: "number", cell: ({ startedTime }) => time(Number(startedTime)) },
+  { title: "Logs", kind: "plain", cell: ({ logUrl }) => outsideLink(logUrl, "Logs") },
+];
+
+/** @param {string} application @param {(attempts: Attempt[]) => Child} draw */
+function withAttempts(application, draw) {
+  /** @type {import("../store.js").Read<{appAttempts?: {appAttempt: Several<Attempt>}}>} */
+  const read = use(`${YARN}/apps/${application}/appattempts`);
+  return shown(read, ({ appAttempts }) => draw(several(appAttempts?.appAttempt)));
+}
+
+/** @param {string} application */
+export function attemptsTable(application) {
+  return withAttempts(application, (all) =>
+    all.length ? table(ATTEMPTS, all.toReversed()) : empty("No attempt yet."),
+  );
+}
+
+/** @param {string} id @param {string} [only] A container. @returns {View} */
+export function attempt(id, only) {
+  const [, job, number] = /^appattempt_(\d+_\d+)_(\d+)$/.exec(id) ?? [];
+  if (!job) return { title: id, content: empty(`“${only ?? id}” is no ${only ? "container" : "attempt"} id.`) };
+  const [application, title] = [`application_${job}`, `Attempt ${Number(number)}`];
+  const path = [link("/cluster/apps", "Applications"), h("a.id", { href: applicationPage(application) }, application)];
+  const content = withAttempts(application, (all) => {
+    const it = all.find((each) => each.id === Number(number));
+    if (!it) return empty(`${application} has no such attempt.`);
+    const details = facts([
+      ["State", attemptState(it)],
+      ["Started", time(it.startTime)],
+      ["Ended", it.finishedTime > 0 && time(it.finishedTime)],
+      ["Elapsed", duration((it.finishedTime || Date.now()) - it.startTime)],
+      ["Master's node", nodeLink(it.nodeId)],
+      ["Master's logs", outsideLink(it.logsLink, "Logs")],
+      ["Nodes that it avoids", it.blacklistedNodes],
+    ]);
+    const aside = only && link(`/cluster/appattempt/${id}`, "All containers");
+    const gone = empty("It has ended.", "A ResourceManager lists only the containers that run.");
+    return [
+      h("section.panel", null, details),
+      panel("Containers", it.finishedTime ? gone : containers(application, it, only), aside),
+    ];
+  });
+  return { title, content: [h("nav.crumbs", { "aria-label": "Path" }, path), heading(title), content] };
+}
+
+/** @param {string} application @param {Attempt} attempt @param {string} [only] */
+function containers(application, { appAttemptId }, only) {
+  const route = `${YARN}/apps/${application}/appattempts/${encodeURIComponent(appAttemptId)}/containers`;
+  /** @type {import("../store.js").Read<{container: Several<Container>}>} */
+  const read = use(route, { every: 10 });
+  return shown(read, ({ container }) => {
+    const rows = several(container).filter(({ containerId }) => !only || containerId === only);
+    rows.sort((left, right) => left.containerId.localeCompare(right.containerId));
+    return rows.length ? pagedTable(CONTAINERS, rows) : empty(only ? `${only} does not run.` : "No container runs.");
+  });
+}
+
+/** @param {string} id */
+export function container(id) {
+  const [, job, number] = /^container_(?:e\d+_)?(\d+_\d+)_(\d+)_\d+$/.exec(id) ?? [];
+  return attempt(job ? `appattempt_${job}_${number.padStart(6, "0")}` : "", id);
+}

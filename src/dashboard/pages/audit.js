@@ -1,0 +1,90 @@
+// Who did what.
+
+import { applicationPage, here, parameter, url } from "../address.js";
+import { HEDDLE } from "../api.js";
+import { h } from "../dom.js";
+import { NONE, sentence } from "../format.js";
+import { badge, empty, heading, link, menu, muted, quietLink, searchBox, shown, time } from "../parts.js";
+import { viewer } from "../session.js";
+import { use } from "../store.js";
+import { PAGE_SIZE, step, table } from "../table.js";
+
+const ACTIONS = `submit kill move priority timeout signal fail-attempt reserve update-reservation delete-reservation
+  get-token cancel-token configure drain disable resume forget reload`.split(/\s+/);
+const FILTERS = ["subject", "user", "cluster", "action"];
+const LATEST = 6;
+
+/** @param {string} key @param {string | null} value */
+const only = (key, value) => (value ? quietLink(url("/cluster/audit", { [key]: value }), value) : muted(NONE));
+
+/** @type {Record<string, import("../table.js").Column<AuditRecord>>} */
+const COLUMNS = {
+  change: {
+    title: "Change",
+    kind: "name.whole",
+    cell: ({ action, subject }) => [
+      `${sentence(action)} `,
+      /^application_\d+_\d+$/.test(subject)
+        ? h("a.id", { href: applicationPage(subject) }, subject)
+        : only("subject", subject),
+    ],
+  },
+  result: {
+    title: "Result",
+    kind: "plain",
+    cell: ({ result }) => badge(result === "ok" ? "done" : result, result === "ok" ? "good" : undefined),
+  },
+  user: { title: "User", cell: ({ user, proxy }) => [only("user", user), proxy && muted(` via ${proxy}`)] },
+  cluster: { title: "Cluster", cell: ({ cluster }) => only("cluster", cluster) },
+  from: { title: "From", kind: "minor", cell: ({ from }) => muted(from) },
+  time: { title: "Time", cell: (record) => time(record.time) },
+  detail: { title: "Detail", kind: "prose", cell: ({ detail }) => detail },
+};
+
+/** @param {AuditRecord[]} records */
+export const recordsTable = (records) => table(Object.values(COLUMNS), records);
+
+/** @param {import("../address.js").Parameters} query @returns {import("../store.js").Read<{records: AuditRecord[]}>} */
+const useRecords = (query) => use(url(`${HEDDLE}/audit`, query));
+
+export function latestRecords() {
+  const { change, result, user, time } = COLUMNS;
+  return shown(useRecords({ limit: LATEST }), ({ records }) =>
+    records.length ? table([change, result, user, time], records) : empty("Nothing has been changed through Heddle."),
+  );
+}
+
+/** @returns {View} */
+export function audit() {
+  const { seesRecords, isOperator, denial } = viewer();
+  const title = "Audit trail";
+  if (!seesRecords)
+    return { title, content: [heading(title), h("section.panel", null, empty("Only operators see this.", denial))] };
+  const chosen = Object.fromEntries(FILTERS.map((key) => [key, parameter(key).trim()]));
+  const isFiltered = Object.values(chosen).some(Boolean);
+  /** @type {[string, string][]} */
+  const actions = ACTIONS.map((action) => [action, sentence(action)]);
+  const filters = [
+    searchBox("subject", "Whole id or subject"),
+    isOperator && searchBox("user", "User"),
+    searchBox("cluster", "Cluster"),
+    menu("action", "Action", [["", "Any action"], ...actions]),
+    isFiltered && link(location.pathname, "Clear"),
+  ];
+  // One more than is shown tells whether there are older ones.
+  const rows = shown(useRecords({ ...chosen, before: parameter("before"), limit: PAGE_SIZE + 1 }), ({ records }) => {
+    if (!records.length) return empty(isFiltered ? "No record matches." : "Nothing has been changed through Heddle.");
+    const newest = Boolean(parameter("before")) && here({});
+    const older = records.length > PAGE_SIZE && here({ before: records[PAGE_SIZE - 1].sequence });
+    const steps = [step("Newest", newest, "prev"), step("Older", older, "next")];
+    return [
+      recordsTable(records.slice(0, PAGE_SIZE)),
+      (newest || older) && h("nav.pager", { "aria-label": "Pages" }, h("span"), steps),
+    ];
+  });
+  const whose = !isOperator && muted("Your own records");
+  return {
+    title,
+    content: [heading(title, whose), h("div.filters", { role: "search" }, filters), h("section.panel", null, rows)],
+  };
+}

@@ -1,0 +1,182 @@
+//! One page of a long list: search, filters, order, and how many rows each other choice of a filter would leave.
+
+mod applications;
+mod nodes;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+
+pub use applications::{ApplicationFilter, ApplicationSummary, application_parts, application_rows};
+pub use nodes::{NodeFilter, NodeSummary, node_rows};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::model::MemberName;
+use crate::wire::json::{self, Reader};
+use crate::wire::rest::Element;
+
+/// A longer text of an RM's is cut.
+const KEPT_BYTES: usize = 256;
+/// Of each filter, only the most frequent values are counted.
+const COUNTED_VALUES: usize = 200;
+/// More than there are states.
+const MOST_CHOICES: usize = 16;
+
+/// What a list keeps of one application or node.
+pub trait Summary: Element + Clone + Send + Sync + 'static {
+    type Filter;
+
+    /// All that a search looks at.
+    fn texts(&self) -> impl IntoIterator<Item = &str>;
+
+    fn facets(filter: &Self::Filter) -> Vec<Facet<'_, Self>>;
+
+    fn key<'r>(row: &'r Row<Self>, filter: &Self::Filter) -> Key<'r>;
+}
+
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{S}Row")]
+pub struct Row<S> {
+    pub cluster: MemberName,
+    #[serde(flatten)]
+    summary: S,
+    /// The summary's texts in lower case, one to a line.
+    #[serde(skip)]
+    searched: Box<str>,
+}
+
+/// A column that can be filtered by.
+pub struct Facet<'f, S> {
+    name: &'static str,
+    wanted: Option<&'f str>,
+    value: fn(&Row<S>) -> &str,
+    /// Takes the wanted value, and then a row's.
+    matches: fn(&str, &str) -> bool,
+}
+
+/// What rows are sorted by. Equal ones stay in the list's own order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Key<'r> {
+    Place,
+    Number(i64),
+    Text(&'r str),
+}
+
+pub struct Window {
+    pub search: String,
+    pub descending: bool,
+    pub offset: usize,
+    pub limit: usize,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{S}Page")]
+pub struct Page<S> {
+    /// The rows of the whole list.
+    pub total: usize,
+    /// Those that the search and the filters leave.
+    pub matching: usize,
+    /// As asked for, or that of the last page if the list ends before it.
+    pub offset: usize,
+    /// For each filter, its 200 most frequent values among the rows that the search and the other filters leave.
+    pub facets: BTreeMap<&'static str, Vec<Count>>,
+    pub rows: Vec<Row<S>>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Count {
+    pub value: String,
+    pub count: usize,
+}
+
+impl<S: Summary> Row<S> {
+    fn new(cluster: &MemberName, summary: S) -> Self {
+        let texts: Vec<_> = summary.texts().into_iter().chain([cluster.as_str()]).collect();
+        Self { searched: texts.join("\n").to_lowercase().into(), cluster: cluster.clone(), summary }
+    }
+
+    /// Roughly the memory that it takes: each text is held twice, and the allocator rounds each up.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>() + 2 * self.searched.len() + 64
+    }
+}
+
+impl<'f, S> Facet<'f, S> {
+    fn new(name: &'static str, wanted: &'f Option<String>, value: fn(&Row<S>) -> &str) -> Self {
+        let wanted = wanted.as_deref().filter(|wanted| !wanted.is_empty());
+        Self { name, wanted, value, matches: |wanted, value| wanted == value }
+    }
+
+    fn matching(self, matches: fn(&str, &str) -> bool) -> Self {
+        Self { matches, ..self }
+    }
+
+    fn admits(&self, row: &Row<S>) -> bool {
+        self.wanted.is_none_or(|wanted| (self.matches)(wanted, (self.value)(row)))
+    }
+}
+
+pub fn page<S: Summary>(rows: &[Row<S>], filter: &S::Filter, window: &Window) -> Page<S> {
+    let (search, facets) = (window.search.to_lowercase(), S::facets(filter));
+    let words: Vec<_> = search.split_whitespace().collect();
+    let mut counts = vec![HashMap::<&str, usize>::new(); facets.len()];
+    let mut matching = Vec::new();
+    for (place, row) in rows.iter().enumerate().filter(|(_, row)| words.iter().all(|it| row.searched.contains(it))) {
+        let mut against = (0..facets.len()).filter(|facet| !facets[*facet].admits(row));
+        let counted = match (against.next(), against.next()) {
+            (None, _) => {
+                matching.push((S::key(row, filter), place));
+                0..facets.len()
+            }
+            (Some(only), None) => only..only + 1,
+            (Some(_), Some(_)) => continue,
+        };
+        counted.for_each(|facet| *counts[facet].entry((facets[facet].value)(row)).or_default() += 1);
+    }
+    let last_page = matching.len().saturating_sub(1) / window.limit.max(1) * window.limit;
+    let offset = if window.offset < matching.len() { window.offset } else { last_page };
+    let shown = offset..matching.len().min(offset + window.limit);
+    sort_part(&mut matching, shown.clone(), window.descending);
+    Page {
+        total: rows.len(),
+        matching: matching.len(),
+        offset,
+        facets: facets.iter().zip(counts).map(|(facet, counts)| (facet.name, most_frequent(counts))).collect(),
+        rows: matching[shown].iter().map(|(_, place)| rows[*place].clone()).collect(),
+    }
+}
+
+/// Puts in `part` what a whole sort would, in linear time.
+fn sort_part<T: Ord>(items: &mut [T], part: Range<usize>, descending: bool) {
+    let order = |left: &T, right: &T| if descending { right.cmp(left) } else { left.cmp(right) };
+    if !part.is_empty() {
+        items.select_nth_unstable_by(part.end - 1, order);
+        items[..part.end].select_nth_unstable_by(part.start, order);
+        items[part].sort_unstable_by(order);
+    }
+}
+
+fn most_frequent(counts: HashMap<&str, usize>) -> Vec<Count> {
+    let mut counts: Vec<_> = counts.into_iter().filter(|(value, _)| !value.is_empty()).collect();
+    counts.sort_unstable_by_key(|&(value, count)| (Reverse(count), value));
+    counts.into_iter().take(COUNTED_VALUES).map(|(value, count)| Count { value: value.to_owned(), count }).collect()
+}
+
+/// For `RUNNING,accepted`.
+fn is_among(wanted: &str, value: &str) -> bool {
+    wanted.split(',').take(MOST_CHOICES).any(|one| one.eq_ignore_ascii_case(value))
+}
+
+fn text(value: &mut Reader) -> Result<Box<str>, json::Error> {
+    let text = value.scalar()?;
+    Ok(text[..text.floor_char_boundary(KEPT_BYTES)].into())
+}
+
+/// An RM writes -1 where it has no figure, or shows the caller none.
+fn amount(value: &mut Reader) -> Result<i64, json::Error> {
+    Ok(value.scalar()?.parse().unwrap_or(0_i64).max(0))
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,178 @@
+//! Applications as the rows of a list.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Facet, Key, Row, Summary, amount, is_among, text};
+use crate::merge::join::{Joined, Part, Role};
+use crate::model::{ApplicationId, MemberName};
+use crate::wire::json::{self, Reader};
+use crate::wire::rest::{Application, Element};
+
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
+pub struct ApplicationSummary {
+    id: Box<str>,
+    name: Box<str>,
+    user: Box<str>,
+    queue: Box<str>,
+    #[serde(rename = "type")]
+    kind: Box<str>,
+    /// Joined by commas.
+    tags: Box<str>,
+    state: Box<str>,
+    final_status: Box<str>,
+    /// In whole percent.
+    progress: i64,
+    /// In milliseconds since the epoch.
+    started: i64,
+    /// In milliseconds.
+    elapsed: i64,
+    memory_mb: i64,
+    vcores: i64,
+    containers: i64,
+    #[serde(skip)]
+    unmanaged: bool,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+pub struct ApplicationFilter {
+    /// One or more, as in `ACCEPTED,RUNNING`.
+    state: Option<String>,
+    /// One or more, as in `FAILED,KILLED`.
+    final_status: Option<String>,
+    cluster: Option<String>,
+    user: Option<String>,
+    /// This queue and those below it.
+    queue: Option<String>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    #[serde(default)]
+    sort: ApplicationOrder,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum ApplicationOrder {
+    #[default]
+    Id,
+    Name,
+    User,
+    Queue,
+    Cluster,
+    State,
+    Started,
+    Elapsed,
+    Progress,
+    Memory,
+    Vcores,
+    Containers,
+}
+
+/// A member's place among the lists, and an element's place in its list.
+type At = (usize, usize);
+
+impl Element for ApplicationSummary {
+    const KEYS: [&'static str; 2] = Application::KEYS;
+    #[rustfmt::skip]
+    const NOTED: &[&str] = &[
+        "id", "name", "user", "queue", "applicationType", "applicationTags", "state", "finalStatus", "progress",
+        "startedTime", "elapsedTime", "allocatedMB", "allocatedVCores", "runningContainers", "unmanagedApplication",
+    ];
+
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
+        match key {
+            "id" => self.id = text(value)?,
+            "name" => self.name = text(value)?,
+            "user" => self.user = text(value)?,
+            "queue" => self.queue = text(value)?,
+            "applicationType" => self.kind = text(value)?,
+            "applicationTags" => self.tags = text(value)?,
+            "state" => self.state = text(value)?,
+            "finalStatus" => self.final_status = text(value)?,
+            "progress" => self.progress = value.scalar()?.parse().unwrap_or(0.0_f64).clamp(0.0, 100.0) as i64,
+            "startedTime" => self.started = amount(value)?,
+            "elapsedTime" => self.elapsed = amount(value)?,
+            "allocatedMB" => self.memory_mb = amount(value)?,
+            "allocatedVCores" => self.vcores = amount(value)?,
+            "runningContainers" => self.containers = amount(value)?,
+            "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
+            _ => value.skip()?,
+        }
+        Ok(())
+    }
+}
+
+impl Summary for ApplicationSummary {
+    type Filter = ApplicationFilter;
+
+    /// The name is first, so that sorting by these sorts by name, in any case.
+    fn texts(&self) -> impl IntoIterator<Item = &str> {
+        [&self.name, &self.id, &self.user, &self.queue, &self.kind, &self.tags].map(|text| &**text)
+    }
+
+    fn facets(filter: &ApplicationFilter) -> Vec<Facet<'_, Self>> {
+        let facet = Facet::<Self>::new;
+        vec![
+            facet("state", &filter.state, |row| &row.summary.state).matching(is_among),
+            facet("final_status", &filter.final_status, |row| &row.summary.final_status).matching(is_among),
+            facet("cluster", &filter.cluster, |row| row.cluster.as_str()),
+            facet("user", &filter.user, |row| &row.summary.user),
+            facet("queue", &filter.queue, |row| &row.summary.queue).matching(holds_queue),
+            facet("type", &filter.kind, |row| &row.summary.kind).matching(str::eq_ignore_ascii_case),
+        ]
+    }
+
+    fn key<'r>(Row { cluster, summary, searched }: &'r Row<Self>, filter: &ApplicationFilter) -> Key<'r> {
+        match filter.sort {
+            ApplicationOrder::Id => Key::Place,
+            ApplicationOrder::Name => Key::Text(searched),
+            ApplicationOrder::User => Key::Text(&summary.user),
+            ApplicationOrder::Queue => Key::Text(&summary.queue),
+            ApplicationOrder::Cluster => Key::Text(cluster.as_str()),
+            ApplicationOrder::State => Key::Text(&summary.state),
+            ApplicationOrder::Started => Key::Number(summary.started),
+            ApplicationOrder::Elapsed => Key::Number(summary.elapsed),
+            ApplicationOrder::Progress => Key::Number(summary.progress),
+            ApplicationOrder::Memory => Key::Number(summary.memory_mb),
+            ApplicationOrder::Vcores => Key::Number(summary.vcores),
+            ApplicationOrder::Containers => Key::Number(summary.containers),
+        }
+    }
+}
+
+/// Before Hadoop 3.4 a job may name its queue by the last part of the path alone.
+fn holds_queue(wanted: &str, queue: &str) -> bool {
+    let below = queue.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    below || wanted == "root" || wanted.strip_suffix(queue).is_some_and(|rest| rest.ends_with('.'))
+}
+
+/// What [`crate::merge::join::join`] takes. An element with no id has no page to lead to, and is left out.
+pub fn application_parts(lists: &[Vec<ApplicationSummary>]) -> impl Iterator<Item = Part<At>> {
+    lists.iter().enumerate().flat_map(|(member, list)| {
+        list.iter().enumerate().filter_map(move |(index, summary)| {
+            let role = Role::of(summary.unmanaged, &summary.name);
+            Some(Part { id: summary.id.parse().ok()?, member, role, at: (member, index) })
+        })
+    })
+}
+
+/// One row for each joined application, in the order of the ids.
+pub fn application_rows(
+    members: &[MemberName],
+    lists: &[Vec<ApplicationSummary>],
+    mut joined: Vec<Joined<At>>,
+) -> Vec<Row<ApplicationSummary>> {
+    let at = |(member, index): At| &lists[member][index];
+    joined.sort_by_cached_key(|application| at(application.main).id.parse::<ApplicationId>().ok());
+    let row = |Joined { main, extra, rename }: Joined<At>| {
+        let mut whole = at(main).clone();
+        for part in extra.into_iter().map(at) {
+            whole.memory_mb = whole.memory_mb.saturating_add(part.memory_mb);
+            whole.vcores = whole.vcores.saturating_add(part.vcores);
+            whole.containers = whole.containers.saturating_add(part.containers);
+        }
+        whole.name = rename.map_or(whole.name, Into::into);
+        Row::new(&members[main.0], whole)
+    };
+    joined.into_iter().map(row).collect()
+}
