@@ -1,0 +1,74 @@
+"""A browser tab that notes every error, and every request that leaves the gateway."""
+
+import re
+
+from playwright.sync_api import expect
+
+from lab.browser import LAPTOP, settle
+
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+class Tab:
+    def __init__(self, browser, url):
+        self.url = url
+        self.problems = []
+        # Chromium logs each error status. A test names those that it causes.
+        self.expected = set()
+        self.context = browser.new_context(viewport=LAPTOP, locale="en-US")
+        self.context.set_default_timeout(PATIENCE_MS)
+        self.page = self.context.new_page()
+        self.page.on("console", self._logged)
+        self.page.on("pageerror", lambda error: self.problems.append(error.stack))
+        self.page.on("request", self._requested)
+        self.main = self.page.locator("main")
+        self.banner = self.page.locator(".banner")
+        self.rows = self.main.locator("tbody tr")
+        self.dialog = self.page.locator("dialog")
+
+    def _logged(self, message):
+        cause = re.search(r"Failed to load resource: .*?(\d{3}|ERR_\w+)", message.text)
+        if not (cause and cause[1] in map(str, self.expected)):
+            self.problems.append(f"{message.text} ({message.location['url']})")
+
+    def _requested(self, request):
+        if not request.url.startswith(f"{self.url}/"):
+            self.problems.append(f"a request for {request.url}")
+
+    def open(self, path):
+        self.page.goto(self.url + path)
+        settle(self.page)
+
+    def follow(self, path):
+        """Go there as a link does, which is quicker than loading the page anew."""
+        script = "async path => (await import('/cluster/assets/address.js')).go(path)"
+        self.page.evaluate(script, path)
+        settle(self.page)
+
+    @property
+    def path(self):
+        return self.page.evaluate("location.pathname + location.search")
+
+    def panel(self, title):
+        return self.main.locator(f"section[aria-label='{title}']")
+
+    def column(self, title):
+        settle(self.page)
+        return self.main.locator(f"td[data-title='{title}']").all_inner_texts()
+
+    def press(self, name, within=None):
+        """Press a button with the keyboard, which needs no wait for the page to stand still."""
+        (within or self.page).locator(f"button:text-is('{name}')").press("Enter")
+
+    def become(self, user):
+        self.page.locator("button.user").press("Enter")
+        self.dialog.locator("input").fill(user)
+        self.page.keyboard.press("Enter")
+        expect(self.page.locator("button.user")).to_have_text(user)
+        settle(self.page)
+
+    def overflows(self):
+        """Whether the page, or a table in it, scrolls sideways."""
+        parts = "[document.documentElement, ...document.querySelectorAll('.table')]"
+        return self.page.evaluate(f"{parts}.some(it => it.scrollWidth > it.clientWidth)")

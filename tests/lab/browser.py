@@ -1,0 +1,50 @@
+"""The Chromium that is on the path, driven by Playwright, and the demo for it to look at."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
+
+from lab.gateway import LISTENERS, Server
+from lab.ports import HOST
+from lab.rest import Rest
+from lab.waiting import LabError
+
+LAPTOP: ViewportSize = {"width": 1366, "height": 800}
+PHONE: ViewportSize = {"width": 390, "height": 844}
+# Playwright itself turns off the browser's own traffic, but for this.
+FLAGS = ["--disable-gpu", "--disable-quic"]
+
+
+@contextmanager
+def chromium(
+    flags: Iterable[str] = (), environment: dict[str, str] | None = None
+) -> Iterator[Browser]:
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not path:
+        raise LabError("chromium is not on the path")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(
+            executable_path=path, args=[*FLAGS, *flags], env={**os.environ, **(environment or {})}
+        )
+
+
+def settle(page: Page) -> None:
+    """Wait until every read of the view has its answer."""
+    page.wait_for_selector("main[aria-busy=false]")
+
+
+def demo(folder: Path) -> Server:
+    return Server(folder, ["demo", *(f"--{name}={HOST}:0" for name in LISTENERS)])
+
+
+def submit(rest: Rest, name: str, queue: str = "default", tags: Iterable[str] = ()) -> str:
+    """Start a job on a built-in cluster, and return its id."""
+    id_: str = rest.call("POST", "apps/new-application")["application-id"]
+    job = {"application-id": id_, "application-name": name, "queue": queue}
+    size = {"memory": 1024, "vCores": 1}
+    rest.call("POST", "apps", job | {"resource": size, "application-tags": {"tag": list(tags)}})
+    return id_
