@@ -16,6 +16,7 @@ mod signals;
 mod sim;
 mod store;
 mod table;
+mod top;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -55,6 +56,8 @@ enum Command {
     Cluster(cluster::Arguments),
     /// Ask a running gateway where jobs go, and why
     Route(route::Arguments),
+    /// Watch the members, queues and applications of a running gateway
+    Top(top::Arguments),
     /// Run one simulated cluster
     Sim(sim::Arguments),
     /// Print the yarn-site.xml that points clients at the gateway
@@ -77,8 +80,8 @@ type Failure = Box<dyn std::error::Error + Send + Sync>;
 /// Runs the command line. Exits with 0, with 1 for a refusal or failure, and with 2 for wrong usage.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    // The findings of these commands are their output, and the log would only repeat them.
-    let is_quiet = matches!(cli.command, Command::Check(_) | Command::Import(_) | Command::Health(_));
+    // The findings of these commands are their output, and the log would only repeat them, or garble the screen.
+    let is_quiet = matches!(cli.command, Command::Check(_) | Command::Import(_) | Command::Health(_) | Command::Top(_));
     telemetry::start_logging(if is_quiet { "error" } else { "info" }, cli.log_format, cli.access_log);
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::from);
     match runtime.and_then(|runtime| runtime.block_on(run(cli.command))) {
@@ -100,6 +103,7 @@ async fn run(command: Command) -> Result<(), Failure> {
         Command::Check(arguments) => check::run(arguments).await,
         Command::Cluster(arguments) => cluster::run(arguments).await,
         Command::Route(arguments) => route::run(arguments).await,
+        Command::Top(arguments) => top::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,
         Command::ClientConfig(arguments) => client_config::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,

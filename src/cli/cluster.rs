@@ -45,23 +45,23 @@ enum Command {
 }
 
 #[derive(Deserialize)]
-struct Clusters {
-    clusters: Vec<Cluster>,
+pub struct Clusters {
+    pub clusters: Vec<Cluster>,
 }
 
 #[derive(Deserialize)]
-struct Cluster {
-    name: String,
-    health: String,
-    intent: String,
-    version: Option<String>,
-    resource_managers: Vec<ResourceManager>,
+pub struct Cluster {
+    pub name: String,
+    pub health: String,
+    pub intent: String,
+    pub version: Option<String>,
+    pub resource_managers: Vec<ResourceManager>,
 }
 
 #[derive(Deserialize)]
-struct ResourceManager {
+pub struct ResourceManager {
     url: String,
-    error: Option<String>,
+    pub error: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -1,5 +1,6 @@
 //! Calls to a running gateway.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::Method;
@@ -26,6 +27,14 @@ pub struct Remote {
     /// Print the gateway's answer as JSON
     #[arg(long, global = true)]
     pub json: bool,
+    #[arg(skip)]
+    client: OnceLock<reqwest::Client>,
+}
+
+pub struct Answer {
+    pub document: serde_json::Value,
+    /// The members that it leaves out, and why.
+    pub missing: Option<String>,
 }
 
 /// A refusal that may be worth another try.
@@ -34,7 +43,15 @@ pub struct Remote {
 pub struct Outage(String);
 
 impl Remote {
+    pub fn address(&self) -> &str {
+        self.url.as_str()
+    }
+
     pub async fn get(&self, route: &str, query: &[(&str, String)]) -> Result<serde_json::Value, Failure> {
+        Ok(self.get_partial(route, query).await?.document)
+    }
+
+    pub async fn get_partial(&self, route: &str, query: &[(&str, String)]) -> Result<Answer, Failure> {
         self.call(Method::GET, route, query, Vec::new()).await
     }
 
@@ -44,7 +61,7 @@ impl Remote {
         query: &[(&str, String)],
         body: Vec<u8>,
     ) -> Result<serde_json::Value, Failure> {
-        self.call(Method::POST, route, query, body).await
+        Ok(self.call(Method::POST, route, query, body).await?.document)
     }
 
     /// Prints `answer` as it is, or else as `text` words it.
@@ -66,11 +83,14 @@ impl Remote {
         route: &str,
         query: &[(&str, String)],
         body: Vec<u8>,
-    ) -> Result<serde_json::Value, Failure> {
+    ) -> Result<Answer, Failure> {
         let own_name = || Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name);
         let login = self.login.clone().or_else(own_name).map(|name| ("user.name", name));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).extend_pairs(login).finish();
-        let client = self.connection.client(self.url.is_https())?;
+        let client = match self.client.get() {
+            Some(client) => client,
+            None => self.connection.client(self.url.is_https()).map(|client| self.client.get_or_init(|| client))?,
+        };
         let request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(PATIENCE);
         let failed = |error: connection::Error| -> Failure {
             match error {
@@ -79,9 +99,11 @@ impl Remote {
             }
         };
         let response = connection::send(request.body(body)).await.map_err(failed)?;
+        let missing = response.headers().get("heddle-missing").and_then(|it| it.to_str().ok()).map(str::to_owned);
         let (status, body) = (response.status(), response.bytes().await.map_err(|error| failed(error.into()))?);
         if status.is_success() {
-            return serde_json::from_slice(&body).map_err(|error| self.stranger(error));
+            let document = serde_json::from_slice(&body).map_err(|error| self.stranger(error))?;
+            return Ok(Answer { document, missing });
         }
         match Reply::new(status, body).exception() {
             Some(thrown) if status.is_server_error() => Err(Outage(thrown.message).into()),

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use unicode_width::UnicodeWidthStr;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {
     Left,
@@ -18,13 +20,13 @@ pub fn write(out: &mut impl Write, columns: &[(String, Align)], rows: &[Vec<Stri
     let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let header: Vec<_> = columns.iter().map(|(title, _)| printable(title)).collect();
     let width = |column: usize| {
-        let widest = rows.iter().map(|row| row[column].chars().count()).max().filter(|widest| *widest > 0)?;
-        Some(widest.max(header[column].chars().count()))
+        let widest = rows.iter().map(|row| row[column].width()).max().filter(|widest| *widest > 0)?;
+        Some(widest.max(header[column].width()))
     };
     let widths: Vec<_> = (0..columns.len()).map(width).collect();
     for row in [&header].into_iter().chain(&rows) {
         let cells = row.iter().zip(columns).zip(&widths).filter_map(|((cell, (_, align)), width)| {
-            let padding = " ".repeat((*width)? - cell.chars().count());
+            let padding = " ".repeat((*width)? - cell.width());
             Some(if *align == Align::Left { format!("{cell}{padding}") } else { format!("{padding}{cell}") })
         });
         writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
@@ -32,7 +34,15 @@ pub fn write(out: &mut impl Write, columns: &[(String, Align)], rows: &[Vec<Stri
     Ok(())
 }
 
-/// Spells out control characters, so that a name from a file cannot steer the terminal.
+/// Spells out control characters and changes of direction, so that a user's text cannot steer the terminal.
 pub fn printable(text: &str) -> String {
-    text.chars().flat_map(|c| if c.is_control() { c.escape_default().collect() } else { vec![c] }).collect()
+    let mut spelled = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            spelled.extend(c.escape_default());
+        } else {
+            spelled.push(c);
+        }
+    }
+    spelled
 }
