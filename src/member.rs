@@ -10,6 +10,7 @@ mod sharing;
 mod view;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
 pub use dialect::Dialect;
@@ -26,6 +27,7 @@ use self::sharing::Sharing;
 use crate::config::MemberConfig;
 use crate::model::{Absence, Caller, Exception, Failure, Intent, MemberName, Outcome};
 use crate::security::tls;
+use crate::telemetry::{CallMeter, MemberMeter};
 use crate::wire::proto::Method;
 use crate::wire::rest::{Application, Element, List, Node, Reply, Request};
 use crate::work;
@@ -66,6 +68,10 @@ impl Member {
         &self.link.config
     }
 
+    pub fn meter(&self) -> &MemberMeter {
+        &self.link.meter
+    }
+
     pub fn intent(&self) -> Intent {
         *self.intent.lock()
     }
@@ -102,22 +108,29 @@ impl Member {
     /// Reads a document, as JSON. Equal reads share a fetch.
     pub async fn read(&self, request: &Request, arrived: Instant) -> Outcome<Bytes, Reply> {
         let fetch = |link: Arc<Link>, request: Request| async move { link.get(&request).await }.boxed();
-        self.share(&self.documents, request, arrived, fetch).await
+        self.share(&self.documents, &self.meter().rest, request, arrived, fetch).await
     }
 
     pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Application>>, Reply> {
-        self.share(&self.applications, request, arrived, fetch_list).await
+        self.share(&self.applications, &self.meter().rest, request, arrived, fetch_list).await
     }
 
     pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Node>>, Reply> {
-        self.share(&self.nodes, request, arrived, fetch_list).await
+        self.share(&self.nodes, &self.meter().rest, request, arrived, fetch_list).await
     }
 
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
     /// Whatever an active RM replies is returned, a server error too.
     pub async fn write(&self, request: &Request, write: &Write, arrived: Instant) -> Result<Written, Failure> {
         let send = |rm| self.link.http.send(rm, request, write);
-        self.link.call(Purpose::Write, self.deadline(arrived)?, send).await
+        let (deadline, started) = (self.deadline(arrived)?, Instant::now());
+        let result = self.link.call(Purpose::Write, deadline, send).await;
+        let absence = match &result {
+            Ok(written) => written.status.is_server_error().then_some(Absence::Error),
+            Err(failure) => Some(failure.absence),
+        };
+        self.meter().rest.record_absence(absence, started.elapsed());
+        result
     }
 
     /// Makes an RPC call that changes nothing. Equal calls share a fetch.
@@ -132,7 +145,7 @@ impl Member {
             async move { link.rpc(Purpose::Read, link.deadline(Instant::now()), &caller, method, &request).await }
                 .boxed()
         };
-        self.share(&self.calls, &(caller.clone(), method, request), arrived, fetch).await
+        self.share(&self.calls, &self.meter().rpc, &(caller.clone(), method, request), arrived, fetch).await
     }
 
     /// Makes an RPC call under the rules of [`Self::write`].
@@ -143,15 +156,19 @@ impl Member {
         request: Bytes,
         arrived: Instant,
     ) -> Outcome<Bytes, Exception> {
-        match self.deadline(arrived) {
-            Ok(deadline) => self.link.rpc(Purpose::Write, deadline, caller, method, &request).await,
-            Err(failure) => failure.into(),
-        }
+        let (deadline, started) = match self.deadline(arrived) {
+            Ok(deadline) => (deadline, Instant::now()),
+            Err(failure) => return failure.into(),
+        };
+        let outcome = self.link.rpc(Purpose::Write, deadline, caller, method, &request).await;
+        self.meter().rpc.record(&outcome, started.elapsed());
+        outcome
     }
 
     async fn share<Key: sharing::Key, T: sharing::Value, R: sharing::Value>(
         &self,
         sharing: &Shared<Key, T, R>,
+        meter: &CallMeter,
         key: &Key,
         arrived: Instant,
         fetch: fn(Arc<Link>, Key) -> BoxFuture<'static, Outcome<T, R>>,
@@ -160,11 +177,21 @@ impl Member {
             Ok(deadline) => deadline,
             Err(failure) => return failure.into(),
         };
-        match timeout_at(deadline, sharing.share(key, || fetch(self.link.clone(), key.clone()))).await {
+        let (started, is_own) = (Instant::now(), AtomicBool::new(false));
+        let own_fetch = || {
+            is_own.store(true, Relaxed);
+            fetch(self.link.clone(), key.clone())
+        };
+        let outcome = match timeout_at(deadline, sharing.share(key, own_fetch)).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),
             Err(_) => self.link.late(crate::model::Delivery::MaybeSent).into(),
+        };
+        if !is_own.into_inner() {
+            meter.shared.inc();
         }
+        meter.record(&outcome, started.elapsed());
+        outcome
     }
 
     /// Every call starts here, so a disabled member is never asked.

@@ -5,6 +5,7 @@
 
 mod exposition;
 mod logs;
+mod members;
 mod overload;
 mod placements;
 mod process;
@@ -15,6 +16,7 @@ mod store;
 
 pub use exposition::{CONTENT_TYPE, Sheet, exposition};
 pub use logs::{LogFormat, start_logging};
+pub use members::{CallMeter, MemberMeter};
 pub use overload::{Limit, overloaded};
 pub use placements::{Placed, placed};
 use prometheus_client::metrics::family::Family;

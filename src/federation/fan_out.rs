@@ -8,7 +8,7 @@ use futures::future::join_all;
 use super::answer::Failures;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::Outcome;
+use crate::model::{Missing, Outcome};
 
 /// What it does to an answer to leave a member out.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +49,13 @@ impl Scope<'_> {
     pub(super) fn outcomes<'s, T, R>(&'s self, mut each: Vec<(&'s Arc<Member>, Outcome<T, R>)>) -> Outcomes<'s, T, R> {
         each.sort_by_key(|(asked, _)| self.members().iter().position(|member| Arc::ptr_eq(member, asked)));
         Outcomes { scope: self, each }
+    }
+
+    fn count_partial(&self, kind: Kind, missing: &Missing) {
+        // One thing that was found is whole, whoever else was silent.
+        for (name, reason) in missing.iter().filter(|_| !matches!(kind, Kind::Single)) {
+            self.member(name.as_str()).inspect(|member| member.meter().leave_out(*reason));
+        }
     }
 
     fn accepts_partial(&self, kind: Kind) -> bool {
@@ -105,7 +112,10 @@ impl<'s, T, R> Outcomes<'s, T, R> {
         match refusal.or(not_here.filter(|_| !found && !outage)) {
             Some(value) => Err(Error::Refused(Answer { value, home, missing: failures.missing })),
             None if !found || (outage && !self.scope.accepts_partial(kind)) => Err(failures.into_error()),
-            None => Ok(Answer { value: parts, home, missing: failures.missing }),
+            None => {
+                self.scope.count_partial(kind, &failures.missing);
+                Ok(Answer { value: parts, home, missing: failures.missing })
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::config::{MemberConfig, WebAddress};
 use crate::ipc::{Login, Pool, PoolLimits};
 use crate::model::{Absence, Caller, Delivery, Exception, Failure, Outcome};
 use crate::security::tls;
+use crate::telemetry::MemberMeter;
 use crate::wire::proto::{CLIENT_PROTOCOL, Method};
 use crate::wire::rest::{Reply, Request};
 
@@ -28,6 +29,7 @@ pub enum Purpose {
 pub struct Link {
     pub config: MemberConfig,
     pub http: Client,
+    pub meter: MemberMeter,
     pub view: watch::Sender<View>,
     /// One for each RM, to wake its probe.
     pub probe_now: Vec<Notify>,
@@ -49,6 +51,7 @@ impl Link {
             .map(|it| Login::new(it.login.keytab, it.login.principal, it.rm_principal, it.rpc_protection));
         Ok(Self {
             http: Client::new(&config)?,
+            meter: MemberMeter::new(&config.name),
             view: watch::Sender::new(View::new(&config)),
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
             pool: Pool::new(pool).logging_in(login),

@@ -98,6 +98,10 @@ impl Probe {
         if changed {
             self.log(&state);
         }
+        let takes_over = changed && matches!(state, State::Active { .. });
+        if takes_over && view.leader.replace(self.rm).is_some_and(|last| last != self.rm) {
+            self.link.meter.failovers.inc();
+        }
         let info = info.filter(|info| info.active);
         let restarted = info.as_ref().and_then(|info| info.timestamp).filter(|start| !view.timestamps.contains(start));
         if changed || restarted.is_some() || info.is_none() {

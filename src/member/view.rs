@@ -14,6 +14,8 @@ pub struct View {
     /// In the order of the config.
     pub rms: Vec<Rm>,
     pub dialect: Dialect,
+    /// The RM that last became active.
+    pub leader: Option<usize>,
     /// The last `info` document of an active RM.
     pub info: Option<Bytes>,
     /// The timestamps under which its RMs have issued ids, newest first.
@@ -70,7 +72,7 @@ impl View {
             scheduler: rm.scheduler.clone(),
             ..Rm::default()
         });
-        Self { rms: rms.collect(), dialect: Dialect::default(), info: None, timestamps: VecDeque::new() }
+        Self { rms: rms.collect(), dialect: Dialect::default(), leader: None, info: None, timestamps: VecDeque::new() }
     }
 
     /// The RM to call next. Of two that seem active, the one that became so later has replaced the other.

@@ -33,6 +33,14 @@ pub enum Absence {
     Disabled,
 }
 
+impl Absence {
+    /// In the order of their discriminants.
+    pub const ALL: [Self; 9] = {
+        use Absence::*;
+        [Unreachable, Timeout, Standby, Error, Invalid, Busy, NoRpc, Unsupported, Disabled]
+    };
+}
+
 impl fmt::Display for Absence {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
@@ -139,6 +147,10 @@ pub struct Missing(Vec<(MemberName, Absence)>);
 impl Missing {
     pub fn push(&mut self, member: MemberName, absence: Absence) {
         self.0.push((member, absence));
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(MemberName, Absence)> {
+        self.0.iter()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -8,10 +8,16 @@ use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, prometheus_text
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
-use super::{overload, placements, process, relay, requests, store};
+use super::{members, overload, placements, process, relay, requests, store};
 
-const INSTRUMENTS: &[fn(&mut Registry)] =
-    &[requests::register, relay::register, overload::register, placements::register, store::register];
+const INSTRUMENTS: &[fn(&mut Registry)] = &[
+    requests::register,
+    relay::register,
+    members::register,
+    overload::register,
+    placements::register,
+    store::register,
+];
 
 /// Takes values that no instrument holds. They go straight into the text.
 pub struct Sheet<'a>(DescriptorEncoder<'a>);

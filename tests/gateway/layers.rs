@@ -80,6 +80,15 @@ fn modules_import_only_from_the_rows_above() {
 }
 
 #[test]
+fn no_route_of_heddles_own_api_bypasses_the_table_that_describes_it() {
+    for file in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
+        let code: String = std::fs::read_to_string(&file).unwrap().split_whitespace().collect();
+
+        assert!(!code.contains(r#".route("/heddle/"#), "{}: add the route with admin::Api", file.display());
+    }
+}
+
+#[test]
 fn the_check_sees_a_breach() {
     assert_eq!(breaches("merge", "use crate::{model, member::Member};\nuse tokio::time;"), ["member", "tokio"]);
     assert_eq!(breaches("rest", "use crate::admin::router;"), ["admin"]);

@@ -10,6 +10,7 @@ mod failover;
 mod identity;
 mod layers;
 mod missing;
+mod monitoring;
 mod operating;
 mod placing;
 mod plan;
