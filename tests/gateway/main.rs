@@ -5,6 +5,7 @@ mod browsers;
 mod campaign;
 mod check;
 mod dashboard;
+mod compression;
 mod demo;
 mod failover;
 mod identity;
