@@ -28,11 +28,13 @@ SETTINGS = {"yarn.scheduler.configuration.store.class": "memory"}
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="also run Spark and Flink")
+    parser.addoption("--long", action="store_true", help="also run the manual's benchmarks")
 
 
 def pytest_runtest_setup(item):
-    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
-        pytest.skip("needs --slow")
+    for marker in ("slow", "long"):
+        if item.get_closest_marker(marker) and not item.config.getoption(marker):
+            pytest.skip(f"needs --{marker}")
 
 
 @contextmanager

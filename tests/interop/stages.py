@@ -1,0 +1,195 @@
+"""Where the commands of each page of the manual run. Only addresses and paths are changed."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+
+from lab.client import Client
+from lab.gateway import REPOSITORY, Server, heddle_binary
+from lab.ports import HOST
+from lab.secure import REALM
+from lab.sites import write_conf
+from manual import EXEMPT, blocks_of, lacking
+from shell_jobs import submission
+
+SERVERS = ("demo", "serve", "sim")
+# An error status or a null must fail a sample. Variables and the folder last to the next command.
+SCRIPT = """
+set -aeo pipefail
+curl() {{ command curl --fail-with-body --noproxy '*' "$@"; }}
+jq() {{ command jq -e "$@"; }}
+{functions}
+. {state}
+before=$(export -p)
+{line}
+{{ export -p | grep -vxFf <(echo "$before") || true; printf 'cd %q\\n' "$PWD"; }} >> {state}
+"""
+
+
+class Stage:
+    """A folder and a shell. The server that started last stands for port 8088."""
+
+    def __init__(self, folder, cleanup):
+        self.folder, self.cleanup = folder, cleanup
+        self.server, self.exact = None, False
+        self.replacements, self.functions = {}, {}
+        for name in ("router-config", "tests/queues"):
+            shutil.copytree(REPOSITORY / name, folder / name)
+        (folder / ".bin").mkdir()
+        (folder / ".bin/heddle").symlink_to(heddle_binary())
+        (folder / ".state").touch()
+        self.environment = {"HOME": str(folder), "PATH": f"{folder}/.bin:{os.environ['PATH']}"}
+
+    def start(self, *words):
+        # An earlier server would write into this one's log.
+        (self.folder / "heddle.log").unlink(missing_ok=True)
+        self.server = Server(self.folder, [*words, f"--http={HOST}:0"], self.environment)
+        self.cleanup.callback(self.server.kill)
+        addresses = self.server.addresses
+        self.environment["HEDDLE_URL"] = f"http://{addresses['http']}"
+        for name in ("127.0.0.1", "localhost", "gateway.example.com", "gw.example.com"):
+            self.replacements[f"{name}:8088"] = addresses["http"]
+        if "control" in addresses:
+            self.replacements["CONTROL"] = addresses["control"]
+        return self.server
+
+    def localize(self, text):
+        for written, real in self.replacements.items():
+            text = text.replace(written, str(real))
+        return text
+
+    def play(self, page):
+        """Run a page's commands in their order. A whole config in it becomes heddle.toml."""
+        for block in blocks_of(page):
+            if block.language == "toml" and "[clusters." in block.text:
+                (self.folder / "heddle.toml").write_text(self.localize(block.text))
+            for command in block.commands() if block.is_shell and not block.is_long else []:
+                if command.words[0] not in EXEMPT and not command.is_run_by_ci:
+                    self.run(command)
+
+    def run(self, command):
+        if command.words[0] == "heddle" and command.words[1] in SERVERS:
+            words = shlex.join(command.words[1:])
+            self.start(*shlex.split(self.checked(re.sub(r" --http \S+", "", words))))
+            return
+        output = self.shell(self.checked(command.line))
+        missing = lacking(map(self.localize, command.shown), output, self.exact)
+        assert missing is None, f"{command.line}\nshould print: {missing}\nbut prints:\n{output}"
+
+    def checked(self, line):
+        line = self.localize(line)
+        hosts = re.findall(r"://([\w.-]+)", line) + re.findall(r"([\w.-]+\.example\.\w+):\d", line)
+        assert set(hosts) <= {HOST}, f"stages.py has no stand-in for a host in: {line}"
+        assert not re.search(r":80(88|30|32)\b", line), f"no server stands for the port in: {line}"
+        return line
+
+    def shell(self, line):
+        functions = "\n".join(f"{name}() {{ {body}; }}" for name, body in self.functions.items())
+        done = subprocess.run(
+            [
+                "bash",
+                "-c",
+                SCRIPT.format(functions=functions, state=self.folder / ".state", line=line),
+            ],
+            cwd=self.folder,
+            env=os.environ | self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
+        return done.stdout
+
+
+def demo(stage, _):
+    stage.start("demo")
+
+
+def own_clusters(stage, _):
+    """The clusters east and west, with no jobs, behind a gateway."""
+    sims = {}
+    for name in ("east", "west"):
+        sims[name] = stage.start("sim", f"--nodes=w[1-2].{name}= res=8192:4").addresses["http"]
+        stage.replacements[f"rm.{name}:8088"] = sims[name]
+    web = {"yarn.resourcemanager.webapp.address": sims["west"]}
+    write_conf(stage.folder / "west", {"yarn-site.xml": web})
+    stage.replacements["/etc/hadoop/west"] = stage.folder / "west"
+    stage.start("serve", *(f"--cluster={name}={address}" for name, address in sims.items()))
+
+
+def submit(stage, **fields):
+    rest = stage.server.rest("alice")
+    app = rest.call("POST", "apps/new-application")["application-id"]
+    rest.call("POST", "apps", submission(app, "sample") | fields)
+    return app
+
+
+def operations(stage, request):
+    own_clusters(stage, request)
+    stage.server.rest("alice").call("PUT", f"apps/{submit(stage)}/state", {"state": "KILLED"})
+
+
+def routing(stage, request):
+    demo(stage, request)
+    submit(stage, queue="ml", **{"application-type": "TEZ"})
+
+
+def plan(stage, _):
+    stage.exact = True
+
+
+def clients(stage, request):
+    demo(stage, request)
+    client = Client(stage.folder / "conf")
+    # The lab has Hadoop's jars, but not its scripts.
+    java = shlex.join(client.command("application")[:-1])
+    stage.functions["yarn"] = f'{java} "$@"'
+
+
+def router(stage, request):
+    stage.replacements["zk1.example.com:2181"] = request.getfixturevalue("federated").zookeeper
+
+
+def kerberos(stage, request):
+    """The page's own keytab and config, in the secured lab's realm."""
+    lab = request.getfixturevalue("secured")
+    tls, realm = lab.authority.folder, lab.realm
+    stage.environment |= realm.environment() | {"KRB5CCNAME": f"FILE:{stage.folder}/.tickets"}
+    stage.environment["PATH"] += ":/usr/sbin"
+    stage.functions |= {
+        "kadmin": 'kadmin.local -p admin "$@"',
+        "kinit": f'command kinit -kt {realm.folder}/"$1".keytab "$1"',
+    }
+    for written, real in (("gw.pem", "server.pem"), ("gw.key", "server.key"), ("ca.pem", "ca.pem")):
+        shutil.copy(tls / real, stage.folder / written)
+    stage.replacements |= {
+        "https://rm.east.example.com:8090": lab.clusters["east"].urls[0],
+        "EXAMPLE.COM": REALM,
+        # A TLS handshake with a JVM can take long on a busy machine.
+        "[operators]": '[limits]\nconnect_timeout = "10s"\n[operators]',
+    }
+    # Callers ask for the host that they dial.
+    realm.administer(f"ktadd -norandkey -k {stage.folder}/heddle.keytab HTTP/{HOST}")
+
+
+def tokens(stage, request):
+    kerberos(stage, request)
+    stage.play("security.md")
+    stage.environment["CURL_CA_BUNDLE"] = str(stage.folder / "ca.pem")
+
+
+STAGES = {
+    "README.md": own_clusters,
+    "clients.md": clients,
+    "configuration.md": own_clusters,
+    "migrating.md": router,
+    "operations.md": operations,
+    "plan.md": plan,
+    "routing.md": routing,
+    "security.md": kerberos,
+    "tokens.md": tokens,
+}

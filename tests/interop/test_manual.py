@@ -1,0 +1,152 @@
+"""Every sample in the README and docs/ is run or loaded, and every link and flag exists."""
+
+import functools
+import os
+import re
+import subprocess
+from contextlib import ExitStack
+from xml.etree import ElementTree
+
+import pytest
+
+from lab.gateway import REPOSITORY, heddle
+from manual import EXEMPT, PAGES, Command, anchors, blocks_of, lacking, prose
+from stages import STAGES, Stage, demo
+
+BLOCKS = [block for page in sorted(PAGES) for block in blocks_of(page)]
+
+
+def of_language(*languages):
+    blocks = [block for block in BLOCKS if block.language in languages]
+    return pytest.mark.parametrize("block", blocks, ids=str)
+
+
+def check_offline(config, *flags):
+    done = heddle("check", "--offline", "--config", config, *flags)
+    assert done.returncode == 0, done.stderr
+
+
+def test_each_block_is_of_a_kind_that_is_tested():
+    tested = ("sh", "console", "toml", "xml", "yaml")
+
+    assert [str(block) for block in BLOCKS if block.language not in tested] == []
+
+
+@pytest.mark.parametrize(
+    "page", sorted({it.page for it in BLOCKS if it.is_shell and not it.is_long})
+)
+def test_the_commands_of_a_page_work_in_their_order(page, request, tmp_path):
+    with ExitStack() as cleanup:
+        stage = Stage(tmp_path, cleanup)
+        STAGES.get(page, demo)(stage, request)
+        stage.play(page)
+
+
+@pytest.mark.long
+@pytest.mark.timeout(4 * 3600)
+@pytest.mark.parametrize("block", [block for block in BLOCKS if block.is_long], ids=str)
+def test_a_long_sample_works(block, tmp_path):
+    script = "\n".join(command.line for command in block.commands())
+    environment = {key: value for key, value in os.environ.items() if key != "HEDDLE_BIN"}
+
+    subprocess.run(
+        ["bash", "-eo", "pipefail", "-c", script.replace("/tmp/lab", str(tmp_path))],
+        cwd=REPOSITORY,
+        env=environment,
+        check=True,
+    )
+
+
+@of_language("toml")
+def test_a_config_loads(block, tmp_path):
+    text = block.text.replace("/etc/hadoop/west", str(REPOSITORY / "router-config/west"))
+    # What a fragment takes for granted.
+    if "[proxy_users" in text and "[kerberos]" not in text:
+        text += '[kerberos]\nkeytab = "k"\nprincipal = "heddle@EXAMPLE.COM"\n'
+    members = [f"--cluster={name}={name}" for name in ("east", "west") if f"s.{name}]" not in text]
+    (tmp_path / "heddle.toml").write_text(text)
+
+    check_offline(tmp_path / "heddle.toml", *members)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(REPOSITORY.glob("router-config/**/*.toml")), ids=os.path.basename
+)
+def test_a_config_in_the_repository_loads(path):
+    check_offline(path)
+
+
+@of_language("xml")
+def test_a_hadoop_property_is_one_that_the_labs_set(block):
+    labs = "".join(path.read_text() for path in REPOSITORY.glob("tests/*/*.py"))
+
+    properties = list(ElementTree.fromstring(f"<configuration>{block.text}</configuration>"))
+
+    assert properties
+    for each in properties:
+        assert each.findtext("value")
+        assert f'"{each.findtext("name")}"' in labs
+
+
+@of_language("yaml")
+def test_prometheus_loads_its_config(block, tmp_path):
+    (tmp_path / "router-config").symlink_to(REPOSITORY / "router-config")
+    (tmp_path / "prometheus.yml").write_text(block.text)
+
+    subprocess.run(["promtool", "check", "config", tmp_path / "prometheus.yml"], check=True)
+
+
+@functools.cache
+def help_of(*subcommands):
+    done = heddle(*subcommands, "--help")
+    assert done.returncode == 0, f"there is no heddle {' '.join(subcommands)}"
+    return done.stdout
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_the_commands_and_flags_in_the_text_exist(page):
+    for span in re.findall(r"`heddle ([^`]+)`", prose(page)):
+        path = ()
+        for word in span.split():
+            if "Commands:" not in help_of(*path) or not re.fullmatch("[a-z][a-z-]*", word):
+                break
+            path += (word,)
+        for flag in re.findall(r"--[a-z-]+", span):
+            assert re.search(rf"{flag}(?![\w-])", help_of(*path)), span
+        help_of(*path)
+
+
+@pytest.mark.parametrize("page", sorted(PAGES))
+def test_the_links_and_the_files_that_a_page_names_exist(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+        path = PAGES[page].parent / (target or page)
+        assert path.exists(), target
+        assert not anchor or anchor in anchors(path.name), f"{target}#{anchor}"
+    text = PAGES[page].read_text()
+    for path in re.findall(r"(?<![\w/])(?:benches|tests|router-config)/[\w./-]*\w", text):
+        assert (REPOSITORY / path).exists(), path
+
+
+def test_the_manual_lists_every_page_every_test_file_and_every_exemption():
+    readme, testing = PAGES["README.md"].read_text(), prose("testing.md")
+
+    assert [page for page in PAGES if f"(docs/{page})" not in readme] == ["README.md"]
+    files = [path.name for path in REPOSITORY.glob("tests/interop/test_*.py")]
+    assert [name for name in [*files, *EXEMPT] if f"`{name}`" not in testing] == []
+
+
+def test_a_wrong_sample_fails(tmp_path):
+    assert lacking(["a 1", "…", "b …"], "a  22\nb c", exact=False) is None
+    assert lacking(["a 1"], "a 22", exact=True) == "a 1"
+    assert lacking(["b", "a"], "a\nb", exact=False) == "a"
+    assert not Command("cargo test --nonsense", []).is_run_by_ci
+    with ExitStack() as cleanup:
+        stage = Stage(tmp_path, cleanup)
+        stage.start("sim")
+        for line in (
+            "heddle nonsense | cat",
+            "x=$(curl -s http://127.0.0.1:8088/nonsense)",
+            "curl -s http://127.0.0.1:8088/ws/v1/cluster/info | jq .nonsense",
+        ):
+            with pytest.raises(AssertionError):
+                stage.run(Command(line, []))
