@@ -19,3 +19,10 @@ pub use login::Login;
 pub use pool::{Pool, PoolLimits};
 pub use refusal::{Fatal, Refusal};
 pub use server::{Call, Server, ServerLimits, Service, accept_all, serve};
+
+/// What reads a peer's bytes, for the checks of `fuzzing`.
+#[cfg(test)]
+pub mod readers {
+    pub use super::frame::{Frame, Messages};
+    pub use super::handshake::{believe, read_context, waive_login};
+}

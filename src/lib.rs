@@ -7,6 +7,8 @@ mod capacity;
 mod cli;
 mod config;
 mod federation;
+#[cfg(test)]
+mod fuzzing;
 mod import;
 mod ipc;
 mod member;

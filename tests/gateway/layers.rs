@@ -16,7 +16,7 @@ const ROWS: &[&[&str]] = &[
     &["sim"],
     &["federation"],
     &["rest", "rpc", "relay", "admin"],
-    &["cli"],
+    &["cli", "fuzzing"],
 ];
 
 const PURE: &[&str] = &["tokio", "std::fs", "std::net::Tcp", "Instant::now", "SystemTime", "rand::rng", "rand::random"];

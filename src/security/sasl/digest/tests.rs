@@ -1,5 +1,3 @@
-use proptest::prelude::*;
-
 use super::*;
 use crate::security::sasl::Layer;
 
@@ -93,16 +91,5 @@ fn an_altered_repeated_or_reflected_message_is_refused() {
         assert!(server.unwrap(&token).is_ok());
         assert!(server.unwrap(&token).is_err());
         assert!(client.unwrap(&token).is_err());
-    }
-}
-
-proptest! {
-    #[test]
-    fn no_made_up_input_is_accepted(bytes in prop::collection::vec(any::<u8>(), 0..40), text in r#"[a-c=,"\\ é]{0,20}"#) {
-        for layer in LAYERS {
-            prop_assert!(client_and_server(layer).1.unwrap(&bytes).is_err());
-        }
-        let challenge = Challenge::new(&Protection::ALL);
-        prop_assert!(Response::parse(text.as_bytes()).and_then(|response| challenge.verify(&response, b"")).is_err());
     }
 }
