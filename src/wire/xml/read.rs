@@ -35,6 +35,9 @@ fn read(reader: &mut Reader<&[u8]>) -> Result<Json<'static>, Problem> {
     let mut current = Element::default();
     loop {
         match reader.read_event()? {
+            Event::Start(_) | Event::Empty(_) if parents.is_empty() && !current.children.is_empty() => {
+                return Err("there is a second root element".into());
+            }
             Event::Start(_) if parents.len() == MAX_DEPTH => return Err("it nests more than 64 levels deep".into()),
             Event::Start(tag) => parents.push(std::mem::replace(&mut current, Element::open(&tag)?)),
             Event::Empty(tag) => {
@@ -48,9 +51,9 @@ fn read(reader: &mut Reader<&[u8]>) -> Result<Json<'static>, Problem> {
                     if children.is_empty() { unescape(&text)?.into_owned().into() } else { Json::Object(children) };
                 current.add(name, value);
             }
-            Event::Text(text) => current.text.push_str(&text),
+            Event::Text(text) => current.text.push_str(&text.xml10_content()),
             Event::GeneralRef(name) => current.text.extend(["&", &name, ";"]),
-            Event::CData(text) => current.text.push_str(&text.replace('&', "&amp;")),
+            Event::CData(text) => current.text.push_str(&text.xml10_content().replace('&', "&amp;")),
             Event::DocType(_) => return Err("a document type is not allowed".into()),
             Event::Eof if parents.is_empty() && current.children.len() == 1 => {
                 return Ok(Json::Object(current.children));

@@ -38,7 +38,15 @@ fn xml_reads_as_loose_json() {
 #[test]
 fn entities_deep_nesting_and_cut_documents_are_refused() {
     let deep = "<a>".repeat(100_000);
-    for xml in ["<!DOCTYPE a [<!ENTITY e 'x'>]><a>&e;</a>", "<a>&e;</a>", &deep, "<a><b></b>", "<a></b>", "text"] {
+    for xml in
+        ["<!DOCTYPE a [<!ENTITY e 'x'>]><a>&e;</a>", "<a>&e;</a>", &deep, "<a><b></b>", "<a></b>", "<a/><a/>", "text"]
+    {
         assert!(to_json(xml).is_err(), "{:.40}", xml);
     }
+}
+
+#[test]
+fn a_line_ends_alike_however_the_file_was_saved() {
+    let json = to_json("<command>a\r\nb<![CDATA[\r\n]]>&#xd;</command>").unwrap();
+    assert_eq!(json.get("command").text(), "a\nb\n\r");
 }
