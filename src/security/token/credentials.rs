@@ -3,7 +3,7 @@
 use bytes::{Buf, Bytes};
 
 use super::{Token, writable};
-use crate::wire::proto::{Malformed, Message, yarn};
+use crate::wire::proto::{Malformed, Message, decode, yarn};
 
 const MAGIC: &[u8] = b"HDTS";
 const WRITABLE: u8 = 0;
@@ -27,8 +27,8 @@ impl Credentials {
             }
             Ok(PROTOBUF) => {
                 let yarn::Credentials { tokens, secrets } = Message::decode_length_delimited(rest)?;
-                let tokens = tokens.into_iter().filter_map(|entry| Some((entry.alias, entry.token?.into())));
-                let secrets = secrets.into_iter().filter_map(|entry| Some((entry.alias, entry.secret?)));
+                let tokens = decoded(&tokens)?.into_iter().filter_map(|entry| Some((entry.alias, entry.token?.into())));
+                let secrets = decoded(&secrets)?.into_iter().filter_map(|entry| Some((entry.alias, entry.secret?)));
                 Ok(Self { tokens: tokens.collect(), secrets: secrets.collect() })
             }
             _ => Err(Malformed::new("the credentials are in neither of Hadoop's formats")),
@@ -53,8 +53,17 @@ impl Credentials {
 }
 
 fn entries<T>(from: &mut Bytes, value: fn(&mut Bytes) -> Result<T, Malformed>) -> Result<Vec<(String, T)>, Malformed> {
-    match writable::count(from)? {
-        count @ ..=MOST_ENTRIES => (0..count).map(|_| Ok((writable::text(from)?, value(from)?))).collect(),
+    (0..within_limit(writable::count(from)?)?).map(|_| Ok((writable::text(from)?, value(from)?))).collect()
+}
+
+fn decoded(entries: &[Bytes]) -> Result<Vec<yarn::credentials::Entry>, Malformed> {
+    within_limit(entries.len())?;
+    entries.iter().map(decode).collect()
+}
+
+fn within_limit(count: usize) -> Result<usize, Malformed> {
+    match count {
+        ..=MOST_ENTRIES => Ok(count),
         _ => Err(Malformed::new(format!("the credentials have over {MOST_ENTRIES} entries"))),
     }
 }
@@ -73,5 +82,16 @@ mod tests {
             assert_eq!(Credentials::read(&file.into()).unwrap().write(), OLD);
             assert!((0..file.len()).all(|length| Credentials::read(&file[..length].into()).is_err()));
         }
+    }
+
+    #[test]
+    fn the_newer_format_holds_no_more_entries_than_the_older() {
+        let read = |count| {
+            let content = yarn::Credentials { tokens: vec![Bytes::new(); count], secrets: Vec::new() };
+            Credentials::read(&[MAGIC, &[PROTOBUF], &content.encode_length_delimited_to_vec()].concat().into())
+        };
+
+        assert!(read(MOST_ENTRIES).is_ok());
+        assert!(read(MOST_ENTRIES + 1).is_err_and(|error| error.to_string().contains("over 10000 entries")));
     }
 }
