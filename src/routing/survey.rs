@@ -5,6 +5,9 @@ use std::sync::Arc;
 
 use crate::model::{Absence, Health, Intent, MemberName, Resource};
 
+/// No member's queues are read deeper. A client's name for one may have any number of parts.
+const MAX_DEPTH: usize = 64;
+
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub name: MemberName,
@@ -98,7 +101,8 @@ impl Queues {
 
     /// The nearest queue above one that does not exist.
     pub(super) fn above(&self, name: &str) -> Option<&Queue> {
-        let named = name.rmatch_indices('.').find_map(|(dot, _)| self.find(&name[..dot]));
+        let dots: Vec<_> = name.match_indices('.').take(MAX_DEPTH).collect();
+        let named = dots.into_iter().rev().find_map(|(dot, _)| self.find(&name[..dot]));
         named.map(|(_, queue)| queue).or_else(|| self.by_path.get("root"))
     }
 

@@ -101,3 +101,11 @@ fn a_queue_is_spelled_as_the_members_version_needs() {
     scheduler(Scheduler::CapacityByLeaf)(&mut world.members[0]);
     assert_eq!(world.outcome(&job("root.prod.etl")), "a etl");
 }
+
+#[test]
+fn a_queue_name_of_two_million_parts_is_placed_by_its_first_few() {
+    let endless = job(&format!("root.prod{}", ".a".repeat(2 << 20)));
+
+    assert_eq!(obstacle(&endless, |it| queue_of(it, "root.prod").kind = QueueKind::Creator), None);
+    assert!(obstacle(&endless, |_| ()).is_some_and(|reason| reason.starts_with("it has no queue root.prod.a.a")));
+}
