@@ -6,6 +6,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::answer::from_member;
 use super::audit::{self, Action, Origin};
 use super::placing::Misses;
@@ -27,12 +29,13 @@ type Sent<T, R> = (Result<Answer<T>, Error<R>>, Option<Ending>);
 
 impl Scope<'_> {
     /// `send` makes one attempt at one member, with another queue if it is given one. It may be called several times.
+    /// It is given the attempt's own scope, whose deadlines count from when the attempt was recorded.
     pub async fn submit<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
         &'s self,
         origin: &Origin,
         id: impl Into<Key>,
         job: Job,
-        send: impl Fn(&'s Arc<Member>, Option<String>) -> Call,
+        send: impl Fn(Scope<'s>, &'s Arc<Member>, Option<String>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
         let key = id.into();
         let (action, purpose) = match key {
@@ -61,7 +64,7 @@ impl Scope<'_> {
         origin: &Origin,
         key: Key,
         job: Job,
-        send: impl Fn(&'s Arc<Member>, Option<String>) -> Call,
+        send: impl Fn(Scope<'s>, &'s Arc<Member>, Option<String>) -> Call,
     ) -> Result<Sent<T, R>, Error<R>> {
         let store = self.federation.working_store()?;
         let job = self.complete(&origin.caller, job).await?;
@@ -79,9 +82,11 @@ impl Scope<'_> {
                 }
             };
             let home = self.configured(key, &name)?;
-            let queue = self.spell_queue(home, self.roster.config.routes.matching(&job).queue_on(&name, &job)).await;
+            // A slow store, or a member that was tried before, must not have used up this one's time.
+            let attempt = self.counting_from(Instant::now());
+            let queue = attempt.spell_queue(home, self.roster.config.routes.matching(&job).queue_on(&name, &job)).await;
             let queue = Some(queue).filter(|queue| *queue != job.queue);
-            let outcome = self.insist(home, || send(home, queue.clone())).await;
+            let outcome = attempt.insist(home, || send(self.counting_from(attempt.arrived), home, queue.clone())).await;
             let ending = match outcome {
                 Outcome::Answered(_) => Ending::Accepted,
                 Outcome::Refused(_) | Outcome::NotHere(_) => Ending::Refused,
@@ -96,6 +101,10 @@ impl Scope<'_> {
             };
             return Ok((from_member(&name, outcome), Some(ending)));
         }
+    }
+
+    fn counting_from(&self, arrived: Instant) -> Scope<'_> {
+        Scope { roster: self.roster.clone(), named: self.named.clone(), arrived, ..*self }
     }
 
     /// Where the next attempt should go: to where the id may be already, or else where the routes say.
@@ -180,7 +189,7 @@ impl Scope<'_> {
                 answer => return answer,
             };
             let failure = doubt.take().unwrap_or(failure);
-            let pause = pauses.next().filter(|pause| tokio::time::Instant::now() + *pause < deadline);
+            let pause = pauses.next().filter(|pause| Instant::now() + *pause < deadline);
             match (failure.delivery, pause) {
                 (Delivery::MaybeSent, Some(pause)) => tokio::time::sleep(pause).await,
                 _ => return failure.into(),

@@ -1,8 +1,11 @@
 //! Every job is placed once, whatever fails.
 
+use std::time::Duration;
+
 use futures::future::join_all;
 use reqwest::Method;
 use serde_json::json;
+use sqlx::{Connection, SqliteConnection};
 
 use crate::support::{Gateway, Site, Stub, application, client, cluster, get, job, send, until};
 
@@ -231,6 +234,26 @@ async fn while_the_store_is_down_reads_and_kills_go_on_and_submits_wait() {
 
     site.alter_store("ALTER TABLE a RENAME TO heddle_intents; ALTER TABLE b RENAME TO heddle_store").await;
     until("submits work again", async || (site.submit(&id, json!({})).await.status == 202).then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_store_that_is_slower_than_a_members_deadline_does_not_use_it_up() {
+    let east = Site::member("east", &[]).await;
+    let gateway = Gateway::start(&format!("{}answer_timeout = \"2s\"", cluster("east", &[east.url()]))).await;
+    gateway.await_health("east", "up").await;
+    let id = gateway.process.new_id().await;
+    let url = format!("sqlite:{}/heddle.db", gateway.folder.path().display());
+    let mut rival = SqliteConnection::connect(&url).await.unwrap();
+    let lock = rival.begin_with("BEGIN IMMEDIATE").await.unwrap();
+
+    let release = async {
+        tokio::time::sleep(Duration::from_millis(2500)).await;
+        lock.rollback().await.unwrap();
+    };
+    let (answer, ()) = tokio::join!(gateway.process.write(Method::POST, "apps", job(&id, json!({}))), release);
+
+    assert_eq!(answer.status, 202, "{answer:?}");
+    assert_eq!(east.applications().await, [id]);
 }
 
 #[tokio::test]

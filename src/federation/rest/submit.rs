@@ -36,9 +36,9 @@ impl Scope<'_> {
         let document = &change.document()?;
         let fields = &document.fields(SUBMISSION)?;
         let id = parse(fields.one("application-id")?, "application")?;
-        let send = |member: &'s Arc<Member>, queue: Option<String>| async move {
+        let send = |scope: Scope<'s>, member: &'s Arc<Member>, queue: Option<String>| async move {
             let renamed = queue.map(|queue| fields.with("queue", queue.into()));
-            let changed = match self
+            let changed = match scope
                 .document_with_tokens_at(member, &change.origin.caller, renamed.as_ref().unwrap_or(fields))
                 .await
             {
@@ -50,20 +50,21 @@ impl Scope<'_> {
                 None if fields.is_wrapped_json() => fields.bare(),
                 None => Ok(document.clone()),
             };
-            self.send_document(member, change, translated, Route::of(Bare(SUBMISSION))).await
+            scope.send_document(member, change, translated, Route::of(Bare(SUBMISSION))).await
         };
         Ok((id, self.submit(&change.origin, id, job(fields)?, send).await?))
     }
 
-    pub async fn submit_reservation(&self, change: &Change) -> RestResult {
+    pub async fn submit_reservation<'s>(&'s self, change: &Change) -> RestResult {
         let document = change.document()?;
         let fields = &document.fields("reservation-submission-context")?;
         let id: ReservationId = parse(fields.one("reservation-id")?, "reservation")?;
         let name = fields.content.get("reservation-definition").get("reservation-name").text().to_owned();
         let job = Job { queue: fields.one("queue")?.to_owned(), name, ..Job::default() };
-        let send = |member, queue: Option<String>| async move {
+        let send = |scope: Scope<'s>, member, queue: Option<String>| async move {
             let renamed = queue.map(|queue| fields.with("queue", queue.into()));
-            self.send_reservation(member, change, renamed.as_ref().unwrap_or(fields), "reservation-submission-response")
+            scope
+                .send_reservation(member, change, renamed.as_ref().unwrap_or(fields), "reservation-submission-response")
                 .await
         };
         self.submit(&change.origin, id, job, send).await

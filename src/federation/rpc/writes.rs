@@ -35,20 +35,20 @@ impl Scope<'_> {
         Ok(Answer::local(proto::one(&yarn::ReservationId::from(self.new_reservation().await?))))
     }
 
-    pub async fn submit_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
+    pub async fn submit_by_rpc<'s>(&'s self, change: &RpcChange<'_>) -> RpcResult {
         let original = &proto::item(change.request)?.unwrap_or_default();
         let submission: Submission = proto::decode(original)?;
         let id = ApplicationId::from(required(submission.id)?);
-        let send = |member, queue| async move {
+        let send = |scope: Scope<'s>, member, queue| async move {
             let mut submission = rewritten(original, &Submission { queue, ..Submission::default() });
             if self.roster.config.masters.direct {
                 submission = master::with_environment(&submission, addresses_of(member)).unwrap_or(submission);
             }
-            let submission = match self.with_tokens_at(member, &change.origin.caller, submission).await {
+            let submission = match scope.with_tokens_at(member, &change.origin.caller, submission).await {
                 Ok(submission) => submission,
                 Err(failure) => return failure.into(),
             };
-            self.send(member, change, rewritten(change.request, &One { item: Some(submission) })).await
+            scope.send(member, change, rewritten(change.request, &One { item: Some(submission) })).await
         };
         self.submit(&change.origin, id, job(submission), send).await
     }
@@ -81,12 +81,12 @@ impl Scope<'_> {
         self.change(&change.origin, Action::Move, required(id)?.into(), send).await
     }
 
-    pub async fn reserve_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
+    pub async fn reserve_by_rpc<'s>(&'s self, change: &RpcChange<'_>) -> RpcResult {
         let Reserve { queue, definition, id } = proto::decode(change.request)?;
         let name = definition.and_then(|definition| definition.name).unwrap_or_default();
         let job = Job { queue: queue.unwrap_or_default(), name, ..Job::default() };
-        let send = |member, queue| {
-            self.send(member, change, rewritten(change.request, &Reserve { queue, ..Reserve::default() }))
+        let send = |scope: Scope<'s>, member, queue| async move {
+            scope.send(member, change, rewritten(change.request, &Reserve { queue, ..Reserve::default() })).await
         };
         self.submit(&change.origin, ReservationId::from(required(id)?), job, send).await
     }
