@@ -11,7 +11,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::Method;
 pub use polled::Need;
-pub use read::resource;
 use tokio::time::Instant;
 
 use self::polled::Polled;

@@ -5,21 +5,21 @@ use std::sync::Arc;
 
 use super::writes::Change;
 use super::{RestResult, Route};
-use crate::federation::survey::resource;
-use crate::federation::{Action, Answer, Error, Largest, Scope};
+use crate::federation::{Action, Answer, Error, Scope};
 use crate::member::Member;
 use crate::model::{ApplicationId, Outcome, ReservationId, Resource, Version};
 use crate::routing::Job;
 use crate::wire::json::Json;
 use crate::wire::rest::Shape::Bare;
-use crate::wire::rest::{BadDocument, Document, Fields, Reply};
+use crate::wire::rest::{BadDocument, Document, Fields, Reply, resource};
 
 const SUBMISSION: &str = "application-submission-context";
 
 impl Scope<'_> {
     pub async fn offer_application(&self) -> RestResult {
         let (id, largest) = self.new_application().await?;
-        let offer = [("application-id", id.to_string().into()), ("maximum-resource-capability", capability(&largest))];
+        let capability = resource::write_in(&largest.amounts, &largest.units);
+        let offer = [("application-id", id.to_string().into()), ("maximum-resource-capability", capability)];
         Ok(Answer::local(Bare("NewApplication").close(Json::object(offer))))
     }
 
@@ -137,29 +137,8 @@ fn job(fields: &Fields) -> Result<Job, Error<Reply>> {
         kind: given("application-type")?.unwrap_or("YARN").to_owned(),
         tags: fields.content.get("application-tags").list("tag").map(|tag| tag.text().to_owned()).collect(),
         label: given("app-node-label-expression")?.or(given("am-container-node-label-expression")?).map(str::to_owned),
-        master: resource(fields.content.get("resource")).filter(|_| managed).unwrap_or_default(),
+        master: if managed { resource::read(fields.content.get("resource")) } else { Resource::default() },
         reservation: given("reservation-id")?.map(|id| parse(id, "reservation")).transpose()?,
         ..Job::default()
     })
-}
-
-fn capability(Largest { amounts, units }: &Largest) -> Json<'_> {
-    let mut types: Vec<_> = amounts.iter().collect();
-    types.sort_by_key(|(name, _)| (*name != Resource::MEMORY, *name != Resource::VCORES));
-    let entries = types.into_iter().map(|(name, amount)| {
-        Json::object([
-            ("attributes", Json::object([])),
-            ("maximumAllocation", i64::MAX.into()),
-            ("minimumAllocation", 0.into()),
-            ("name", name.into()),
-            ("resourceType", "COUNTABLE".into()),
-            ("units", units.get(name).map_or("", String::as_str).into()),
-            ("value", amount.into()),
-        ])
-    });
-    Json::object([
-        ("memory", amounts.memory_mb().into()),
-        ("vCores", amounts.vcores().into()),
-        ("resourceInformations", Json::object([("resourceInformation", Json::Array(entries.collect()))])),
-    ])
 }

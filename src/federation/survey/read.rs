@@ -6,7 +6,7 @@ use crate::federation::Largest;
 use crate::model::{Resource, Version};
 use crate::routing::{Queue, QueueKind, Queues, Room, Scheduler};
 use crate::wire::json::Json;
-use crate::wire::rest::{List, Node};
+use crate::wire::rest::{List, Node, resource};
 
 /// Megabytes by partition.
 pub type Sizes = BTreeMap<String, f64>;
@@ -83,7 +83,7 @@ fn read_capacity(path: String, info: &Json, above: &BTreeMap<String, (f64, f64)>
         stopped: matches!(info.get("state").text(), "STOPPED" | "DRAINING"),
         labels: Some(labels).filter(|labels| !labels.contains("*") && capacities(info).next().is_some()),
         default_label: above.contains_key(default_label).then(|| default_label.to_owned()),
-        largest_container: resource(info.get("maximumAllocation")),
+        largest_container: amounts(info.get("maximumAllocation")),
         rooms,
     };
     into.insert(path, queue);
@@ -109,7 +109,7 @@ fn read_fair(info: &Json, free_above: f64, into: &mut BTreeMap<String, Queue>) {
         QueueKind::Creator
     };
     let rooms = [(String::new(), Room { free_mb: unused - pending, limit_mb: limit("memory") })].into();
-    let largest_container = resource(info.get("maxContainerAllocation"));
+    let largest_container = amounts(info.get("maxContainerAllocation"));
     into.insert(path.to_owned(), Queue { kind, rooms, largest_container, ..Queue::default() });
 }
 
@@ -131,23 +131,17 @@ fn memory(resource: &Json) -> Option<f64> {
     resource.get("memory").as_f64()
 }
 
-/// A resource record. Its plain `memory` and `vCores` win over its list, as in an RM.
-pub fn resource(record: &Json) -> Option<Resource> {
-    let listed = record.get("resourceInformations").list("resourceInformation");
-    let listed = listed.map(|it| (it.get("name").text(), it.get("value")));
-    let plain = [(Resource::MEMORY, record.get("memory")), (Resource::VCORES, record.get("vCores"))];
-    let amounts: Resource = listed.chain(plain).filter_map(|(name, amount)| Some((name, amount.as_i64()?))).collect();
-    Some(amounts).filter(|amounts| amounts.iter().next().is_some())
+/// The amounts of a resource record, if there is one.
+fn amounts(record: &Json) -> Option<Resource> {
+    Some(resource::read(record)).filter(|amounts| amounts.iter().next().is_some())
 }
 
 /// From the answer to `new-application`.
 pub fn largest(offer: &Json) -> Option<Largest> {
     let record = offer.get("maximum-resource-capability");
-    let listed = record.get("resourceInformations").list("resourceInformation");
-    let units = listed.map(|it| (it.get("name").text(), it.get("units").text()));
-    let units =
-        [(Resource::MEMORY, "Mi")].into_iter().chain(units).map(|(name, unit)| (name.to_owned(), unit.to_owned()));
-    Some(Largest { amounts: resource(record)?, units: units.collect() })
+    let listed = record.get(resource::TYPES).list("resourceInformation");
+    let units = listed.map(|it| (it.get("name").text().to_owned(), it.get("units").text().to_owned()));
+    Some(Largest { amounts: amounts(record)?, units: units.collect() })
 }
 
 /// The size of each partition, and every host and rack.

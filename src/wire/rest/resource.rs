@@ -1,6 +1,7 @@
 //! A resource record. It holds memory and cores twice: as fields of their own, and in the list of all types.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::LazyLock;
 
@@ -33,14 +34,20 @@ pub fn read(record: &Json) -> Resource {
 }
 
 pub fn write(resource: &Resource) -> Json<'static> {
+    write_in(resource, &BTreeMap::new())
+}
+
+/// `units` are by resource name. Memory is always in MB.
+pub fn write_in(resource: &Resource, units: &BTreeMap<String, String>) -> Json<'static> {
     let info = |name: &str| {
+        let other_unit = || units.get(name).cloned().unwrap_or_default().into();
         Json::object([
             ("attributes", Json::Object(Vec::new())),
             ("maximumAllocation", i64::MAX.into()),
             ("minimumAllocation", 0.into()),
             ("name", name.to_owned().into()),
             ("resourceType", "COUNTABLE".into()),
-            ("units", if name == Resource::MEMORY { "Mi" } else { "" }.into()),
+            ("units", if name == Resource::MEMORY { "Mi".into() } else { other_unit() }),
             ("value", resource.get(name).into()),
         ])
     };
