@@ -10,7 +10,6 @@ mod product {
     pub mod capacity;
     pub mod fuzzing;
     pub mod model;
-    pub mod wire;
 
     pub mod ipc {
         mod channel;
@@ -33,5 +32,15 @@ mod product {
 
         pub use names::NameRules;
         pub use protection::Protection;
+    }
+
+    pub mod wire {
+        pub mod http;
+        pub mod json;
+        pub mod properties;
+        pub mod proto;
+        pub mod rest;
+        pub mod text;
+        pub mod xml;
     }
 }

@@ -1,5 +1,7 @@
 //! A member's answer, through the JSON reader, the list scanner and the derivation of XML.
 
+use std::fmt::Debug;
+
 use bytes::Bytes;
 use quick_xml::events::Event;
 use serde::de::IgnoredAny;
@@ -43,11 +45,19 @@ fn agrees_with_serde(text: &str) -> Option<Json<'_>> {
     Some(tree)
 }
 
-fn scans_what_the_tree_holds<E: Element>(input: &[u8], tree: Option<&Json>) {
-    let Ok(list) = List::<E>::scan(Bytes::copy_from_slice(input)) else { return };
+fn scans_what_the_tree_holds<E: Element + Debug>(input: &[u8], tree: Option<&Json>) {
+    let list = match List::<E>::scan(Bytes::copy_from_slice(input)) {
+        Ok(list) => list,
+        Err(error) => return assert!(tree.is_none() || error.to_string().contains("not the expected"), "{error}"),
+    };
     let expected = elements(tree.expect("the scanner accepts what the reader refuses"), &E::KEYS);
     let scanned: Vec<_> = (0..list.iter().count()).map(|index| list.tree(index)).collect();
     assert_eq!(Vec::from_iter(&scanned), expected);
+    for (noted, element) in list.iter().zip(&scanned) {
+        let (text, mut plainly) = (element.to_string(), E::default());
+        let read = Reader::document(&text, |reader| reader.object(|reader, key| plainly.note(&key, reader)));
+        assert_eq!((format!("{noted:?}"), Ok(())), (format!("{plainly:?}"), read));
+    }
 
     // Without every third element, some neighbours are written as one slice and some apart.
     let kept = (0..scanned.len()).filter(|index| index % 3 != 2);
