@@ -96,6 +96,9 @@ pub fn check(
     for (number, section) in (1..).zip(sections) {
         let name = section.get_ref().name.as_ref().map_or_else(|| format!("#{number}"), |name| name.get_ref().clone());
         let at = section.get_ref().name.as_ref().map_or_else(|| section.span(), Spanned::span);
+        if name.trim().is_empty() {
+            return Err((at, "a route's name is empty; give it one, or leave `name` out".to_owned()));
+        }
         if routes.rules.iter().any(|rule| rule.name.as_ref() == Some(&name)) {
             return Err((at, format!("two routes are named {name:?}; rename one")));
         }

@@ -179,6 +179,7 @@ async fn a_mistake_in_a_route_is_refused_with_its_place() {
         ("when = { queue = 7 }", "6:18: write a string, or a list of them"),
         ("when = { qeue = \"a\" }", "6:10: unknown key `qeue`"),
         ("policy = \"best\"", "6:10: unknown variant `best`"),
+        ("name = \" \"", "6:8: a route's name is empty"),
         ("to = []", "6:6: route \"#1\" has an empty `to`"),
         ("to = [\"a\"]\nfallback = [\"a\"]", "7:13: route \"#1\" lists the cluster \"a\" twice"),
         ("to = [\"a\"]\nqueues = { b = \"q\" }", "7:12: route \"#1\" sends nothing to b"),
