@@ -25,5 +25,6 @@ pub use configured::Configured;
 pub use findings::{LeftOut, Omission, Refusal, Warning, WarningKind};
 pub use mapping::{Mapping, Source};
 pub use queue::{Kind, Limits, Queue, State};
+pub use settings::PREFIX;
 pub use tree::{Mode, Tree, resource_types};
 pub use value::{Amount, Unit};

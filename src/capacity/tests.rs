@@ -2,7 +2,6 @@ mod recorded;
 mod refusals;
 mod scenarios;
 
-use super::settings::PREFIX;
 use super::*;
 use crate::model::Property;
 

@@ -165,11 +165,9 @@ impl MemberSecurity {
 impl Protections {
     /// Reads levels as `hadoop.rpc.protection` lists them.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let level = |name: &str| match name.trim().to_ascii_lowercase().as_str() {
-            "authentication" => Ok(Protection::Authentication),
-            "integrity" => Ok(Protection::Integrity),
-            "privacy" => Ok(Protection::Privacy),
-            _ => Err(format!("{name:?} is no protection level: write authentication, integrity or privacy")),
+        let level = |name: &str| {
+            let known = Protection::ALL.into_iter().find(|level| level.to_string().eq_ignore_ascii_case(name.trim()));
+            known.ok_or_else(|| format!("{name:?} is no protection level: write authentication, integrity or privacy"))
         };
         text.split(',').map(level).collect::<Result<_, _>>().map(Self)
     }

@@ -1,7 +1,7 @@
 //! A queue file, as lines of `KEY=VALUE` without the scheduler's prefix. A line without a key is tried as the capacity
 //! and the maximum of a queue, in both modes.
 
-use crate::capacity::{Cluster, Mode, Tree};
+use crate::capacity::{Cluster, Mode, PREFIX, Tree};
 use crate::model::{Property, Resource};
 
 pub fn check(input: &[u8]) {
@@ -20,7 +20,7 @@ pub fn check(input: &[u8]) {
 fn shares_are_bounded<'a>(settings: impl IntoIterator<Item = (&'a str, &'a str)>) {
     let property = |(key, value): (&str, &str)| match key.starts_with("yarn.") {
         true => Property::new(key, value),
-        false => Property::new(format!("yarn.scheduler.capacity.{key}"), value),
+        false => Property::new(format!("{PREFIX}{key}"), value),
     };
     let tree = match Tree::read(&settings.into_iter().map(property).collect::<Vec<_>>(), &[]) {
         Ok(tree) => tree,

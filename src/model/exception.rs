@@ -9,6 +9,7 @@ pub struct Exception {
 impl Exception {
     pub const ACCESS_DENIED: &str = "org.apache.hadoop.security.AccessControlException";
     pub const APPLICATION_NOT_FOUND: &str = "org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException";
+    pub const AUTHORIZATION: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
     pub const INVALID_TOKEN: &str = "org.apache.hadoop.security.token.SecretManager$InvalidToken";
     pub const SASL: &str = "javax.security.sasl.SaslException";
     pub const STANDBY: &str = "org.apache.hadoop.ipc.StandbyException";

@@ -1,10 +1,7 @@
 use std::fmt;
 
-use serde::Deserialize;
-
 /// What SASL does for the bytes that follow a login. The values are those of `hadoop.rpc.protection`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Protection {
     /// Nothing.
     Authentication,

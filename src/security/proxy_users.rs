@@ -70,7 +70,7 @@ impl Host {
 impl ProxyUsers {
     /// `proxy` and `user` are short names, and `groups` are the user's. A refusal is in Hadoop's words.
     pub async fn authorize(&self, proxy: &str, user: &str, groups: &[String], peer: IpAddr) -> Result<(), Exception> {
-        let refusal = |message| Exception::new("org.apache.hadoop.security.authorize.AuthorizationException", message);
+        let refusal = |message| Exception::new(Exception::AUTHORIZATION, message);
         let covers = |rule: &&Rule| {
             rule.users.iter().any(|name| name == ANY || name == user)
                 || rule.groups.iter().any(|name| name == ANY || groups.contains(name))

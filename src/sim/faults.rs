@@ -6,6 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, watch};
 
+use crate::model::Exception;
+
 /// How many calls may hang or be slow at once. Further ones lose their connection.
 const MAX_HELD: usize = 4096;
 
@@ -83,6 +85,13 @@ pub enum Effect {
 pub enum Mishap {
     HangUp,
     ServerError,
+}
+
+impl Mishap {
+    /// What a call that meets [`Self::ServerError`] is told.
+    pub fn exception() -> Exception {
+        Exception::new("java.io.IOException", "A simulated fault")
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize)]

@@ -137,7 +137,7 @@ async fn dispatch(
     match shared.faults.run(effect, run).await {
         Ok(outcome) => Ok(outcome?),
         Err(Mishap::HangUp) => Err(ipc::Refusal::HangUp),
-        Err(Mishap::ServerError) => Err(Exception::new("java.io.IOException", "A simulated fault").into()),
+        Err(Mishap::ServerError) => Err(Mishap::exception().into()),
     }
 }
 

@@ -14,7 +14,7 @@ use super::cluster::conf::{Conf, items};
 use super::cluster::hosts::{HostLists, Hosts};
 use super::cluster::labels::Sharing;
 use super::cluster::{Blueprint, Workload};
-use crate::capacity::{self, description};
+use crate::capacity::{self, PREFIX, description};
 use crate::config::read_file;
 use crate::model::Resource;
 use crate::wire::properties::Properties;
@@ -118,7 +118,7 @@ impl Spec {
                 properties.insert(property);
             }
         }
-        if self.queues.is_none() && properties.get("yarn.scheduler.capacity.root.queues").is_none() {
+        if self.queues.is_none() && properties.get(&format!("{PREFIX}root.queues")).is_none() {
             self.add_default_queues(&mut properties)?;
         }
         let Addresses { http, rpc, tracker, .. } = self.addresses;
@@ -146,7 +146,7 @@ impl Spec {
             ["root", "root.default"].map(|queue| (format!("{queue}.accessible-node-labels.{label}.capacity"), "100"))
         });
         for (key, value) in DEFAULT_QUEUES.map(|(key, value)| (key.to_owned(), value)).into_iter().chain(shares) {
-            let key = format!("yarn.scheduler.capacity.{key}");
+            let key = format!("{PREFIX}{key}");
             if properties.get(&key).is_none() {
                 properties.set(&key, value, BUILT_IN);
             }

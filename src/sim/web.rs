@@ -23,7 +23,6 @@ pub use self::request::Request;
 use super::faults::{Kind, Mishap};
 use super::port::Converse;
 use super::{Shared, control};
-use crate::model::Exception;
 use crate::wire::rest::Reply;
 use crate::wire::xml::escape;
 
@@ -67,10 +66,9 @@ async fn serve(shared: Arc<Shared>, entrance: Entrance, request: http::Request<I
     match shared.faults.run(effect, call).await {
         Ok(response) => Ok(response),
         Err(Mishap::HangUp) => Err(io::ErrorKind::ConnectionAborted.into()),
-        Err(Mishap::ServerError) => {
-            let exception = Exception::new("java.io.IOException", "A simulated fault");
-            Ok(Reply::error(StatusCode::INTERNAL_SERVER_ERROR, &exception).into_response(format).map(Body::new))
-        }
+        Err(Mishap::ServerError) => Ok(Reply::error(StatusCode::INTERNAL_SERVER_ERROR, &Mishap::exception())
+            .into_response(format)
+            .map(Body::new)),
     }
 }
 

@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub use read::to_json;
-pub use write::{escape, from_json};
+pub use write::{DECLARATION, escape, from_json};
 
 #[cfg(test)]
 mod tests;

@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::conf::{Conf, items};
 use super::{App, Cluster, Refusal};
-use crate::model::Caller;
+use crate::model::{Caller, Exception};
 
 /// Hadoop's `users groups`: two comma-separated lists with a space between them.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -105,6 +105,6 @@ impl Cluster {
             return Ok(());
         }
         let message = format!("User: {login} is not allowed to impersonate {user}");
-        Err(Refusal::Thrown("org.apache.hadoop.security.authorize.AuthorizationException", message))
+        Err(Refusal::Thrown(Exception::AUTHORIZATION, message))
     }
 }

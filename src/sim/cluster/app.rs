@@ -68,6 +68,12 @@ pub struct Container {
     pub is_master: bool,
 }
 
+impl Container {
+    pub fn priority(&self) -> i32 {
+        i32::from(!self.is_master)
+    }
+}
+
 /// Where a master runs, or ran.
 #[derive(Clone, Debug)]
 pub struct Master {

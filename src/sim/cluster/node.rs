@@ -29,7 +29,7 @@ impl NodeId {
         Some(Self::new(host.trim(), port.parse().ok()?))
     }
 
-    /// Whether the host is as long as a name in DNS can be.
+    /// Whether the host has a length that a name in DNS can have.
     pub fn is_plausible(&self) -> bool {
         (1..=255).contains(&self.host.len())
     }

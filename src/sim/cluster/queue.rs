@@ -99,6 +99,13 @@ impl Rules {
         self.configured.get(partition).map_or(0.0, |configured| configured.am_share)
     }
 
+    /// The minimum and maximum, where they are written as amounts.
+    pub fn written_bounds(&self, partition: &str, types: &Types) -> [Size; 2] {
+        let Some(configured) = self.configured.get(partition) else { return [Size::ZERO; 2] };
+        [&configured.absolute_min, &configured.absolute_max]
+            .map(|it| it.as_ref().map_or(Size::ZERO, |it| types.size(it)))
+    }
+
     /// -1 if the capacity is no weight.
     pub fn weight(&self, partition: &str) -> f32 {
         self.configured.get(partition).and_then(|configured| configured.weight).unwrap_or(-1.0)

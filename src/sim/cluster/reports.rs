@@ -7,7 +7,7 @@ use super::access::AppRight;
 use super::app::{App, AppState, Attempt, Container};
 use super::scheduler::Hold;
 use super::size::Scale;
-use super::{Cluster, Refusal, Size, time};
+use super::{Cluster, Refusal, Size, labels, time};
 use crate::model::{ApplicationId, AttemptId, ContainerId};
 
 /// An empty list or a `None` lets everything through.
@@ -108,7 +108,7 @@ impl Cluster {
         let (limits, share) = (self.limits(queue, &master.partition), queue.share(&master.partition));
         let show = |size: Size| self.settings.types.show(size);
         let percent = |fraction: f32| format!("{:?} %", fraction * 100.0);
-        let partition = if master.partition.is_empty() { "<DEFAULT_PARTITION>" } else { &master.partition };
+        let partition = labels::shown(&master.partition);
         let (state, separator, details) = if run.activated {
             let details = vec![
                 ("Partition Resource", show(limits.scale.total)),

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::planner::{self, Block, Definition, Interpreter};
 use super::queue::{Kind, Queue};
 use super::submit::MAX_TEXT;
-use super::{Cluster, QueuePath, Refusal, Size};
+use super::{Cluster, QueuePath, Refusal, Size, Timer};
 use crate::model::ReservationId;
 
 const MAX_RESERVATIONS: usize = 1000;
@@ -227,6 +227,6 @@ impl Cluster {
         // As in an RM, a plan moves in steps of a second.
         let next = changes.min().map(|time| time.max(now + 1000));
         let before = std::mem::replace(&mut self.next_plan_step, next);
-        self.reset_timer(super::Timer::Plan, before, next);
+        self.reset_timer(Timer::Plan, before, next);
     }
 }

@@ -185,7 +185,7 @@ fn container_info(cluster: &Cluster, app: &App, container: &Container) -> Value 
         "allocatedMB": size.memory(),
         "allocatedVCores": size.cores(),
         "assignedNodeId": container.node.to_string(),
-        "priority": i32::from(!container.is_master),
+        "priority": container.priority(),
         "startedTime": container.started,
         "finishedTime": 0,
         "elapsedTime": cluster.now - container.started,

@@ -82,8 +82,7 @@ pub fn no_constant(kind: &str, name: &str) -> Reply {
 }
 
 pub fn unauthorized(message: String) -> Reply {
-    let exception = Exception::new("org.apache.hadoop.security.authorize.AuthorizationException", message);
-    Reply::error(StatusCode::UNAUTHORIZED, &exception)
+    Reply::error(StatusCode::UNAUTHORIZED, &Exception::new(Exception::AUTHORIZATION, message))
 }
 
 /// What an RM says to a body that it cannot read.

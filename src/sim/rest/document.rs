@@ -28,7 +28,7 @@ fields! {
     Value => std::convert::identity;
     bool => Json::Bool;
     i32, i64, u32, u64, usize => |number| Json::Number(format!("{number}").into());
-    f32 => |number: f32| Json::Number(format!("{:?}", if number.is_finite() { number } else { 0.0 }).into());
+    f32 => |number: f32| Json::float(number.into());
     String => Json::from;
     &str, &String, &Arc<str>, Cow<'_, str> => |text| Json::from(ToString::to_string(&text));
 }

@@ -2,7 +2,7 @@ use http::StatusCode;
 
 use super::call::{Call, Outcome, illegal, ok, plain, unauthorized};
 use super::document::{Value, each, object, resource};
-use crate::sim::cluster::labels::Sharing;
+use crate::sim::cluster::labels::{Sharing, shown};
 use crate::sim::cluster::node::NodeId;
 use crate::sim::cluster::{Cluster, Size};
 use crate::wire::rest::Reply;
@@ -10,7 +10,7 @@ use crate::wire::rest::Shape::Loose;
 
 fn label(cluster: &Cluster, name: &str) -> Value {
     object! {
-        "name": if name.is_empty() { "<DEFAULT_PARTITION>" } else { name },
+        "name": shown(name),
         "exclusivity": cluster.labels.is_exclusive(name),
     }
 }

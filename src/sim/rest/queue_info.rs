@@ -4,12 +4,11 @@ use std::collections::BTreeSet;
 
 use super::document::{Value, each, in_map_order, object, resource};
 use crate::capacity::{Configured, Unit};
-use crate::model::Resource;
 use crate::sim::cluster::access::QueueRight;
 use crate::sim::cluster::backlog::Masters;
 use crate::sim::cluster::limits::Limits;
 use crate::sim::cluster::metrics::Counters;
-use crate::sim::cluster::queue::{Kind, Queue};
+use crate::sim::cluster::queue::{Kind, Queue, Share};
 use crate::sim::cluster::{Cluster, Size};
 
 #[derive(Clone, Copy)]
@@ -47,7 +46,7 @@ impl<'a> QueueInfo<'a> {
             "queuePath": &queue.path,
             "capacity": share.capacity * 100.0,
             "usedCapacity": limits.used_capacity() * 100.0,
-            "maxCapacity": if (1e-8..=1.0).contains(&share.max_capacity) { share.max_capacity * 100.0 } else { 100.0 },
+            "maxCapacity": max_percent(share),
             "absoluteCapacity": share.absolute.clamp(0.0, 1.0) * 100.0,
             "absoluteMaxCapacity": share.absolute_max.clamp(0.0, 1.0) * 100.0,
             "absoluteUsedCapacity": limits.absolute_used_capacity().clamp(0.0, 1.0) * 100.0,
@@ -172,18 +171,14 @@ impl<'a> QueueInfo<'a> {
 
     fn capacities(self) -> Value {
         let capacities = each(self.partitions(self.counters()), |partition| {
-            let (share, limits, configured) =
-                (self.queue.share(partition), self.limits(partition), self.configured(partition));
-            let written = |size: Option<&Resource>| {
-                self.resource(size.map_or(Size::ZERO, |size| self.cluster.settings.types.size(size)))
-            };
+            let (share, limits) = (self.queue.share(partition), self.limits(partition));
+            let [min, max] = self.queue.rules.written_bounds(partition, &self.cluster.settings.types);
             object! {
                 "partitionName": partition,
                 "queueCapacityVectorInfo": self.vector(partition),
                 "capacity": share.capacity * 100.0,
                 "usedCapacity": limits.used_capacity() * 100.0,
-                "maxCapacity":
-                    if (1e-8..=1.0).contains(&share.max_capacity) { share.max_capacity * 100.0 } else { 100.0 },
+                "maxCapacity": max_percent(share),
                 "absoluteCapacity": share.absolute.clamp(0.0, 1.0) * 100.0,
                 "absoluteUsedCapacity": limits.absolute_used_capacity().clamp(0.0, 1.0) * 100.0,
                 "absoluteMaxCapacity": share.absolute_max.clamp(0.0, 1.0) * 100.0,
@@ -191,8 +186,8 @@ impl<'a> QueueInfo<'a> {
                     if self.queue.kind == Kind::Leaf { self.queue.rules.master_share(partition) * 100.0 } else { 0.0 },
                 "weight": self.weight(partition),
                 "normalizedWeight": share.normalized_weight,
-                "configuredMinResource": written(configured.and_then(|configured| configured.absolute_min.as_ref())),
-                "configuredMaxResource": written(configured.and_then(|configured| configured.absolute_max.as_ref())),
+                "configuredMinResource": self.resource(min),
+                "configuredMaxResource": self.resource(max),
                 "effectiveMinResource": self.resource(share.min),
                 "effectiveMaxResource": self.resource(share.max),
             }
@@ -284,6 +279,11 @@ impl<'a> QueueInfo<'a> {
     fn resource(self, size: Size) -> Value {
         resource(self.cluster, size)
     }
+}
+
+/// An RM shows a maximum that limits nothing as 100.
+fn max_percent(share: Share) -> f32 {
+    if (1e-8..=1.0).contains(&share.max_capacity) { share.max_capacity * 100.0 } else { 100.0 }
 }
 
 /// An RM does not tell here what a user waits for.

@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 
-use super::call::{Call, Outcome, bad_request, forbidden, not_found, ok, plain, unauthorized};
+use super::call::{Call, Outcome, bad_request, forbidden, illegal, not_found, ok, plain, unauthorized};
 use super::document::{Value, each, object, resource};
 use super::queue_info::QueueInfo;
 use crate::sim::cluster::access::QueueRight;
@@ -105,7 +105,7 @@ pub fn access(cluster: &Cluster, call: &Call) -> Outcome {
             "User={caller} doesn't haven access to queue={name} so it cannot check ACLs for other users."
         )));
     }
-    let user = call.query.get("user").ok_or_else(|| super::call::illegal("Null user"))?;
+    let user = call.query.get("user").ok_or_else(|| illegal("Null user"))?;
     let kind = call.query.get("queue-acl-type").unwrap_or("SUBMIT_APPLICATIONS");
     let allowed = match kind {
         "SUBMIT_APPLICATIONS" => may(user, QueueRight::Submit),

@@ -4,6 +4,7 @@ use http::StatusCode;
 
 use super::call::{Call, Outcome, ok, plain, unauthorized};
 use super::document::{Value, each, object};
+use crate::capacity::PREFIX;
 use crate::sim::cluster::Cluster;
 use crate::sim::cluster::conf::Conf;
 use crate::wire::json::Json;
@@ -11,7 +12,6 @@ use crate::wire::properties::Properties;
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::{Bare, Loose};
 
-const PREFIX: &str = "yarn.scheduler.capacity.";
 const SOURCE: &str = "scheduler-conf";
 const MAX_BYTES: usize = 16 << 20;
 

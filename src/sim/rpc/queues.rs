@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{Call, Outcome, reports, required, resource};
-use crate::model::Resource;
 use crate::sim::cluster::access::{AppRight, QueueRight};
 use crate::sim::cluster::queue::Queue;
 use crate::sim::cluster::reports::Filter;
@@ -59,9 +58,8 @@ fn describe(cluster: &Cluster, queue: &Queue, depth: usize) -> yarn::Queue {
 }
 
 fn shares(cluster: &Cluster, queue: &Queue, partition: &str) -> Bytes {
-    let (share, configured) = (queue.share(partition), queue.rules.configured.get(partition));
+    let (share, [min, max]) = (queue.share(partition), queue.rules.written_bounds(partition, &cluster.settings.types));
     let sized = |size| Some(encode(&resource(cluster, size)));
-    let written = |size: Option<&Resource>| sized(size.map_or(Size::ZERO, |size| cluster.settings.types.size(size)));
     encode(&yarn::QueueShares {
         capacity: Some(share.capacity),
         absolute_capacity: Some(share.absolute),
@@ -70,8 +68,8 @@ fn shares(cluster: &Cluster, queue: &Queue, partition: &str) -> Bytes {
         max_master_share: Some(if queue.is_leaf() { queue.rules.master_share(partition) } else { 0.0 }),
         effective_min: sized(share.min),
         effective_max: sized(share.max),
-        configured_min: written(configured.and_then(|configured| configured.absolute_min.as_ref())),
-        configured_max: written(configured.and_then(|configured| configured.absolute_max.as_ref())),
+        configured_min: sized(min),
+        configured_max: sized(max),
     })
 }
 

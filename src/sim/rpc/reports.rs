@@ -6,7 +6,7 @@ use crate::model::AttemptId;
 use crate::sim::cluster::access::AppRight;
 use crate::sim::cluster::app::{AppState, Attempt, AttemptState, Container};
 use crate::sim::cluster::reports::Filter;
-use crate::sim::cluster::{App, Cluster, Named, Size};
+use crate::sim::cluster::{App, Cluster, Named, Size, labels};
 use crate::wire::proto::yarn::app_filter::Scope;
 use crate::wire::proto::yarn::app_report::{Timeout, timeout::Expiry};
 use crate::wire::proto::yarn::attempt_report::State;
@@ -78,15 +78,11 @@ pub fn report(cluster: &Cluster, call: &Call, app: &App) -> yarn::AppReport {
         log_aggregation: visible.then_some(LOG_AGGREGATION_DISABLED),
         unmanaged: Some(app.is_unmanaged()),
         priority: Some(yarn::Priority { value: app.priority }),
-        label: Some(shown_label(app.label.as_deref())),
-        master_label: app.master.as_ref().map(|master| shown_label(Some(&master.partition))),
+        label: Some(app.label.as_deref().map_or("<Not set>", labels::shown).to_owned()),
+        master_label: app.master.as_ref().map(|master| labels::shown(&master.partition).to_owned()),
         timeouts: vec![Timeout { kind: LIFETIME, expiry }],
         launched: Some(app.launched),
     }
-}
-
-fn shown_label(label: Option<&str>) -> String {
-    label.map_or("<Not set>", |label| if label.is_empty() { "<DEFAULT_PARTITION>" } else { label }).to_owned()
 }
 
 fn usage(cluster: &Cluster, app: &App, visible: bool) -> yarn::Usage {
@@ -169,7 +165,7 @@ fn container_report(cluster: &Cluster, app: &App, container: &Container) -> yarn
         id: Some(id.into()),
         resource: Some(resource(cluster, app.size_of(container))),
         node: Some(node_id(&container.node)),
-        priority: Some(yarn::Priority { value: i32::from(!container.is_master) }),
+        priority: Some(yarn::Priority { value: container.priority() }),
         created: Some(container.started),
         finished: Some(0),
         diagnostics: None,

@@ -15,7 +15,7 @@ use crate::sim::rest::document::object;
 use crate::sim::rest::{Handler, ROUTES, matching};
 use crate::wire::json::Json;
 use crate::wire::rest::{API, Format, Reply};
-use crate::wire::xml;
+use crate::wire::xml::{self, DECLARATION};
 
 pub fn effect(request: &Request) -> Effect {
     let path = request.path();
@@ -77,12 +77,13 @@ fn body(request: &Request) -> Result<Json<'_>, Reply> {
 
 /// Renders a page at a time, as the client takes them.
 fn stream(shared: Arc<Shared>, [list, item]: [&'static str; 2], mut pages: Pages, format: Format) -> Response {
-    const PROLOG: &str = r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>"#;
     let [empty, open, separator, close] = match format {
         Format::Json => {
             [format!(r#"{{"{list}":{{}}}}"#), format!(r#"{{"{list}":{{"{item}":["#), ",".into(), "]}}".into()]
         }
-        Format::Xml => [format!("{PROLOG}<{list}/>"), format!("{PROLOG}<{list}>"), String::new(), format!("</{list}>")],
+        Format::Xml => {
+            [format!("{DECLARATION}<{list}/>"), format!("{DECLARATION}<{list}>"), String::new(), format!("</{list}>")]
+        }
     };
     let (mut begun, mut ends) = (false, Some((empty, close)));
     let chunks = std::iter::from_fn(move || {
@@ -96,7 +97,7 @@ fn stream(shared: Arc<Shared>, [list, item]: [&'static str; 2], mut pages: Pages
                 Format::Json => element.write(&mut chunk),
                 Format::Xml => {
                     let document = xml::from_json(&element.to_string(), Some(item)).unwrap_or_default();
-                    chunk.push_str(document.strip_prefix(PROLOG).unwrap_or(&document));
+                    chunk.push_str(document.strip_prefix(DECLARATION).unwrap_or(&document));
                 }
             }
         }

@@ -1,6 +1,6 @@
 use crate::wire::json::{Error, Kind, Reader};
 
-const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>"#;
+pub const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8" standalone="yes"?>"#;
 const XSI_NAMESPACE: &str = r#" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance""#;
 /// On these elements, the key `type` stands for the attribute `xsi:type`. The first one holds the others.
 const TYPED_ELEMENTS: [&str; 3] = ["schedulerInfo", "rootQueue", "queue"];
