@@ -119,7 +119,9 @@ impl Document {
         self.depth = self.depth.saturating_sub(1);
         match name {
             "property" => {
-                let Draft { name, value, is_final, line } = std::mem::take(&mut self.property);
+                // What follows a property within another goes into this next draft.
+                let next = Draft { line: self.line, ..Draft::default() };
+                let Draft { name, value, is_final, line } = std::mem::replace(&mut self.property, next);
                 self.items.extend((!name.is_empty()).then_some(Item::Property { name, value, is_final, line }));
             }
             "fallback" => {

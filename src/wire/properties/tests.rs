@@ -43,6 +43,13 @@ fn a_later_value_wins_unless_it_is_empty_or_the_first_is_final() {
 }
 
 #[test]
+fn a_property_that_holds_another_still_has_a_line() {
+    let body = "\n<property><name><property/>a</name><value>1</value></property>";
+
+    assert_eq!(load(&[("conf/site.xml", document(body))]).unwrap(), ["a=1@conf/site.xml:2"]);
+}
+
+#[test]
 fn a_fallback_counts_only_when_its_include_is_missing() {
     let site = document(
         "<xi:include href='more.xml'><xi:fallback><property name='a' value='spare'/></xi:fallback></xi:include>\
