@@ -1,10 +1,8 @@
 use std::collections::BTreeMap;
 
-use super::ledger::Ledger;
 use super::sql::{Row, Statement};
 use super::{Error, Store};
 use crate::model::{Intent, MemberName};
-use crate::telemetry::StoreUse;
 
 /// The members that are not active.
 pub type Intents = BTreeMap<MemberName, Intent>;
@@ -26,16 +24,6 @@ impl Store {
             Intent::Disabled => upsert("disabled"),
         };
         self.execute(statement).await.map(drop)
-    }
-
-    /// Runs a rare write in a transaction of its own.
-    pub(super) async fn execute(&self, statement: Statement) -> Result<Vec<Row>, Error> {
-        let work = async {
-            let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
-            let rows = transaction.run(statement).await?;
-            transaction.commit().await.map(|()| rows)
-        };
-        self.link.watch(StoreUse::Write, work).await
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
 use super::ledger::Ledger;
+use super::sql::{Row, Statement};
 use super::{AuditRecord, Error, Home, Intents, Key, Link, Millis, Store, audit, homes, intents};
 use crate::telemetry::{Limit, StoreUse, overloaded};
 
@@ -47,6 +48,16 @@ impl Store {
         let full = |_| Error::Unavailable(format!("{QUEUE} writes are waiting for it"));
         self.writes.try_send(Write { key, apply }).map_err(full).inspect_err(|_| overloaded(Limit::StoreWrites))?;
         receiver.await.map_err(|_| self.outage().unwrap_or_else(|| Error::Unavailable("a write failed".into())))
+    }
+
+    /// Runs a rare write in a transaction of its own.
+    pub(super) async fn execute(&self, statement: Statement) -> Result<Vec<Row>, Error> {
+        let work = async {
+            let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
+            let rows = transaction.run(statement).await?;
+            transaction.commit().await.map(|()| rows)
+        };
+        self.link.watch(StoreUse::Write, work).await
     }
 }
 
