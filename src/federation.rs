@@ -47,11 +47,14 @@ use tokio_util::task::TaskTracker;
 use self::groups::SystemGroups;
 use self::locate::Homes;
 use self::roster::Roster;
+use crate::admission::memory::{self, Charge};
+use crate::admission::{Lane, Lease, Quota};
 use crate::config::Config;
 use crate::member::Member;
+use crate::model::Caller;
 use crate::store::{self, Intents, Store};
 pub use crate::store::{AuditFilter, AuditRecord, Key};
-use crate::telemetry::in_request;
+use crate::telemetry::{Limit, in_request};
 
 pub struct Federation {
     roster: ArcSwap<Roster>,
@@ -65,6 +68,8 @@ pub struct Federation {
     groups: SystemGroups,
     /// Held while a job is placed.
     placing: parking_lot::Mutex<()>,
+    /// Of clients.
+    calls: Quota,
     /// The writes under way.
     tasks: TaskTracker,
     reload_refused: AtomicBool,
@@ -96,13 +101,30 @@ impl Federation {
             intents: tokio::sync::Mutex::default(),
             groups: SystemGroups::default(),
             placing: parking_lot::Mutex::default(),
+            calls: Quota::new(Limit::ClientCalls, 0).with_room_for_writes(),
             tasks: TaskTracker::new(),
             reload_refused: AtomicBool::new(false),
             started: store::now(),
         });
+        federation.follow_limits();
         federation.follow_intents().await?;
         upkeep::spawn(&federation);
         Ok(federation)
+    }
+
+    fn follow_limits(&self) {
+        let limits = &self.config().limits;
+        self.calls.resize(limits.client_calls.get() as usize);
+        memory::limit_answers(limits.buffered_bytes());
+    }
+
+    /// Counts a client's call as under way, for as long as the result is held. `weight` is the memory that its question
+    /// may take once it is decoded and put to one member.
+    pub fn admit<R>(&self, caller: &Caller, lane: Lane, weight: usize) -> Result<(Lease<'_>, Charge), Error<R>> {
+        let full = || Error::unavailable("the calls under way fill limits.client_calls, or this user's share of it");
+        let lease = self.calls.take(caller, lane).ok_or_else(full)?;
+        let copies = if weight > memory::SHORT { self.roster.load().members.len() } else { 0 };
+        Ok((lease, Charge::for_answer(caller).of(copies * weight)?))
     }
 
     /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.

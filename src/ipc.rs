@@ -18,7 +18,7 @@ pub use intercept::Intercepted;
 pub use login::Login;
 pub use pool::{Pool, PoolLimits};
 pub use refusal::{Fatal, Refusal};
-pub use server::{Call, Server, ServerLimits, Service, accept_all, serve};
+pub use server::{Call, Server, ServerLimits, Service, serve};
 
 /// What reads a peer's bytes, for the checks of `fuzzing`.
 #[cfg(test)]

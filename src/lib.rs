@@ -3,6 +3,7 @@
 //! The product is the `heddle` binary; this library only holds its code. `docs/architecture.md` describes the layers.
 
 mod admin;
+mod admission;
 mod capacity;
 mod cli;
 mod config;

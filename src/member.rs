@@ -24,20 +24,41 @@ pub use view::{RmStatus, Status};
 
 use self::link::{Link, Purpose};
 use self::sharing::Sharing;
+use crate::admission::{Lane, Quota};
 use crate::config::MemberConfig;
 use crate::model::{Absence, Caller, Exception, Failure, Intent, MemberName, Outcome};
 use crate::security::tls;
-use crate::telemetry::{CallMeter, MemberMeter};
+use crate::telemetry::{CallMeter, Limit, MemberMeter};
 use crate::wire::proto::Method;
 use crate::wire::rest::{Application, Element, List, Node, Reply, Request};
 use crate::work;
 
 type Shared<Key, T, R> = Arc<Sharing<Key, Outcome<T, R>>>;
 
+/// What equal reads have in common.
+trait Read: sharing::Key {
+    /// Nobody, if it is a write that waits.
+    fn reader(&self) -> Option<&Caller>;
+}
+
+impl Read for Request {
+    fn reader(&self) -> Option<&Caller> {
+        (!self.serves_write).then_some(&self.caller)
+    }
+}
+
+impl Read for (Caller, Method, Bytes) {
+    fn reader(&self) -> Option<&Caller> {
+        Some(&self.0)
+    }
+}
+
 /// Each call takes the moment at which the client's own call `arrived`, since the deadline counts from there.
 pub struct Member {
     link: Arc<Link>,
     intent: Mutex<Intent>,
+    /// Any number of reads can share a fetch. If the member froze, they would take all the room for clients' calls.
+    readers: Quota,
     documents: Shared<Request, Bytes, Reply>,
     applications: Shared<Request, Arc<List<Application>>, Reply>,
     nodes: Shared<Request, Arc<List<Node>>, Reply>,
@@ -48,11 +69,13 @@ pub struct Member {
 impl Member {
     /// Starts to watch the cluster's RMs, until the member is dropped.
     pub fn start(config: MemberConfig) -> Result<Self, tls::Error> {
+        let readers = Quota::new(Limit::WaitingReads, config.limits.client_calls.get().div_ceil(2) as usize);
         let link = Arc::new(Link::new(config)?);
         Ok(Self {
             _probes: (0..link.config.resource_managers.len()).map(|rm| probe::watch(link.clone(), rm)).collect(),
             link,
             intent: Mutex::default(),
+            readers,
             documents: Arc::default(),
             applications: Arc::default(),
             nodes: Arc::default(),
@@ -124,7 +147,7 @@ impl Member {
     pub async fn write(&self, request: &Request, write: &Write, arrived: Instant) -> Result<Written, Failure> {
         let send = |rm| self.link.http.send(rm, request, write);
         let (deadline, started) = (self.deadline(arrived)?, Instant::now());
-        let result = self.link.call(Purpose::Write, deadline, send).await;
+        let result = self.link.call(&request.caller, Purpose::Write, deadline, send).await;
         let absence = match &result {
             Ok(written) => written.status.is_server_error().then_some(Absence::Error),
             Err(failure) => Some(failure.absence),
@@ -165,7 +188,7 @@ impl Member {
         outcome
     }
 
-    async fn share<Key: sharing::Key, T: sharing::Value, R: sharing::Value>(
+    async fn share<Key: Read, T: sharing::Value, R: sharing::Value>(
         &self,
         sharing: &Shared<Key, T, R>,
         meter: &CallMeter,
@@ -182,6 +205,12 @@ impl Member {
             is_own.store(true, Relaxed);
             fetch(self.link.clone(), key.clone())
         };
+        let waiting = key.reader().map(|caller| self.readers.take(caller, Lane::Read));
+        if let Some(None) = waiting {
+            meter.record_absence(Some(Absence::Busy), started.elapsed());
+            return Failure::unsent(Absence::Busy, "the reads that wait for it fill half of limits.client_calls")
+                .into();
+        }
         let outcome = match timeout_at(deadline, sharing.share(key, own_fetch)).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),

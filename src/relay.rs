@@ -12,13 +12,12 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use crate::admission::{Activity, Port, Working};
 use crate::federation::{Answer, Error, Federation};
-use crate::ipc::{self, Fatal, Intercepted};
+use crate::ipc::{Fatal, Intercepted};
 use crate::model::{ApplicationId, Exception};
-use crate::telemetry::{RELAY, Toward};
+use crate::telemetry::{Limit, RELAY, Toward};
 use crate::wire::proto::master::attempt_of_token;
-
-const INVALID_TOKEN: &str = "org.apache.hadoop.security.token.SecretManager$InvalidToken";
 
 const HANDSHAKE: Duration = Duration::from_secs(30);
 /// How long a master is held while its home has no active RM. Its own calls time out after two minutes.
@@ -32,18 +31,18 @@ const CHUNK: usize = 32 << 10;
 
 /// Serves until `stop`, which cuts the connections: masters connect again.
 pub async fn serve(listener: TcpListener, federation: Arc<Federation>, connections: usize, stop: CancellationToken) {
-    ipc::accept_all(listener, connections, &stop, |master, peer| {
-        let relaying = relay(federation.clone(), master, peer);
-        let relaying = stop.clone().run_until_cancelled_owned(relaying);
+    let port = Port { listener, connections, limit: Limit::RelayedConnections, refusal: Vec::new() };
+    port.serve(&stop, |master, peer, activity| {
+        let relaying = stop.child_token().run_until_cancelled_owned(relay(federation.clone(), master, peer, activity));
         async { _ = relaying.await }
     })
     .await;
 }
 
-async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketAddr) {
+async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
     // Boxed, so that a connection does not carry the memory of its handshake for the life of the job.
-    match Box::pin(introduce(&federation, &mut master)).await {
-        Ok(mut home) => {
+    match Box::pin(introduce(&federation, &mut master, &activity)).await {
+        Ok((mut home, _working)) => {
             let _open = RELAY.open();
             let ((from_master, to_master), (from_home, to_home)) = (master.split(), home.split());
             let end = tokio::select! {
@@ -61,22 +60,28 @@ async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketA
     }
 }
 
-/// Connects the master with its home.
-async fn introduce(federation: &Arc<Federation>, master: &mut TcpStream) -> Result<TcpStream, Fatal> {
+/// Connects the master with its home. Once it has shown a token, it never gives way to another connection.
+async fn introduce(
+    federation: &Arc<Federation>,
+    master: &mut TcpStream,
+    activity: &Arc<Activity>,
+) -> Result<(TcpStream, Working), Fatal> {
     let refuse = |class, message: String| Intercepted::refusal(Exception::new(class, message));
     let intercepted = timeout(HANDSHAKE, Intercepted::read(master)).await??;
     let attempt = attempt_of_token(&intercepted.token_identifier);
-    let id = attempt.ok_or_else(|| refuse(INVALID_TOKEN, "The token is no application master's".into()))?.application;
-    let until = Instant::now() + HOLD;
+    let id = attempt
+        .ok_or_else(|| refuse(Exception::INVALID_TOKEN, "The token is no application master's".into()))?
+        .application;
+    let (working, until) = (activity.work(), Instant::now() + HOLD);
     loop {
         let cause = match reach_home(federation, id, &intercepted).await {
             Ok((home, offer)) => {
                 master.write_all(&offer).await?;
-                return Ok(home);
+                return Ok((home, working));
             }
             // This ends the master, so it takes the word of every member.
             Err(Error::Refused(refusal)) if refusal.value.class == Exception::APPLICATION_NOT_FOUND => {
-                return Err(refuse(INVALID_TOKEN, format!("No cluster knows {id}")));
+                return Err(refuse(Exception::INVALID_TOKEN, format!("No cluster knows {id}")));
             }
             Err(Error::Refused(refusal)) => refusal.value.to_string(),
             Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => cause.value,
@@ -118,5 +123,21 @@ async fn copy(from: ReadHalf<'_>, mut to: WriteHalf<'_>, toward: Toward) -> io::
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
             Err(error) => return Err(error),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_silent_connection_is_given_up() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (mut stream, start) = (TcpStream::connect(listener.local_addr().unwrap()).await.unwrap(), Instant::now());
+        let (from, to) = stream.split();
+
+        let end = copy(from, to, Toward::Home).await;
+
+        assert_eq!((end.unwrap_err().kind(), start.elapsed()), (io::ErrorKind::TimedOut, SILENCE));
     }
 }

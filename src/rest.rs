@@ -10,6 +10,7 @@ mod observe;
 mod pages;
 mod proxy;
 mod reads;
+mod render;
 mod server;
 mod tls;
 mod upload;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use self::door::Door;
+use crate::admission::Lane;
 use crate::federation::{Action, Error, Federation, Origin, RpcChange, RpcResult, required};
 use crate::ipc::{Call, Gate, Refusal, Service};
 use crate::merge::rpc as merge;
@@ -15,6 +16,9 @@ use crate::security::kerberos;
 use crate::telemetry::{RpcCall, RpcOutcome};
 use crate::wire::proto::ipc::{HaStatus, ha_status};
 use crate::wire::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, yarn};
+
+/// A filter that lists nothing but empty names is so many times larger once it is decoded.
+const DECODED: usize = 32;
 
 pub struct Front {
     federation: Arc<Federation>,
@@ -70,6 +74,9 @@ impl Front {
     }
 
     async fn answer(&self, method: Method, call: &Call<'_>) -> RpcResult {
+        let lane = lane(method);
+        let weight = if lane == Lane::Read { DECODED * call.request.len() } else { 0 };
+        let _under_way = self.federation.admit(call.caller, lane, weight)?;
         // An RM refuses a broken request even where it reads nothing from it.
         proto::Fields::read(&call.request)?;
         let (scope, caller, request) = (self.federation.scope(), call.caller, &call.request);
@@ -125,6 +132,16 @@ impl Front {
             Method::RenewToken => scope.renew_token_by_rpc(change).await,
             Method::CancelToken => scope.cancel_token_by_rpc(change).await,
         }
+    }
+}
+
+fn lane(method: Method) -> Lane {
+    use Method::*;
+    match method {
+        NewApplication | Submit | Move | Kill | SetPriority | SetTimeouts | FailAttempt | Signal => Lane::Write,
+        NewReservation | Reserve | UpdateReservation | DeleteReservation => Lane::Write,
+        GetToken | RenewToken | CancelToken => Lane::Write,
+        _ => Lane::Read,
     }
 }
 

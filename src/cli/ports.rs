@@ -31,17 +31,12 @@ pub struct Ports {
 }
 
 impl Ports {
-    pub async fn open(
-        options: &Options,
-        config: &Listen,
-        http: SocketAddr,
-        open: &TcpListener,
-    ) -> Result<Self, Failure> {
+    pub fn open(options: &Options, config: &Listen, http: SocketAddr, open: &TcpListener) -> Result<Self, Failure> {
         // Whoever lets the system choose one port does not want the others fixed.
         let beside_http = |port| SocketAddr::new(http.ip(), if http.port() == 0 { 0 } else { port });
-        let rpc = listen("--rpc", options.rpc.or(config.rpc).unwrap_or(beside_http(Listeners::RPC_PORT))).await?;
+        let rpc = listen("--rpc", options.rpc.or(config.rpc).unwrap_or(beside_http(Listeners::RPC_PORT)))?;
         let scheduler = options.scheduler.or(config.scheduler).unwrap_or(beside_http(Listeners::SCHEDULER_PORT));
-        let scheduler = listen("--scheduler", scheduler).await?;
+        let scheduler = listen("--scheduler", scheduler)?;
         let addresses =
             Listeners { http: open.local_addr()?, rpc: rpc.local_addr()?, scheduler: scheduler.local_addr()? };
         Ok(Self { addresses, rpc, scheduler })

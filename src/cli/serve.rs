@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
@@ -21,6 +21,8 @@ use crate::{admin, rest, rpc};
 
 /// How long the start waits for the first health checks. A member that is slower is simply not yet known.
 const FIRST_PROBES: Duration = Duration::from_millis(500);
+/// With the usual 128, a crowd that connects at once loses packets, and waits a second to send them again.
+const BACKLOG: u32 = 4096;
 
 /// The members and settings. `check` takes the same.
 #[derive(clap::Args)]
@@ -89,8 +91,8 @@ impl Gateway {
             Initiator::new(&kerberos.login.keytab, &kerberos.login.principal)?;
         }
         let address = options.http.unwrap_or(config.listen.http);
-        let http = listen("--http", address).await?;
-        let ports = Ports::open(&options.ports, &config.listen, address, &http).await?;
+        let http = listen("--http", address)?;
+        let ports = Ports::open(&options.ports, &config.listen, address, &http)?;
         let store = Store::open(&options.store.url(&config.store)?).await?;
         let cookie_secret = store.secret("cookie").await?;
         let federation = Federation::start(config, store).await?;
@@ -158,8 +160,13 @@ async fn reload(federation: &Federation, sources: Option<&Sources>) {
     }
 }
 
-pub(super) async fn listen(flag: &str, address: SocketAddr) -> Result<TcpListener, Failure> {
-    let listener = TcpListener::bind(address).await;
+pub(super) fn listen(flag: &str, address: SocketAddr) -> Result<TcpListener, Failure> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() };
+    let listener = socket.and_then(|socket| {
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    });
     listener.map_err(|error| format!("cannot listen on {address}: {error}; choose another address with {flag}").into())
 }
 

@@ -119,6 +119,10 @@ pub struct Limits {
     pub calls_in_flight: NonZero<u16>,
     /// For one answer of one member, in MiB.
     pub answer_mb: NonZero<u16>,
+    /// For all long answers together, from a member's first byte until the client takes the last, in MiB.
+    pub buffered_mb: NonZero<u32>,
+    /// Under way over REST and RPC together. Reads may take three quarters, and half may wait for one member.
+    pub client_calls: NonZero<u32>,
     /// For clients of the HTTP port.
     pub http_connections: NonZero<u32>,
     /// For clients of the RPC port.
@@ -134,6 +138,8 @@ impl Default for Limits {
             answer_timeout: Duration::from_secs(10),
             calls_in_flight: const { NonZero::new(256).unwrap() },
             answer_mb: const { NonZero::new(512).unwrap() },
+            buffered_mb: const { NonZero::new(2048).unwrap() },
+            client_calls: const { NonZero::new(8192).unwrap() },
             http_connections: const { NonZero::new(10_000).unwrap() },
             rpc_connections: const { NonZero::new(10_000).unwrap() },
             relayed_connections: const { NonZero::new(50_000).unwrap() },
@@ -144,6 +150,10 @@ impl Default for Limits {
 impl Limits {
     pub fn answer_bytes(&self) -> usize {
         usize::from(self.answer_mb.get()) << 20
+    }
+
+    pub fn buffered_bytes(&self) -> usize {
+        (self.buffered_mb.get() as usize).saturating_mul(1 << 20)
     }
 }
 

@@ -1,5 +1,6 @@
 use http::Response;
 
+use crate::admission::memory::Full;
 use crate::model::{ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
 use crate::store;
 use crate::wire::rest::{Body, Format, Reply};
@@ -63,6 +64,12 @@ impl<R> Error<R> {
 impl From<Reply> for Error<Reply> {
     fn from(refusal: Reply) -> Self {
         Self::refused(refusal)
+    }
+}
+
+impl<R> From<Full> for Error<R> {
+    fn from(full: Full) -> Self {
+        Self::unavailable(full.to_string())
     }
 }
 

@@ -63,7 +63,7 @@ impl Scope<'_> {
 
     /// An RM tells anyone whether it has an application, so the gateway asks as itself.
     pub(super) async fn role_on(&self, member: &Member, id: ApplicationId) -> Outcome<Role, Reply> {
-        let request = Request::api(&member.config().probe.caller(), &["apps", &id.to_string()]);
+        let request = Request::api(&member.config().probe.caller(), &["apps", &id.to_string()]).serving_write();
         self.look(member, &request).await.map(|sighting| sighting.role)
     }
 
@@ -74,7 +74,7 @@ impl Scope<'_> {
         id: ReservationId,
         queue: &str,
     ) -> Outcome<bool, Reply> {
-        let mut request = Request::api(caller, &["reservation", "list"]);
+        let mut request = Request::api(caller, &["reservation", "list"]).serving_write();
         request.query.set("queue", &self.spell_queue(member, queue).await);
         request.query.set("reservation-id", &id.to_string());
         // It has no such plan, or no reservations at all, or none that this caller could have booked.

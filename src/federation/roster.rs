@@ -76,6 +76,7 @@ impl Federation {
         let intents = self.intents.lock().await;
         roster.follow(&intents);
         self.roster.store(Arc::new(roster));
+        self.follow_limits();
         Ok(())
     }
 }

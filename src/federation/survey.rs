@@ -126,7 +126,7 @@ fn told<T, R>(outcome: Outcome<T, R>) -> Option<Option<T>> {
 }
 
 fn own_request(member: &Member, path: &[&str]) -> Request {
-    Request::api(&member.config().probe.caller(), path)
+    Request::api(&member.config().probe.caller(), path).serving_write()
 }
 
 async fn get(member: &Member, route: &str) -> Option<Option<Bytes>> {
@@ -176,7 +176,8 @@ async fn fetch_stock(member: Arc<Member>, with_places: bool) -> Option<Stock> {
 
 /// REST tells a user's rights only to an administrator, and only from Hadoop 3.3 on.
 async fn fetch_rights(member: Arc<Member>, caller: Caller) -> Option<Rights> {
-    let reply = told(member.rpc_read(&caller, proto::Method::QueueAcls, Bytes::new(), Instant::now()).await)?;
+    // As a write, since a submit waits for it.
+    let reply = told(member.rpc_write(&caller, proto::Method::QueueAcls, Bytes::new(), Instant::now()).await)?;
     let queues = reply.and_then(|reply| read_queue_acls(&reply).ok()).unwrap_or_default();
     // Either right lets a user submit.
     Some(Rights {

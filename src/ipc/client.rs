@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::{mpsc, oneshot};
@@ -23,7 +23,8 @@ use super::frame::{self, AUTH_NONE, Frame, Messages, PROTOCOL_VERSION};
 use super::handshake;
 use super::login::{self, Login};
 use super::pool::{Destination, PoolLimits, Reply};
-use crate::model::{Absence, Delivery, Exception, Failure};
+use crate::admission::memory::{Charge, SHORT};
+use crate::model::{Absence, Caller, Delivery, Exception, Failure};
 use crate::wire::proto::Malformed;
 use crate::wire::proto::ipc::reply_header::{Code, Status};
 use crate::wire::proto::ipc::{Invocation, ReplyHeader};
@@ -72,6 +73,7 @@ impl From<io::Error> for End {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::InvalidData => Self::Broken(Absence::Invalid, error.to_string()),
+            io::ErrorKind::OutOfMemory => Self::Broken(Absence::Busy, error.to_string()),
             io::ErrorKind::UnexpectedEof => Self::Broken(Absence::Unreachable, "it closed the connection".into()),
             _ => Self::Broken(Absence::Unreachable, error.to_string()),
         }
@@ -193,13 +195,14 @@ impl Shared {
             }
             None => to.write_all(&handshake::preamble(AUTH_NONE)).await.map(|()| (None, handshake::claim(caller)))?,
         };
-        let (from, mut to) =
-            channel::open((from, to), agreed, Role::Client, move |size| frame::within(size, limits.reply_bytes));
+        let reader = caller.clone();
+        let admit = move |size| Ok(Charge::for_answer(&reader).of(frame::within(size, limits.reply_bytes)?)?);
+        let (from, mut to) = channel::open((from, to), agreed, Role::Client, admit);
         to.send(handshake::context(&self.client_id, users, destination.protocol)).await?;
         tokio::select! {
             // A close that has already arrived must be seen before another call is written.
             biased;
-            end = self.read_replies(from, limits.reply_bytes) => end,
+            end = self.read_replies(from, caller, limits.reply_bytes) => end,
             end = self.write_calls(to, queue) => end,
             () = self.idle(limits.idle) => Err(End::Broken(Absence::Unreachable, "it was idle".into())),
         }
@@ -222,14 +225,28 @@ impl Shared {
         std::future::pending().await
     }
 
-    async fn read_replies(&self, mut from: Inlet<OwnedReadHalf>, limit: usize) -> Result<Infallible, End> {
+    async fn read_replies(
+        &self,
+        mut from: Inlet<OwnedReadHalf>,
+        caller: &Caller,
+        limit: usize,
+    ) -> Result<Infallible, End> {
         loop {
-            let mut messages = Messages::read(&mut from, limit).await?;
+            let size = Messages::read_size(&mut from, limit).await?;
+            let charge = Charge::for_answer(caller).of(size);
+            let mut messages = Messages::read_content(&mut from, if charge.is_ok() { size } else { SHORT }).await?;
+            if charge.is_err() {
+                // Its header says which call to fail. The others on this connection go on.
+                tokio::io::copy(&mut (&mut from).take((size - SHORT) as u64), &mut tokio::io::sink()).await?;
+            }
             let header: ReplyHeader = messages.next()?;
             let exception = || Exception::new(header.class(), header.message());
             let answer = match Status::try_from(header.status) {
-                Ok(Status::Success) => Ok(messages.next_bytes()?),
-                Ok(Status::Error) => Err(exception()),
+                Ok(Status::Success) => match charge {
+                    Ok(charge) => Ok(Ok(charge.attach(messages.next_bytes()?))),
+                    Err(full) => Err(full.into()),
+                },
+                Ok(Status::Error) => Ok(Err(exception())),
                 Ok(Status::Fatal) if header.code() == Code::Unauthorized && header.class() != Exception::STANDBY => {
                     return Err(End::Refused(exception()));
                 }
@@ -238,7 +255,7 @@ impl Shared {
             let mut calls = self.calls.lock();
             calls.last_heard = Instant::now();
             if let Some(call) = calls.waiting.remove(&header.call_id.cast_signed()) {
-                let _ = call.reply.send(Ok(answer));
+                let _ = call.reply.send(answer);
             }
         }
     }

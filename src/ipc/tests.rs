@@ -208,20 +208,6 @@ async fn a_full_pool_closes_an_idle_connection_but_no_busy_one() {
 }
 
 #[tokio::test]
-async fn an_overloaded_server_asks_for_a_retry() {
-    let address = start(ServerLimits { calls: 1, ..Default::default() }).await;
-    let pool = Pool::default();
-
-    let refused = tokio::select! {
-        biased;
-        _ = call(&pool, &address, "hold") => unreachable!(),
-        reply = call(&pool, &address, "echo") => reply,
-    };
-
-    assert_eq!(refused.unwrap().unwrap_err().class, Exception::STANDBY);
-}
-
-#[tokio::test]
 async fn silent_and_stalled_peers_are_closed() {
     let short = Duration::from_millis(20);
     let address = start(ServerLimits { transfer: short, idle: short, ..Default::default() }).await;

@@ -16,6 +16,7 @@ use tokio::time::{Instant, timeout};
 use tokio_rustls::TlsConnector;
 use tower::ServiceExt;
 
+use crate::admission::memory::{Charge, SHORT};
 use crate::config::WebAddress;
 use crate::model::{Absence, Failure};
 use crate::wire::http::{self, Incoming, Response};
@@ -51,6 +52,7 @@ impl Connections {
         &self,
         request: &[u8],
         mut incoming: Incoming,
+        charge: &mut Charge,
         tls: Option<Arc<ClientConfig>>,
     ) -> Result<Response, Failure> {
         let mut stream = match self.take_idle(tls.as_ref()) {
@@ -59,7 +61,15 @@ impl Connections {
         };
         // A server may refuse a long request and hang up before its end. Its reason can still be read.
         let sent = async { stream.write_all(request).await.and(stream.flush().await) }.await;
-        while stream.read_buf(incoming.room()).await.map_err(broken)? > 0 && !incoming.advance()? {}
+        loop {
+            let buffer = incoming.room();
+            if buffer.len() > SHORT {
+                charge.grow_to(buffer.capacity())?;
+            }
+            if stream.read_buf(buffer).await.map_err(broken)? == 0 || incoming.advance()? {
+                break;
+            }
+        }
         let response = incoming.finish()?;
         if response.reusable && sent.is_ok() {
             self.idle.lock().push_back(Idle { stream, since: Instant::now(), tls });

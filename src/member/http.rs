@@ -9,6 +9,7 @@ use rustls::ClientConfig;
 
 use super::connections::Connections;
 use super::secured::Secured;
+use crate::admission::memory::Charge;
 use crate::config::{MemberConfig, WebAddress};
 use crate::model::{Absence, Delivery, Failure, Outcome};
 use crate::security::tls::{self, Renewing};
@@ -108,23 +109,30 @@ impl Client {
 
         let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));
         let (size, limit) = (&self.sizes[route as usize % self.sizes.len()], self.answer_bytes);
-        let response = connections.exchange(&bytes, Incoming::new(limit, size.load(Ordering::Relaxed)), tls).await?;
+        let (incoming, mut charge) =
+            (Incoming::new(limit, size.load(Ordering::Relaxed)), Charge::for_answer(&request.caller));
+        let response = connections.exchange(&bytes, incoming, &mut charge, tls).await?;
         size.store(response.body.len(), Ordering::Relaxed);
 
         let is_gzip = response.head.get("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
         let cost = response.body.len() * if is_gzip { COMPRESSION } else { 1 };
-        work::sized(cost, move || decode(if is_gzip { inflate(response, limit)? } else { response })).await
+        let unpack = move || decode(if is_gzip { inflate(response, limit, &mut charge)? } else { response }, charge);
+        work::sized(cost, unpack).await
     }
 }
 
-fn inflate(response: Response, limit: usize) -> Result<Response, Failure> {
-    match gzip::inflate(&response.body, limit) {
-        Ok(body) => Ok(Response { body: body.ok_or(wire::Error::TooLong(limit))?.into(), ..response }),
-        Err(error) => Err(Failure::maybe_sent(Absence::Invalid, format_args!("its answer is not gzip: {error}"))),
+fn inflate(response: Response, limit: usize, charge: &mut Charge) -> Result<Response, Failure> {
+    let not_gzip = |error| Failure::maybe_sent(Absence::Invalid, format_args!("its answer is not gzip: {error}"));
+    for most in [gzip::stated_size(&response.body).min(limit), limit] {
+        charge.grow_to(most)?;
+        if let Some(body) = gzip::inflate(&response.body, most).map_err(not_gzip)? {
+            return Ok(Response { body: body.into(), ..response });
+        }
     }
+    Err(wire::Error::TooLong(limit).into())
 }
 
-fn decode(Response { status, head, body, .. }: Response) -> Result<Written, Failure> {
+fn decode(Response { status, head, body, .. }: Response, charge: Charge) -> Result<Written, Failure> {
     let media_type = head.get("content-type").unwrap_or_default();
     if is_standby(status, media_type, &body) {
         return Err(Failure::unsent(Absence::Standby, "the ResourceManager is standby"));
@@ -132,7 +140,8 @@ fn decode(Response { status, head, body, .. }: Response) -> Result<Written, Fail
     let body = if str::from_utf8(&body).is_ok() { body } else { String::from_utf8_lossy(&body).into_owned().into() };
     let is_xml = media_type.contains("/xml") && body.len() <= LONGEST_XML;
     let from_xml = is_xml.then(|| xml::to_json(&String::from_utf8_lossy(&body)).ok()).flatten();
-    Ok(Written { status, head, body: from_xml.map_or(body, |json| json.to_string().into()) })
+    let body = from_xml.map_or(body, |json| json.to_string().into());
+    Ok(Written { status, head, body: charge.of(body.len())?.attach(body) })
 }
 
 impl Written {

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::sync::{Notify, Semaphore, SemaphorePermit, watch};
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
 use super::http::Client;
 use super::view::View;
+use crate::admission::{Lane, Lease, Quota};
 use crate::config::{MemberConfig, WebAddress};
 use crate::ipc::{Login, Pool, PoolLimits};
 use crate::model::{Absence, Caller, Delivery, Exception, Failure, Outcome};
 use crate::security::tls;
-use crate::telemetry::MemberMeter;
+use crate::telemetry::{Limit, MemberMeter};
 use crate::wire::proto::{CLIENT_PROTOCOL, Method};
 use crate::wire::rest::{Reply, Request};
 
@@ -23,7 +24,19 @@ const PATIENCE: Duration = Duration::from_secs(1);
 pub enum Purpose {
     /// May be repeated.
     Read,
+    /// A read that a write waits for.
+    Lookup,
     Write,
+}
+
+impl Purpose {
+    fn of_read(request: &Request) -> Self {
+        if request.serves_write { Self::Lookup } else { Self::Read }
+    }
+
+    fn lane(self) -> Lane {
+        if self == Self::Read { Lane::Read } else { Lane::Write }
+    }
 }
 
 pub struct Link {
@@ -34,17 +47,21 @@ pub struct Link {
     /// One for each RM, to wake its probe.
     pub probe_now: Vec<Notify>,
     pool: Pool,
-    places: Semaphore,
-    /// A read needs one of these too. There are fewer, which keeps room for submits and kills.
-    read_places: Semaphore,
+    places: Quota,
 }
 
 impl Link {
     pub fn new(config: MemberConfig) -> Result<Self, tls::Error> {
         let limits = &config.limits;
         let places = usize::from(limits.calls_in_flight.get());
-        let pool =
-            PoolLimits { connect: limits.connect_timeout, reply_bytes: limits.answer_bytes(), ..PoolLimits::default() };
+        let usual = PoolLimits::default();
+        let pool = PoolLimits {
+            // Each call in flight may be another user's.
+            connections: usual.connections.max(places),
+            connect: limits.connect_timeout,
+            reply_bytes: limits.answer_bytes(),
+            ..usual
+        };
         let login = config
             .kerberos
             .clone()
@@ -55,8 +72,7 @@ impl Link {
             view: watch::Sender::new(View::new(&config)),
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
             pool: Pool::new(pool).logging_in(login),
-            places: Semaphore::new(places),
-            read_places: Semaphore::new((places * 3 / 4).max(1)),
+            places: Quota::new(Limit::MemberCalls, places).with_room_for_writes(),
             config,
         })
     }
@@ -76,7 +92,9 @@ impl Link {
 
     pub async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
         let get = |rm| self.http.get(rm, request);
-        self.call(Purpose::Read, self.deadline(Instant::now()), get).await.unwrap_or_else(Outcome::Failed)
+        self.call(&request.caller, Purpose::of_read(request), self.deadline(Instant::now()), get)
+            .await
+            .unwrap_or_else(Outcome::Failed)
     }
 
     pub async fn rpc(
@@ -102,7 +120,7 @@ impl Link {
                 },
             }
         };
-        self.call(purpose, deadline, attempt).await.unwrap_or_else(Outcome::Failed)
+        self.call(caller, purpose, deadline, attempt).await.unwrap_or_else(Outcome::Failed)
     }
 
     async fn rpc_address(&self, rm: usize) -> Result<String, Failure> {
@@ -119,18 +137,19 @@ impl Link {
     /// Runs `attempt` on the active RM, and on the next if that one proves not to be.
     pub async fn call<T, Attempt: Future<Output = Result<T, Failure>>>(
         &self,
+        caller: &Caller,
         purpose: Purpose,
         deadline: Instant,
         attempt: impl Fn(usize) -> Attempt,
     ) -> Result<T, Failure> {
         let mut rm = self.choose(deadline, &[]).await?;
-        let _places = self.admit(purpose, deadline).await?;
+        let _place = self.admit(caller, purpose, deadline).await?;
         let mut tried = Vec::new();
         loop {
             let result = tokio::select! {
                 biased;
                 result = timeout_at(deadline, attempt(rm)) => result.unwrap_or_else(|_| Err(self.late(Delivery::MaybeSent))),
-                () = self.replaced(rm, &tried), if purpose == Purpose::Read && self.probe_now.len() > 1 => {
+                () = self.replaced(rm, &tried), if purpose != Purpose::Write && self.probe_now.len() > 1 => {
                     Err(Failure::maybe_sent(Absence::Standby, "another ResourceManager took over"))
                 }
             };
@@ -176,15 +195,12 @@ impl Link {
         _ = self.view.subscribe().wait_for(|view| view.best(tried).is_some_and(|best| best != rm)).await;
     }
 
-    async fn admit(&self, purpose: Purpose, deadline: Instant) -> Result<[Option<SemaphorePermit<'_>>; 2], Failure> {
-        let places = async {
-            let read = if purpose == Purpose::Read { self.read_places.acquire().await.ok() } else { None };
-            [read, self.places.acquire().await.ok()]
-        };
-        timeout_at(deadline.min(Instant::now() + PATIENCE), places).await.map_err(|_| {
+    async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<Lease<'_>, Failure> {
+        self.places.take_by(deadline.min(Instant::now() + PATIENCE), caller, purpose.lane()).await.ok_or_else(|| {
+            let limit = self.config.limits.calls_in_flight;
             Failure::unsent(
                 Absence::Busy,
-                format_args!("its limit of {} calls in flight is reached", self.config.limits.calls_in_flight),
+                format_args!("its limit of {limit} calls in flight is reached, or this user's share of it"),
             )
         })
     }

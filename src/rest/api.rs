@@ -11,14 +11,12 @@ use http::request::Parts;
 use http::{HeaderName, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 
-use super::{Front, compress, no_such_route, reads, upload, writes};
+use super::{Front, compress, no_such_route, reads, render, upload, writes};
+use crate::admission::Lane;
 use crate::federation::{Answer, Change, Error, Origin, RestResult, Scope, TOKEN_HEADER};
 use crate::model::Caller;
 use crate::wire::rest::{self, API, Format, Query, Reply};
-use crate::work;
 
-/// Writing XML costs about this many times as much as scanning JSON.
-const XML_COST: usize = 16;
 /// An RM's filter against cross-site requests goes by the last two, together.
 const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, HeaderName::from_static("x-xsrf-header")];
 
@@ -26,21 +24,27 @@ pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Respon
     let (head, body) = request.into_parts();
     let format = Format::negotiate(header(&head, ACCEPT).unwrap_or_default());
     if head.method == Method::GET || head.method == Method::HEAD {
-        let config = front.federation.config();
-        let fresh = async { read(&front, &head).await.unwrap_or_else(Answer::from) };
-        let (answer, age) = front.cache.answer(&head, config.reads.cache_for, fresh).await;
-        let mut response = render(answer, format).await;
-        response.headers_mut().extend(age.map(|age| (AGE, age.as_secs().into())));
-        return compress::if_it_pays(response, &head.headers, &config.http);
+        let refused = |error| Answer::from(error).into_response(format).into_response();
+        return respond_to_read(&front, &head, format).await.unwrap_or_else(refused);
     }
     let federation = front.federation.clone();
     let written = async move {
         let (answer, header) = write(&front, &head, body).await.unwrap_or_else(|error| (error.into(), None));
-        let mut response = render(answer, format).await;
+        let mut response = answer.into_response(format).into_response();
         response.headers_mut().extend(header.and_then(|(name, value)| Some((name, value.parse().ok()?))));
         response
     };
     federation.detach(written).await
+}
+
+async fn respond_to_read(front: &Front, head: &Parts, format: Format) -> Result<Response, Error<Reply>> {
+    let (config, caller) = (front.federation.config(), caller(head));
+    let _under_way = front.federation.admit(&caller, Lane::Read, weight(head))?;
+    let fresh = async { read(front, head).await.unwrap_or_else(Answer::from) };
+    let (answer, age) = front.cache.answer(head, config.reads.cache_for, fresh).await;
+    let mut response = render::within_limits(answer, format, &caller, &config.limits).await?;
+    response.headers_mut().extend(age.map(|age| (AGE, age.as_secs().into())));
+    Ok(compress::if_it_pays(response, head, &config.http))
 }
 
 async fn read(front: &Front, head: &Parts) -> RestResult {
@@ -55,8 +59,10 @@ async fn write(
     head: &Parts,
     body: Body,
 ) -> Result<(Answer<Reply>, Option<(HeaderName, String)>), Error<Reply>> {
+    let caller = caller(head);
+    let _under_way = front.federation.admit(&caller, Lane::Write, weight(head))?;
     // First, since the members' deadlines count from the start of the call.
-    let (body, _memory) = upload::read(body).await?;
+    let (body, _memory) = upload::read(body, &caller).await?;
     let call = Call::new(front, head)?;
     let path = call.path();
     let methods = writes::method(&path);
@@ -108,9 +114,8 @@ impl<'a> Call<'a> {
             scope = scope.named(name).map_err(Reply::not_found)?;
         }
         query.keep_harmless();
-        let caller = head.extensions.get::<Caller>().cloned().unwrap_or_default();
         let path: Vec<_> = segments.iter().map(AsRef::as_ref).collect();
-        Ok(Self { scope, request: rest::Request::api(&caller, &path).with_query(query), prefix, segments })
+        Ok(Self { scope, request: rest::Request::api(&caller(head), &path).with_query(query), prefix, segments })
     }
 
     fn path(&self) -> Vec<&str> {
@@ -118,11 +123,16 @@ impl<'a> Call<'a> {
     }
 }
 
-fn header(head: &Parts, name: HeaderName) -> Option<&str> {
-    head.headers.get(name)?.to_str().ok()
+/// A query is held about four times, with two strings for each parameter.
+fn weight(head: &Parts) -> usize {
+    let query = head.uri.query().unwrap_or_default();
+    4 * (head.uri.path().len() + query.len() + 2 * size_of::<String>() * query.matches('&').count())
 }
 
-async fn render(answer: Answer<Reply>, format: Format) -> Response {
-    let cost = if format == Format::Xml { XML_COST * answer.value.body.size() } else { 0 };
-    work::sized(cost, move || answer.into_response(format)).await.into_response()
+pub(super) fn caller(head: &Parts) -> Caller {
+    head.extensions.get().cloned().unwrap_or_default()
+}
+
+fn header(head: &Parts, name: HeaderName) -> Option<&str> {
+    head.headers.get(name)?.to_str().ok()
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::header::CACHE_CONTROL;
 use http::request::Parts;
-use http::{Method, StatusCode, Uri};
+use http::{Method, StatusCode};
 use tokio::time::Instant;
 
 use crate::federation::Answer;
@@ -14,12 +14,12 @@ use crate::wire::rest::Reply;
 const CAPACITY_BYTES: u64 = 256 << 20;
 const OVERHEAD_BYTES: usize = 512;
 
-pub struct Cache(moka::sync::Cache<(Caller, Uri), (Instant, Reply)>);
+pub struct Cache(moka::sync::Cache<(Caller, String), (Instant, Reply)>);
 
 impl Default for Cache {
     fn default() -> Self {
-        let size = |(_, uri): &(Caller, Uri), (_, reply): &(Instant, Reply)| {
-            u32::try_from(OVERHEAD_BYTES + uri.to_string().len() + reply.body.size()).unwrap_or(u32::MAX)
+        let size = |(_, target): &(Caller, String), (_, reply): &(Instant, Reply)| {
+            u32::try_from(OVERHEAD_BYTES + target.len() + reply.body.size()).unwrap_or(u32::MAX)
         };
         Self(moka::sync::Cache::builder().max_capacity(CAPACITY_BYTES).weigher(size).build())
     }
@@ -36,7 +36,8 @@ impl Cache {
         if lifetime.is_zero() || head.method != Method::GET {
             return (fresh.await, None);
         }
-        let key = (head.extensions.get::<Caller>().cloned().unwrap_or_default(), head.uri.clone());
+        // As text, since a `Uri` would keep its connection's whole buffer alive.
+        let key = (super::api::caller(head), head.uri.to_string());
         let wants_fresh = head
             .headers
             .get_all(CACHE_CONTROL)

@@ -26,6 +26,7 @@ use url::Url;
 use self::page::{Lead, Page};
 use crate::federation::{Answer, Federation, LivePage, Scope, Tracking};
 use crate::model::{ApplicationId, Caller};
+use crate::telemetry::{self, Limit};
 use crate::wire::rest::{Format, Reply};
 
 /// For a master to accept the connection, and for each piece of its answer.
@@ -113,7 +114,7 @@ async fn handle(
     let Some(page) = Page::parse(&request.uri) else {
         return respond(Reply::not_found("the path must be /proxy/APPLICATION_ID/…"));
     };
-    let (body, _memory) = match super::upload::read(body).await {
+    let (body, _memory) = match super::upload::read(body, &caller).await {
         Ok(read) => read,
         Err(refusal) => return respond(refusal),
     };
@@ -185,6 +186,7 @@ impl Proxy {
         }
         let (Ok(own_place), Ok(place)) = (master.fetches.try_acquire_owned(), self.fetches.clone().try_acquire_owned())
         else {
+            telemetry::overloaded(Limit::PageFetches);
             return respond(Reply::unavailable("too many application pages are being fetched"));
         };
         let url = page.below(base);

@@ -1,32 +1,30 @@
 //! Accepts HTTP connections, within limits that no client can stretch.
 
-use std::io::{self, IoSlice};
-use std::pin::Pin;
+use std::net::SocketAddr;
+use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Duration;
 
 use axum::Router;
 use axum::extract::ConnectInfo;
+use futures::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::GracefulShutdown;
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use hyper_util::server::graceful::GracefulConnection;
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Semaphore;
-use tokio::time::{Sleep, sleep};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
 use super::observe;
+use crate::admission::{Activity, Impatient, Port};
 use crate::security::tls::{Acceptor, Renewing};
+use crate::telemetry::Limit;
+use crate::wire::rest::Reply;
 
-/// How long a client may take to send a request's head, stay idle, or leave its answer unread. An RM allows as much.
+/// How long a client may take to send a request's head, or stay idle. An RM allows as much.
 const PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_HEAD: usize = 64 << 10;
-const TOO_MANY: &[u8] =
-    b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Length: 0\r\n\r\n";
 
 /// Serves until `stop` is cancelled, and then until the calls in flight have their answers.
 pub async fn serve(
@@ -36,89 +34,46 @@ pub async fn serve(
     connections: u32,
     stop: CancellationToken,
 ) {
-    let places = Arc::new(Semaphore::new(connections as usize));
-    let shutdown = GracefulShutdown::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LONGEST_HEAD).title_case_headers(true);
-    while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
-        let (stream, peer) = match accepted {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept an HTTP connection");
-                // It is out of descriptors, most likely, and would be again at once.
-                sleep(Duration::from_millis(100)).await;
-                continue;
-            }
-        };
-        let Ok(place) = places.clone().try_acquire_owned() else {
-            _ = stream.into_std().and_then(|mut stream| io::Write::write_all(&mut stream, TOO_MANY));
-            continue;
-        };
-        _ = stream.set_nodelay(true);
+    let port = Port { listener, connections: connections as usize, limit: Limit::HttpConnections, refusal: refusal() };
+    let converse = |stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
+        let stream = Impatient::new(stream, activity.clone());
         let router = router.clone();
         let service = service_fn(move |mut request: http::Request<_>| {
             request.extensions_mut().insert(ConnectInfo(peer));
             let router = router.clone();
-            observe::respond(request, peer, |request| router.oneshot(request))
+            let working = activity.work();
+            observe::respond(request, peer, |request| router.oneshot(request)).inspect(move |_| drop(working))
         });
-        let (http, watcher, stream) = (http.clone(), shutdown.watcher(), Impatient { stream, stalled: None });
-        let acceptor = tls.as_ref().map(|tls| Acceptor::clone(&tls.current()));
-        tokio::spawn(async move {
-            match acceptor {
-                None => _ = watcher.watch(http.serve_connection(TokioIo::new(stream), service)).await,
+        // A token of its own, since each poll of one takes its lock.
+        let (http, stop, tls) =
+            (http.clone(), stop.child_token(), tls.as_ref().map(|tls| Acceptor::clone(&tls.current())));
+        async move {
+            match tls {
+                None => until_stopped(http.serve_connection(TokioIo::new(stream), service), stop).await,
                 Some(acceptor) => {
                     if let Some(stream) = Box::pin(super::tls::accept(acceptor, stream)).await {
-                        _ = Box::pin(watcher.watch(http.serve_connection(TokioIo::new(stream), service))).await;
+                        Box::pin(until_stopped(http.serve_connection(TokioIo::new(stream), service), stop)).await;
                     }
                 }
             }
-            drop(place);
-        });
-    }
-    drop(listener);
-    shutdown.shutdown().await;
-}
-
-/// Fails a write that makes no progress. A client that stops reading would otherwise pin its answer in memory.
-struct Impatient {
-    stream: TcpStream,
-    stalled: Option<Pin<Box<Sleep>>>,
-}
-
-impl AsyncWrite for Impatient {
-    fn poll_write_vectored(
-        mut self: Pin<&mut Self>,
-        context: &mut Context,
-        buffers: &[IoSlice],
-    ) -> Poll<io::Result<usize>> {
-        let written = Pin::new(&mut self.stream).poll_write_vectored(context, buffers);
-        if written.is_ready() {
-            self.stalled = None;
-            return written;
         }
-        let stalled = self.stalled.get_or_insert_with(|| Box::pin(sleep(PATIENCE)));
-        stalled.as_mut().poll(context).map(|()| Err(io::ErrorKind::TimedOut.into()))
-    }
+    };
+    port.serve(&stop, converse).await;
+}
 
-    fn poll_write(self: Pin<&mut Self>, context: &mut Context, buffer: &[u8]) -> Poll<io::Result<usize>> {
-        self.poll_write_vectored(context, &[IoSlice::new(buffer)])
-    }
-
-    fn is_write_vectored(&self) -> bool {
-        true
-    }
-
-    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(context)
-    }
-
-    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(context)
+async fn until_stopped(connection: impl GracefulConnection, stop: CancellationToken) {
+    let mut connection = pin!(connection);
+    if stop.run_until_cancelled(&mut connection).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        _ = connection.await;
     }
 }
 
-impl AsyncRead for Impatient {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(context, buffer)
-    }
+fn refusal() -> Vec<u8> {
+    let body = Reply::unavailable("all of limits.http_connections are in use").body.to_bytes();
+    let head =
+        "HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nConnection: close\r\nContent-Type: application/json";
+    [format!("{head}\r\nContent-Length: {}\r\n\r\n", body.len()).as_bytes(), &body].concat()
 }

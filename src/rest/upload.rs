@@ -2,38 +2,43 @@
 
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use futures::StreamExt;
 use http::StatusCode;
-use tokio::sync::{Semaphore, SemaphorePermit};
 
+use crate::admission::memory::Charge;
+use crate::model::Caller;
 use crate::wire::rest::Reply;
 
 const LONGEST: usize = 4 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
-/// One permit for each byte.
-static MEMORY: Semaphore = Semaphore::const_new(128 << 20);
+/// About what one value of a document takes once it is parsed, however short its text.
+const PARSED_VALUE: usize = 48;
 
-/// The permit counts the body against the limit until it is dropped.
-pub async fn read(body: Body) -> Result<(Bytes, SemaphorePermit<'static>), Reply> {
+/// The body counts against the limit until its charge is dropped.
+pub async fn read(body: Body, caller: &Caller) -> Result<(Bytes, Charge), Reply> {
     let late = |_| Reply::declined(StatusCode::REQUEST_TIMEOUT, format!("the request's body took over {PATIENCE:?}"));
-    tokio::time::timeout(PATIENCE, collect(body)).await.map_err(late)?
+    tokio::time::timeout(PATIENCE, collect(body, Charge::for_request(caller))).await.map_err(late)?
 }
 
-async fn collect(body: Body) -> Result<(Bytes, SemaphorePermit<'static>), Reply> {
-    let reserve = |bytes: usize| {
-        MEMORY.try_acquire_many(bytes as u32).map_err(|_| Reply::unavailable("too many large requests are under way"))
-    };
-    let (mut chunks, mut whole, mut held) = (body.into_data_stream(), Vec::new(), reserve(0)?);
+async fn collect(body: Body, mut charge: Charge) -> Result<(Bytes, Charge), Reply> {
+    let mut whole = Vec::with_capacity(allowed(body.size_hint().lower().try_into().unwrap_or(usize::MAX))?);
+    let (mut chunks, mut values) = (body.into_data_stream(), 0);
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| Reply::bad_request(format!("the request's body broke off: {error}")))?;
-        if whole.len() + chunk.len() > LONGEST {
-            let message = format!("a request's body may have up to {} MiB", LONGEST >> 20);
-            return Err(Reply::declined(StatusCode::PAYLOAD_TOO_LARGE, message));
-        }
-        held.merge(reserve(chunk.len())?);
+        values += memchr::memchr3_iter(b',', b'[', b'<', &chunk).count();
+        let weight = allowed(whole.len() + chunk.len())? + values * PARSED_VALUE;
+        charge.grow_to(weight).map_err(|full| Reply::unavailable(full.to_string()))?;
         whole.extend_from_slice(&chunk);
     }
-    Ok((whole.into(), held))
+    Ok((whole.into(), charge))
+}
+
+fn allowed(size: usize) -> Result<usize, Reply> {
+    if size > LONGEST {
+        let message = format!("a request's body may have up to {} MiB", LONGEST >> 20);
+        return Err(Reply::declined(StatusCode::PAYLOAD_TOO_LARGE, message));
+    }
+    Ok(size)
 }

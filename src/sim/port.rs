@@ -9,7 +9,8 @@ use tokio::net::{TcpSocket, TcpStream};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::ipc;
+use crate::admission::{self, Activity};
+use crate::telemetry::Limit;
 
 const MAX_CONNECTIONS: usize = 16_384;
 const BACKLOG: u32 = 4096;
@@ -44,11 +45,16 @@ impl Port {
             let close = stop.child_token();
             let closing = close.clone();
             let serving = tokio::spawn(async move {
-                let task = |stream, peer| {
+                let task = |stream, peer, activity: Arc<Activity>| {
                     let conversation = closing.clone().run_until_cancelled_owned(converse(stream, peer));
-                    async { conversation.await.unwrap_or_default() }
+                    async move {
+                        let _keeps_its_place = activity.work();
+                        conversation.await;
+                    }
                 };
-                ipc::accept_all(listener, MAX_CONNECTIONS, &closing, task).await;
+                // A simulated cluster serves no metrics, so the limit's name does not matter.
+                let (limit, refusal) = (Limit::RpcConnections, Vec::new());
+                admission::Port { listener, connections: MAX_CONNECTIONS, limit, refusal }.serve(&closing, task).await;
             });
             self.open = Some((close, serving));
         }

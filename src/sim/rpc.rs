@@ -171,7 +171,7 @@ impl Service for NodeManagers {
 fn converse(service: impl Service) -> Converse {
     // The port ends a conversation by dropping it, so the server is never told to wind down.
     let server = Server::new(service, ServerLimits::default(), CancellationToken::new());
-    Arc::new(move |stream, peer| server.clone().converse(stream, peer).boxed())
+    Arc::new(move |stream, peer| server.clone().converse(stream, peer, Arc::default()).boxed())
 }
 
 pub(super) fn clients(shared: &Arc<Shared>) -> Converse {

@@ -28,6 +28,7 @@ limits! {
     WaitingReads = "waiting_reads",
     RequestMemory = "request_memory",
     AnswerMemory = "answer_memory",
+    XmlConversions = "xml_conversions",
     PageFetches = "page_fetches",
     StoreWrites = "store_writes",
 }

@@ -22,11 +22,14 @@ pub fn is_accepted(header: &str) -> bool {
     })
 }
 
+/// The stream ends in its size, which is a good guess and no more.
+pub fn stated_size(compressed: &[u8]) -> usize {
+    compressed.last_chunk().map_or(0, |size| u32::from_le_bytes(*size) as usize)
+}
+
 /// `None` if it holds more than `limit` bytes.
 pub fn inflate(compressed: &[u8], limit: usize) -> io::Result<Option<Vec<u8>>> {
-    // The stream ends in its size, which is a good guess and no more.
-    let stated = compressed.last_chunk().map_or(0, |size| u32::from_le_bytes(*size) as usize);
-    let mut plain = Vec::with_capacity(stated.min(limit));
+    let mut plain = Vec::with_capacity(stated_size(compressed).min(limit));
     MultiGzDecoder::new(compressed).take(limit as u64 + 1).read_to_end(&mut plain)?;
     Ok((plain.len() <= limit).then_some(plain))
 }

@@ -3,7 +3,7 @@
 mod read;
 mod write;
 
-pub use read::to_json;
+pub use read::{has_type, to_json};
 pub use write::{DECLARATION, escape, from_json};
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 const ROWS: &[&[&str]] = &[
     &["model", "recordings", "work"],
     &["telemetry"],
-    &["wire"],
+    &["wire", "admission"],
     &["routing", "capacity"],
     &["security"],
     &["config"],

@@ -1,7 +1,7 @@
 //! The RPC port, the scheduler relay and application pages.
 
 mod pages;
-mod relay;
+pub mod relay;
 mod scripted;
 mod simulated;
 
@@ -9,13 +9,13 @@ use crate::support::rpc::{Proto, Reply, Rpc};
 use crate::support::rpc_stub::RpcStub;
 use crate::support::{Gateway, Stub, cluster};
 
-const APP: &str = "application_2000_0001";
-const RUNNING: i64 = 5;
+pub const APP: &str = "application_2000_0001";
+pub const RUNNING: i64 = 5;
 
 /// A member whose every answer a test scripts.
-struct Scripted {
-    web: Stub,
-    rpc: RpcStub,
+pub struct Scripted {
+    pub web: Stub,
+    pub rpc: RpcStub,
 }
 
 impl Scripted {
@@ -29,22 +29,22 @@ impl Scripted {
 }
 
 /// A gateway over `east` and `west`. Keys at the start of `config` are `west`'s.
-async fn scripted(config: &str) -> (Gateway, Scripted, Scripted) {
+pub async fn scripted(config: &str) -> (Gateway, Scripted, Scripted) {
     let (east, west) = (Scripted::start(1000).await, Scripted::start(2000).await);
     let gateway = Gateway::start(&format!("{}{}{config}", east.config("east"), west.config("west"))).await;
     (gateway, east, west)
 }
 
-async fn connect(gateway: &Gateway, user: &str) -> Rpc {
+pub async fn connect(gateway: &Gateway, user: &str) -> Rpc {
     Rpc::connect(gateway.process.address("rpc"), user).await.unwrap()
 }
 
 /// The report of one of alice's applications.
-fn report(id: &str, state: i64) -> Proto {
+pub fn report(id: &str, state: i64) -> Proto {
     Proto::about(id).put(2, "alice").int(8, state)
 }
 
 #[track_caller]
-fn class(reply: Reply) -> String {
+pub fn class(reply: Reply) -> String {
     reply.unwrap_err().class
 }

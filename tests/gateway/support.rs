@@ -1,7 +1,9 @@
 //! Starts `heddle`, and talks to it.
 
+mod cap;
 mod http;
 mod process;
+pub mod raw;
 pub mod rpc;
 pub mod rpc_stub;
 mod sim;

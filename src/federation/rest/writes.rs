@@ -114,7 +114,7 @@ impl Scope<'_> {
         if let [member] = self.members() {
             return Ok(vec![member; nodes.len()]);
         }
-        let request = Request::api(&change.origin.caller, &["nodes"]);
+        let request = Request::api(&change.origin.caller, &["nodes"]).serving_write();
         let Answer { value: lists, missing, .. } =
             self.fan_out(|member| member.nodes(&request, self.arrived)).await.settle(Kind::Single)?;
         let mut homes = HashMap::new();

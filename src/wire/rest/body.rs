@@ -19,6 +19,10 @@ impl Body {
         self.0.iter().map(Bytes::len).sum()
     }
 
+    pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Bytes> {
+        self.0.iter_mut()
+    }
+
     pub fn to_bytes(&self) -> Bytes {
         match self.0.as_slices() {
             ([whole], []) => whole.clone(),

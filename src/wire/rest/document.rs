@@ -34,6 +34,8 @@ impl Document {
                 Ok(Self { format: Format::Json, bytes })
             }
             Err(error) if !bytes.starts_with(b"<") => Err(bad(error)),
+            // Some bodies pass through unparsed, and an RM must not be left to expand their entities either.
+            _ if xml::has_type(&text::decode_xml(&bytes).map_err(bad)?) => Err(bad("a document type is not allowed")),
             _ => Ok(Self { format: Format::Xml, bytes }),
         }
     }

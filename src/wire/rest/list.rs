@@ -9,6 +9,11 @@ use super::{Body, Unreadable};
 use crate::model::ApplicationId;
 use crate::wire::json::{self, Alike, Json, Kind, Reader};
 
+/// Past so many elements, they must have [`LEAST_BYTES`] on average, or their notes would dwarf the document.
+const MANY: usize = 100_000;
+/// A real one has over a thousand.
+const LEAST_BYTES: usize = 32;
+
 /// What is noted of one element.
 pub trait Element: Default {
     /// The keys of the list and of its items, as in `{"apps":{"app":[…]}}`.
@@ -131,6 +136,9 @@ fn collect<'a, E: Element>(
             })?;
             // Read as empty, another document would make live jobs look dead.
             if others && !found { Err(reader.error("it is not the expected list")) } else { Ok(()) }
+        }
+        (Kind::Object, []) if elements.len() > MANY + reader.offset() / LEAST_BYTES => {
+            Err(reader.error("its elements are too many and too short"))
         }
         (Kind::Object, []) => {
             let (start, is_empty) = (reader.offset(), reader.is_at_empty_object());

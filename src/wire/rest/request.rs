@@ -15,6 +15,8 @@ pub struct Request {
     path: String,
     pub query: Query,
     pub accept: Format,
+    /// A read that a write waits for may use the room that is kept for writes.
+    pub serves_write: bool,
 }
 
 impl Request {
@@ -27,7 +29,7 @@ impl Request {
             let segment = if matches!(*segment, "." | "..") { "..." } else { segment };
             path.extend(utf8_percent_encode(segment, SEGMENT));
         }
-        Self { caller: caller.clone(), path, query: Query::default(), accept: Format::Json }
+        Self { caller: caller.clone(), path, query: Query::default(), accept: Format::Json, serves_write: false }
     }
 
     /// A request for one of the RM's own settings.
@@ -39,6 +41,10 @@ impl Request {
 
     pub fn with_query(self, query: Query) -> Self {
         Self { query, ..self }
+    }
+
+    pub fn serving_write(self) -> Self {
+        Self { serves_write: true, ..self }
     }
 
     /// The same caller and parameters, for another route.

@@ -20,6 +20,18 @@ pub fn to_json(xml: &str) -> Result<Json<'static>, Error> {
     read(&mut reader).map_err(|problem| Error { offset: reader.buffer_position(), problem: problem.to_string() })
 }
 
+/// Whether it has a document type, which is where entities are declared.
+pub fn has_type(text: &str) -> bool {
+    let mut reader = Reader::from_str(text);
+    loop {
+        match reader.read_event() {
+            Ok(Event::DocType(_)) => return true,
+            Ok(Event::Start(_) | Event::Empty(_) | Event::Eof) | Err(_) => return false,
+            Ok(_) => {}
+        }
+    }
+}
+
 #[derive(Default)]
 struct Element {
     name: String,

@@ -14,7 +14,7 @@ fn opening() -> Vec<u8> {
 }
 
 /// Goes through a master's handshake, up to the point where it has shown its token.
-async fn master(gateway: &Gateway, id: &str) -> TcpStream {
+pub async fn master(gateway: &Gateway, id: &str) -> TcpStream {
     let mut stream = TcpStream::connect(gateway.process.address("scheduler")).await.unwrap();
     stream.write_all(&opening()).await.unwrap();
     let offer = read_reply(&mut stream).await.1.unwrap().get(4);
@@ -26,7 +26,7 @@ async fn master(gateway: &Gateway, id: &str) -> TcpStream {
 }
 
 /// Plays the RM: it must get the master's own first bytes, and the master its offer.
-async fn meet(scheduler: &TcpListener, master: &mut TcpStream) -> TcpStream {
+pub async fn meet(scheduler: &TcpListener, master: &mut TcpStream) -> TcpStream {
     let (mut rm, _) = tokio::time::timeout(PATIENCE, scheduler.accept()).await.unwrap().unwrap();
     let mut heard = vec![0; opening().len()];
     rm.read_exact(&mut heard).await.unwrap();
@@ -38,14 +38,14 @@ async fn meet(scheduler: &TcpListener, master: &mut TcpStream) -> TcpStream {
 }
 
 /// A port that refuses connections until it is told to listen.
-fn closed_port() -> (TcpSocket, String) {
+pub fn closed_port() -> (TcpSocket, String) {
     let socket = TcpSocket::new_v4().unwrap();
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = socket.local_addr().unwrap().to_string();
     (socket, address)
 }
 
-fn running() -> Script {
+pub fn running() -> Script {
     Script::Reply(Proto::new().put(1, report(APP, RUNNING)))
 }
 

@@ -1,0 +1,10 @@
+//! Who gets how much of what all clients share: connections, calls and memory. `docs/limits.md` has the figures.
+
+mod connections;
+mod impatient;
+pub mod memory;
+mod quota;
+
+pub use connections::{Activity, Port, Working};
+pub use impatient::Impatient;
+pub use quota::{Lane, Lease, Quota};
