@@ -144,18 +144,30 @@ def test_a_service_that_stops_is_no_longer_healthy(composition):
     assert composition.is_healthy("gateway-2")
 
 
-def test_the_image_is_built_from_the_files_of_the_crate_and_names_real_commands():
-    dockerfile = (REPOSITORY / "Dockerfile").read_text()
-    let_in = re.findall("^!(.*)", (REPOSITORY / ".dockerignore").read_text(), re.MULTILINE)
-    listing = ["cargo", "package", "--list", "--offline", "--allow-dirty"]
-    packaged = subprocess.check_output(listing, cwd=REPOSITORY, text=True).split()
-    generated = {".cargo_vcs_info.json", "Cargo.toml.orig"}
+def cargo(folder, line):
+    return subprocess.check_output(["cargo", *line.split(), "--offline"], cwd=folder, text=True)
 
-    assert {path.split("/")[0] for path in packaged} - generated == set(let_in)
-    for source in (REPOSITORY / "src").rglob("*.rs"):
-        for name in re.findall(r'include_(?:str|bytes)!\("([^"]+)"', source.read_text()):
-            if not source.match("tests.rs") and "tests" not in source.parts[-2:]:
-                assert os.path.relpath(source.parent / name, REPOSITORY) in packaged
+
+def test_the_crate_and_the_images_context_hold_what_the_build_reads(tmp_path):
+    for name in re.findall("^!(.*)", (REPOSITORY / ".dockerignore").read_text(), re.MULTILINE):
+        subprocess.run(["cp", "-r", "--parents", name, tmp_path], cwd=REPOSITORY, check=True)
+    sources = [
+        it for it in REPOSITORY.glob("src/**/*.rs") if "tests" not in (it.stem, it.parent.name)
+    ]
+    included = [
+        os.path.relpath(source.parent / name, REPOSITORY)
+        for source in sources
+        for name in re.findall(r'include_(?:str|bytes)!\("([^"]+)"', source.read_text())
+    ]
+    tracked = subprocess.check_output(["git", "ls-files", "src"], cwd=REPOSITORY, text=True).split()
+
+    packaged = cargo(tmp_path, "package --list --locked").split()
+
+    assert {"build.rs", *tracked, *included} - set(packaged) == set()
+
+
+def test_the_dockerfile_names_the_crates_rust_a_plain_user_and_real_commands():
+    dockerfile = (REPOSITORY / "Dockerfile").read_text()
     version = re.search(r'rust-version = "(.*)"', (REPOSITORY / "Cargo.toml").read_text())[1]
     assert f"FROM rust:{version}-" in dockerfile
     assert re.search("^USER [1-9]", dockerfile, re.MULTILINE)
