@@ -20,6 +20,7 @@ pub use http::{Write, Written};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout_at};
+use tokio_util::task::AbortOnDropHandle;
 pub use view::{RmStatus, Status};
 
 use self::link::{Link, Purpose};
@@ -236,9 +237,11 @@ fn fetch_list<E: Element + Send + Sync + 'static>(
     link: Arc<Link>,
     request: Request,
 ) -> BoxFuture<'static, Outcome<Arc<List<E>>, Reply>> {
-    Box::pin(async move {
+    let fetch = async move {
         let fetched = link.get(&request).await;
         let size = if let Outcome::Answered(document) = &fetched { document.len() } else { 0 };
         work::sized(size, || fetched.read(List::scan).map(Arc::new)).await
-    })
+    };
+    // A list comes in hundreds of pieces. In a task of its own, each wakes only this and not the whole of a call.
+    Box::pin(async move { work::joined(AbortOnDropHandle::new(tokio::spawn(fetch))).await })
 }

@@ -4,6 +4,7 @@ mod api;
 mod cache;
 mod compress;
 mod cross_site;
+mod entrance;
 mod identity;
 mod job_origin;
 mod observe;
@@ -18,10 +19,11 @@ mod writes;
 
 use std::sync::Arc;
 
+use axum::Router;
 use axum::extract::Request;
 use axum::response::IntoResponse;
 use axum::routing::any;
-use axum::{Router, middleware};
+pub use entrance::Entrance;
 pub use identity::Gate;
 pub use proxy::router as application_pages;
 pub use server::serve;
@@ -36,7 +38,7 @@ struct Front {
 }
 
 /// All routes of the HTTP port. The handlers of `others` find the `Caller` among a request's extensions.
-pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Router {
+pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Entrance {
     let front = Arc::new(Front { federation: federation.clone(), cache: Cache::default() });
     let mut api = Router::new();
     for prefix in ["", "/clusters/{cluster}"] {
@@ -44,17 +46,10 @@ pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Router
             api = api.route(&format!("{prefix}{API}{rest}"), any(api::handle));
         }
     }
-    api.with_state(front)
-        .merge(pages::router().with_state(federation.clone()))
-        .merge(others)
-        .fallback(async |request: Request| {
-            no_such_route(request.uri().path()).into_response(Format::Json).into_response()
-        })
-        .layer(middleware::from_fn_with_state(federation.clone(), job_origin::keep_apart))
-        .layer(middleware::from_fn_with_state(Arc::new(gate), identity::identify))
-        .layer(middleware::from_fn_with_state(federation.clone(), cross_site::refuse_writes))
-        .layer(middleware::from_fn_with_state(cross_site::cors(federation), cross_site::apply_cors))
-        .layer(middleware::from_fn(proxy::refuse_own_fetches))
+    let routes = api.with_state(front).merge(pages::router().with_state(federation.clone())).merge(others).fallback(
+        async |request: Request| no_such_route(request.uri().path()).into_response(Format::Json).into_response(),
+    );
+    Entrance::new(federation, gate, routes)
 }
 
 fn no_such_route(path: &str) -> Reply {

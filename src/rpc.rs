@@ -83,15 +83,16 @@ impl Front {
         let merged = |merge: fn(&[Bytes]) -> _| scope.ask_all(caller, method, request, merge);
         let at_home = |id| scope.ask_home(caller, id, method, request);
         let change = &RpcChange { origin: Origin { caller: caller.clone(), peer: call.peer.ip() }, method, request };
-        let changed = |action, id| scope.change_by_rpc(change, action, id);
+        let changed = |action, id| Box::pin(scope.change_by_rpc(change, action, id));
         match method {
             Method::Report => scope.application_report(caller, application(request)?).await,
             Method::Attempts => at_home(application(request)?).await,
             Method::AttemptReport | Method::Containers => at_home(attempt(request)?.application).await,
             Method::ContainerReport => at_home(container(request)?.attempt.application).await,
 
-            Method::Applications => scope.applications(caller, request).await,
-            Method::Queue => scope.queue(caller, request).await,
+            // The largest calls are boxed, so that the task of a poll need not hold the room for them.
+            Method::Applications => Box::pin(scope.applications(caller, request)).await,
+            Method::Queue => Box::pin(scope.queue(caller, request)).await,
             Method::QueueAcls => scope.queue_acls(caller).await,
             Method::Reservations => scope.reservations(caller, request).await,
             Method::ResourceTypes => scope.resource_types(caller).await,
@@ -109,8 +110,8 @@ impl Front {
             Method::AttributesToNodes => merged(merge::attributes_to_nodes).await,
 
             Method::NewApplication => scope.offer_application_by_rpc().await,
-            Method::Submit => scope.submit_by_rpc(change).await,
-            Method::Move => scope.move_by_rpc(change).await,
+            Method::Submit => Box::pin(scope.submit_by_rpc(change)).await,
+            Method::Move => Box::pin(scope.move_by_rpc(change)).await,
             Method::Kill => changed(Action::Kill, application(request)?).await,
             Method::SetPriority => changed(Action::Priority, application(request)?).await,
             Method::SetTimeouts => changed(Action::Timeout, application(request)?).await,
@@ -118,14 +119,14 @@ impl Front {
             Method::Signal => changed(Action::Signal, container(request)?.attempt.application).await,
 
             Method::NewReservation => scope.offer_reservation_by_rpc().await,
-            Method::Reserve => scope.reserve_by_rpc(change).await,
+            Method::Reserve => Box::pin(scope.reserve_by_rpc(change)).await,
             Method::UpdateReservation => {
                 let id = required(proto::decode::<yarn::ReservationUpdate>(request)?.id)?;
-                scope.change_reservation_by_rpc(change, Action::UpdateReservation, id.into()).await
+                Box::pin(scope.change_reservation_by_rpc(change, Action::UpdateReservation, id.into())).await
             }
             Method::DeleteReservation => {
                 let id = subject::<yarn::ReservationId>(request)?;
-                scope.change_reservation_by_rpc(change, Action::DeleteReservation, id.into()).await
+                Box::pin(scope.change_reservation_by_rpc(change, Action::DeleteReservation, id.into())).await
             }
 
             Method::GetToken => scope.issue_token_by_rpc(change).await,

@@ -1,5 +1,7 @@
 //! Keeps long computations off the threads that serve other calls.
 
+use tokio::task::JoinError;
+
 /// Work on this many bytes takes about a tenth of a millisecond, and repays the change of thread.
 const LONG: usize = 512 << 10;
 /// Merging this many applications or nodes takes about a millisecond.
@@ -16,8 +18,8 @@ pub fn over_items<T>(count: usize, work: impl FnOnce() -> T) -> T {
 }
 
 /// A task's result. Its panic goes on in the caller.
-pub async fn joined<T>(task: tokio::task::JoinHandle<T>) -> T {
-    match task.await.map_err(tokio::task::JoinError::try_into_panic) {
+pub async fn joined<T>(task: impl Future<Output = Result<T, JoinError>>) -> T {
+    match task.await.map_err(JoinError::try_into_panic) {
         Ok(result) => result,
         Err(Ok(panic)) => std::panic::resume_unwind(panic),
         // Only the end of the process cancels it.

@@ -62,6 +62,15 @@ impl Scope<'_> {
         if let Some(home) = self.named.as_ref().or_else(|| self.known_home(id)) {
             return Ok((home, None));
         }
+        // Boxed, so that the poll of a known application stays small.
+        Box::pin(self.discover(id, look)).await
+    }
+
+    async fn discover<'s, T, R: Refusal, Look: Future<Output = Outcome<Sighting<T>, R>>>(
+        &'s self,
+        id: ApplicationId,
+        look: impl Fn(&'s Arc<Member>) -> Look,
+    ) -> Result<Located<'s, T>, Error<R>> {
         let (home, report) = match self.standing(id.into()).await {
             Some(Standing::Bound(name, record)) => match self.configured(id.into(), &name) {
                 Ok(home) if record.accepted => (home, None),

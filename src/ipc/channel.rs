@@ -6,7 +6,7 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use bytes::{Buf, Bytes};
+use bytes::{Buf, BufMut, Bytes};
 use futures::{Stream, TryStreamExt, stream};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::sync::Mutex;
@@ -110,6 +110,22 @@ impl<W: AsyncWrite + Unpin> Outlet<W> {
             }
         }
         Ok(())
+    }
+
+    /// Short frames leave in one write.
+    pub async fn send_all(&mut self, frames: Vec<Frame>) -> io::Result<()> {
+        let size: usize = frames.iter().map(Frame::size).sum();
+        if frames.len() == 1 || size > PIECE || self.layer.is_some() {
+            for frame in frames {
+                self.send(frame).await?;
+            }
+            return Ok(());
+        }
+        let mut bytes = Vec::with_capacity(size + 4 * frames.len());
+        for frame in frames {
+            bytes.put(frame.into_bytes()?);
+        }
+        self.to.write_all(&bytes).await
     }
 
     /// For what is no frame, and so is never wrapped.

@@ -27,6 +27,8 @@ use crate::wire::proto::ipc::{Invocation, RequestHeader};
 
 /// Beyond so many unanswered calls on a connection, even short replies count against the limit on memory.
 const FEW_CALLS: usize = 4;
+/// The most replies that leave in one write.
+const BATCH: usize = 16;
 /// More than SASL adds to a frame.
 const WRAPPING: usize = 1 << 10;
 
@@ -167,9 +169,19 @@ impl<S: Service> Server<S> {
         // A bad frame ends the connection only after the replies to the calls before it.
         let reading = async { Ok(reading.await.unwrap_or(Ok(()))) };
         let writing = async {
-            while let Some(reply) = queue.recv().await {
-                let (frame, _charge) = reply.ok_or_else(|| io::Error::from(io::ErrorKind::ConnectionReset))?;
-                timeout(self.limits.transfer, to.send(frame)).await??;
+            let mut batch = Vec::new();
+            while let Some(first) = queue.recv().await {
+                // Calls that shared a fetch end together. One write then serves them all. The reader holds one slot.
+                if queue.max_capacity() - queue.capacity() > 1 {
+                    tokio::task::yield_now().await;
+                }
+                batch.extend([first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok()).take(BATCH - 1)));
+                let hangs_up = batch.iter().any(Option::is_none);
+                let (frames, _charges): (Vec<_>, Vec<_>) = batch.drain(..).map_while(|reply| reply).unzip();
+                timeout(self.limits.transfer, to.send_all(frames)).await??;
+                if hangs_up {
+                    return Err(io::Error::from(io::ErrorKind::ConnectionReset).into());
+                }
             }
             Ok::<_, Fatal>(())
         };

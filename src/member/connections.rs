@@ -120,3 +120,83 @@ impl From<http::Error> for Failure {
         Self::maybe_sent(absence, error)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use tokio::net::{TcpListener, TcpStream};
+
+    use super::*;
+    use crate::model::{Caller, Delivery};
+
+    struct Rig {
+        server: TcpListener,
+        connections: Connections,
+    }
+
+    impl Rig {
+        async fn new() -> Self {
+            let server = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let address = server.local_addr().unwrap().to_string().parse().unwrap();
+            Self { server, connections: Connections::new(address, Duration::from_secs(60)) }
+        }
+
+        async fn ask(&self) -> Result<Response, Failure> {
+            ask(&self.connections).await
+        }
+
+        /// Makes an exchange that must open a connection, and gives the server's end of it.
+        async fn ask_anew(&self) -> TcpStream {
+            let serve = async { answer(self.server.accept().await.unwrap().0).await };
+            let (response, stream) = tokio::join!(self.ask(), serve);
+            assert_eq!(response.unwrap().body, "new");
+            stream
+        }
+    }
+
+    async fn ask(connections: &Connections) -> Result<Response, Failure> {
+        connections.exchange(b"?", Incoming::new(9, 0), &mut Charge::for_answer(&Caller::anonymous()), None).await
+    }
+
+    async fn answer(mut stream: TcpStream) -> TcpStream {
+        stream.read_u8().await.unwrap();
+        stream.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nnew").await.unwrap();
+        stream
+    }
+
+    #[tokio::test]
+    async fn a_connection_is_used_again_until_its_server_closes_it() {
+        let rig = Rig::new().await;
+        let kept = rig.ask_anew().await;
+        let (again, kept) = tokio::join!(rig.ask(), answer(kept));
+        assert!(again.is_ok());
+
+        drop(kept);
+        while is_silent(&mut rig.connections.idle.lock()[0].stream) {
+            tokio::task::yield_now().await;
+        }
+        rig.ask_anew().await;
+    }
+
+    #[tokio::test]
+    async fn the_answer_to_an_abandoned_call_reaches_no_other() {
+        let rig = Rig::new().await;
+        let mut kept = rig.ask_anew().await;
+        tokio::select! {
+            _ = rig.ask() => panic!("nothing was answered"),
+            _ = kept.read_u8() => {}
+        }
+
+        assert_eq!(kept.read(&mut [0]).await.unwrap(), 0);
+        rig.ask_anew().await;
+    }
+
+    #[tokio::test]
+    async fn only_a_failure_to_connect_proves_a_request_unsent() {
+        let rig = Rig::new().await;
+        let (cut, _) = tokio::join!(rig.ask(), async { rig.server.accept().await.unwrap().0.read_u8().await });
+        let nowhere = Connections::new("127.0.0.1:0".parse().unwrap(), Duration::from_secs(60));
+        let refused = ask(&nowhere).await;
+
+        assert_eq!([cut, refused].map(|result| result.unwrap_err().delivery), [Delivery::MaybeSent, Delivery::Unsent]);
+    }
+}

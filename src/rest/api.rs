@@ -34,7 +34,7 @@ pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Respon
         response.headers_mut().extend(header.and_then(|(name, value)| Some((name, value.parse().ok()?))));
         response
     };
-    federation.detach(written).await
+    federation.detach(Box::pin(written)).await
 }
 
 async fn respond_to_read(front: &Front, head: &Parts, format: Format) -> Result<Response, Error<Reply>> {

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use axum::extract::{Request, State};
-use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
+use axum::extract::Request;
 use http::header::{ACCESS_CONTROL_REQUEST_METHOD, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method};
 use percent_encoding::percent_decode_str;
-use tower::{Layer, ServiceExt};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 use super::observe::REQUEST_ID;
+use crate::config::Http;
 use crate::federation::Federation;
 use crate::wire::rest::{Format, Reply};
 
@@ -31,27 +29,25 @@ pub fn cors(federation: Arc<Federation>) -> CorsLayer {
         ])
 }
 
-/// The layer takes every `OPTIONS` for a preflight, but Hadoop's Java client logs in with one.
-pub async fn apply_cors(State(cors): State<CorsLayer>, request: Request, next: Next) -> Response {
-    if request.method() == Method::OPTIONS && !request.headers().contains_key(ACCESS_CONTROL_REQUEST_METHOD) {
-        return next.run(request).await;
+/// Where no origin is listed, an answer does not vary by it, and only a preflight concerns CORS.
+pub fn needs_cors(request: &Request, config: &Http) -> bool {
+    match *request.method() {
+        // The layer would take any for a preflight, but Hadoop's Java client logs in with one.
+        Method::OPTIONS => request.headers().contains_key(ACCESS_CONTROL_REQUEST_METHOD),
+        _ => !config.cors_origins.is_empty(),
     }
-    cors.layer(next).oneshot(request).await.into_response()
 }
 
-pub async fn refuse_writes(State(federation): State<Arc<Federation>>, request: Request, next: Next) -> Response {
+pub fn refuse_write(request: &Request, config: &Http) -> Option<Reply> {
     // A job's own page is not the gateway's to guard.
     let guarded = request.method() == Method::POST && !request.uri().path().starts_with("/proxy/");
-    if guarded && is_foreign_form(request.headers(), &federation.config().http.cors_origins) {
-        let refusal =
-            Reply::forbidden("a page of another site may not write here; list its origin in http.cors_origins");
-        return refusal.into_response(Format::Json).into_response();
+    if guarded && is_foreign_form(request.headers(), &config.cors_origins) {
+        return Some(Reply::forbidden(
+            "a page of another site may not write here; list its origin in http.cors_origins",
+        ));
     }
-    if is_reset_by_link(&request) {
-        let refusal = Reply::forbidden("this GET changes a cluster, so no web page may lead to it; call it with curl");
-        return refusal.into_response(Format::Json).into_response();
-    }
-    next.run(request).await
+    is_reset_by_link(request)
+        .then(|| Reply::forbidden("this GET changes a cluster, so no web page may lead to it; call it with curl"))
 }
 
 /// Any link or image can cause a GET. A browser says where it came from only over HTTPS.

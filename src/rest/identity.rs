@@ -4,12 +4,11 @@
 mod cookie;
 mod negotiate;
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use axum::extract::{ConnectInfo, Request, State};
-use axum::middleware::Next;
+use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use http::header::{SET_COOKIE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
@@ -28,7 +27,6 @@ const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", "hadoop-yarn-auth
 /// A load balancer has no ticket.
 const OPEN_ROUTES: [&str; 2] = ["/healthz", "/readyz"];
 
-/// What every request passes before its route.
 pub struct Gate {
     federation: Arc<Federation>,
     cookies: Cookies,
@@ -42,7 +40,7 @@ struct Visit<'a> {
     query: Query,
     peer: IpAddr,
     now: Duration,
-    owed: HeaderMap,
+    owed: &'a mut HeaderMap,
 }
 
 impl Gate {
@@ -53,6 +51,37 @@ impl Gate {
         let acceptor = accept.map(|it| Acceptor::new(&it.keytab, it.http_principal.as_deref())).transpose()?;
         let kind = if acceptor.is_some() { "kerberos" } else { "simple" };
         Ok(Self { cookies: Cookies::new(secret, kind, config.tls.server.is_some()), federation, acceptor })
+    }
+
+    /// Puts the `Caller` and `Origin` among the request's extensions, or gives the refusal. Either way, the response is
+    /// `owed` some headers.
+    pub(super) async fn identify(&self, request: &mut Request, peer: IpAddr, owed: &mut HeaderMap) -> Option<Response> {
+        let path = request.uri().path();
+        if OPEN_ROUTES.contains(&path) || (path == Metrics::ROUTE && self.federation.config().metrics.admits(peer)) {
+            return None;
+        }
+        let query = Query::parse(request.uri().query().unwrap_or_default());
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
+        let mut visit = Visit { headers: request.headers(), query, peer, now, owed };
+        let caller = match &self.acceptor {
+            Some(acceptor) => Box::pin(self.authenticate(acceptor, &mut visit)).await,
+            None => self.believe(&mut visit).map_err(Error::refused),
+        };
+        match caller {
+            Ok(caller) => {
+                telemetry::name_user(caller.user());
+                request.extensions_mut().insert(Origin { caller: caller.clone(), peer });
+                request.extensions_mut().insert(caller);
+                None
+            }
+            Err(error) => {
+                let refusal = Answer::from(error);
+                if refusal.value.status == StatusCode::UNAUTHORIZED {
+                    owed.insert(WWW_AUTHENTICATE, HeaderValue::from_static(negotiate::SCHEME));
+                }
+                Some(refusal.into_response(Format::Json).into_response())
+            }
+        }
     }
 
     /// A valid cookie beats `user.name`. Each RM judges `doAs`.
@@ -106,48 +135,6 @@ impl Visit<'_> {
     fn do_as(&self) -> Result<Option<&str>, Reply> {
         valid(self.query.get_ignoring_case("doAs").filter(|user| !user.is_empty()))
     }
-}
-
-/// Puts the `Caller` and `Origin` among the request's extensions, or refuses the request.
-pub async fn identify(
-    State(gate): State<Arc<Gate>>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    mut request: Request,
-    next: Next,
-) -> Response {
-    let path = request.uri().path();
-    if OPEN_ROUTES.contains(&path) || (path == Metrics::ROUTE && gate.federation.config().metrics.admits(peer.ip())) {
-        return next.run(request).await;
-    }
-    let mut visit = Visit {
-        headers: request.headers(),
-        query: Query::parse(request.uri().query().unwrap_or_default()),
-        peer: peer.ip(),
-        now: SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(),
-        owed: HeaderMap::new(),
-    };
-    let caller = match &gate.acceptor {
-        Some(acceptor) => gate.authenticate(acceptor, &mut visit).await,
-        None => gate.believe(&mut visit).map_err(Error::refused),
-    };
-    let mut owed = visit.owed;
-    let mut response = match caller {
-        Ok(caller) => {
-            telemetry::name_user(caller.user());
-            request.extensions_mut().insert(Origin { caller: caller.clone(), peer: peer.ip() });
-            request.extensions_mut().insert(caller);
-            next.run(request).await
-        }
-        Err(error) => {
-            let refusal = Answer::from(error);
-            if refusal.value.status == StatusCode::UNAUTHORIZED {
-                owed.insert(WWW_AUTHENTICATE, HeaderValue::from_static(negotiate::SCHEME));
-            }
-            refusal.into_response(Format::Json).into_response()
-        }
-    };
-    response.headers_mut().extend(owed);
-    response
 }
 
 fn valid(name: Option<&str>) -> Result<Option<&str>, Reply> {

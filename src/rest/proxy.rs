@@ -10,8 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::{Extension, Request, State};
-use axum::middleware::Next;
+use axum::extract::{Extension, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
@@ -98,11 +97,9 @@ pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, req
 
 /// A gateway on a node is itself a place that a job's tracking URL may name. No route may answer such a fetch: it would
 /// loop, or pass for a call from the gateway's own machine.
-pub async fn refuse_own_fetches(request: Request, next: Next) -> Response {
-    if request.headers().get_all(header::VIA).iter().any(|via| via == VIA) {
-        return problem(StatusCode::LOOP_DETECTED, "the job's tracking URL leads back to the gateway");
-    }
-    next.run(request).await
+pub fn refuse_own_fetch(headers: &HeaderMap) -> Option<Response> {
+    let is_own = headers.get_all(header::VIA).iter().any(|via| via == VIA);
+    is_own.then(|| problem(StatusCode::LOOP_DETECTED, "the job's tracking URL leads back to the gateway"))
 }
 
 async fn handle(

@@ -11,7 +11,7 @@ pub const APP_PRIORITY: Route = Route::of(Bare("applicationpriority"));
 pub const APP_TIMEOUT: Route = Route::of(Wrapped("timeout"));
 const ACTIVITIES: Route = Route::of(LatelyWrapped("activities"));
 
-/// `None` if there is no such route.
+/// `None` if there is no such route. The largest reads are boxed, so that a poll need not move their state about.
 pub async fn read(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option<RestResult> {
     if let Some(merged) = merged(path) {
         return Some(scope.read_merged(request, merged).await);
@@ -19,12 +19,12 @@ pub async fn read(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option
     Some(match *path {
         [] | ["info"] => scope.read_info(request).await,
         ["userinfo"] => scope.read_user_info(request).await,
-        ["scheduler"] => scope.read_scheduler(request).await,
+        ["scheduler"] => Box::pin(scope.read_scheduler(request)).await,
         ["reservation", "list"] => scope.read_reservations(request).await,
         ["nodes"] => scope.read_nodes(request).await,
         ["nodes", id] => scope.read_node(request, id).await,
-        ["nodes", id, "get-labels"] => scope.read_node_labels(request, id).await,
-        ["apps"] => scope.read_applications(request).await,
+        ["nodes", id, "get-labels"] => Box::pin(scope.read_node_labels(request, id)).await,
+        ["apps"] => Box::pin(scope.read_applications(request)).await,
         ["apps", id] => with_id(id, |id| scope.read_application(request, id)).await,
         ["apps", id, ref below @ ..] => {
             let route = below_application(below)?;
@@ -34,7 +34,7 @@ pub async fn read(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option
         ["scheduler-conf", "version"] => {
             scope.read_cluster(request, Route::of(Loose("configversion")).since(Version::V3_3)).await
         }
-        _ => return trigger(scope, request, path).await,
+        _ => return Box::pin(trigger(scope, request, path)).await,
     })
 }
 

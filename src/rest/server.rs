@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
+use axum::body::Body;
 use axum::extract::ConnectInfo;
 use futures::FutureExt;
 use hyper::server::conn::http1;
@@ -14,9 +14,8 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulConnection;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
-use tower::ServiceExt;
 
-use super::observe;
+use super::{Entrance, observe};
 use crate::admission::{Activity, Impatient, Port};
 use crate::security::tls::{Acceptor, Renewing};
 use crate::telemetry::Limit;
@@ -29,22 +28,22 @@ const LONGEST_HEAD: usize = 64 << 10;
 /// Serves until `stop` is cancelled, and then until the calls in flight have their answers.
 pub async fn serve(
     listener: TcpListener,
-    router: Router,
+    entrance: Entrance,
     tls: Option<Renewing<Acceptor>>,
     connections: u32,
     stop: CancellationToken,
 ) {
-    let mut http = http1::Builder::new();
+    let (entrance, mut http) = (Arc::new(entrance), http1::Builder::new());
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LONGEST_HEAD).title_case_headers(true);
     let port = Port { listener, connections: connections as usize, limit: Limit::HttpConnections, refusal: refusal() };
     let converse = |stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
         let stream = Impatient::new(stream, activity.clone());
-        let router = router.clone();
+        let entrance = entrance.clone();
         let service = service_fn(move |mut request: http::Request<_>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            let router = router.clone();
-            let working = activity.work();
-            observe::respond(request, peer, |request| router.oneshot(request)).inspect(move |_| drop(working))
+            let (entrance, working) = (entrance.clone(), activity.work());
+            let respond = move |request| entrance.respond(request, peer.ip());
+            observe::respond(request.map(Body::new), peer, respond).inspect(move |_| drop(working))
         });
         // A token of its own, since each poll of one takes its lock.
         let (http, stop, tls) =

@@ -1,0 +1,60 @@
+//! What every request passes before its route, in order. These are plain calls: a stack of layers would be cloned and
+//! boxed for each request.
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use futures::FutureExt;
+use http::HeaderMap;
+use tower::{Layer, ServiceExt, service_fn};
+use tower_http::cors::CorsLayer;
+
+use super::{Gate, cross_site, job_origin, proxy};
+use crate::config::Config;
+use crate::federation::Federation;
+use crate::wire::rest::Format;
+
+pub struct Entrance {
+    federation: Arc<Federation>,
+    cors: CorsLayer,
+    gate: Gate,
+    routes: Router,
+}
+
+impl Entrance {
+    pub(super) fn new(federation: Arc<Federation>, gate: Gate, routes: Router) -> Self {
+        Self { cors: cross_site::cors(federation.clone()), federation, gate, routes }
+    }
+
+    pub(super) async fn respond(self: Arc<Self>, request: Request, peer: IpAddr) -> Result<Response, Infallible> {
+        if let Some(refusal) = proxy::refuse_own_fetch(request.headers()) {
+            return Ok(refusal);
+        }
+        let config = self.federation.config();
+        if !cross_site::needs_cors(&request, &config.http) {
+            return Ok(self.admit(request, peer, &config).await);
+        }
+        let admit = service_fn(|request| self.admit(request, peer, &config).map(Ok).boxed());
+        self.cors.layer(admit).oneshot(request).boxed().await
+    }
+
+    async fn admit(&self, mut request: Request, peer: IpAddr, config: &Config) -> Response {
+        if let Some(refusal) = cross_site::refuse_write(&request, &config.http) {
+            return refusal.into_response(Format::Json).into_response();
+        }
+        let mut owed = HeaderMap::new();
+        let refusal = self.gate.identify(&mut request, peer, &mut owed).await;
+        let mut response = match refusal.or_else(|| job_origin::keep_apart(&request, config, &mut owed)) {
+            Some(refusal) => refusal,
+            None => self.routes.clone().oneshot(request).await.into_response(),
+        };
+        for (name, value) in &owed {
+            response.headers_mut().append(name, value.clone());
+        }
+        response
+    }
+}
