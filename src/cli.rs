@@ -18,7 +18,7 @@ mod store;
 mod table;
 mod top;
 
-use std::io::{self, Write};
+use std::io::{self, ErrorKind::BrokenPipe, Write};
 use std::process::ExitCode;
 
 use clap::builder::FalseyValueParser;
@@ -86,6 +86,10 @@ pub fn main() -> ExitCode {
     let runtime = tokio::runtime::Runtime::new().map_err(Failure::from);
     match runtime.and_then(|runtime| runtime.block_on(run(cli.command))) {
         Ok(()) => ExitCode::SUCCESS,
+        // A reader that has seen enough, such as `head`, is no failure.
+        Err(failure) if failure.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
         Err(failure) => {
             match cli.log_format {
                 LogFormat::Json if tracing::enabled!(tracing::Level::ERROR) => tracing::error!("{failure}"),
@@ -114,12 +118,8 @@ async fn run(command: Command) -> Result<(), Failure> {
     }
 }
 
-/// A reader that has seen enough, such as `head`, is no failure.
 fn print(text: &[u8]) -> Result<(), Failure> {
-    match io::stdout().write_all(text) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    Ok(io::stdout().write_all(text)?)
 }
 
 fn completions(shell: Shell) -> Vec<u8> {

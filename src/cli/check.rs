@@ -151,14 +151,21 @@ fn advice(cause: &str) -> &'static str {
 }
 
 async fn rest(scope: &Scope<'_>, caller: &Caller) -> Finding {
-    match scope.read_merged(&Request::api(caller, &["metrics"]), Merged::METRICS).await {
-        Ok(_) => (Level::Ok, "REST answers".into()),
+    match read_metrics(scope, caller).await {
+        Ok(()) => (Level::Ok, "REST answers".into()),
         Err(error) => {
-            let Answer::<Reply> { value: reply, .. } = error.into();
-            let cause = reply.exception().map_or_else(|| reply.status.to_string(), |thrown| thrown.message);
-            (Level::Error, format!("its metrics cannot be read ({cause}): see the ResourceManager's log"))
+            (Level::Error, format!("its metrics cannot be read ({}): see the ResourceManager's log", cause(error)))
         }
     }
+}
+
+async fn read_metrics(scope: &Scope<'_>, caller: &Caller) -> Result<(), Error<Reply>> {
+    scope.read_merged(&Request::api(caller, &["metrics"]), Merged::METRICS).await.map(drop)
+}
+
+fn cause(error: Error<Reply>) -> String {
+    let reply = Answer::<Reply>::from(error).value;
+    reply.exception().map_or_else(|| reply.status.to_string(), |thrown| thrown.message)
 }
 
 async fn rpc(scope: &Scope<'_>, caller: &Caller, cluster: &ClusterStatus) -> Finding {

@@ -5,7 +5,7 @@ use std::num::NonZeroU16;
 use std::str::FromStr;
 
 use super::Failure;
-use super::connection::{self, Connection};
+use super::connection::{self, Connection, LONGEST_ANSWER};
 use crate::config::{Listeners, WebAddress};
 use crate::wire::proto::master::{DIRECT_SLOTS, scheduler_variable, web_variable};
 
@@ -93,7 +93,7 @@ pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments
 async fn ask(address: &WebAddress, connection: &Connection) -> Result<Gateway, Failure> {
     let url = url::Url::parse(&format!("{address}{}", Listeners::ROUTE))?;
     let request = connection.client(address.is_https())?.get(url.clone()).timeout(std::time::Duration::from_secs(10));
-    let reply = connection::send(request).await?.error_for_status()?.bytes().await?;
+    let reply = connection::body(connection::send(request).await?.error_for_status()?, LONGEST_ANSWER).await?;
     let Listeners { rpc, scheduler, .. } = serde_json::from_slice(&reply)?;
     let http = url.port_or_known_default().unwrap_or_default();
     Ok(Gateway {

@@ -10,6 +10,9 @@ use reqwest::{RequestBuilder, Response, StatusCode};
 use crate::security::kerberos::{self, Initiator, Mechanism};
 use crate::security::tls::{ClientFiles, Identity};
 
+/// Enough for the nodes or the queues of any cluster.
+pub const LONGEST_ANSWER: usize = 256 << 20;
+
 #[derive(clap::Args)]
 pub struct Connection {
     /// The authorities to trust for HTTPS, as PEM [default: the system's]
@@ -59,6 +62,18 @@ pub async fn send(request: RequestBuilder) -> Result<Response, Error> {
     let initiator = Initiator::of_user().map_err(Error::Kerberos)?;
     let (token, _) = initiator.initiate(Mechanism::Spnego, &service).await.map_err(Error::Kerberos)?;
     Ok(again.header(AUTHORIZATION, format!("Negotiate {}", BASE64_STANDARD.encode(token))).send().await?)
+}
+
+/// A wrong address, such as a download's, cannot fill the memory.
+pub async fn body(mut response: Response, limit: usize) -> Result<Vec<u8>, Error> {
+    let mut body = Vec::new();
+    while let Some(chunk) = response.chunk().await? {
+        if body.len() + chunk.len() > limit {
+            return Err(Error::Transport(format!("the answer is larger than {} MiB", limit >> 20)));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }
 
 impl From<reqwest::Error> for Error {

@@ -59,10 +59,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         (false, Some(other)) => diff::write(&mut out, &plan, other),
         (false, None) => text::write(&mut out, &plan),
     };
-    match written.and_then(|()| out.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    Ok(written.and_then(|()| out.flush())?)
 }
 
 impl<'a> Plan<'a> {

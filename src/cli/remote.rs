@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde::de::DeserializeOwned;
 
 use super::Failure;
-use super::connection::{self, Connection};
+use super::connection::{self, Connection, LONGEST_ANSWER};
 use crate::config::WebAddress;
 use crate::wire::rest::Reply;
 
@@ -71,8 +71,7 @@ impl Remote {
         text: impl FnOnce(T) -> std::io::Result<()>,
     ) -> Result<(), Failure> {
         if self.json {
-            println!("{answer:#}");
-            return Ok(());
+            return super::print(format!("{answer:#}\n").as_bytes());
         }
         Ok(text(serde_json::from_value(answer).map_err(|error| self.stranger(error))?)?)
     }
@@ -100,7 +99,7 @@ impl Remote {
         };
         let response = connection::send(request.body(body)).await.map_err(failed)?;
         let missing = response.headers().get("heddle-missing").and_then(|it| it.to_str().ok()).map(str::to_owned);
-        let (status, body) = (response.status(), response.bytes().await.map_err(|error| failed(error.into()))?);
+        let (status, body) = (response.status(), connection::body(response, LONGEST_ANSWER).await.map_err(failed)?);
         if status.is_success() {
             let document = serde_json::from_slice(&body).map_err(|error| self.stranger(error))?;
             return Ok(Answer { document, missing });

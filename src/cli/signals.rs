@@ -1,4 +1,4 @@
-//! The signals that a gateway acts on.
+//! The signals that a running command acts on.
 
 use tokio::signal::unix::{self, SignalKind, signal};
 

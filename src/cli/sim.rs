@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::Failure;
+use super::signals::{Signal, Signals};
 use crate::sim::{Addresses, Sim, Spec, Workload};
 
 const MAX_PRELOADED: i64 = 1_000_000;
@@ -93,17 +93,13 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         tracing::info!("jobs will wait until a node registers; --nodes 'w[1-10]= res=8192:4' describes some");
     }
     let sim = Sim::start(arguments.into()).await?;
-    let [mut hangup, mut interrupt, mut terminate] =
-        [signal(SignalKind::hangup())?, signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
+    let mut signals = Signals::new()?;
     println!("listening {}", sim.addresses());
-    loop {
-        tokio::select! {
-            _ = interrupt.recv() => return Ok(()),
-            _ = terminate.recv() => return Ok(()),
-            _ = hangup.recv() => match sim.refresh() {
-                Ok(()) => tracing::info!("read the queues and the host lists again"),
-                Err(error) => tracing::error!("{error}"),
-            },
+    while signals.next().await == Signal::Reload {
+        match sim.refresh() {
+            Ok(()) => tracing::info!("read the queues and the host lists again"),
+            Err(error) => tracing::error!("{error}"),
         }
     }
+    Ok(())
 }

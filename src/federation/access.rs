@@ -87,3 +87,22 @@ impl Scope<'_> {
             .ok_or_else(|| Error::thrown(Exception::ACCESS_DENIED, "Kerberos is not in use"))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Config;
+    use crate::federation::Federation;
+    use crate::store::Store;
+
+    #[tokio::test]
+    async fn with_no_operators_configured_only_loopback_callers_are_admitted() {
+        let store = Store::open(Store::IN_MEMORY).await.unwrap();
+        let federation = Federation::start(Config::default(), store).await.unwrap();
+        for (peer, admitted) in [("127.0.0.1", true), ("::ffff:127.0.0.1", true), ("::1", true), ("192.0.2.1", false)] {
+            let origin = Origin { caller: Caller::named("root"), peer: peer.parse().unwrap() };
+
+            assert_eq!(federation.scope().admit_operator(&origin).await.is_ok(), admitted, "{peer}");
+        }
+    }
+}

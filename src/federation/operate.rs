@@ -49,10 +49,10 @@ impl Scope<'_> {
         let result = async {
             self.admit_operator(origin).await?;
             let value = match order {
-                Order::Drain => self.intend(name, Intent::Draining, "draining").await?,
+                Order::Drain => self.intend(name, Intent::Draining).await?,
                 Order::Disable => self.disable_if_empty(name).await?,
-                Order::ForceDisable => self.intend(name, Intent::Disabled, "disabled").await?,
-                Order::Resume => self.intend(name, Intent::Active, "active").await?,
+                Order::ForceDisable => self.intend(name, Intent::Disabled).await?,
+                Order::Resume => self.intend(name, Intent::Active).await?,
                 Order::Forget => self.forget(name).await?,
             };
             Ok(Answer { home: name.parse().ok(), ..Answer::local(value) })
@@ -61,10 +61,10 @@ impl Scope<'_> {
         Ok(self.federation.audited(origin, action, name, result).await?.value)
     }
 
-    async fn intend(&self, name: &str, intent: Intent, word: &str) -> Refusable<String> {
+    async fn intend(&self, name: &str, intent: Intent) -> Refusable<String> {
         self.federation.store.set_intent(self.existing(name)?.name(), intent).await?;
         self.federation.follow_intents().await?;
-        Ok(format!("{name} is {word}"))
+        Ok(format!("{name} is {intent}"))
     }
 
     async fn disable_if_empty(&self, name: &str) -> Refusable<String> {
@@ -73,12 +73,12 @@ impl Scope<'_> {
         if member.intent() == Intent::Active {
             self.check_empty(member).await?;
             // No job can be placed between the next look and the disabling.
-            self.intend(name, Intent::Draining, "").await?;
+            self.intend(name, Intent::Draining).await?;
         }
         if member.intent() == Intent::Draining {
             self.check_empty(member).await?;
         }
-        self.intend(name, Intent::Disabled, "disabled").await
+        self.intend(name, Intent::Disabled).await
     }
 
     async fn check_empty(&self, member: &Member) -> Refusable<()> {
@@ -130,24 +130,4 @@ impl Scope<'_> {
 
 fn conflict(message: String) -> Error<Reply> {
     Error::refused(Reply::error(StatusCode::CONFLICT, &Exception::new("java.lang.IllegalStateException", message)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::config::Config;
-    use crate::federation::Federation;
-    use crate::model::Caller;
-    use crate::store::Store;
-
-    #[tokio::test]
-    async fn with_no_operators_configured_only_loopback_callers_are_admitted() {
-        let store = Store::open(Store::IN_MEMORY).await.unwrap();
-        let federation = Federation::start(Config::default(), store).await.unwrap();
-        for (peer, admitted) in [("127.0.0.1", true), ("::ffff:127.0.0.1", true), ("::1", true), ("192.0.2.1", false)] {
-            let origin = Origin { caller: Caller::named("root"), peer: peer.parse().unwrap() };
-
-            assert_eq!(federation.scope().admit_operator(&origin).await.is_ok(), admitted, "{peer}");
-        }
-    }
 }

@@ -70,3 +70,9 @@ pub enum Intent {
     /// Not asked at all.
     Disabled,
 }
+
+impl fmt::Display for Intent {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        self.serialize(f)
+    }
+}

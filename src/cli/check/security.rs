@@ -1,11 +1,9 @@
 //! The checks of keytabs, certificates, clocks and proxy-user rights.
 
-use super::{Finding, Level};
+use super::{Finding, Level, cause, read_metrics};
 use crate::config::{Config, Kerberos, MemberConfig};
-use crate::federation::{Answer, ClusterStatus, Error, Merged, Scope};
-use crate::model::Caller;
+use crate::federation::{ClusterStatus, Error, Scope};
 use crate::security::kerberos::{self, Acceptor, Cause, Initiator};
-use crate::wire::rest::{Reply, Request};
 
 /// Kerberos refuses tickets past 300 s, unless `krb5.conf` says otherwise.
 const SKEW_REFUSED: u64 = 300;
@@ -108,15 +106,12 @@ pub fn clock(cluster: &ClusterStatus) -> Option<Finding> {
 /// Whether a secured member lets the gateway act for `user`.
 pub async fn proxy_rights(scope: &Scope<'_>, member: &MemberConfig, user: &str) -> Option<Finding> {
     let login = &member.kerberos.as_ref()?.login.principal;
-    let caller = Caller::gateway(&member.probe.user).acting_for(user);
-    let refusal = match scope.read_merged(&Request::api(&caller, &["metrics"]), Merged::METRICS).await {
-        Ok(_) => return Some((Level::Ok, format!("it lets {login} act for {user}"))),
-        Err(error @ Error::Refused(_)) => error,
+    let cause = match read_metrics(scope, &member.probe.caller().acting_for(user)).await {
+        Ok(()) => return Some((Level::Ok, format!("it lets {login} act for {user}"))),
+        Err(refusal @ Error::Refused(_)) => cause(refusal),
         // The check of REST says why.
         Err(_) => return None,
     };
-    let Answer::<Reply> { value: reply, .. } = refusal.into();
-    let cause = reply.exception().map_or_else(|| reply.status.to_string(), |thrown| thrown.message);
     let advice = "set its hadoop.proxyuser.NAME.hosts and .users or .groups, where NAME is the gateway's short name; \
                   if they admit only some users, name one with --as";
     Some((Level::Error, format!("it gives {login} no proxy-user right for {user} ({cause}): {advice}")))

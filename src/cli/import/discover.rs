@@ -38,16 +38,9 @@ pub async fn complete(member: &mut Member, connection: &Connection) -> Option<St
 
 async fn conf(web: &WebAddress, connection: &Connection) -> Result<Served, Failure> {
     let url = format!("{web}/conf");
-    let mut response = connection::send(connection.client(web.is_https())?.get(&url).timeout(PATIENCE)).await?;
+    let response = connection::send(connection.client(web.is_https())?.get(&url).timeout(PATIENCE)).await?;
     if !response.status().is_success() {
         return Err(response.status().to_string().into());
     }
-    let mut document = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(connection::Error::from)? {
-        document.extend_from_slice(&chunk);
-        if document.len() > MAX_BYTES {
-            return Err(format!("it is larger than {} MiB", MAX_BYTES >> 20).into());
-        }
-    }
-    Ok(Served::parse(&url, &document)?)
+    Ok(Served::parse(&url, &connection::body(response, MAX_BYTES).await?)?)
 }

@@ -9,13 +9,12 @@ use url::Url;
 
 use super::Failure;
 use crate::capacity::{Cluster, description};
-use crate::cli::connection::{self, Connection};
+use crate::cli::connection::{self, Connection, LONGEST_ANSWER};
 use crate::config::read_file;
 use crate::model::Resource;
 use crate::wire::text;
 
 const DEADLINE: Duration = Duration::from_secs(30);
-const MAX_ANSWER_BYTES: usize = 256 << 20;
 
 type Partitions = BTreeMap<String, Resource>;
 
@@ -40,11 +39,9 @@ impl Source {
         let partitions = match (&self.resources, &self.nodes, &self.from) {
             (Some(path), ..) => from_file(path).map_err(|cause| format!("{}: {cause}", path.display()))?,
             (_, Some(line), _) => from_description(line, types)?,
-            (.., Some(url)) => from_cluster(url, connection).await.map_err(|cause| {
-                let causes = std::iter::successors(Some(&*cause as &dyn std::error::Error), |error| error.source());
-                let root_cause = causes.last().map(ToString::to_string).unwrap_or_default();
-                format!("cannot read the nodes of {url}: {root_cause}")
-            })?,
+            (.., Some(url)) => from_cluster(url, connection)
+                .await
+                .map_err(|cause| format!("cannot read the nodes of {url}: {cause}"))?,
             (None, None, None) => Partitions::new(),
         };
         Ok(Cluster::new(partitions))
@@ -90,7 +87,7 @@ async fn from_cluster(base: &Url, connection: &Connection) -> Result<Partitions,
     url.query_pairs_mut().append_pair("states", "RUNNING,DECOMMISSIONING").append_pair("partial", "false");
 
     let client = connection.client(url.scheme() == "https")?;
-    let mut response = connection::send(client.get(url).timeout(DEADLINE).header("Accept", "application/json")).await?;
+    let response = connection::send(client.get(url).timeout(DEADLINE).header("Accept", "application/json")).await?;
     match response.status().as_u16() {
         200 => {}
         401 => return Err("it wants a user; add ?user.name=NAME to the address".into()),
@@ -100,13 +97,7 @@ async fn from_cluster(base: &Url, connection: &Connection) -> Result<Partitions,
             return Err(format!("it answered {}{missing}", response.status()).into());
         }
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
-        if body.len() + chunk.len() > MAX_ANSWER_BYTES {
-            return Err(format!("the answer is larger than {} MiB", MAX_ANSWER_BYTES >> 20).into());
-        }
-        body.extend_from_slice(&chunk);
-    }
+    let body = connection::body(response, LONGEST_ANSWER).await?;
     let answer: Answer = serde_json::from_slice(&body).map_err(|error| format!("that is no node list ({error})"))?;
     Ok(add_up(answer.nodes.into_iter().flat_map(|list| list.node).map(Node::into_partition_and_size)))
 }

@@ -107,7 +107,7 @@ impl Scope<'_> {
 }
 
 pub fn required<Id>(id: Option<Id>) -> Result<Id, Error<Exception>> {
-    id.ok_or_else(|| Error::refused(Exception::new(Exception::YARN, "The request lacks the id of what it is about")))
+    id.ok_or_else(|| Error::thrown(Exception::YARN, "The request lacks the id of what it is about"))
 }
 
 fn job(submission: Submission) -> Job {
