@@ -21,9 +21,10 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::response::IntoResponse;
+use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 pub use entrance::Entrance;
+use http::{HeaderMap, HeaderName};
 pub use identity::Gate;
 pub use proxy::router as application_pages;
 pub use server::serve;
@@ -46,10 +47,22 @@ pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Entran
             api = api.route(&format!("{prefix}{API}{rest}"), any(api::handle));
         }
     }
-    let routes = api.with_state(front).merge(pages::router().with_state(federation.clone())).merge(others).fallback(
-        async |request: Request| no_such_route(request.uri().path()).into_response(Format::Json).into_response(),
-    );
+    let routes = api
+        .with_state(front)
+        .merge(pages::router().with_state(federation.clone()))
+        .merge(others)
+        .fallback(async |request: Request| in_json(no_such_route(request.uri().path())));
     Entrance::new(federation, gate, routes)
+}
+
+/// For what the gateway says itself, outside the API's own choice of format.
+fn in_json(reply: Reply) -> Response {
+    reply.into_response(Format::Json).into_response()
+}
+
+/// Empty if there is none, or if it is not text.
+fn header_text(headers: &HeaderMap, name: HeaderName) -> &str {
+    headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
 }
 
 fn no_such_route(path: &str) -> Reply {

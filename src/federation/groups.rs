@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nix::unistd::{Group, User, getgrouplist};
+use tokio::sync::Semaphore;
 
 use super::Error;
 use crate::config::Groups;
@@ -13,6 +14,8 @@ const LIFETIME: Duration = Duration::from_mins(5);
 const USERS_REMEMBERED: u64 = 10_000;
 /// The system may have to ask a directory server.
 const PATIENCE: Duration = Duration::from_secs(2);
+/// A lookup cannot be cancelled. If that server hung, each new user would take one more of the threads for long work.
+static LOOKUPS: Semaphore = Semaphore::const_new(32);
 
 pub(super) struct SystemGroups(moka::sync::Cache<String, Arc<[String]>>);
 
@@ -30,8 +33,11 @@ impl SystemGroups {
             Some(groups) => groups,
             None => {
                 let (cache, name) = (cache.clone(), user.to_owned());
-                let lookup =
-                    tokio::task::spawn_blocking(move || cache.try_get_with_by_ref(&name, || ask_system(&name)));
+                let lookup = async {
+                    let turn = LOOKUPS.acquire().await;
+                    let ask = move || (cache.try_get_with_by_ref(&name, || ask_system(&name)), turn).0;
+                    tokio::task::spawn_blocking(ask).await
+                };
                 match tokio::time::timeout(PATIENCE, lookup).await {
                     Ok(Ok(Ok(groups))) => groups,
                     _ => return Err(Error::unavailable(format!("the system did not tell the groups of {user}"))),

@@ -11,7 +11,7 @@ use http::request::Parts;
 use http::{HeaderName, Method, StatusCode};
 use percent_encoding::percent_decode_str;
 
-use super::{Front, compress, no_such_route, reads, render, upload, writes};
+use super::{Front, compress, header_text, no_such_route, reads, render, upload, writes};
 use crate::admission::Lane;
 use crate::federation::{Answer, Change, Error, Origin, RestResult, Scope, TOKEN_HEADER};
 use crate::model::Caller;
@@ -22,7 +22,7 @@ const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, Head
 
 pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    let format = Format::negotiate(header(&head, ACCEPT).unwrap_or_default());
+    let format = Format::negotiate(header_text(&head.headers, ACCEPT));
     if head.method == Method::GET || head.method == Method::HEAD {
         let refused = |error| Answer::from(error).into_response(format).into_response();
         return respond_to_read(&front, &head, format).await.unwrap_or_else(refused);
@@ -88,7 +88,8 @@ async fn write(
     };
     let (answer, watch) = writes::write(&call.scope, &change, &path).await?;
     let scheme = if front.federation.config().tls.server.is_some() { "https" } else { "http" };
-    let gateway = header(head, HOST).map(|host| format!("{scheme}://{host}")).unwrap_or_default();
+    let host = header_text(&head.headers, HOST);
+    let gateway = if host.is_empty() { String::new() } else { format!("{scheme}://{host}") };
     Ok((answer, watch.map(|route| (LOCATION, format!("{gateway}{}{API}/{route}", call.prefix)))))
 }
 
@@ -131,8 +132,4 @@ fn weight(head: &Parts) -> usize {
 
 pub(super) fn caller(head: &Parts) -> Caller {
     head.extensions.get().cloned().unwrap_or_default()
-}
-
-fn header(head: &Parts, name: HeaderName) -> Option<&str> {
-    head.headers.get(name)?.to_str().ok()
 }

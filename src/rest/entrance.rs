@@ -13,10 +13,9 @@ use http::HeaderMap;
 use tower::{Layer, ServiceExt, service_fn};
 use tower_http::cors::CorsLayer;
 
-use super::{Gate, cross_site, job_origin, proxy};
+use super::{Gate, cross_site, in_json, job_origin, proxy};
 use crate::config::Config;
 use crate::federation::Federation;
-use crate::wire::rest::Format;
 
 pub struct Entrance {
     federation: Arc<Federation>,
@@ -44,7 +43,7 @@ impl Entrance {
 
     async fn admit(&self, mut request: Request, peer: IpAddr, config: &Config) -> Response {
         if let Some(refusal) = cross_site::refuse_write(&request, &config.http) {
-            return refusal.into_response(Format::Json).into_response();
+            return in_json(refusal);
         }
         let mut owed = HeaderMap::new();
         let refusal = self.gate.identify(&mut request, peer, &mut owed).await;

@@ -5,8 +5,9 @@ use axum::response::{IntoResponse, Redirect, Response};
 use http::header::{CONTENT_SECURITY_POLICY, HOST};
 use http::{HeaderMap, HeaderValue};
 
+use super::{header_text, in_json};
 use crate::config::Config;
-use crate::wire::rest::{Format, Reply};
+use crate::wire::rest::Reply;
 
 /// Without `allow-same-origin`, a browser gives the page an origin that equals no other.
 const SANDBOX: HeaderValue = HeaderValue::from_static("sandbox allow-scripts allow-forms allow-popups allow-downloads");
@@ -19,15 +20,14 @@ pub fn keep_apart(request: &Request, config: &Config, owed: &mut HeaderMap) -> O
         owed.extend((is_page && config.kerberos.is_some()).then_some((CONTENT_SECURITY_POLICY, SANDBOX)));
         return None;
     };
-    let host = request.headers().get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
-    match (is_page, is_at(origin, host)) {
+    match (is_page, is_at(origin, header_text(request.headers(), HOST))) {
         (true, false) => {
             let target = request.uri().path_and_query().map_or("", |target| target.as_str());
             Some(Redirect::temporary(&format!("{origin}{target}")).into_response())
         }
         (false, true) => {
             let refusal = Reply::not_found(format!("{origin} serves only the pages of jobs, under /proxy/"));
-            Some(refusal.into_response(Format::Json).into_response())
+            Some(in_json(refusal))
         }
         _ => None,
     }

@@ -6,7 +6,7 @@
 mod page;
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use axum::Router;
@@ -23,6 +23,8 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use self::page::{Lead, Page};
+use super::{header_text, in_json, upload};
+use crate::admission::{Lane, Quota};
 use crate::federation::{Answer, Federation, LivePage, Scope, Tracking};
 use crate::model::{ApplicationId, Caller};
 use crate::telemetry::{self, Limit};
@@ -30,7 +32,9 @@ use crate::wire::rest::{Format, Reply};
 
 /// For a master to accept the connection, and for each piece of its answer.
 const PATIENCE: Duration = Duration::from_secs(60);
-const FETCHES: usize = 1024;
+static FETCHES: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::PageFetches, 1024));
+/// How long a connection to a master is kept. Masters come and go.
+const IDLE: Duration = Duration::from_secs(10);
 const FETCHES_PER_APPLICATION: usize = 32;
 /// How long a tracking URL stays approved.
 const APPROVAL: Duration = Duration::from_secs(60);
@@ -69,7 +73,6 @@ struct Proxy {
     source: IpAddr,
     from_source: reqwest::Client,
     from_anywhere: reqwest::Client,
-    fetches: Arc<Semaphore>,
     approved: Cache<(ApplicationId, Url), Master>,
 }
 
@@ -82,14 +85,14 @@ struct Master {
 pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, reqwest::Error> {
     let client = |source: Option<IpAddr>| {
         let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-        client.tls_certs_only([]).local_address(source).read_timeout(PATIENCE).pool_max_idle_per_host(8).build()
+        let client = client.tls_certs_only([]).local_address(source).read_timeout(PATIENCE);
+        client.pool_max_idle_per_host(8).pool_idle_timeout(IDLE).build()
     };
     let proxy = Proxy {
         federation,
         source,
         from_source: client(Some(source))?,
         from_anywhere: client(None)?,
-        fetches: Arc::new(Semaphore::new(FETCHES)),
         approved: Cache::builder().max_capacity(10_000).time_to_live(APPROVAL).build(),
     };
     Ok(Router::new().route("/proxy/{*page}", get(handle).put(handle)).with_state(Arc::new(proxy)))
@@ -109,11 +112,11 @@ async fn handle(
     body: axum::body::Body,
 ) -> Response {
     let Some(page) = Page::parse(&request.uri) else {
-        return respond(Reply::not_found("the path must be /proxy/APPLICATION_ID/…"));
+        return in_json(Reply::not_found("the path must be /proxy/APPLICATION_ID/…"));
     };
-    let (body, _memory) = match super::upload::read(body, &caller).await {
+    let (body, _memory) = match upload::read(body, &caller).await {
         Ok(read) => read,
-        Err(refusal) => return respond(refusal),
+        Err(refusal) => return in_json(refusal),
     };
     let scope = proxy.federation.scope();
     let home = match scope.home_web_address(&caller, page.id).await {
@@ -144,7 +147,7 @@ impl Proxy {
             Ok(Tracking::Live(live)) => *live,
             Ok(Tracking::Ended(url)) => return redirect(page.below(&url).as_str()),
             Ok(Tracking::Hidden) => {
-                return respond(Reply::forbidden(format!("{} may not view {}", visit.caller.user(), page.id)));
+                return in_json(Reply::forbidden(format!("{} may not view {}", visit.caller.user(), page.id)));
             }
             Ok(Tracking::None) => return redirect(&page.at(home)),
             Err(_) => return unknown(),
@@ -174,17 +177,16 @@ impl Proxy {
 
     async fn fetch(&self, visit: &Visit<'_>, base: &Url, master: Master, body: Bytes) -> Response {
         let Visit { page, request, .. } = visit;
-        let text_of = |name| request.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        let text_of = |name| header_text(&request.headers, name);
         // Before it redirects a stranger, a master with an HA config asks each proxy for its page. If the stranger is the
         // gateway, fetching that page would make the master ask again, without end.
         let is_fetching = master.fetches.available_permits() < FETCHES_PER_APPLICATION;
         if is_fetching && page.is_bare() && text_of(header::USER_AGENT).starts_with("Java/") {
             return StatusCode::OK.into_response();
         }
-        let (Ok(own_place), Ok(place)) = (master.fetches.try_acquire_owned(), self.fetches.clone().try_acquire_owned())
-        else {
-            telemetry::overloaded(Limit::PageFetches);
-            return respond(Reply::unavailable("too many application pages are being fetched"));
+        let own_place = master.fetches.try_acquire_owned().inspect_err(|_| telemetry::overloaded(Limit::PageFetches));
+        let Some(places) = own_place.ok().and_then(|own| Some((own, FETCHES.take(visit.caller, Lane::Read)?))) else {
+            return in_json(Reply::unavailable("too many application pages are being fetched"));
         };
         let url = page.below(base);
         let answer = match self.request(visit, &url, master.address).body(body).send().await {
@@ -212,7 +214,7 @@ impl Proxy {
             None => {}
         }
         let status = answer.status();
-        let content = answer.bytes_stream().inspect(move |_| _ = (&own_place, &place));
+        let content = answer.bytes_stream().inspect(move |_| _ = &places);
         (status, headers, axum::body::Body::from_stream(content)).into_response()
     }
 
@@ -242,8 +244,4 @@ fn redirect(location: &str) -> Response {
 
 fn problem(status: StatusCode, message: impl Into<String>) -> Response {
     (status, message.into() + "\n").into_response()
-}
-
-fn respond(reply: Reply) -> Response {
-    reply.into_response(Format::Json).into_response()
 }
