@@ -8,14 +8,14 @@ use tempfile::TempDir;
 
 use crate::support::{Federation, Gateway, cluster, get, heddle, send, until};
 
-struct Authority {
+pub struct Authority {
     issuer: CertifiedIssuer<'static, KeyPair>,
     folder: TempDir,
 }
 
 impl Authority {
     /// Its folder has `ca.pem`, and a certificate for loopback with its key in `leaf.pem`.
-    fn new(name: &str) -> Self {
+    pub fn new(name: &str) -> Self {
         let mut params = CertificateParams::default();
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         params.distinguished_name.push(DnType::CommonName, name);
@@ -37,7 +37,7 @@ impl Authority {
     }
 
     /// A `[tls]` section, to which keys may be added.
-    fn section(&self) -> String {
+    pub fn section(&self) -> String {
         format!("[tls]\ncertificate = {0:?}\nkey = {0:?}\n", self.file("leaf.pem"))
     }
 

@@ -1,5 +1,9 @@
 //! What members may send, and how much of it the gateway holds for clients that do not read.
 
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::GzEncoder;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
@@ -15,15 +19,15 @@ const BUDGET: &str = "[limits]\nbuffered_mb = 64";
 const LONG: usize = 6 * MIB;
 
 /// The address of a server whose every answer is `start`, and then `chunk` without end.
-async fn flood(start: &'static str, chunk: String) -> String {
+async fn flood(start: Vec<u8>, chunk: String) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
     tokio::spawn(async move {
         while let Ok((mut stream, _)) = listener.accept().await {
-            let chunk = chunk.clone();
+            let (start, chunk) = (start.clone(), chunk.clone());
             tokio::spawn(async move {
                 _ = stream.read(&mut [0; 4096]).await;
-                _ = stream.write_all(start.as_bytes()).await;
+                _ = stream.write_all(&start).await;
                 while stream.write_all(chunk.as_bytes()).await.is_ok() {}
             });
         }
@@ -48,7 +52,12 @@ async fn a_members_answer_may_have_answer_mb() {
 }
 
 #[tokio::test]
-async fn an_endless_answer_is_cut_off() {
+async fn an_endless_answer_is_cut_off_and_so_is_one_that_inflates_hugely() {
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::default());
+    gzip.write_all(&[b' '; 1 << 16]).unwrap();
+    let gzip = gzip.finish().unwrap();
+    let bomb = gzip.repeat(MIB / gzip.len());
+    let bomb_head = format!("HTTP/1.1 200 OK\r\nContent-Encoding: gzip\r\nContent-Length: {}\r\n\r\n", bomb.len());
     let spaces = " ".repeat(1 << 16);
     let floods = [
         ("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n", format!("10000\r\n{spaces}\r\n")),
@@ -56,9 +65,9 @@ async fn an_endless_answer_is_cut_off() {
         ("HTTP/1.1 200 OK\r\n\r\n", spaces),
         ("HTTP/1.1 200 OK\r\nX: ", "x".repeat(1 << 16)),
     ];
-    let mut config = String::new();
+    let mut config = cluster("gzip", &[flood([bomb_head.into_bytes(), bomb].concat(), " ".repeat(1 << 16)).await]);
     for (index, (start, chunk)) in floods.into_iter().enumerate() {
-        config += &cluster(&format!("c{index}"), &[flood(start, chunk).await]);
+        config += &cluster(&format!("c{index}"), &[flood(start.into(), chunk).await]);
     }
     let gateway = Gateway::start(&(config + "[limits]\nanswer_mb = 1\nanswer_timeout = '1h'")).await;
     let _cap = gateway.process.cap_growth(40);
@@ -66,7 +75,7 @@ async fn an_endless_answer_is_cut_off() {
     let answer = gateway.get("nodes").await;
 
     answer.assert_retriable();
-    assert!(answer.missing().starts_with("c0=invalid, c1=invalid, c2=invalid, c3="), "{answer:?}");
+    assert!(answer.missing().starts_with("gzip=invalid, c0=invalid, c1=invalid, c2=invalid, c3="), "{answer:?}");
 }
 
 #[tokio::test]

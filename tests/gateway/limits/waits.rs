@@ -7,11 +7,13 @@ use tokio::io::AsyncWriteExt;
 use tokio::time::sleep;
 
 use super::{MIB, long_node_reports, long_nodes};
-use crate::rpc::relay::{master, meet, running};
+use crate::rpc::relay::{closed_port, master, meet, running};
 use crate::rpc::{APP, class, connect, scripted};
+use crate::support::Federation;
 use crate::support::raw::{drain, head, status};
 use crate::support::rpc::{Proto, frame, header, read_frame, read_reply};
 use crate::support::rpc_stub::Script;
+use crate::tls::Authority;
 
 const LONG: usize = 16 * MIB;
 
@@ -52,6 +54,14 @@ async fn in_real_time_slow_and_idle_clients_are_given_up() {
             sleep(pause).await;
             drain(&mut stream).await > LONG
         }),
+        waits("a TLS handshake", 10, async |pause| {
+            let authority = Authority::new("ours");
+            let federation = Federation::with(&authority.section()).await;
+            let mut stream = federation.gateway.process.connect("http").await;
+            sleep(pause).await;
+            _ = stream.write_all(get.as_bytes()).await;
+            status(&mut stream).await == Some(400)
+        }),
         waits("an RPC handshake", 30, async |pause| greet("rpc", pause).await),
         waits("a master's handshake", 30, async |pause| greet("scheduler", pause).await),
         waits("a slow frame", 30, async |pause| {
@@ -80,7 +90,7 @@ async fn in_real_time_slow_and_idle_clients_are_given_up() {
 #[ignore = "takes 35 s, nearly all of them idle"]
 async fn in_real_time_a_master_is_held_for_30_s_and_then_told_to_try_again() {
     waits("a home that is down", 30, async |pause| {
-        let (port, address) = crate::rpc::relay::closed_port();
+        let (port, address) = closed_port();
         let (gateway, _east, west) = scripted(&format!("scheduler = [{address:?}]")).await;
         west.rpc.on("getApplicationReport", running());
         let mut master = master(&gateway, APP).await;
