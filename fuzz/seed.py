@@ -8,20 +8,22 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 RECORDINGS = HERE.parent / "tests/recordings"
+TARGETS = {"json": "json", "xml": "xml", "sent": "rpc", "received": "rpc"}
 LARGEST = 8192
 
 
 def samples() -> Iterator[tuple[str, bytes]]:
     """Each sample, with the target that reads it."""
-    for pattern, target in [("*.json", "json"), ("*.xml", "xml"), ("*.sent", "rpc"), ("*.received", "rpc")]:
-        for file in RECORDINGS.rglob(pattern):
+    for suffix, target in TARGETS.items():
+        for file in RECORDINGS.rglob(f"*.{suffix}"):
             yield target, file.read_bytes()
     for line in (RECORDINGS / "rest/3.4.2/conversation.jsonl").read_text().splitlines():
         exchange = json.loads(line)
         for body in (exchange["request"], exchange["answer"]):
             yield "xml" if body.startswith("<") else "json", body.encode()
     for line in (RECORDINGS / "capacity.jsonl").read_text().splitlines():
-        settings = "\n".join(f"{key}={value}" for key, value in json.loads(line)["properties"].items())
+        properties = json.loads(line)["properties"]
+        settings = "\n".join(f"{key}={value}" for key, value in properties.items())
         yield "capacity", settings.replace("yarn.scheduler.capacity.", "").encode()
 
 
