@@ -5,18 +5,29 @@ mod capacity;
 use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Extension;
 use axum::extract::{ConnectInfo, State};
 use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use http::header::CONTENT_TYPE;
+use tokio::sync::Semaphore;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 
 use super::{Api, Described, Operation, Problem};
+use crate::admission::memory::Charge;
 use crate::config::Metrics;
 use crate::federation::{ClusterStatus, Condition, Federation, Origin};
-use crate::model::{Health, Intent};
-use crate::telemetry::{self, Sheet};
+use crate::model::{Caller, Health, Intent};
+use crate::telemetry::{self, Limit, Sheet};
 use crate::wire::rest::Reply;
+use crate::work;
+
+/// The text for many members with many queues has megabytes, so only a few are written at a time.
+static WRITERS: Semaphore = Semaphore::const_new(2);
+const PATIENCE: Duration = Duration::from_secs(5);
 
 const HEALTHS: [(&str, Health); 4] =
     [("up", Health::Up), ("standby", Health::Standby), ("down", Health::Down), ("unknown", Health::Unknown)];
@@ -27,7 +38,7 @@ pub fn routes(api: Api) -> Api {
     api.get(Metrics::ROUTE, "Metrics for Prometheus", scrape)
 }
 
-struct Exposition(String);
+struct Exposition(Bytes);
 
 /// A scraper from a listed network has no `origin`.
 async fn scrape(
@@ -41,16 +52,21 @@ async fn scrape(
         federation.scope().admit_operator(&origin).await?;
     }
     let censuses = federation.censuses().await;
+    let Ok(Ok(turn)) = timeout(PATIENCE, WRITERS.acquire()).await else {
+        telemetry::overloaded(Limit::Scrapes);
+        return Err(Reply::unavailable("too many scrapes are under way").into());
+    };
     let (clusters, condition) = (federation.clusters(), federation.condition());
     let readings = move |sheet: &mut Sheet| {
         write_gateway(sheet, &condition)?;
         write_members(sheet, &clusters)?;
         capacity::write(sheet, &censuses, config.metrics.queue_series as usize)
     };
-    match tokio::task::spawn_blocking(|| telemetry::exposition(readings)).await {
-        Ok(Ok(text)) => Ok(Exposition(text)),
-        _ => Err(Reply::unavailable("the metrics could not be written").into()),
-    }
+    let (text, _turn) = work::joined(spawn_blocking(|| (telemetry::exposition(readings), turn))).await;
+    let text = text.map_err(|error| Reply::unavailable(error.to_string()))?;
+    // Scrapers have a share of their own, so that a greedy anonymous reader cannot blind them.
+    let charge = Charge::for_answer(&Caller::gateway(Metrics::ROUTE)).of(text.len())?;
+    Ok(Exposition(charge.attach(text.into())))
 }
 
 fn write_gateway(sheet: &mut Sheet, condition: &Condition) -> fmt::Result {

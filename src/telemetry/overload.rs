@@ -30,6 +30,7 @@ limits! {
     AnswerMemory = "answer_memory",
     XmlConversions = "xml_conversions",
     PageFetches = "page_fetches",
+    Scrapes = "scrapes",
     StoreWrites = "store_writes",
 }
 

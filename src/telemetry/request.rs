@@ -107,7 +107,8 @@ mod tests {
 
     #[test]
     fn only_a_sane_id_is_taken_from_the_client() {
-        let taken = |id: &str| RequestId::of_header(Some(&id.parse().unwrap())).to_string() == id;
+        let taken =
+            |id: &str| RequestId::of_header(Some(&HeaderValue::from_bytes(id.as_bytes()).unwrap())).to_string() == id;
 
         assert!(["7f3c-AB_9.x", &"a".repeat(64)].into_iter().all(taken));
         assert!(!["", "two words", "a\"b", "a\\b", "a\tb", "é", &"a".repeat(65)].into_iter().any(taken));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use futures::future::join_all;
+use futures::future::{join_all, select_all};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
@@ -143,6 +143,20 @@ async fn shared_fetches_and_partial_answers_are_counted() {
         ("heddle_partial_answers_total member=west reason=error", 1),
         ("heddle_partial_answers_total member=east", 0),
     ]);
+}
+
+#[tokio::test]
+async fn a_refusal_for_overload_is_counted_under_its_limit() {
+    let federation = Federation::with("calls_in_flight = 4\nanswer_timeout = '1h'").await;
+    federation.west.fail_at("nodes", Fault::Hang).await;
+    let read = async |user: u32| federation.get(&format!("nodes?user.name=u{user}")).await;
+
+    let (first, ..) = select_all((0..4).map(|user| Box::pin(read(user)))).await;
+
+    let scrape = Scrape::of(&federation.gateway).await;
+    assert_eq!(first.missing(), "west=busy");
+    assert!(scrape.sum("heddle_overload_refusals_total limit=member_calls") >= Some(1.0));
+    scrape.assert(&[("heddle_overload_refusals_total limit=http_connections", 0)]);
 }
 
 #[tokio::test]

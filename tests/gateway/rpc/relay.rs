@@ -71,6 +71,13 @@ async fn bytes_flow_both_ways_until_either_side_closes() {
 
         assert!(received == sent);
     }
+    let counted = [
+        r#"heddle_relay_handshakes_total{outcome="relayed"} 2"#,
+        r#"heddle_relay_bytes_total{to="master"} 3000000"#,
+        "heddle_relay_connections 0",
+    ];
+    let has_all = |metrics: String| counted.iter().all(|sample| metrics.lines().any(|line| line == *sample));
+    until("both are counted", async || has_all(gateway.get("/metrics").await.body).then_some(())).await;
 }
 
 #[tokio::test]
