@@ -56,6 +56,7 @@ async fn a_body_may_have_4_mib() {
 
     assert_eq!(site.post("apps/new-application", " ".repeat(4 * MIB)).await.status, 200);
 
+    assert_eq!(site.post("apps", " ".repeat(4 * MIB + 1)).await.status, 413);
     let chunks = format!("{MIB:x}\r\n{}\r\n", " ".repeat(MIB)).repeat(100);
     for framing in ["Transfer-Encoding: chunked\r\n", "Content-Length: 1000000000000\r\n"] {
         let mut stream = gateway.say("http", head("POST", "apps", framing) + &chunks).await;
