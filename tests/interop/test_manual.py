@@ -27,7 +27,7 @@ def check_offline(config, *flags):
 
 
 def test_each_block_is_of_a_kind_that_is_tested():
-    tested = ("sh", "console", "toml", "xml", "yaml")
+    tested = ("sh", "console", "toml", "xml")
 
     assert [str(block) for block in BLOCKS if block.language not in tested] == []
 
@@ -86,14 +86,6 @@ def test_a_hadoop_property_is_one_that_the_labs_set(block):
     for each in properties:
         assert each.findtext("value")
         assert f'"{each.findtext("name")}"' in labs
-
-
-@of_language("yaml")
-def test_prometheus_loads_its_config(block, tmp_path):
-    (tmp_path / "router-config").symlink_to(REPOSITORY / "router-config")
-    (tmp_path / "prometheus.yml").write_text(block.text)
-
-    subprocess.run(["promtool", "check", "config", tmp_path / "prometheus.yml"], check=True)
 
 
 @functools.cache
