@@ -227,7 +227,7 @@ impl Member {
     /// Every call starts here, so a disabled member is never asked.
     fn deadline(&self, arrived: Instant) -> Result<Instant, Failure> {
         match self.intent() {
-            Intent::Disabled => Err(Failure::unsent(Absence::Disabled, "an operator disabled it")),
+            Intent::Disabled => Err(Failure::disabled()),
             Intent::Active | Intent::Draining => Ok(self.link.deadline(arrived)),
         }
     }

@@ -2,7 +2,7 @@
 
 use tokio::task::JoinError;
 
-/// Work on this many bytes takes about a tenth of a millisecond, and repays the change of thread.
+/// Work on this many bytes repays a change of thread: scanning takes a tenth of a millisecond, and parsing several.
 const LONG: usize = 512 << 10;
 /// Merging this many applications or nodes takes about a millisecond.
 const MANY: usize = 10_000;
@@ -12,7 +12,12 @@ pub async fn sized<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + S
     if bytes < LONG { work() } else { joined(tokio::task::spawn_blocking(work)).await }
 }
 
-/// The same for work on the items of lists, which it borrows. So it stays on this thread, whose other tasks move away.
+/// The same for work that borrows. So it stays on this thread, whose other tasks move away.
+pub fn over_bytes<T>(bytes: usize, work: impl FnOnce() -> T) -> T {
+    if bytes < LONG { work() } else { tokio::task::block_in_place(work) }
+}
+
+/// The same for a merge of lists that are scanned already.
 pub fn over_items<T>(count: usize, work: impl FnOnce() -> T) -> T {
     if count < MANY { work() } else { tokio::task::block_in_place(work) }
 }

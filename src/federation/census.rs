@@ -47,7 +47,7 @@ impl Federation {
         let request = Request::api(&caller, &["metrics"]);
         let (metrics, queues) = tokio::join!(member.read(&request, scope.arrived), scope.queues_of(&member, &caller));
         let totals = metrics.read(|document| {
-            Shape::Wrapped("clusterMetrics").open(&document).map(|metrics| {
+            Shape::METRICS.open(&document).map(|metrics| {
                 metrics.fields().iter().filter_map(|(key, value)| Some((key.to_string(), value.as_f64()?))).collect()
             })
         });

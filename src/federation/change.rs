@@ -34,7 +34,7 @@ impl Scope<'_> {
     ) -> Result<Answer<T>, Error<R>> {
         let lookup = Request::api(&origin.caller, &["apps", &id.to_string()]).serving_write();
         let result = match self.locate(id, |member| self.look(member, &lookup)).await {
-            Ok((home, _)) => self.hear_home(id, home, send(home).await).await,
+            Ok((home, _)) => self.hear_home(id, home, send(home).await),
             Err(error) => Err(error.map_refusal(|reply| R::from_reply(reply, id))),
         };
         if let (Action::Kill, None, Ok(Answer { home: Some(home), .. })) = (action, &self.named, &result) {

@@ -13,7 +13,7 @@ use super::fan_out::Kind;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
 use crate::merge::join::{self, Role};
-use crate::model::{Absence, ApplicationId, Failure, Intent, MemberName, Outcome};
+use crate::model::{ApplicationId, Failure, Intent, MemberName, Outcome};
 use crate::store::{self, Ending, Home, Key, Standing};
 
 /// How long the likely home is asked alone, and how long an unmanaged part waits for a managed one to turn up.
@@ -123,7 +123,7 @@ impl Scope<'_> {
     }
 
     /// Turns what the home said of an application into the answer. Its "not found" is believed here, and only here.
-    pub(super) async fn hear_home<T, R>(
+    pub(super) fn hear_home<T, R>(
         &self,
         id: ApplicationId,
         home: &Member,
@@ -214,9 +214,7 @@ impl Scope<'_> {
             return Ok(found);
         }
         let verdict = match disabled {
-            Some(member) => {
-                from_member(member.name(), Failure::unsent(Absence::Disabled, "an operator disabled it").into())
-            }
+            Some(member) => from_member(member.name(), Failure::disabled().into()),
             None => self.outcomes(misses).settle(Kind::Single).map(|answer| answer.map(drop)),
         };
         Err(verdict.err().unwrap_or_else(|| Error::refused(R::application_not_found(id))))

@@ -41,7 +41,7 @@ impl Scope<'_> {
             .await?;
         let addresses: Vec<_> = home.status().rms.into_iter().filter_map(|rm| rm.scheduler).collect();
         let outcome = match (home.intent(), addresses.is_empty()) {
-            (Intent::Disabled, _) => Failure::unsent(Absence::Disabled, "an operator disabled it").into(),
+            (Intent::Disabled, _) => Failure::disabled().into(),
             (_, true) => {
                 Failure::unsent(Absence::NoRpc, "its scheduler address is unknown: set it in the cluster's config")
                     .into()

@@ -26,6 +26,7 @@ use super::{Answer, Error, Scope};
 use crate::member::{Member, Write};
 use crate::model::{Absence, Failure, Outcome, Version};
 use crate::wire::rest::{Format, Reply, Request, Shape, Unreadable};
+use crate::work;
 
 pub type RestResult = Result<Answer<Reply>, Error<Reply>>;
 
@@ -54,7 +55,7 @@ impl Route {
 
     /// A member's document in Hadoop 3.4's dialect. Most need no change, and pass as they came.
     fn translate(self, document: &Bytes) -> Result<Reply, Unreadable> {
-        let content = self.shape.open(document)?;
+        let content = work::over_bytes(document.len(), || self.shape.open(document))?;
         let unchanged = matches!(self.shape, Shape::Wrapped(_)) && !content.is_empty();
         Ok(if unchanged { Reply::ok(document.clone()) } else { self.shape.close(content) })
     }

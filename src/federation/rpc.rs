@@ -17,6 +17,7 @@ use crate::member::Member;
 use crate::merge::rpc::{self as merge, ProfileRule};
 use crate::model::{Caller, Exception, Outcome};
 use crate::wire::proto::{self, Fields, Malformed, Method, yarn};
+use crate::work;
 
 const FEATURE_OFF: &str = "org.apache.hadoop.yarn.exceptions.YARNFeatureNotEnabledException";
 
@@ -98,7 +99,7 @@ impl Scope<'_> {
 /// Merges a total or an inventory.
 fn total(outcomes: Outcomes<Bytes, Exception>, merge: impl Fn(&[Bytes]) -> Merged) -> RpcResult {
     let parts: Vec<_> = outcomes.answers().cloned().collect();
-    match merge(&parts) {
+    match work::over_bytes(parts.iter().map(Bytes::len).sum(), || merge(&parts)) {
         Ok(merged) => Ok(outcomes.settle(Kind::Total)?.map(|_| merged)),
         // Merging each part alone shows which member's cannot be read.
         Err(_) => {

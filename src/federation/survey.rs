@@ -146,7 +146,7 @@ async fn fetch_queues(member: &Member, stock: &Polled<Stock>) -> Option<Queues> 
     let (scheduler, metrics, sizes) = (scheduler?, metrics.flatten(), stock.value().sizes.clone());
     let read = move || {
         let scheduler = open(Shape::Wrapped("scheduler"), &scheduler).unwrap_or_default();
-        let metrics = open(Shape::Wrapped("clusterMetrics"), &metrics).unwrap_or_default();
+        let metrics = open(Shape::METRICS, &metrics).unwrap_or_default();
         read::queues(scheduler.get("schedulerInfo"), &metrics, version, sizes)
     };
     tokio::task::spawn_blocking(read).await.ok()

@@ -71,6 +71,10 @@ impl Failure {
         Self { absence, delivery: Delivery::Unsent, detail: detail.to_string() }
     }
 
+    pub fn disabled() -> Self {
+        Self::unsent(Absence::Disabled, "an operator disabled it")
+    }
+
     pub fn maybe_sent(absence: Absence, detail: impl fmt::Display) -> Self {
         Self { absence, delivery: Delivery::MaybeSent, detail: detail.to_string() }
     }

@@ -74,7 +74,7 @@ impl Scope<'_> {
     /// `None` if the member is known to lack the queue: what that means is then for the member to say.
     async fn queue_filter(&self, member: &Member, caller: &Caller, queue: &str) -> Option<QueueFilter> {
         let fetched = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await;
-        match fetched.as_ref().read(|document| SCHEDULER.open_folded(document)) {
+        match fetched.as_ref().read(|document| work::over_bytes(document.len(), || SCHEDULER.open_folded(document))) {
             Outcome::Answered(tree) if !tree.is_empty() => {
                 Some(QueueFilter::new(queue, merge::queue_paths(&tree))).filter(QueueFilter::knows_queue)
             }
@@ -88,14 +88,14 @@ impl Scope<'_> {
             Some(report) => Outcome::Answered(report),
             None => self.look(home, request).await.map(|sighting| sighting.report),
         };
-        Ok(self.hear_home(id, home, outcome).await?.map(Reply::ok))
+        Ok(self.hear_home(id, home, outcome)?.map(Reply::ok))
     }
 
     /// Reads a route below an application: its state, attempts, containers and so on.
     pub async fn read_below_application(&self, request: &Request, id: ApplicationId, route: Route) -> RestResult {
         let home = self.home(&request.caller, id).await?;
         let fetched = self.fetch(home, request, route).await.not_here_if(is_not_found);
-        self.hear_home(id, home, fetched.read(|document| route.translate(&document))).await
+        self.hear_home(id, home, fetched.read(|document| route.translate(&document)))
     }
 
     /// Switches on the tracing of an application's allocations, and reads what was traced.
@@ -111,14 +111,14 @@ impl Scope<'_> {
             request = request.at(&["scheduler", "app-activities"]);
             request.query.set("appId", &id.to_string());
         }
-        self.hear_home(id, home, self.trigger(home, &request, route).await).await
+        self.hear_home(id, home, self.trigger(home, &request, route).await)
     }
 
     /// Where the active RM of an application's home serves its web pages.
     pub async fn home_web_address(&self, caller: &Caller, id: ApplicationId) -> Result<Answer<String>, Error<Reply>> {
         let home = self.home(caller, id).await?;
         let address = home.dialect(self.arrived).await.map(|_| home.status().rms.swap_remove(0).web.to_string());
-        self.hear_home(id, home, address.map_or_else(Outcome::Failed, Outcome::Answered)).await
+        self.hear_home(id, home, address.map_or_else(Outcome::Failed, Outcome::Answered))
     }
 
     pub(in crate::federation) async fn home(

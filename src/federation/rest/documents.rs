@@ -8,8 +8,9 @@ use crate::federation::fan_out::Kind;
 use crate::merge::rest as merge;
 use crate::model::{Outcome, Version};
 use crate::wire::json::Json;
-use crate::wire::rest::Shape::{Loose, Wrapped};
+use crate::wire::rest::Shape::{self, Loose, Wrapped};
 use crate::wire::rest::{Reply, Request};
+use crate::work;
 
 #[derive(Clone, Copy)]
 pub struct Merged {
@@ -20,7 +21,7 @@ pub struct Merged {
 }
 
 impl Merged {
-    pub const METRICS: Self = Self::of(Route::of(Wrapped("clusterMetrics")), merge::cluster_metrics);
+    pub const METRICS: Self = Self::of(Route::of(Shape::METRICS), merge::cluster_metrics);
     pub const STATISTICS: Self = Self::of(Route::of(Wrapped("appStatInfo")), merge::statistics);
     pub const LABELS: Self = Self::of(Route::of(Loose("nodeLabelsInfo")), merge::labels);
     pub const PARTITIONS: Self = Self::of(Self::LABELS.route.since(Version::V3_4), merge::labels);
@@ -56,8 +57,10 @@ impl Scope<'_> {
             self.fetch(member, request, merged.route).await.not_here_if(|refusal| merged.lacks_queue(refusal))
         };
         let (outcomes, shape) = (self.fan_out(|member| ask(member)).await, merged.route.shape);
-        let parts = outcomes.read(|document| shape.open(document)).settle(Kind::Total)?;
-        Ok(parts.map(|parts| shape.close((merged.merge)(&parts.values))))
+        work::over_bytes(outcomes.answers().map(|document| document.len()).sum(), || {
+            let parts = outcomes.read(|document| shape.open(document)).settle(Kind::Total)?;
+            Ok(parts.map(|parts| shape.close((merged.merge)(&parts.values))))
+        })
     }
 
     pub async fn read_reservations(&self, request: &Request) -> RestResult {

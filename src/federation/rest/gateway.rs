@@ -1,5 +1,7 @@
 //! The routes that describe the RM itself, which here is the gateway.
 
+use std::sync::LazyLock;
+
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
@@ -14,6 +16,12 @@ use crate::wire::rest::{Request, Shape};
 const USER_INFO: Route = Route::of(Shape::Bare("clusterUserInfo")).since(Version::V3_3);
 /// What clients are told before any member has been heard.
 const DIALECT: &str = "3.4.2";
+
+/// Looked up once, since the answer may have to come from a directory server.
+static OWN_LOGIN: LazyLock<String> = LazyLock::new(|| {
+    let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
+    user.map_or_else(|| "heddle".to_owned(), |user| user.name)
+});
 
 impl Scope<'_> {
     /// Clients take this for a sign of life, so it waits for no member. The build details are the newest member's.
@@ -42,9 +50,8 @@ impl Scope<'_> {
             return self.read_cluster(request, USER_INFO).await;
         }
         if request.caller.acts_for().is_none() {
-            let login = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
-            let login = login.map_or_else(|| "heddle".to_owned(), |user| user.name);
-            let info = Json::object([("rmLoginUser", login.into()), ("requestedUser", request.caller.user().into())]);
+            let (login, user) = (OWN_LOGIN.as_str(), request.caller.user());
+            let info = Json::object([("rmLoginUser", login.into()), ("requestedUser", user.into())]);
             return Ok(Answer::local(USER_INFO.shape.close(info)));
         }
         let mut asking = FuturesUnordered::new();

@@ -11,6 +11,7 @@ use crate::member::Member;
 use crate::merge::rest::scheduler::{self, Part, SizeSource, Sizes};
 use crate::model::{Absence, Caller, Failure, Outcome};
 use crate::wire::rest::{Reply, Request, Shape, Unreadable};
+use crate::work;
 
 pub(in crate::federation) const SCHEDULER: Shape = Shape::Wrapped("scheduler");
 
@@ -74,15 +75,15 @@ impl Scope<'_> {
 
     async fn sizes(&self, member: &Member, caller: &Caller, document: &Bytes) -> Result<Sizes, Failure> {
         let self_contained = has_effective_resources(document);
-        let source =
-            (!self_contained).then(|| scheduler::size_source(&SCHEDULER.open_folded(document).ok()?)).flatten();
+        let find_source = || scheduler::size_source(&SCHEDULER.open_folded(document).ok()?);
+        let source = if self_contained { None } else { work::over_bytes(document.len(), find_source) };
         let Some(source) = source else { return Ok(Sizes::new()) };
         let (route, shape) = match source {
-            SizeSource::Metrics => ("metrics", Shape::Wrapped("clusterMetrics")),
+            SizeSource::Metrics => ("metrics", Shape::METRICS),
             SizeSource::Nodes => ("nodes", Shape::Wrapped("nodes")),
         };
         let fetched = member.read(&Request::api(caller, &[route]), self.arrived).await;
-        match fetched.as_ref().read(|document| shape.open_folded(document)) {
+        match fetched.as_ref().read(|document| work::over_bytes(document.len(), || shape.open_folded(document))) {
             Outcome::Answered(content) => Ok(scheduler::sizes(source, &content)),
             Outcome::Failed(failure) if failure.absence != Absence::Invalid => Err(failure),
             // It will never say. Its queues are still worth showing.
@@ -92,6 +93,10 @@ impl Scope<'_> {
 }
 
 fn merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {
+    work::over_bytes(outcomes.answers().map(|tree| tree.document.len()).sum(), || open_and_merge(outcomes))
+}
+
+fn open_and_merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {
     let parts = outcomes.read(SizedTree::open);
     let has_queues = |part: &Part| scheduler::Kind::of(&part.document) != scheduler::Kind::Other;
     let any_has_queues = parts.answers().any(has_queues);

@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::{RpcResult, finish};
 use crate::federation::fan_out::Kind;
 use crate::federation::locate::Sighting;
-use crate::federation::{Answer, Error, Scope};
+use crate::federation::{Answer, Scope};
 use crate::member::Member;
 use crate::merge::QueueFilter;
 use crate::merge::join::{self, Part};
@@ -81,21 +81,13 @@ impl Scope<'_> {
             Some(report) => Outcome::Answered(report),
             None => self.sight(home, caller, id).await.map(|sighting| sighting.report),
         };
-        self.hear_home(id, home, outcome).await
+        self.hear_home(id, home, outcome)
     }
 
     /// Passes a read of an application's attempts or containers on to its home.
     pub async fn ask_home(&self, caller: &Caller, id: ApplicationId, method: Method, request: &Bytes) -> RpcResult {
-        let home = self.rpc_home(caller, id).await?;
-        self.hear_home(id, home, self.ask(home, caller, method, request).await.not_here_if(is_not_found)).await
-    }
-
-    pub(in crate::federation) async fn rpc_home(
-        &self,
-        caller: &Caller,
-        id: ApplicationId,
-    ) -> Result<&Arc<Member>, Error<Exception>> {
-        Ok(self.locate(id, |member| self.sight(member, caller, id)).await?.0)
+        let (home, _) = self.locate(id, |member| self.sight(member, caller, id)).await?;
+        self.hear_home(id, home, self.ask(home, caller, method, request).await.not_here_if(is_not_found))
     }
 
     pub(in crate::federation) async fn sight(

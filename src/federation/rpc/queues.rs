@@ -112,7 +112,7 @@ impl Scope<'_> {
             return Ok(total);
         }
         let size = |document: Bytes| {
-            let metrics = Shape::Wrapped("clusterMetrics").open(&document)?;
+            let metrics = Shape::METRICS.open(&document)?;
             let [memory, cores] =
                 ["totalMB", "totalVirtualCores"].map(|key| metrics.get(key).as_i64().unwrap_or_default());
             Ok::<_, Unreadable>(Resource::new(memory, cores))

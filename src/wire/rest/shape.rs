@@ -15,6 +15,8 @@ pub enum Shape {
 }
 
 impl Shape {
+    pub const METRICS: Self = Self::Wrapped("clusterMetrics");
+
     pub fn root(self) -> &'static str {
         let (Self::Wrapped(root) | Self::LatelyWrapped(root) | Self::Bare(root) | Self::Loose(root)) = self;
         root
