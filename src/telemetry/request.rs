@@ -3,6 +3,8 @@
 
 use std::cell::OnceCell;
 use std::fmt;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use futures::future::Either;
 use http::HeaderValue;
@@ -48,7 +50,9 @@ impl RequestId {
     }
 
     fn new() -> Self {
-        Self(Source::Own(rand::random()))
+        // Its random start keeps replicas and restarts apart.
+        static NEXT: LazyLock<AtomicU64> = LazyLock::new(|| AtomicU64::new(rand::random()));
+        Self(Source::Own(NEXT.fetch_add(1, Relaxed)))
     }
 
     pub fn to_header(&self) -> Option<HeaderValue> {

@@ -1,9 +1,14 @@
 //! Clients' requests over HTTP and RPC: their number, their duration, and their line in the access log.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::hash::Hash;
 use std::net::SocketAddr;
 use std::sync::LazyLock;
+use std::thread::LocalKey;
 use std::time::{Duration, Instant};
 
+use foldhash::fast::RandomState;
 use http::Method;
 use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::metrics::counter::Counter;
@@ -23,6 +28,14 @@ static HTTP: LazyLock<Family<Answered, Counter>> = LazyLock::new(Family::default
 static HTTP_SECONDS: LazyLock<Family<Fixed<1>, Histogram>> = LazyLock::new(durations);
 static RPC: LazyLock<Family<Fixed<2>, Counter>> = LazyLock::new(Family::default);
 static RPC_SECONDS: LazyLock<Family<Fixed<1>, Histogram>> = LazyLock::new(durations);
+
+/// The series that a thread has used. A family's own lookup takes a shared lock and a slow hash.
+type Resolved<Labels> = RefCell<HashMap<Labels, (Counter, Histogram), RandomState>>;
+
+thread_local! {
+    static HTTP_RESOLVED: Resolved<Answered> = Resolved::default();
+    static RPC_RESOLVED: Resolved<(&'static str, &'static str)> = Resolved::default();
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
 struct Answered {
@@ -61,8 +74,7 @@ impl HttpExchange {
 impl Drop for HttpExchange {
     fn drop(&mut self) {
         let (Self { method, route, status, .. }, took) = (&*self, self.started.elapsed());
-        HTTP.get_or_create(&Answered { method, route, code: *status }).inc();
-        HTTP_SECONDS.get_or_create(&[("route", route)]).observe(took.as_secs_f64());
+        record(&HTTP_RESOLVED, Answered { method, route, code: *status }, took, http_series);
         if let Some((peer, path)) = &self.logged {
             let (user, ms) = (request::user(), milliseconds(took));
             tracing::info!(target: ACCESS, %peer, user, method, path, status, ms, "http");
@@ -89,8 +101,7 @@ impl RpcCall {
 
     pub fn end(self, method: &'static str, outcome: RpcOutcome, user: &str, peer: SocketAddr) {
         let (outcome, took) = (outcome.label(), self.0.elapsed());
-        RPC.get_or_create(&[("method", method), ("outcome", outcome)]).inc();
-        RPC_SECONDS.get_or_create(&[("method", method)]).observe(took.as_secs_f64());
+        record(&RPC_RESOLVED, (method, outcome), took, rpc_series);
         tracing::info!(target: ACCESS, %peer, user, method, outcome, ms = milliseconds(took), "rpc");
     }
 }
@@ -105,6 +116,30 @@ impl RpcOutcome {
     }
 }
 
+fn record<Labels: Eq + Hash>(
+    resolved: &'static LocalKey<Resolved<Labels>>,
+    labels: Labels,
+    took: Duration,
+    resolve: fn(&Labels) -> (Counter, Histogram),
+) {
+    // It fails only for a request that is dropped while its thread ends.
+    _ = resolved.try_with(|resolved| {
+        let mut resolved = resolved.borrow_mut();
+        let (count, seconds) = resolved.entry(labels).or_insert_with_key(resolve);
+        count.inc();
+        seconds.observe(took.as_secs_f64());
+    });
+}
+
+fn http_series(labels: &Answered) -> (Counter, Histogram) {
+    (HTTP.get_or_create_owned(labels), HTTP_SECONDS.get_or_create_owned(&[("route", labels.route)]))
+}
+
+fn rpc_series(&(method, outcome): &(&'static str, &'static str)) -> (Counter, Histogram) {
+    let count = RPC.get_or_create_owned(&[("method", method), ("outcome", outcome)]);
+    (count, RPC_SECONDS.get_or_create_owned(&[("method", method)]))
+}
+
 fn milliseconds(duration: Duration) -> f64 {
     duration.as_micros() as f64 / 1000.0
 }
@@ -113,11 +148,9 @@ pub(super) fn register(registry: &mut Registry) {
     // The poll of one application has its series from the start, so that each metric exists on an idle gateway.
     let (route, method) = ("/ws/v1/cluster/apps/{id}", "getApplicationReport");
     for (code, outcome) in [(200, RpcOutcome::Ok), (503, RpcOutcome::Unavailable)] {
-        drop(HTTP.get_or_create(&Answered { method: "GET", route, code }));
-        drop(RPC.get_or_create(&[("method", method), ("outcome", outcome.label())]));
+        http_series(&Answered { method: "GET", route, code });
+        rpc_series(&(method, outcome.label()));
     }
-    drop(HTTP_SECONDS.get_or_create(&[("route", route)]));
-    drop(RPC_SECONDS.get_or_create(&[("method", method)]));
 
     registry.register("heddle_http_requests", "HTTP requests", HTTP.clone());
     registry.register("heddle_http_request_duration_seconds", "The time to an answer's head", HTTP_SECONDS.clone());
