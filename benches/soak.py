@@ -20,11 +20,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from soak_clients import NODES, Clients, Retry
-
 from lab.gateway import Gateway, Server
 from lab.ports import HOST
 from lab.usage import Usage
+from soak_clients import NODES, Clients, Retry
 
 SIM = [
     *("sim", f"--http={HOST}:0", "--running=30", "--finished=300"),
