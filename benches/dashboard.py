@@ -14,7 +14,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from lab.browser import LAPTOP, chromium, settle
+from lab.browser import chromium, settle
 from lab.gateway import Gateway, Server
 from lab.ports import HOST
 from lab.usage import Usage
@@ -47,8 +47,7 @@ def report(name: str, gateway: Gateway, step: Callable[[], object]) -> None:
 
 
 def browse(gateway: Gateway) -> None:
-    with chromium() as browser:
-        page = browser.new_page(viewport=LAPTOP)
+    with chromium() as page:
 
         def load() -> None:
             page.goto(f"{gateway.rest().url}/cluster/apps?user.name=admin")

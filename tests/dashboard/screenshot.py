@@ -30,8 +30,8 @@ with tempfile.TemporaryDirectory() as folder:
             tags = [f"sim:containers={containers}", "sim:memory=8192", f"sim:seconds={seconds}"]
             submit(server.rest(user), name, queue, tags)
             time.sleep(57)
-        with chromium() as browser:
-            page = browser.new_page(viewport={"width": 1280, "height": 860}, locale="en-US")
+        with chromium() as page:
+            page.set_viewport_size({"width": 1280, "height": 840})
             page.goto(f"{server.rest().url}/cluster?user.name=alice")
             settle(page)
             page.screenshot(path=PICTURE, full_page=True)

@@ -4,27 +4,25 @@ import re
 
 from playwright.sync_api import expect
 
-from lab.browser import LAPTOP, settle
+from lab.browser import LAPTOP, PATIENCE_MS, settle
 
-PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
 class Tab:
-    def __init__(self, browser, url):
-        self.url = url
+    """Tests take turns with one page, since a new one costs seconds."""
+
+    def __init__(self, page):
+        self.page = page
+        self.url = None
         self.problems = []
         # Chromium logs each error status. A test names those that it causes.
         self.expected = set()
-        self.context = browser.new_context(viewport=LAPTOP, locale="en-US")
-        self.context.set_default_timeout(PATIENCE_MS)
-        self.page = self.context.new_page()
         self.page.on("console", self._logged)
         self.page.on("pageerror", lambda error: self.problems.append(error.stack))
         self.page.on("request", self._requested)
         self.main = self.page.locator("main")
         self.banner = self.page.locator(".banner")
-        self.rows = self.main.locator("tbody tr")
         self.dialog = self.page.locator("dialog")
 
     def _logged(self, message):
@@ -35,6 +33,16 @@ class Tab:
     def _requested(self, request):
         if not request.url.startswith(f"{self.url}/"):
             self.problems.append(f"a request for {request.url}")
+
+    def leave(self):
+        """Forget the user and what a test has set. Return the problems since the last time."""
+        self.page.goto("about:blank")
+        problems, self.problems = self.problems, []
+        self.page.context.clear_cookies()
+        self.page.context.set_offline(False)
+        self.page.set_viewport_size(LAPTOP)
+        self.expected = set()
+        return problems
 
     def open(self, path):
         self.page.goto(self.url + path)

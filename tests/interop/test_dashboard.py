@@ -44,8 +44,8 @@ def realm(tmp_path_factory, ports):
 def browser(realm):
     """It has no ticket until a test puts one into `browser.ccache`."""
     environment = realm.environment() | {"KRB5CCNAME": f"FILE:{realm.folder}/browser.ccache"}
-    with chromium(["--auth-server-allowlist=127.0.0.1"], environment) as browser:
-        yield browser
+    with chromium(["--auth-server-allowlist=127.0.0.1"], environment) as page:
+        yield Tab(page)
 
 
 @pytest.fixture(scope="module")
@@ -58,16 +58,12 @@ def gateway(tmp_path_factory):
 
 @pytest.fixture
 def tab_at(browser):
-    tabs = []
+    def at(server):
+        browser.url = server.rest().url
+        return browser
 
-    def open_tab(server):
-        tabs.append(Tab(browser, server.rest().url))
-        return tabs[-1]
-
-    yield open_tab
-    for tab in tabs:
-        tab.context.close()
-        assert tab.problems == []
+    yield at
+    assert browser.leave() == []
 
 
 @pytest.fixture
@@ -221,7 +217,7 @@ def test_a_missing_member_and_a_lost_gateway_are_named(gateway, tab):
     expect(tab.banner).to_be_hidden()
 
     tab.expected = {"ERR_INTERNET_DISCONNECTED"}
-    tab.context.set_offline(True)
+    tab.page.context.set_offline(True)
     tab.page.keyboard.press("r")
     expect(tab.banner).to_contain_text("The gateway does not answer")
     assert "3.4.2" in tab.panel("east").inner_text()
@@ -238,13 +234,15 @@ def test_the_theme_follows_the_system_until_it_is_switched(tab):
     tab.page.locator("button.theme").press("Enter")
     tab.open("/cluster/profiles")
     assert not is_dark()
+    tab.page.locator("button.theme").press("Enter")
+    assert is_dark()
 
 
 def test_another_site_cannot_act_through_an_operators_browser(gateway, tab):
     job = submit(gateway.rest(), "bystander")
     tab.open("/cluster/profiles?user.name=admin")
     # A member's own page is of another origin, and on a host that is sent the same cookies.
-    other = tab.context.new_page()
+    other = tab.page.context.new_page()
     other.goto(address_of(gateway, "east") + "/cluster")
     drain = f"{tab.url}/heddle/v1/clusters/east/drain"
     reset = f"{tab.url}/clusters/east/ws/v1/cluster/scheduler-conf/format"
@@ -270,6 +268,7 @@ def test_another_site_cannot_act_through_an_operators_browser(gateway, tab):
             other.locator("a, button").press("Enter")
         assert refusal.value.status == 403
         other.wait_for_url(url)
+    other.close()
     assert members(gateway)["east"]["intent"] == "active"
     assert state_of(gateway, job) != "KILLED"
 
@@ -301,10 +300,14 @@ def test_with_kerberos_the_browsers_ticket_names_the_user(gateway, realm, serve,
         for user in ("alice", "bob")
     }
 
+    tab = tab_at(secured)
+    # Chromium leaves the first challenge of its life unanswered, even if it has a ticket.
+    tab.expected = {401}
+    assert tab.page.goto(f"{tab.url}/cluster").status == 401
     for user, submitters, cards in (("bob", ["bob"], 0), ("admin", ["bob", "alice"], 1)):
+        assert tab.leave() == []
         ticket = realm.login(user)["KRB5CCNAME"].removeprefix("FILE:")
         shutil.copy(ticket, realm.folder / "browser.ccache")
-        tab = tab_at(secured)
         tab.open("/cluster?user.name=alice")
         assert tab.page.locator(".user").inner_text() == user
         assert (tab.column("User"), tab.panel("east").count()) == (submitters, cards)

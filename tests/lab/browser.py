@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page, ViewportSize, sync_playwright
+from playwright.sync_api import Page, ViewportSize, sync_playwright
 
 from lab.gateway import LISTENERS, Server
 from lab.ports import HOST
@@ -15,6 +16,7 @@ from lab.waiting import LabError
 
 LAPTOP: ViewportSize = {"width": 1366, "height": 800}
 PHONE: ViewportSize = {"width": 390, "height": 844}
+PATIENCE_MS = 60_000
 # Playwright itself turns off the browser's own traffic, but for this.
 FLAGS = ["--disable-gpu", "--disable-quic"]
 
@@ -22,19 +24,30 @@ FLAGS = ["--disable-gpu", "--disable-quic"]
 @contextmanager
 def chromium(
     flags: Iterable[str] = (), environment: dict[str, str] | None = None
-) -> Iterator[Browser]:
+) -> Iterator[Page]:
+    """One tab, in a new profile."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     if not path:
         raise LabError("chromium is not on the path")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=path, args=[*FLAGS, *flags], env={**os.environ, **(environment or {})}
-        )
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile,
+        sync_playwright() as playwright,
+        playwright.chromium.launch_persistent_context(
+            profile,
+            executable_path=path,
+            args=[*FLAGS, *flags],
+            env={**os.environ, **(environment or {})},
+            viewport=LAPTOP,
+            locale="en-US",
+        ) as context,
+    ):
+        context.set_default_timeout(PATIENCE_MS)
+        yield context.pages[0]
 
 
 def settle(page: Page) -> None:
     """Wait until every read of the view has its answer."""
-    page.wait_for_selector("main[aria-busy=false]")
+    page.wait_for_selector("main[aria-busy=false]", state="attached")
 
 
 def demo(folder: Path) -> Server:
