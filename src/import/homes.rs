@@ -10,8 +10,9 @@ use super::{Error, Notes, RouterStore, records};
 use crate::model::{ApplicationId, MemberName, ReservationId};
 use crate::store::{Adoption, Foreign, Key, Store, Then};
 
-/// Small enough that the submits of a running gateway hardly wait for it.
-const BATCH: usize = 500;
+/// Small enough that the submits of a running gateway hardly wait for it. SQLite's time to bind a statement's
+/// parameters grows with their square.
+const BATCH: usize = 128;
 const EXAMPLES: usize = 3;
 
 /// Why a home is not in the store as the Router has it.
