@@ -17,12 +17,13 @@ from shell_jobs import submission
 SERVERS = ("demo", "serve", "sim")
 # An error status or a null must fail a sample. Variables and the folder last to the next command.
 SCRIPT = """
-set -aeo pipefail
+set -eo pipefail
 curl() {{ command curl --fail-with-body --noproxy '*' "$@"; }}
 jq() {{ command jq -e "$@"; }}
 {functions}
 . {state}
 before=$(export -p)
+set -a
 {line}
 {{ export -p | grep -vxFf <(echo "$before") || true; printf 'cd %q\\n' "$PWD"; }} >> {state}
 """
