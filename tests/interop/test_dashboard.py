@@ -10,6 +10,7 @@ from browsing import Tab
 from lab.browser import LAPTOP, PHONE, chromium, demo, submit
 from lab.rest import Rest
 from lab.secure import REALM, Realm
+from lab.waiting import until
 from secured_web import member
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script><b>&amp;</b>"
@@ -205,15 +206,23 @@ def test_a_kill_and_an_order_wait_for_a_yes_and_reach_the_audit_trail(gateway, t
 
 def test_a_missing_member_and_a_lost_gateway_are_named(gateway, tab):
     north = Rest(re.search(r"http://(\S+)/sim/fault", gateway.log.read_text())[1])
+
+    def await_north(health):
+        until(lambda: members(gateway)["north"]["health"] == health, f"north to be {health}")
+
     north.call("PUT", "/sim/fault", {"fault": "refuse"})
     try:
         tab.open("/cluster/nodes?user.name=vera")
         assert tab.banner.inner_text().startswith("north ")
         assert set(tab.column("Cluster")) == {"east", "west"}
+        await_north("down")
         tab.follow("/cluster")
+        tab.page.keyboard.press("r")
         expect(tab.panel("north")).to_contain_text(re.compile("Down.*Last error.*refused"))
     finally:
         north.call("DELETE", "/sim/fault")
+    await_north("up")
+    tab.page.keyboard.press("r")
     expect(tab.banner).to_be_hidden()
 
     tab.expected = {"ERR_INTERNET_DISCONNECTED"}

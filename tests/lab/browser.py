@@ -20,6 +20,14 @@ PATIENCE_MS = 60_000
 # Playwright itself turns off the browser's own traffic, but for this.
 FLAGS = ["--disable-gpu", "--disable-quic"]
 
+# Playwright's own waits poll, at up to half a second.
+SETTLED = """patience => new Promise((resolve, reject) => {
+  const check = () => document.querySelector("main[aria-busy=false]") && resolve();
+  new MutationObserver(check).observe(document, {subtree: true, attributes: true, childList: true});
+  setTimeout(() => reject(new Error("the page is still loading")), patience);
+  check();
+})"""
+
 
 @contextmanager
 def chromium(
@@ -47,7 +55,7 @@ def chromium(
 
 def settle(page: Page) -> None:
     """Wait until every read of the view has its answer."""
-    page.wait_for_selector("main[aria-busy=false]", state="attached")
+    page.evaluate(SETTLED, PATIENCE_MS)
 
 
 def demo(folder: Path) -> Server:
