@@ -22,10 +22,11 @@ FLAGS = ["--disable-gpu", "--disable-quic"]
 
 # Playwright's own waits poll, at up to half a second.
 SETTLED = """patience => new Promise((resolve, reject) => {
-  const check = () => document.querySelector("main[aria-busy=false]") && resolve();
-  new MutationObserver(check).observe(document, {subtree: true, attributes: true, childList: true});
+  const test = () => document.querySelector("main[aria-busy=false]") && resolve(watch.disconnect());
+  const watch = new MutationObserver(test);
+  watch.observe(document, {subtree: true, attributeFilter: ["aria-busy"], childList: true});
   setTimeout(() => reject(new Error("the page is still loading")), patience);
-  check();
+  test();
 })"""
 
 
