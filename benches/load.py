@@ -4,6 +4,7 @@ import gzip
 import http.client
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -22,6 +23,8 @@ EIGHT_USERS = [f"user{number}" for number in range(8)]
 # Clocks in an answer change its length a little. A missing cluster changes it by a third.
 SIZE_TOLERANCE = 0.02
 MOST_ROUNDS = 8
+# Wrong answers, by address and path. A peer's must not end the run.
+WRONG = Counter[tuple[str, str]]()
 
 # Keeps a client busy for each of some users, for some seconds. Returns the number of answers.
 Load = Callable[[Sequence[str], float], int]
@@ -35,6 +38,10 @@ def cost(load: Load, usage: Usage, users: Sequence[str], seconds: float) -> floa
         answers = load(users, seconds)
         rounds.append(1000 * (usage.cpu_seconds() - before) / answers)
     return min(rounds)
+
+
+def wrong_at(address: str) -> dict[str, int]:
+    return {path: wrong for (at, path), wrong in (+WRONG).items() if at == address}
 
 
 @dataclass(frozen=True)
@@ -59,8 +66,9 @@ class Document:
         command += [f"http://{self.address}{API}/{self.path}", self.expected, *distinct]
         last_line = subprocess.check_output(command, text=True).splitlines()[-1]
         answers, wrong, median, p99 = map(float, last_line.split())
-        if wrong or not answers:
-            raise LabError(f"{self}: {wrong:.0f} of {answers:.0f} answers were wrong")
+        if wrong >= answers:
+            raise LabError(f"{self}: no answer was right")
+        WRONG[self.address, self.path] += int(wrong)
         return Timings(int(answers), median / 1000, p99 / 1000)
 
     def __call__(self, users: Sequence[str], seconds: float) -> int:
@@ -88,9 +96,9 @@ class Listing:
 
     def __call__(self, users: Sequence[str], seconds: float) -> int:
         right, wrong = self.counted(users, seconds)
-        if wrong:
-            raise LabError(f"{self}: {wrong} answers were wrong, and {right} right")
-        return right
+        if not right:
+            raise LabError(f"{self}: no answer was right")
+        return right + wrong
 
     def counted(self, users: Sequence[str], seconds: float) -> tuple[int, int]:
         """The numbers of right and of wrong answers."""
@@ -98,6 +106,7 @@ class Listing:
         with ThreadPoolExecutor(len(users)) as pool:
             clients = pool.map(lambda n: self._poll(users[n], end, n, every), range(len(users)))
             verdicts = [verdict for client in clients for verdict in client]
+        WRONG[self.address, self.path] += verdicts.count(False)
         return verdicts.count(True), verdicts.count(False)
 
     def _poll(self, user: str, end: float, number: int, every: int) -> list[bool]:

@@ -24,7 +24,17 @@ from lab.ports import HOST, free_ports
 from lab.rest import Rest
 from lab.usage import Usage
 from lab.waiting import LabError, until
-from load import EIGHT_USERS, ONE_USER, Document, Listing, Load, RpcClients, cost, rpc_clients
+from load import (
+    EIGHT_USERS,
+    ONE_USER,
+    Document,
+    Listing,
+    Load,
+    RpcClients,
+    cost,
+    rpc_clients,
+    wrong_at,
+)
 
 NODES, RUNNING, FINISHED = 1000, 300, 2000
 CROWD = ["admin"] * 256
@@ -209,6 +219,9 @@ def compare(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.Namespac
     now, peak = heddle.usage.megabytes(), heddle.usage.peak_megabytes()
     print(f"\nHeddle's memory: {at_rest} MB at rest, {peak} MB at the peak, {now} MB afterwards.")
     print(f"The Router's peak: {router.usage.peak_megabytes()} MB.")
+    print("Wrong answers:", {name: wrong_at(each.http) for name, each in targets.items()})
+    if wrong_at(heddle.http) or wrong_at(asking.http):
+        raise LabError("Heddle gave wrong answers")
 
 
 def main() -> None:

@@ -14,7 +14,8 @@ from pathlib import Path
 from lab.gateway import Gateway, Server
 from lab.ports import HOST
 from lab.usage import Usage
-from load import Document, Listing, Load, cost
+from lab.waiting import LabError
+from load import Document, Listing, Load, cost, wrong_at
 
 NODES, RUNNING, FINISHED = 1000, 300, 2000
 # The number of members, and how many times the usual size each is.
@@ -64,7 +65,9 @@ def measure(folder: Path, shape: str, cleanup: ExitStack) -> str:
         polls = [pool.submit(each.timed, ["admin"], POLLING_SECONDS) for each in (report, direct)]
         through, straight = (poll.result() for poll in polls)
         figures = " | ".join(f"{t.median_ms:.2f} | {t.p99_ms:.1f}" for t in (through, straight))
-        return f"| {shape} | {lists.result()} | {figures} |"
+    if wrong := wrong_at(address):
+        raise LabError(f"wrong answers with {shape}: {wrong}")
+    return f"| {shape} | {lists.result()} | {figures} |"
 
 
 def main() -> None:
