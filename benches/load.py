@@ -23,6 +23,8 @@ EIGHT_USERS = [f"user{number}" for number in range(8)]
 # Clocks in an answer change its length a little. A missing cluster changes it by a third.
 SIZE_TOLERANCE = 0.02
 MOST_ROUNDS = 8
+# Silence for this long counts as a wrong answer.
+PATIENCE_SECONDS = 45
 # Wrong answers, by address and path. A peer's must not end the run.
 WRONG = Counter[tuple[str, str]]()
 
@@ -112,11 +114,17 @@ class Listing:
     def _poll(self, user: str, end: float, number: int, every: int) -> list[bool]:
         verdicts: list[bool] = []
         headers = {"Accept": JSON, "Accept-Encoding": "gzip" if self.gzip else "identity"}
-        with closing(http.client.HTTPConnection(self.address, timeout=600)) as connection:
+        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE_SECONDS)
+        with closing(connection):
             for turn in count(number):
-                connection.request("GET", Rest(self.address, user).target(self.path), None, headers)
-                reply = connection.getresponse()
-                is_right = self._count(reply) if turn % every == 0 else self._weigh(reply)
+                try:
+                    connection.request(
+                        "GET", Rest(self.address, user).target(self.path), None, headers
+                    )
+                    reply = connection.getresponse()
+                    is_right = self._count(reply) if turn % every == 0 else self._weigh(reply)
+                except (OSError, http.client.HTTPException):
+                    return [*verdicts, False]
                 verdicts.append(reply.status == 200 and is_right)
                 if time.monotonic() > end:
                     break

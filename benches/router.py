@@ -10,6 +10,7 @@ import argparse
 import statistics
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -110,7 +111,9 @@ def print_latency(targets: dict[str, Target], app: str) -> None:
 
 
 def print_crowd(targets: dict[str, Target], seconds: float) -> None:
-    print("\n| 256 clients, the running list | Right answers a second | Wrong |\n|---|--:|--:|")
+    print(
+        "\n| 256 clients, the running list | Right answers a second | Wrong or none |\n|---|--:|--:|"
+    )
     for name in ("Heddle", "RM", "Router"):
         listing = targets[name].running()
         _, start = listing.size, time.monotonic()
@@ -135,8 +138,8 @@ def print_gzip(plain: Target, asking: Target, rm: Target, seconds: float) -> Non
 def filled_lab(folder: Path) -> Lab:
     lab = create(folder, [Spec(name) for name in "abc"], Options(router=True, jvm_tuning=""))
     try:
-        for cluster in lab.clusters.values():
-            fill(cluster, NODES, RUNNING, FINISHED)
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(lambda it: fill(it, NODES, RUNNING, FINISHED), lab.clusters.values()))
         # For five minutes, the Router keeps the clusters that had reported when it started.
         lab.daemons["router"].kill()
         lab.daemons["router"].start()
