@@ -114,13 +114,12 @@ class Listing:
     def _poll(self, user: str, end: float, number: int, every: int) -> list[bool]:
         verdicts: list[bool] = []
         headers = {"Accept": JSON, "Accept-Encoding": "gzip" if self.gzip else "identity"}
+        target = Rest(self.address, user).target(self.path)
         connection = http.client.HTTPConnection(self.address, timeout=PATIENCE_SECONDS)
         with closing(connection):
             for turn in count(number):
                 try:
-                    connection.request(
-                        "GET", Rest(self.address, user).target(self.path), None, headers
-                    )
+                    connection.request("GET", target, None, headers)
                     reply = connection.getresponse()
                     is_right = self._count(reply) if turn % every == 0 else self._weigh(reply)
                 except (OSError, http.client.HTTPException):

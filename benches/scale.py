@@ -3,7 +3,7 @@
     cargo build --release
     PYTHONPATH=tests HEDDLE_BIN=target/release/heddle python3 benches/scale.py
 
-The members are built-in clusters. Prints Markdown tables. It needs wrk, and takes 4 minutes.
+The members are built-in clusters. Prints Markdown tables. It needs wrk, and takes 2 minutes.
 """
 
 import tempfile
@@ -20,7 +20,7 @@ from load import Document, Listing, Load, cost, wrong_at
 NODES, RUNNING, FINISHED = 1000, 300, 2000
 # The number of members, and how many times the usual size each is.
 SHAPES = {"3 members": (3, 1), "30 members": (30, 1), "3 members, each 10 times as large": (3, 10)}
-SECONDS, POLLING_SECONDS = 2, 15
+SECONDS, POLLING_SECONDS = 1, 10
 
 
 def start_members(folder: Path, count: int, scale: int, cleanup: ExitStack) -> list[Server]:
@@ -37,20 +37,25 @@ def start_members(folder: Path, count: int, scale: int, cleanup: ExitStack) -> l
 def measure(folder: Path, shape: str, cleanup: ExitStack) -> str:
     """Print the shape's costs, and return the row about its latency."""
     count, scale = SHAPES[shape]
-    members = start_members(folder, count, scale, cleanup)
+    # A member stalls while it writes a long list. The polled one has none, so a delay is Heddle's.
+    quiet = Server(
+        folder / "quiet", ["sim", f"--http={HOST}:0", "--nodes=q= res=4096:4", "--running=1"]
+    )
+    cleanup.callback(quiet.kill)
+    members = [quiet, *start_members(folder, count, scale, cleanup)]
     flags = [f"--cluster={each.folder.name}={each.addresses['http']}" for each in members]
     gateway = Gateway(folder, flags)
     cleanup.callback(gateway.kill)
     address, usage, size = gateway.addresses["http"], Usage(gateway.process.pid), count * scale
-    app = members[0].rest().apps("states=RUNNING&limit=1")[0]["id"]
+    app = members[0].rest().apps()[0]["id"]
     report = Document(address, f"apps/{app}", f'"id":"{app}"')
-    everything = Listing(address, "apps", b'"finalStatus"', size * (RUNNING + FINISHED))
+    everything = Listing(address, "apps", b'"finalStatus"', size * (RUNNING + FINISHED) + 1)
     loads: list[Load] = [
         report,
-        Document(address, "metrics", f'"totalNodes":{size * NODES},'),
+        Document(address, "metrics", f'"totalNodes":{size * NODES + 1},'),
         Document(address, "scheduler", '"queuePath":"root.default"'),
-        Listing(address, "apps?states=RUNNING", b'"finalStatus"', size * RUNNING),
-        Listing(address, "nodes", b'"nodeHostName"', size * NODES),
+        Listing(address, "apps?states=RUNNING", b'"finalStatus"', size * RUNNING + 1),
+        Listing(address, "nodes", b'"nodeHostName"', size * NODES + 1),
         everything,
     ]
     costs = " | ".join(f"{cost(load, usage, ['admin'], SECONDS):,.2f}" for load in loads)
