@@ -111,9 +111,7 @@ def print_latency(targets: dict[str, Target], app: str) -> None:
 
 
 def print_crowd(targets: dict[str, Target], seconds: float) -> None:
-    print(
-        "\n| 256 clients, the running list | Right answers a second | Failed |\n|---|--:|--:|"
-    )
+    print("\n| 256 clients, the running list | Right answers a second | Failed |\n|---|--:|--:|")
     for name in ("Heddle", "RM", "Router"):
         listing = targets[name].running()
         _, start = listing.size, time.monotonic()
