@@ -25,6 +25,9 @@ def from_crate(scratch: Path, options: list[object]) -> None:
     (crate,) = (scratch / "package").glob("*.crate")
     with tarfile.open(crate) as archive:
         archive.extractall(scratch, filter="data")
+    # A crate's files are dated 2006, so any earlier build would pass for theirs.
+    for file in (scratch / crate.stem).rglob("*"):
+        file.touch()
     run(scratch / crate.stem, "cargo install --locked --path .", *options)
 
 
