@@ -114,6 +114,7 @@ impl Gateway {
         let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
         let others = admin::router(federation.clone(), ports.addresses, leaving.clone()).merge(pages);
         let router = rest::router(federation.clone(), gate, others);
+        tokio::spawn(return_freed_memory());
         let serving_rpc = tokio::spawn(ports.serve(front, federation.clone(), stop.clone()));
         let serving = tokio::spawn(rest::serve(
             http,
@@ -149,6 +150,14 @@ impl Gateway {
             () = signals.stop() => {}
         }
         Ok(())
+    }
+}
+
+/// The allocator gives pages back only while it is in use, so the peak of a burst would stay with an idle gateway.
+async fn return_freed_memory() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(5)).await;
+        _ = tokio::task::spawn_blocking(|| mimalloc::collect(false)).await;
     }
 }
 
