@@ -152,7 +152,10 @@ async fn unread_answers_are_bounded(accept: &str, route: impl Fn(usize) -> Strin
         (status(&mut stream).await == Some(200)).then_some(())
     })
     .await;
-    assert!(drain(&mut held[0].1).await < LONG);
+    // Each runs out of patience in its own time. One that has not would be served in full, and stay open.
+    let answered = held.iter_mut().filter(|(status, _)| *status == 200);
+    let (first_to_end, ..) = futures::future::select_all(answered.map(|(_, stream)| Box::pin(drain(stream)))).await;
+    assert!(first_to_end < LONG);
 }
 
 #[tokio::test]
