@@ -20,8 +20,9 @@ use tokio_util::sync::CancellationToken;
 use self::api::Api;
 use self::exchange::{Answered, Call, Gathered, Operator, Parameters, Problem};
 use self::openapi::{Described, Operation};
-use crate::config::Listeners;
 use crate::federation::Federation;
+use crate::model::Listeners;
+use crate::wire::rest::LISTENERS_ROUTE;
 
 const AREAS: &[fn(Api) -> Api] =
     &[operator::routes, inventory::routes, explain::routes, history::routes, metrics::routes, dashboard::routes];
@@ -41,7 +42,7 @@ pub fn router(federation: Arc<Federation>, listeners: Listeners, leaving: Cancel
     let api = Api::default()
         .get("/healthz", "Whether the gateway is alive", async || Vital::Alive)
         .get("/readyz", "Whether the gateway takes calls", ready)
-        .get(Listeners::ROUTE, "The addresses that the gateway listens on", async move || Json(listeners));
+        .get(LISTENERS_ROUTE, "The addresses that the gateway listens on", async move || Json(listeners));
     AREAS.iter().fold(api, |api, add| add(api)).into_router(federation)
 }
 

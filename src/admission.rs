@@ -5,6 +5,6 @@ mod impatient;
 pub mod memory;
 mod quota;
 
-pub use connections::{Activity, Port, Working};
+pub use connections::{Activity, BACKLOG, Port, Working, bind};
 pub use impatient::Impatient;
 pub use quota::{Lane, Lease, Quota};

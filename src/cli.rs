@@ -5,6 +5,7 @@ mod client_config;
 mod cluster;
 mod connection;
 mod demo;
+mod gateway;
 mod health;
 mod import;
 mod plan;
@@ -120,6 +121,11 @@ async fn run(command: Command) -> Result<(), Failure> {
 
 fn print(text: &[u8]) -> Result<(), Failure> {
     Ok(io::stdout().write_all(text)?)
+}
+
+/// Prints a line. What is being done goes on, and decides the exit code, even if nobody reads any more.
+fn say(line: impl std::fmt::Display) {
+    _ = writeln!(io::stdout(), "{line}");
 }
 
 fn completions(shell: Shell) -> Vec<u8> {

@@ -3,7 +3,7 @@
 mod address;
 mod file;
 mod hadoop;
-mod listeners;
+
 mod masters;
 mod members;
 mod metrics;
@@ -14,20 +14,21 @@ mod schema;
 mod sections;
 mod security;
 mod tokens;
+mod values;
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use address::{WebAddress, listen_address};
 pub use hadoop::Served;
-pub use listeners::Listeners;
+
 pub use masters::Masters;
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use metrics::Metrics;
 pub use operating::{Groups, Operators, Shutdown, Store};
 pub use read::read_file;
 pub use schema::{drop_nulls, schema};
-pub use sections::{Http, Limits, Listen, Merge, Probe, Profiles, Reads};
+pub use sections::{Http, Limits, Listen, Merge, Probe, Reads};
 pub use security::{Accept, Kerberos, MemberKerberos, Tls};
 pub use tokens::{HomeToken, Tokens};
 

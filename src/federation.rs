@@ -10,6 +10,7 @@ mod groups;
 mod history;
 mod holder;
 mod ids;
+mod join;
 mod listing;
 mod load;
 mod locate;
@@ -38,7 +39,8 @@ pub use listing::{Listing, Paging};
 pub use load::Loads;
 pub use masters::{LivePage, Tracking};
 pub use operate::{Occupancy, Order};
-pub use rest::{Change, Merged, RestResult, Route, TOKEN_HEADER};
+pub use rest::{Endpoint, Merged, RestChange, RestResult, TOKEN_HEADER};
+pub use roster::FIRST_PROBES;
 pub use rpc::{RpcChange, RpcResult, required};
 pub use status::{ClusterStatus, Condition};
 use tokio::time::Instant;
@@ -51,7 +53,7 @@ use crate::admission::memory::{self, Charge};
 use crate::admission::{Lane, Lease, Quota};
 use crate::config::Config;
 use crate::member::Member;
-use crate::model::Caller;
+use crate::model::{Caller, MemberName};
 use crate::store::{self, Intents, Store};
 pub use crate::store::{AuditFilter, AuditRecord, Key};
 use crate::telemetry::{Limit, in_request};
@@ -173,6 +175,14 @@ impl Scope<'_> {
 
     fn member(&self, name: &str) -> Option<&Arc<Member>> {
         self.roster.members.iter().find(|member| member.name().as_str() == name)
+    }
+
+    /// The member that the store names as the `home` of `key`.
+    fn configured<R>(&self, key: Key, home: &MemberName) -> Result<&Arc<Member>, Error<R>> {
+        self.member(home.as_str()).ok_or_else(|| {
+            let way_out = "an operator must put it back, or run `heddle cluster forget`";
+            Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {way_out}"))
+        })
     }
 
     fn no_such_member(&self, name: &str) -> String {

@@ -13,7 +13,7 @@ mod zookeeper;
 
 pub use draft::config_text;
 pub use homes::{Tally, copy_homes};
-pub use members::{Member, members};
+pub use members::{Member, counterparts, members};
 pub use routes::routes;
 pub use zookeeper::{Login, RouterStore};
 

@@ -92,6 +92,11 @@ impl Member {
         &self.link.config
     }
 
+    /// Whom the gateway asks as, when it asks for itself.
+    pub fn own_caller(&self) -> Caller {
+        self.config().probe.caller()
+    }
+
     pub fn meter(&self) -> &MemberMeter {
         &self.link.meter
     }

@@ -3,17 +3,20 @@
 mod caller;
 mod exception;
 mod id;
+mod listeners;
 mod member;
 mod outcome;
 mod property;
+pub mod queue;
 mod resource;
 mod version;
 
 pub use caller::{Caller, Proof};
 pub use exception::Exception;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
+pub use listeners::Listeners;
 pub use member::{Health, Intent, MemberName};
 pub use outcome::{Absence, Delivery, Failure, Missing, Outcome};
 pub use property::Property;
-pub use resource::Resource;
+pub use resource::{Combine, Resource};
 pub use version::Version;

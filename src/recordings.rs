@@ -1,6 +1,34 @@
 //! Answers of real RMs, for unit tests.
 
+use bytes::{Buf, Bytes};
+
+fn read(name: &str) -> Vec<u8> {
+    let path = format!("{}/tests/recordings/{name}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+}
+
 pub fn rest(name: &str) -> String {
-    let path = format!("{}/tests/recordings/rest/{name}", env!("CARGO_MANIFEST_DIR"));
-    std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+    String::from_utf8(read(&format!("rest/{name}"))).unwrap()
+}
+
+/// The bytes on the wire of one RPC call.
+pub struct Exchange {
+    pub sent: Bytes,
+    pub received: Bytes,
+}
+
+impl Exchange {
+    pub fn read(name: &str) -> Self {
+        let side = |side| read(&format!("rpc/{name}.{side}")).into();
+        Self { sent: side("sent"), received: side("received") }
+    }
+}
+
+/// The message that a recorded call was answered with.
+pub fn reply(name: &str) -> Bytes {
+    let mut frame = Exchange::read(name).received.slice(4..);
+    let header = prost::decode_length_delimiter(&mut frame).unwrap();
+    frame.advance(header);
+    prost::decode_length_delimiter(&mut frame).unwrap();
+    frame
 }

@@ -38,7 +38,7 @@ struct Front {
     cache: Cache,
 }
 
-/// All routes of the HTTP port. The handlers of `others` find the `Caller` among a request's extensions.
+/// All routes of the HTTP port. The handlers of `others` find the `Origin` among a request's extensions.
 pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Entrance {
     let front = Arc::new(Front { federation: federation.clone(), cache: Cache::default() });
     let mut api = Router::new();

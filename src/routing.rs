@@ -16,7 +16,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use decision::{Decision, Outcome, Placement};
+pub use decision::{Decision, Placement, Verdict};
 pub use description::RouteDescription;
 pub use job::{Job, Purpose};
 pub use pattern::Pattern;

@@ -10,4 +10,9 @@ pub mod token;
 
 pub use names::NameRules;
 pub use protection::Protection;
-pub use proxy_users::ProxyUsers;
+pub use proxy_users::{ProxyUsers, network};
+
+/// The user who runs this process. The answer may have to come from a directory server.
+pub fn own_login() -> Option<String> {
+    Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name)
+}

@@ -3,6 +3,7 @@
 
 mod cluster;
 mod control;
+mod document;
 mod faults;
 mod port;
 mod rest;
@@ -85,8 +86,9 @@ impl Sim {
 
     /// Reads the queues and the host lists again.
     pub fn refresh(&self) -> Result<(), Error> {
-        self.shared.refresh_queues()?;
-        self.shared.refresh_nodes(Refresh::Immediate)
+        // A mistake in one file must not hold back the other.
+        let queues = self.shared.refresh_queues();
+        self.shared.refresh_nodes(Refresh::Immediate).and(queues)
     }
 }
 

@@ -26,18 +26,22 @@ use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
+use tokio::time::timeout;
 
 pub use self::adopt::{Adoption, Foreign, Then};
 pub use self::audit::{AuditFilter, AuditRecord};
 pub use self::home::{Attempt, Basis, Ending, Home, Key};
 pub use self::homes::{Claim, Standing};
 pub use self::intents::Intents;
-pub use self::location::file_of;
+pub use self::location::{check_url, file_of};
 use self::sql::Database;
 use crate::telemetry::{self, StoreUse};
+use crate::work;
 
 /// The longest that anyone waits for the store.
 const PATIENCE: Duration = Duration::from_secs(5);
+/// After this, a search is taken to have lost its connection.
+const LONGEST_SEARCH: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -72,6 +76,8 @@ pub struct Store {
 struct Link {
     database: Database,
     outage: Mutex<Option<Error>>,
+    /// Held by the search that is running.
+    search: Arc<tokio::sync::Mutex<()>>,
 }
 
 impl Store {
@@ -91,8 +97,18 @@ impl Store {
         Ok(Self::over(database))
     }
 
+    /// The store at `url` if there is one, unchanged.
+    pub async fn existing(url: &str) -> Result<Option<Self>, Error> {
+        if file_of(url).is_some_and(|path| !path.metadata().is_ok_and(|file| file.len() > 0)) {
+            return Ok(None);
+        }
+        let database = location::connect(url).await?;
+        let format = schema::inspect(&mut database.begin().await?, schema::MIGRATIONS).await?;
+        Ok((format > 0).then(|| Self::over(database)))
+    }
+
     fn over(database: Database) -> Self {
-        let link = Arc::new(Link { database, outage: Mutex::default() });
+        let link = Arc::new(Link { database, outage: Mutex::default(), search: Arc::default() });
         Self { writes: writer::spawn(Arc::clone(&link)), link }
     }
 
@@ -106,11 +122,28 @@ impl Store {
     }
 
     pub async fn close(&self) {
-        let _ = tokio::time::timeout(PATIENCE, self.link.database.close()).await;
+        let _ = timeout(PATIENCE, self.link.database.close()).await;
     }
 
     async fn read(&self, statement: sql::Statement) -> Result<Vec<sql::Row>, Error> {
         self.link.watch(StoreUse::Read, self.link.database.read(statement)).await
+    }
+
+    /// A read that may go through a whole table. One runs at a time, so that submits always find a connection, and a
+    /// slow one is no outage.
+    async fn search(&self, statement: sql::Statement) -> Result<Vec<sql::Row>, Error> {
+        let slow = |_| Err(Error::Unavailable(format!("searching it took more than {PATIENCE:?}")));
+        let link = self.link.clone();
+        let search = async move {
+            let turn = link.search.clone().lock_owned().await;
+            // The database goes on when the caller gives up, so the turn must last too.
+            let reading = tokio::spawn(async move {
+                let _turn = turn;
+                timeout(LONGEST_SEARCH, link.database.read(statement)).await
+            });
+            work::joined(reading).await.unwrap_or_else(slow)
+        };
+        timeout(PATIENCE, search).await.unwrap_or_else(slow)
     }
 }
 
@@ -119,7 +152,7 @@ impl Link {
     async fn watch<T>(&self, kind: StoreUse, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         let silence = |_| Err(Error::Unavailable(format!("it gave no answer within {PATIENCE:?}")));
         let started = Instant::now();
-        let result = tokio::time::timeout(PATIENCE, work).await.unwrap_or_else(silence);
+        let result = timeout(PATIENCE, work).await.unwrap_or_else(silence);
         telemetry::store_used(kind, started.elapsed(), &result);
         let before = std::mem::replace(&mut *self.outage.lock(), result.as_ref().err().cloned());
         match (before, &result) {

@@ -5,8 +5,7 @@ pub mod http;
 pub mod json;
 pub mod properties;
 pub mod proto;
-#[cfg(test)]
-pub mod recorded;
+
 pub mod rest;
 pub mod text;
 pub mod xml;

@@ -8,6 +8,7 @@ use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::exchange::{LONGEST_PAGE, bounded};
 use super::{Answered, Api, Call, Gathered, Parameters};
 use crate::federation::{
     AuditFilter, AuditRecord, Error, Federation, Listing, Loads, Origin, Paging, PlacementRecord, Refusal,
@@ -17,7 +18,6 @@ use crate::model::ApplicationId;
 use crate::routing::RouteDescription;
 use crate::wire::rest::Reply;
 
-const LONGEST_PAGE: usize = 1000;
 const LONGEST_SEARCH: usize = 256;
 const RECORDS_SHOWN: u32 = 100;
 
@@ -39,8 +39,9 @@ struct PageQuery {
     descending: bool,
     #[serde(default)]
     offset: usize,
-    /// From 1 to 1,000. The default is 50.
-    limit: Option<usize>,
+    /// The most rows to give. The default is 50.
+    #[schemars(range(min = 1, max = LONGEST_PAGE))]
+    limit: Option<u32>,
     /// How many seconds old the caller's kept list may be. The default is 2, or 1 for each 1,000 rows. None is kept
     /// for more than 120.
     max_age: Option<u32>,
@@ -97,7 +98,7 @@ async fn records(
     let only = scope.confinement(&origin).await?;
     let filter = AuditFilter { user: only.map(str::to_owned), subject: Some(id.to_string()), ..AuditFilter::default() };
     Ok(Json(ApplicationRecords {
-        placement: scope.placement(id.into()).await?.filter(|record| only.is_none_or(|user| record.is_of(user))),
+        placement: scope.placement(only, id.into()).await?,
         audit: federation.audit_trail(&filter, RECORDS_SHOWN).await?,
     }))
 }
@@ -125,10 +126,7 @@ async fn session(State(federation): State<Arc<Federation>>, Extension(origin): E
 impl PageQuery {
     fn check(self) -> Result<Paging, Reply> {
         let Self { q: search, descending, offset, limit, max_age } = self;
-        let limit = limit.unwrap_or(50);
-        if !(1..=LONGEST_PAGE).contains(&limit) {
-            return Err(Reply::bad_request(format!("limit must be from 1 to {LONGEST_PAGE}")));
-        }
+        let limit = bounded("limit", limit, 50, LONGEST_PAGE)? as usize;
         if search.len() > LONGEST_SEARCH {
             return Err(Reply::bad_request(format!("a search may have up to {LONGEST_SEARCH} bytes")));
         }

@@ -15,6 +15,8 @@ use crate::federation::{Answer, Error, Federation, Origin, Scope};
 use crate::model::Caller;
 use crate::wire::rest::{Format, Query, Reply};
 
+pub const LONGEST_PAGE: u32 = 1000;
+
 pub type Answered<T> = Result<Json<T>, Problem>;
 /// An answer of the members, which may leave some out.
 pub type Gathered<T> = Result<Answer<T>, Problem>;
@@ -53,7 +55,7 @@ impl FromRequestParts<Arc<Federation>> for Call {
     async fn from_request_parts(head: &mut Parts, federation: &Arc<Federation>) -> Result<Self, Problem> {
         Ok(Self {
             federation: federation.clone(),
-            caller: head.extensions.get::<Caller>().cloned().unwrap_or_default(),
+            caller: origin(head)?.caller.clone(),
             leniency: Leniency { partial: Query::parse(head.uri.query().unwrap_or_default()).partial()? },
         })
     }
@@ -69,8 +71,7 @@ impl FromRequestParts<Arc<Federation>> for Operator {
     type Rejection = Problem;
 
     async fn from_request_parts(head: &mut Parts, federation: &Arc<Federation>) -> Result<Self, Problem> {
-        let origin = head.extensions.get::<Origin>().ok_or_else(|| Reply::forbidden("the caller is unknown"))?;
-        federation.scope().admit_operator(origin).await?;
+        federation.scope().admit_operator(origin(head)?).await?;
         Ok(Self(federation.clone()))
     }
 }
@@ -146,4 +147,14 @@ impl JsonSchema for Problem {
 
 fn respond(answer: Answer<Reply>) -> Response {
     answer.into_response(Format::Json).into_response()
+}
+
+fn origin(head: &Parts) -> Result<&Origin, Reply> {
+    head.extensions.get().ok_or_else(|| Reply::forbidden("the caller is unknown"))
+}
+
+/// The count in the parameter `name`.
+pub fn bounded(name: &str, given: Option<u32>, default: u32, most: u32) -> Result<u32, Reply> {
+    let refusal = || Reply::bad_request(format!("{name} must be from 1 to {most}"));
+    Some(given.unwrap_or(default)).filter(|count| (1..=most).contains(count)).ok_or_else(refusal)
 }

@@ -71,7 +71,7 @@ impl Question {
             reservation: reservation.map_err(|error| Reply::bad_request(format!("{error}")))?,
             queue: self.queue.unwrap_or_default(),
             name: self.name.unwrap_or_default(),
-            kind: self.r#type.unwrap_or_else(|| "YARN".to_owned()),
+            kind: self.r#type.unwrap_or_else(|| Job::DEFAULT_TYPE.to_owned()),
             tags: self.tag,
             label: self.label,
             near: self.near,

@@ -8,11 +8,11 @@ use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::exchange::{LONGEST_PAGE, bounded};
 use super::{Answered, Api, Operator, Parameters, Problem};
 use crate::federation::{AuditFilter, AuditRecord, Federation, Key, Origin, PlacementRecord, Replay, Scope};
 use crate::wire::rest::Reply;
 
-const LONGEST_PAGE: u32 = 1000;
 const LONGEST_REPLAY: u32 = 1_000_000;
 
 pub fn routes(api: Api) -> Api {
@@ -85,10 +85,8 @@ async fn placement(
     Ok(Json(record(&scope, &id, scope.confinement(&origin).await?).await?))
 }
 
-/// Another user's record is as good as absent to a caller who sees `only` their own.
 async fn record(scope: &Scope<'_>, id: &str, only: Option<&str>) -> Result<PlacementRecord, Problem> {
-    let record = scope.placement(key(id)?).await?.filter(|record| only.is_none_or(|user| record.is_of(user)));
-    Ok(record.ok_or_else(|| no_record(id))?)
+    Ok(scope.placement(only, key(id)?).await?.ok_or_else(|| Reply::not_found(format!("there is no record of {id}")))?)
 }
 
 async fn audit(
@@ -111,16 +109,6 @@ impl Page {
     }
 }
 
-fn bounded(name: &str, given: Option<u32>, default: u32, most: u32) -> Result<u32, Reply> {
-    let refusal = || Reply::bad_request(format!("{name} must be from 1 to {most}"));
-    Some(given.unwrap_or(default)).filter(|count| (1..=most).contains(count)).ok_or_else(refusal)
-}
-
 fn key(id: &str) -> Result<Key, Reply> {
-    let parsed = id.parse().map(Key::Application).or_else(|_| id.parse().map(Key::Reservation));
-    parsed.map_err(|_| Reply::bad_request(format!("{id:.100} is no application or reservation id")))
-}
-
-fn no_record(id: &str) -> Reply {
-    Reply::not_found(format!("there is no record of {id}"))
+    id.parse().map_err(|_| Reply::bad_request(format!("{id:.100} is no application or reservation id")))
 }

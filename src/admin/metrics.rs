@@ -18,11 +18,11 @@ use tokio::time::timeout;
 
 use super::{Api, Described, Operation, Problem};
 use crate::admission::memory::Charge;
-use crate::config::Metrics;
+
 use crate::federation::{ClusterStatus, Condition, Federation, Origin};
 use crate::model::{Caller, Health, Intent};
 use crate::telemetry::{self, Limit, Sheet};
-use crate::wire::rest::Reply;
+use crate::wire::rest::{METRICS_ROUTE, Reply};
 use crate::work;
 
 /// The text for many members with many queues has megabytes, so only a few are written at a time.
@@ -35,7 +35,7 @@ const INTENTS: [(&str, Intent); 3] =
     [("active", Intent::Active), ("draining", Intent::Draining), ("disabled", Intent::Disabled)];
 
 pub fn routes(api: Api) -> Api {
-    api.get(Metrics::ROUTE, "Metrics for Prometheus", scrape)
+    api.get(METRICS_ROUTE, "Metrics for Prometheus", scrape)
 }
 
 struct Exposition(Bytes);
@@ -65,7 +65,7 @@ async fn scrape(
     let (text, _turn) = work::joined(spawn_blocking(|| (telemetry::exposition(readings), turn))).await;
     let text = text.map_err(|error| Reply::unavailable(error.to_string()))?;
     // Scrapers have a share of their own, so that a greedy anonymous reader cannot blind them.
-    let charge = Charge::for_answer(&Caller::gateway(Metrics::ROUTE)).of(text.len())?;
+    let charge = Charge::for_answer(&Caller::gateway(METRICS_ROUTE)).of(text.len())?;
     Ok(Exposition(charge.attach(text.into())))
 }
 

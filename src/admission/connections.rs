@@ -1,18 +1,22 @@
 //! Accepts connections up to a limit. At the limit, idle ones make room, so that holding connections starves nobody.
 
 use std::collections::HashMap;
+use std::io;
 use std::io::Write;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::task::{self, AbortHandle, JoinSet};
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use crate::telemetry::{self, Limit};
+
+/// With the usual 128, a crowd that connects at once loses packets, and waits a second to send them again.
+pub const BACKLOG: u32 = 4096;
 
 /// How long a client keeps its place while it sends its first call, or takes the next part of an answer.
 const GRACE: Duration = Duration::from_secs(2);
@@ -140,6 +144,14 @@ impl Drop for Working {
         let mut state = self.0.0.lock();
         *state = Use { calls: state.calls - 1, until: Instant::now() };
     }
+}
+
+/// Binds a port that a process which has just ended may have held.
+pub fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    Ok(socket)
 }
 
 #[cfg(test)]

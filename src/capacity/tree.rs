@@ -9,6 +9,8 @@ use crate::model::{Property, Resource};
 
 const MAX_QUEUES: usize = 20_000;
 const MAX_DEPTH: usize = 64;
+/// Each queue holds its whole path, so one long name would be copied for all below it.
+const MAX_PATH: usize = 4096;
 const MAX_PARTITIONS: usize = 1_000;
 
 #[derive(Clone, Debug)]
@@ -140,6 +142,9 @@ impl Tree {
             if self.queues.len() >= MAX_QUEUES || depth >= MAX_DEPTH {
                 let cause = format!("Heddle reads at most {MAX_QUEUES} queues, in {MAX_DEPTH} levels");
                 return Err(listing.refuse(cause));
+            }
+            if self.queues[id].path.len() + 1 + child.len() > MAX_PATH {
+                return Err(listing.refuse(format!("Heddle reads a queue's path up to {MAX_PATH} bytes")));
             }
             if !seen.insert(child) {
                 listing.warn(format!("{child} is listed twice, and Hadoop counts its capacity twice"));

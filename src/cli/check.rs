@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::{Failure, serve};
-use crate::config::{Config, Profiles};
+use super::{Failure, say, serve, store};
+use crate::config::Config;
 use crate::federation::{Answer, ClusterStatus, Error, Federation, Merged, Scope};
-use crate::model::{Caller, Health, Version};
-use crate::store::Store;
+use crate::model::{Caller, Combine, Health, Version};
+use crate::store::{Store, check_url};
 use crate::wire::rest::{Reply, Request};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,8 +38,9 @@ pub struct Arguments {
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let config = Config::load(&arguments.serve.input.sources())?;
+    check_url(arguments.serve.options.store.given(&config.store).unwrap_or(store::DEFAULT))?;
     if arguments.offline {
-        println!("The settings are valid.");
+        say("The settings are valid.");
         return Ok(());
     }
     let own = security::gateway(&config).await;
@@ -69,7 +70,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
 
 /// Prints a section, and counts its errors.
 fn report(title: &str, findings: Vec<Finding>) -> usize {
-    println!("{title}");
+    say(title);
     for (level, text) in &findings {
         let label = match level {
             Level::Ok => "ok",
@@ -77,7 +78,7 @@ fn report(title: &str, findings: Vec<Finding>) -> usize {
             Level::Warning => "warning",
             Level::Error => "error",
         };
-        println!("  {label:8} {}", text.replace(char::is_control, " "));
+        say(format_args!("  {label:8} {}", text.replace(char::is_control, " ")));
     }
     findings.iter().filter(|(level, _)| *level == Level::Error).count()
 }
@@ -96,7 +97,7 @@ async fn check(federation: &Arc<Federation>, cluster: &ClusterStatus, user: Opti
         findings.extend(security::proxy_rights(&scope, member, user.unwrap_or(&member.probe.user)).await);
         if rpc_works
             && config.members.len() > 1
-            && config.merge.profiles == Profiles::Add
+            && config.merge.profiles == Combine::Add
             && scope.resource_profiles(&caller).await.is_ok()
         {
             let advice = r#"if clients size containers by profile, set profiles = "largest" under [merge]"#;

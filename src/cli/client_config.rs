@@ -6,8 +6,10 @@ use std::str::FromStr;
 
 use super::Failure;
 use super::connection::{self, Connection, LONGEST_ANSWER};
-use crate::config::{Listeners, WebAddress};
+use crate::config::WebAddress;
+use crate::model::Listeners;
 use crate::wire::proto::master::{DIRECT_SLOTS, scheduler_variable, web_variable};
+use crate::wire::rest::LISTENERS_ROUTE;
 
 /// Hadoop's 30 s would stall a job that long whenever a gateway restarts or a cluster fails over.
 const RETRY_INTERVAL_MS: u32 = 2000;
@@ -50,8 +52,13 @@ impl FromStr for Gateway {
         if ["0.0.0.0", "[::]"].contains(&name) {
             return Err(format!("{name} is an address to listen on; name one that clients can dial"));
         }
-        let mut gateway =
-            Self { host, http: 8088, is_https: false, rpc: Listeners::RPC_PORT, scheduler: Listeners::SCHEDULER_PORT };
+        let mut gateway = Self {
+            host,
+            http: Listeners::HTTP_PORT,
+            is_https: false,
+            rpc: Listeners::RPC_PORT,
+            scheduler: Listeners::SCHEDULER_PORT,
+        };
         for piece in pieces {
             let (port, number) = match piece.split_once('=') {
                 Some(("http", number)) => (&mut gateway.http, number),
@@ -91,7 +98,7 @@ pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments
 }
 
 async fn ask(address: &WebAddress, connection: &Connection) -> Result<Gateway, Failure> {
-    let url = url::Url::parse(&format!("{address}{}", Listeners::ROUTE))?;
+    let url = url::Url::parse(&format!("{address}{LISTENERS_ROUTE}"))?;
     let request = connection.client(address.is_https())?.get(url.clone()).timeout(std::time::Duration::from_secs(10));
     let reply = connection::body(connection::send(request).await?.error_for_status()?, LONGEST_ANSWER).await?;
     let Listeners { rpc, scheduler, .. } = serde_json::from_slice(&reply)?;

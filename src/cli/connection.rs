@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use reqwest::{RequestBuilder, Response, StatusCode};
 
-use crate::security::kerberos::{self, Initiator, Mechanism};
+use crate::security::kerberos::{self, Initiator, Mechanism, negotiate_header};
 use crate::security::tls::{ClientFiles, Identity};
 
 /// Enough for the nodes or the queues of any cluster.
@@ -61,7 +60,11 @@ pub async fn send(request: RequestBuilder) -> Result<Response, Error> {
     let service = format!("HTTP/{}", response.url().host_str().unwrap_or_default());
     let initiator = Initiator::of_user().map_err(Error::Kerberos)?;
     let (token, _) = initiator.initiate(Mechanism::Spnego, &service).await.map_err(Error::Kerberos)?;
-    Ok(again.header(AUTHORIZATION, format!("Negotiate {}", BASE64_STANDARD.encode(token))).send().await?)
+    let (client, again) = again.header(AUTHORIZATION, negotiate_header(&token)).build_split();
+    let mut again = again?;
+    // It may have been redirected, and a redirect to another host would drop the ticket.
+    *again.url_mut() = response.url().clone();
+    Ok(client.execute(again).await?)
 }
 
 /// A wrong address, such as a download's, cannot fill the memory.

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::Failure;
-use super::serve::{Gateway, Options};
+use super::gateway::{Gateway, Options};
+use super::{Failure, say};
+use crate::capacity;
 use crate::config::{Config, Sources};
 use crate::model::Resource;
 use crate::sim::{Sim, Spec, Workload};
@@ -87,8 +88,8 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let mut config = Config::load(&sources)?;
     config.store.url = Some(Store::IN_MEMORY.to_owned());
     let gateway = Gateway::start(config, &arguments.options).await?;
-    println!("{}", welcome(&format!("http://{}", gateway.http_address()?), &clusters));
-    gateway.run().await
+    say(welcome(&format!("http://{}", gateway.http_address()), &clusters));
+    gateway.run(None).await
 }
 
 fn welcome(url: &str, clusters: &[Sim]) -> String {
@@ -118,7 +119,7 @@ impl Site {
     fn spec(&self, seed: u64) -> Spec {
         let words = COMMON_SETTINGS.split_whitespace().chain(self.settings.split_whitespace());
         let settings = words.filter_map(|word| word.split_once('=')).map(|(key, value)| {
-            let prefix = if key.starts_with("yarn.") { "" } else { "yarn.scheduler.capacity." };
+            let prefix = if key.starts_with("yarn.") { "" } else { capacity::PREFIX };
             (format!("{prefix}{key}"), value.to_owned())
         });
         Spec {

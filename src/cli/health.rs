@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::Failure;
 use super::connection::{self, Connection};
+use super::remote::DEFAULT_URL;
 use crate::config::WebAddress;
 
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -11,7 +12,7 @@ const PATIENCE: Duration = Duration::from_secs(5);
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The gateway, or a simulated cluster
-    #[arg(long, env = "HEDDLE_URL", default_value = "http://127.0.0.1:8088")]
+    #[arg(long, env = "HEDDLE_URL", default_value = DEFAULT_URL)]
     url: WebAddress,
     /// What to fetch there. A simulated cluster has /isActive
     #[arg(long, default_value = "/readyz")]

@@ -3,17 +3,16 @@
 mod discover;
 mod file;
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 
 use futures::future::join_all;
 
 use self::file::ConfigFile;
 use super::connection::Connection;
-use super::{Failure, store, table};
-use crate::config::{Config, MemberConfig};
-use crate::import::{self, Login, Member, Notes, RouterStore, Tally};
-use crate::model::MemberName;
+use super::{Failure, say, store, table};
+
+use crate::import::{self, Login, Notes, RouterStore, Tally};
+
 use crate::store::{Store, Then};
 
 const AUTH_VARIABLE: &str = "HEDDLE_ZOOKEEPER_AUTH";
@@ -74,25 +73,27 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         Some(store) => store,
         None => Store::attach(Store::IN_MEMORY).await?,
     };
-    let text = import::config_text(&file.store_url(arguments.store.given(&settings))?, &members, &routes);
+    let store_url = file.store_url(arguments.store.given(&settings))?;
+    let password_file = arguments.store.password_file(&settings).map(|path| file.spell(path)).transpose()?;
+    let text = import::config_text(&store_url, password_file.as_deref(), &members, &routes);
     let config = file.in_force(&text)?;
     let verdict = file.save(&text, then)?;
     if arguments.dry_run {
-        println!("{text}");
+        say(&text);
     }
     let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
-    println!("Members:  {}\nRoutes:   {}\nConfig:   {verdict}", names.join(", "), routes.len());
+    say(format_args!("Members:  {}\nRoutes:   {}\nConfig:   {verdict}", names.join(", "), routes.len()));
 
-    let copied = import::copy_homes(&router, &counterparts(&members, &config), &store, then).await;
+    let copied = import::copy_homes(&router, &import::counterparts(&members, &config), &store, then).await;
     store.close().await;
     let tally = copied.map_err(|error| format!("{error}. The homes that were copied so far stay"))?;
     let Tally { applications, reservations, new, known, moved, .. } = tally;
-    println!("Homes:    {applications} of applications, {reservations} of reservations");
-    println!("Store:    {new} new, {known} known, {moved} moved");
+    say(format_args!("Homes:    {applications} of applications, {reservations} of reservations"));
+    say(format_args!("Store:    {new} new, {known} known, {moved} moved"));
     notes.extend(tally.notes());
     report(&notes);
     if arguments.dry_run {
-        println!("\nThis was a dry run: nothing was written.");
+        say("\nThis was a dry run: nothing was written.");
     }
     Ok(())
 }
@@ -105,24 +106,11 @@ impl Arguments {
     }
 }
 
-/// The member for each of the Router's clusters. In a config that was edited, it may have another name or address.
-fn counterparts(members: &[Member], config: &Config) -> HashMap<String, MemberName> {
-    let counterpart = |member: &Member| {
-        let addresses: Vec<_> = member.resource_managers.iter().map(|rm| rm.web.host_and_port()).collect();
-        let shares_an_rm = |other: &&MemberConfig| {
-            other.resource_managers.iter().any(|rm| addresses.contains(&rm.web.host_and_port()))
-        };
-        let by_name = || config.members.iter().find(|other| other.name == member.name);
-        Some((member.id.clone(), config.members.iter().find(shares_an_rm).or_else(by_name)?.name.clone()))
-    };
-    members.iter().filter_map(counterpart).collect()
-}
-
 fn report(notes: &Notes) {
     if !notes.is_empty() {
-        println!("\nNot carried over, or different now:");
+        say("\nNot carried over, or different now:");
     }
     for note in notes {
-        println!("- {}", table::printable(note));
+        say(format_args!("- {}", table::printable(note)));
     }
 }

@@ -8,16 +8,19 @@ use serde::de::DeserializeOwned;
 
 use super::Failure;
 use super::connection::{self, Connection, LONGEST_ANSWER};
+use super::table::printable;
 use crate::config::WebAddress;
-use crate::wire::rest::Reply;
+use crate::security::own_login;
+use crate::wire::rest::{MISSING_HEADER, Reply};
 
+pub const DEFAULT_URL: &str = "http://127.0.0.1:8088";
 /// Forgetting or replaying a million records takes a while.
 const PATIENCE: Duration = Duration::from_mins(10);
 
 #[derive(clap::Args)]
 pub struct Remote {
     /// The gateway
-    #[arg(long, global = true, env = "HEDDLE_URL", default_value = "http://127.0.0.1:8088")]
+    #[arg(long, global = true, env = "HEDDLE_URL", default_value = DEFAULT_URL)]
     url: WebAddress,
     #[command(flatten)]
     connection: Connection,
@@ -37,7 +40,7 @@ pub struct Answer {
     pub missing: Option<String>,
 }
 
-/// A refusal that may be worth another try.
+/// No answer, or a server error. Another try may do better.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Outage(String);
@@ -83,8 +86,7 @@ impl Remote {
         query: &[(&str, String)],
         body: Vec<u8>,
     ) -> Result<Answer, Failure> {
-        let own_name = || Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name);
-        let login = self.login.clone().or_else(own_name).map(|name| ("user.name", name));
+        let login = self.login.clone().or_else(own_login).map(|name| ("user.name", name));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).extend_pairs(login).finish();
         let client = match self.client.get() {
             Some(client) => client,
@@ -98,15 +100,17 @@ impl Remote {
             }
         };
         let response = connection::send(request.body(body)).await.map_err(failed)?;
-        let missing = response.headers().get("heddle-missing").and_then(|it| it.to_str().ok()).map(str::to_owned);
+        let missing = response.headers().get(MISSING_HEADER).and_then(|it| it.to_str().ok()).map(str::to_owned);
         let (status, body) = (response.status(), connection::body(response, LONGEST_ANSWER).await.map_err(failed)?);
         if status.is_success() {
             let document = serde_json::from_slice(&body).map_err(|error| self.stranger(error))?;
             return Ok(Answer { document, missing });
         }
         match Reply::new(status, body).exception() {
-            Some(thrown) if status.is_server_error() => Err(Outage(thrown.message).into()),
-            Some(thrown) => Err(thrown.message.into()),
+            Some(thrown) if status.is_server_error() => Err(Outage(printable(&thrown.message)).into()),
+            Some(thrown) => Err(thrown.message.lines().map(printable).collect::<Vec<_>>().join("\n").into()),
+            // A load balancer answers so while the gateways restart.
+            None if status.is_server_error() => Err(Outage(format!("{} answers {status}", self.url)).into()),
             None => Err(self.stranger(status)),
         }
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::Failure;
 use super::remote::Remote;
 use super::table::{self, printable};
-use crate::routing::{Change, Outcome, Placement};
+use crate::routing::{Change, Placement, Verdict};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -114,10 +114,10 @@ impl Job {
 fn explain(Placement { decision, .. }: Placement) -> io::Result<()> {
     let out = &mut stdout();
     let result = match decision.outcome {
-        Outcome::Placed { cluster, queue } if queue.is_empty() => format!("{cluster}"),
-        Outcome::Placed { cluster, queue } => format!("{cluster}, queue {queue}"),
-        Outcome::Wait { message } => format!("a retriable error: {message}"),
-        Outcome::Refused { message, .. } => format!("refused: {message}"),
+        Verdict::Placed { cluster, queue } if queue.is_empty() => format!("{cluster}"),
+        Verdict::Placed { cluster, queue } => format!("{cluster}, queue {queue}"),
+        Verdict::Wait { message } => format!("a retriable error: {message}"),
+        Verdict::Refused { message, .. } => format!("refused: {message}"),
     };
     writeln!(out, "Route:  {}", printable(decision.route.as_deref().unwrap_or("none matches")))?;
     writeln!(out, "Policy: {}\nResult: {}", decision.policy, printable(&result))?;

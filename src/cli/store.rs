@@ -25,11 +25,16 @@ impl Options {
         self.store.as_deref().filter(|url| !url.is_empty()).or(config.url.as_deref())
     }
 
+    /// None for a store that takes no password.
+    pub fn password_file<'a>(&'a self, config: &'a config::Store) -> Option<&'a Path> {
+        self.given(config).filter(|url| url.starts_with("postgres"))?;
+        self.store_password_file.as_deref().or(config.password_file.as_deref())
+    }
+
     /// The URL to connect to. Never show it.
     pub fn url(&self, config: &config::Store) -> Result<String, Failure> {
         let url = self.given(config).unwrap_or(DEFAULT);
-        let file = self.store_password_file.as_ref().or(config.password_file.as_ref());
-        let Some(file) = file.filter(|_| url.starts_with("postgres")) else { return Ok(url.to_owned()) };
+        let Some(file) = self.password_file(config) else { return Ok(url.to_owned()) };
         let mut url = url::Url::parse(url).map_err(|error| format!("the store's URL: {error}"))?;
         url.query_pairs_mut().append_pair("password", &read_secret(file)?);
         Ok(url.into())

@@ -59,8 +59,10 @@ async fn snapshot(remote: &Remote) -> Result<(), Failure> {
         return Err(printable(problem).into());
     }
     let text = if remote.json {
+        let problems: Vec<_> = news.iter().filter_map(|news| Some((news.feed.route(), news.problem()?))).collect();
+        let problems = (!problems.is_empty()).then(|| ("problems", Some(Value::from_iter(problems))));
         let answers = news.into_iter().map(|news| (news.feed.route(), news.answer.ok().map(|answer| answer.document)));
-        format!("{:#}\n", Value::from_iter(answers))
+        format!("{:#}\n", Value::from_iter(answers.chain(problems)))
     } else {
         let mut picture = Picture::default();
         news.into_iter().for_each(|news| picture.take(news));

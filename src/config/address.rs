@@ -8,6 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
+use crate::model::Listeners;
+
 /// Where an RM serves HTTP: a scheme, a host, a port and perhaps a proxy's path, with no slash at the end.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -63,7 +65,7 @@ impl FromStr for WebAddress {
             return Err(refuse(&"the scheme is neither http nor https"));
         }
         if !has_scheme && !has_port(text.split('/').next().unwrap_or_default()) {
-            url.set_port(Some(8088)).map_err(|()| refuse(&"it has no host"))?;
+            url.set_port(Some(Listeners::HTTP_PORT)).map_err(|()| refuse(&"it has no host"))?;
         }
         // People paste the address of a page, or of the API.
         let path = format!("{}/", url.path());

@@ -12,13 +12,13 @@ use toml::Spanned;
 
 use super::address::host_and_port;
 use super::routes::{self, RouteSection, RoutingSection, Weight};
-use super::sections::OneOrMany;
 use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection};
+use super::values::OneOrMany;
 use super::{
     ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Metrics,
-    Operators, Probe, Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, hadoop, sections,
+    Operators, Probe, Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, hadoop, values,
 };
-use crate::model::MemberName;
+use crate::model::{Listeners, MemberName};
 use crate::routing::Routes;
 use crate::security::ProxyUsers;
 use crate::wire::text;
@@ -96,7 +96,7 @@ struct Security {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Wait(#[serde(deserialize_with = "sections::wait")] Duration);
+struct Wait(#[serde(deserialize_with = "values::wait")] Duration);
 
 /// A config file's text, and where it came from.
 #[derive(Default)]
@@ -221,10 +221,12 @@ impl Text {
             }
         };
         let count = rms.len();
-        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.rpc.as_ref(), count, 8032)?) {
+        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.rpc.as_ref(), count, Listeners::RPC_PORT)?) {
             rm.rpc = Some(address);
         }
-        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.scheduler.as_ref(), count, 8030)?) {
+        for (rm, address) in
+            rms.iter_mut().zip(self.addresses(cluster.scheduler.as_ref(), count, Listeners::SCHEDULER_PORT)?)
+        {
             rm.scheduler = Some(address);
         }
         if cluster.authentication == Some(Authentication::Kerberos) && security.kerberos.is_none() {

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::address::host_and_port;
 use super::security::{Authentication, MemberSecurity, Protections};
 use super::{Error, ResourceManager, WebAddress};
+use crate::model::Listeners;
 use crate::wire::properties::Properties;
 
 const PREFIX: &str = "yarn.resourcemanager.";
@@ -99,11 +100,14 @@ impl Site {
     /// `suffix` is empty, or a dot and an HA id.
     fn resource_manager(&self, suffix: &str) -> Result<ResourceManager, Error> {
         let https = self.value("yarn.http.policy")?.is_some_and(|policy| policy.eq_ignore_ascii_case("HTTPS_ONLY"));
-        let (scheme, key, port) =
-            if https { ("https", "webapp.https.address", 8090) } else { ("http", "webapp.address", 8088) };
-        let rpc = self.address("address", suffix, 8032)?;
-        let beside_rpc = rpc.as_ref().and_then(|rpc| rpc.rsplit_once(':')).map(|(host, _)| format!("{host}:{port}"));
-        let web = self.address(key, suffix, port)?.or(beside_rpc).ok_or_else(|| {
+        let (scheme, key, port) = if https {
+            ("https", "webapp.https.address", 8090)
+        } else {
+            ("http", "webapp.address", Listeners::HTTP_PORT)
+        };
+        let rpc = self.address("address", suffix, Listeners::RPC_PORT, None)?;
+        let rpc_host = rpc.as_ref().and_then(|rpc| rpc.rsplit_once(':')).map(|(host, _)| host);
+        let web = self.address(key, suffix, port, rpc_host)?.ok_or_else(|| {
             let way_out =
                 format!("set {PREFIX}hostname{suffix} or {PREFIX}{key}{suffix}, or give the cluster's URL instead");
             self.error(
@@ -114,12 +118,18 @@ impl Site {
         Ok(ResourceManager {
             web: format!("{scheme}://{web}").parse().map_err(|problem| Error::new(&self.file, problem))?,
             rpc,
-            scheduler: self.address("scheduler.address", suffix, 8030)?,
+            scheduler: self.address("scheduler.address", suffix, Listeners::SCHEDULER_PORT, None)?,
         })
     }
 
-    /// An address that is unset, or that only says to listen everywhere, is on the RM's `hostname`.
-    fn address(&self, service: &str, suffix: &str, default_port: u16) -> Result<Option<String>, Error> {
+    /// An address that is unset, or that only says to listen everywhere, is on the RM's `hostname`, or else on `host`.
+    fn address(
+        &self,
+        service: &str,
+        suffix: &str,
+        default_port: u16,
+        host: Option<&str>,
+    ) -> Result<Option<String>, Error> {
         let checked = |key: String, port| -> Result<_, Error> {
             let address = self.value(&key)?.map(|text| host_and_port(&text, port)).transpose();
             address.map_err(|problem| self.error(&key, format!("{key}: {problem}")))
@@ -131,7 +141,8 @@ impl Site {
             },
             None => default_port,
         };
-        Ok(checked(format!("{PREFIX}hostname{suffix}"), port)?.filter(|address| !address.starts_with("0.0.0.0:")))
+        let named = checked(format!("{PREFIX}hostname{suffix}"), port)?.filter(|it| !it.starts_with("0.0.0.0:"));
+        Ok(named.or_else(|| host.map(|host| format!("{host}:{port}"))))
     }
 
     fn error(&self, key: &str, problem: String) -> Error {

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::sections::{networks, wait};
+use super::values::{networks, wait};
 
 /// What Prometheus gets, and who else.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -25,8 +25,6 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub const ROUTE: &str = "/metrics";
-
     /// Whether `peer` may scrape without logging in.
     pub fn admits(&self, peer: IpAddr) -> bool {
         self.scrapers.iter().any(|network| network.contains(&peer.to_canonical()))

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use super::sections::{duration, wait};
+use super::values::{duration, wait};
 
 const WEEK: Duration = Duration::from_hours(7 * 24);
 

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::sections::OneOrMany;
+use super::values::OneOrMany;
 use crate::model::MemberName;
 use crate::routing::{Conditions, HashKey, Pattern, Policy, Route, Routes};
 
@@ -24,7 +24,7 @@ pub struct RoutingSection {
     /// Whether a job may ask for a member with the tag `heddle.cluster:NAME`.
     allow_tag: bool,
     /// How often a member's load is read while jobs are being submitted.
-    #[serde(deserialize_with = "super::sections::wait")]
+    #[serde(deserialize_with = "super::values::wait")]
     pub survey_interval: Duration,
 }
 

@@ -1,15 +1,14 @@
-//! The sections of the config file that need no more than their types to be valid.
+//! The sections of the config file that are about serving and calling: addresses, reads, probes and limits.
 
-use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZero;
 use std::time::Duration;
 
-use ipnet::IpNet;
 use schemars::JsonSchema;
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use crate::model::Caller;
+use super::values::{duration, origins, socket_address, some_origin, some_socket_address, wait};
+use crate::model::{Caller, Combine, Listeners};
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -27,7 +26,7 @@ pub struct Listen {
 
 impl Default for Listen {
     fn default() -> Self {
-        Self { http: (Ipv4Addr::LOCALHOST, 8088).into(), rpc: None, scheduler: None }
+        Self { http: (Ipv4Addr::LOCALHOST, Listeners::HTTP_PORT).into(), rpc: None, scheduler: None }
     }
 }
 
@@ -73,16 +72,8 @@ impl Default for Reads {
 pub struct Merge {
     /// Whether to list unmanaged parts whose application is on no member.
     pub partial_reports: bool,
-    pub profiles: Profiles,
-}
-
-/// How resource profiles of one name are merged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Profiles {
-    #[default]
-    Add,
-    Largest,
+    /// How resource profiles of one name are merged.
+    pub profiles: Combine,
 }
 
 /// The health check of each RM.
@@ -155,65 +146,4 @@ impl Limits {
     pub fn buffered_bytes(&self) -> usize {
         (self.buffered_mb.get() as usize).saturating_mul(1 << 20)
     }
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(untagged, expecting = "write a string, or a list of them")]
-pub(super) enum OneOrMany {
-    One(String),
-    Many(Vec<String>),
-}
-
-impl OneOrMany {
-    pub fn as_slice(&self) -> &[String] {
-        match self {
-            Self::One(text) => std::slice::from_ref(text),
-            Self::Many(texts) => texts,
-        }
-    }
-}
-
-pub(super) fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    const WAY_OUT: &str = r#"write a duration of up to a year, with its unit and in quotes, such as "500ms" or "10s""#;
-    let text = String::deserialize(input).map_err(|_| D::Error::custom(WAY_OUT))?;
-    let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| duration.as_secs() <= 366 * 86_400);
-    duration.ok_or_else(|| D::Error::custom(format!("{text:?} is not valid: {WAY_OUT}")))
-}
-
-/// A duration that is not zero.
-pub(super) fn wait<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    Some(duration(input)?)
-        .filter(|wait| !wait.is_zero())
-        .ok_or_else(|| D::Error::custom("this wait must be longer than 0"))
-}
-
-pub(super) fn socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<SocketAddr, D::Error> {
-    super::address::listen_address(&String::deserialize(input)?).map_err(D::Error::custom)
-}
-
-fn some_socket_address<'de, D: Deserializer<'de>>(input: D) -> Result<Option<SocketAddr>, D::Error> {
-    socket_address(input).map(Some)
-}
-
-fn origins<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
-    Vec::<String>::deserialize(input)?.iter().map(|text| origin(text)).collect()
-}
-
-fn some_origin<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
-    origin(&String::deserialize(input)?).map(Some)
-}
-
-fn origin<E: serde::de::Error>(text: &str) -> Result<String, E> {
-    match url::Url::parse(text).map(|url| url.origin()) {
-        Ok(origin) if origin.is_tuple() => Ok(origin.ascii_serialization()),
-        _ => Err(E::custom(format!(r#"{text:?} is no web origin: write one such as "https://hue.example.com""#))),
-    }
-}
-
-pub(super) fn networks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<IpNet>, D::Error> {
-    let network = |text: &String| {
-        let network = text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
-        network.map_err(|_| D::Error::custom(format!(r#"{text:?} is no network: write one such as "10.1.0.0/16""#)))
-    };
-    Vec::<String>::deserialize(input)?.iter().map(network).collect()
 }

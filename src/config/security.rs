@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use super::sections::OneOrMany;
+use super::values::OneOrMany;
 use crate::security::tls::{ClientFiles, Identity, ServerFiles};
 use crate::security::{NameRules, Protection, ProxyUsers};
 

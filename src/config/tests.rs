@@ -92,6 +92,15 @@ fn an_error_names_its_line_its_cause_and_a_way_out() {
 }
 
 #[test]
+fn a_web_port_that_listens_everywhere_is_on_the_host_of_the_rpc_port() {
+    let yarn = site(&[("rm.address", "rm.east:8032"), ("rm.webapp.address", "0.0.0.0:8089")]);
+
+    let config = load(&[("yarn-site.xml", &yarn)], &["east=HERE/"]).unwrap();
+
+    assert_eq!(addresses(&config), ["http://rm.east:8089 rm.east:8032"]);
+}
+
+#[test]
 fn a_hadoop_folder_gives_an_ha_set_with_its_variables_expanded() {
     let yarn = site(&[
         ("rm.ha.enabled", " TRUE "),

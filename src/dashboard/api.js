@@ -3,7 +3,7 @@
 export const YARN = "/ws/v1/cluster";
 export const HEDDLE = "/heddle/v1";
 
-/** Longer than the gateway lets any call take. */
+/** Far longer than a call takes under the default `answer_timeout`. */
 const PATIENCE_MS = 90_000;
 
 export class Problem extends Error {

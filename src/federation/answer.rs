@@ -3,7 +3,7 @@ use http::Response;
 use crate::admission::memory::Full;
 use crate::model::{ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
 use crate::store;
-use crate::wire::rest::{Body, Format, Reply};
+use crate::wire::rest::{Body, Format, HOME_HEADER, MISSING_HEADER, Reply};
 
 /// A value, with where it came from and whom it leaves out.
 #[derive(Clone, Debug)]
@@ -184,7 +184,7 @@ impl Answer<Reply> {
         let mut response = self.value.into_response(format);
         let missing = (!self.missing.is_empty()).then(|| self.missing.to_string());
         let home = self.home.as_ref().map(MemberName::as_str);
-        for (name, text) in [("heddle-cluster", home), ("heddle-missing", missing.as_deref())] {
+        for (name, text) in [(HOME_HEADER, home), (MISSING_HEADER, missing.as_deref())] {
             if let Some(value) = text.and_then(|text| text.parse().ok()) {
                 response.headers_mut().insert(name, value);
             }

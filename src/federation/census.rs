@@ -43,7 +43,7 @@ impl Federation {
     }
 
     async fn take_census(self: Arc<Self>, member: Arc<Member>) -> Option<Census> {
-        let (scope, caller) = (self.scope(), member.config().probe.caller());
+        let (scope, caller) = (self.scope(), member.own_caller());
         let request = Request::api(&caller, &["metrics"]);
         let (metrics, queues) = tokio::join!(member.read(&request, scope.arrived), scope.queues_of(&member, &caller));
         let totals = metrics.read(|document| {

@@ -32,17 +32,27 @@ impl Scope<'_> {
         id: ApplicationId,
         send: impl FnOnce(&'s Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
-        let lookup = Request::api(&origin.caller, &["apps", &id.to_string()]).serving_write();
-        let result = match self.locate(id, |member| self.look(member, &lookup)).await {
-            Ok((home, _)) => self.hear_home(id, home, send(home).await),
-            Err(error) => Err(error.map_refusal(|reply| R::from_reply(reply, id))),
-        };
+        let result = self.send_home(&origin.caller, id, send).await;
         if let (Action::Kill, None, Ok(Answer { home: Some(home), .. })) = (action, &self.named, &result) {
             let (federation, caller, home) = (self.federation.clone(), origin.caller.clone(), home.clone());
             let ending = in_request(async move { federation.end_parts(&caller, id, &home).await });
             _ = tokio::time::timeout(PARTS, self.federation.tasks.spawn(ending)).await;
         }
         self.federation.audited(origin, action, id, result).await
+    }
+
+    /// The same without a record, and with no effect elsewhere.
+    pub(super) async fn send_home<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+        &'s self,
+        caller: &Caller,
+        id: ApplicationId,
+        send: impl FnOnce(&'s Arc<Member>) -> Call,
+    ) -> Result<Answer<T>, Error<R>> {
+        let lookup = Request::api(caller, &["apps", &id.to_string()]).serving_write();
+        match self.locate(id, |member| self.look(member, &lookup)).await {
+            Ok((home, _)) => self.hear_home(id, home, send(home).await),
+            Err(error) => Err(error.map_refusal(|reply| R::from_reply(reply, id))),
+        }
     }
 
     /// Sends a change to a reservation's home. One that was booked straight on a member has no record, and no RM can be

@@ -119,3 +119,14 @@ impl<'s, T, R> Outcomes<'s, T, R> {
         }
     }
 }
+
+impl Kind {
+    /// An RM answers an unknown id with an empty list, which is as much a "not found" as any.
+    pub fn of_reservations(one_is_sought: bool, any_is_found: bool) -> Self {
+        match (one_is_sought, any_is_found) {
+            (false, _) => Self::Total,
+            (true, true) => Self::Single,
+            (true, false) => Self::Absence,
+        }
+    }
+}

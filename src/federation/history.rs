@@ -41,7 +41,7 @@ pub struct ChangedJob {
 }
 
 impl PlacementRecord {
-    pub fn is_of(&self, user: &str) -> bool {
+    fn is_of(&self, user: &str) -> bool {
         self.placement.as_ref().is_some_and(|placement| placement.job.user == user)
     }
 
@@ -65,8 +65,10 @@ impl PlacementRecord {
 }
 
 impl Scope<'_> {
-    pub async fn placement(&self, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
-        Ok(self.federation.store.home(key).await?.map(|home| PlacementRecord::of(key, &home)))
+    /// Another's record is as good as absent if a `user` is given.
+    pub async fn placement(&self, user: Option<&str>, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
+        let record = self.federation.store.home(key).await?.map(|home| PlacementRecord::of(key, &home));
+        Ok(record.filter(|record| user.is_none_or(|user| record.is_of(user))))
     }
 
     /// The newest first, and only those of `user` if one is given.
@@ -76,7 +78,7 @@ impl Scope<'_> {
         before: Option<(Millis, Key)>,
         limit: u32,
     ) -> Result<Vec<PlacementRecord>, store::Error> {
-        let homes = self.federation.store.homes_of(user, before, limit).await?;
+        let homes = self.federation.store.homes(user, before, limit).await?;
         Ok(homes.iter().map(|(key, home)| PlacementRecord::of(*key, home)).collect())
     }
 
@@ -84,7 +86,7 @@ impl Scope<'_> {
     pub async fn replay<R>(&self, routes: &Routes, groups: &Groups, last: u32) -> Result<Replay, Error<R>> {
         let (mut replay, mut before, mut left) = (Replay::default(), None, last);
         while left > 0 {
-            let page = self.federation.store.homes(before, left.min(PAGE)).await?;
+            let page = self.federation.store.homes(None, before, left.min(PAGE)).await?;
             for (key, mut placement) in page.iter().filter_map(|(key, home)| Some((key, home.placement()?))) {
                 if routes.use_groups() {
                     placement.job.groups = self.federation.groups.of(&placement.job.user, groups).await?;

@@ -63,7 +63,7 @@ impl Scope<'_> {
 
     /// An RM tells anyone whether it has an application, so the gateway asks as itself.
     pub(super) async fn role_on(&self, member: &Member, id: ApplicationId) -> Outcome<Role, Reply> {
-        let request = Request::api(&member.config().probe.caller(), &["apps", &id.to_string()]).serving_write();
+        let request = Request::api(&member.own_caller(), &["apps", &id.to_string()]).serving_write();
         self.look(member, &request).await.map(|sighting| sighting.role)
     }
 
@@ -79,8 +79,10 @@ impl Scope<'_> {
         request.query.set("reservation-id", &id.to_string());
         // It has no such plan, or no reservations at all, or none that this caller could have booked.
         let lacks = |refusal: &Reply| refusal.status == StatusCode::BAD_REQUEST;
-        member.read(&request, self.arrived).await.not_here_if(lacks).read(|document| {
-            Shape::Loose("reservationListInfo").open(&document).map(|list| list.list("reservations").next().is_some())
-        })
+        member
+            .read(&request, self.arrived)
+            .await
+            .not_here_if(lacks)
+            .read(|document| Shape::RESERVATIONS.open(&document).map(|list| list.list("reservations").next().is_some()))
     }
 }

@@ -109,7 +109,7 @@ impl Federation {
     }
 
     async fn sample(self: Arc<Self>, member: Arc<Member>) {
-        let request = Request::api(&member.config().probe.caller(), &["metrics"]);
+        let request = Request::api(&member.own_caller(), &["metrics"]);
         let fetched = member.read(&request, Instant::now()).await;
         let sample = fetched.read(|document| Shape::METRICS.open(&document).map(|it| Sample::of(&it)));
         let mut traces = self.traces.0.lock();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use futures::future::join_all;
+
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -12,17 +12,15 @@ use super::answer::from_member;
 use super::fan_out::Kind;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
-use crate::merge::join::{self, Role};
+use crate::merge::join::Role;
 use crate::model::{ApplicationId, Failure, Intent, MemberName, Outcome};
-use crate::store::{self, Ending, Home, Key, Standing};
+use crate::store::{self, Home, Key, Standing};
 
 /// How long the likely home is asked alone, and how long an unmanaged part waits for a managed one to turn up.
 const HEAD_START: Duration = Duration::from_millis(250);
 const HOMES_REMEMBERED: u64 = 100_000;
 /// How long a read waits for the store before it goes on without.
 const STORE_PATIENCE: Duration = Duration::from_secs(1);
-/// The most records that one list of applications looks up.
-const DOUBTS_SETTLED: usize = 100;
 
 /// Only homes that are known to have had the application, so that their "not found" can be believed.
 pub(super) struct Homes(moka::sync::Cache<ApplicationId, MemberName>);
@@ -116,13 +114,13 @@ impl Scope<'_> {
             outcome => {
                 let report = from_member(home.name(), outcome)?.value.report;
                 let store = self.federation.store.clone();
-                self.federation.tasks.spawn(async move { store.settle(id.into(), Ending::Accepted, None).await });
+                self.federation.tasks.spawn(async move { store.mark_accepted(id.into()).await });
                 Ok(report)
             }
         }
     }
 
-    /// Turns what the home said of an application into the answer. Its "not found" is believed here, and only here.
+    /// Turns what the home said of an application into the answer.  Its "not found" is believed.
     pub(super) fn hear_home<T, R>(
         &self,
         id: ApplicationId,
@@ -136,38 +134,7 @@ impl Scope<'_> {
         from_member(home.name(), outcome)
     }
 
-    /// Runs a merge of application lists, and once more if the known homes settle something that it had to guess.
-    pub(super) async fn join_applications<Out, At>(
-        &self,
-        members: &[&Arc<Member>],
-        merge: impl Fn(&join::Rules) -> (Out, join::Join<At>),
-    ) -> Out {
-        // One member alone shows all that it has.
-        let partial_reports = self.named.is_some() || self.roster.config.merge.partial_reports;
-        let mut rules = join::Rules { partial_reports, ..join::Rules::default() };
-        let (merged, join::Join { doubtful, doubled, .. }) = merge(&rules);
-        if let Some(id) = doubled.first() {
-            tracing::warn!(%id, count = doubled.len(), "applications run on two clusters at once; each is listed once");
-        }
-        let (known, unknown): (Vec<_>, Vec<_>) = doubtful.into_iter().partition(|id| self.known_home(*id).is_some());
-        let ids = known.into_iter().chain(unknown.into_iter().take(DOUBTS_SETTLED));
-        for (id, name) in join_all(ids.map(|id| self.recorded_home(id))).await.into_iter().flatten() {
-            rules.homes.extend(members.iter().position(|member| *member.name() == name).map(|home| (id, home)));
-        }
-        if rules.homes.is_empty() { merged } else { merge(&rules).0 }
-    }
-
-    async fn recorded_home(&self, id: ApplicationId) -> Option<(ApplicationId, MemberName)> {
-        if let Some(home) = self.known_home(id) {
-            return Some((id, home.name().clone()));
-        }
-        match self.standing(id.into()).await? {
-            Standing::Bound(name, _) => Some((id, name)),
-            _ => None,
-        }
-    }
-
-    fn known_home(&self, id: ApplicationId) -> Option<&Arc<Member>> {
+    pub(super) fn known_home(&self, id: ApplicationId) -> Option<&Arc<Member>> {
         self.member(self.federation.homes.0.get(&id)?.as_str())
     }
 

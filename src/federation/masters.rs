@@ -36,9 +36,8 @@ impl Scope<'_> {
     /// The scheduler addresses of the RMs of an application's home, the likeliest first.
     pub async fn scheduler_addresses(&self, id: ApplicationId) -> Result<Vec<String>, Error<Exception>> {
         // A master's token names no user. Anyone may learn that an application exists.
-        let (home, _) = self
-            .locate(id, |member| async move { self.sight(member, &member.config().probe.caller(), id).await })
-            .await?;
+        let (home, _) =
+            self.locate(id, |member| async move { self.sight(member, &member.own_caller(), id).await }).await?;
         let addresses: Vec<_> = home.status().rms.into_iter().filter_map(|rm| rm.scheduler).collect();
         let outcome = match (home.intent(), addresses.is_empty()) {
             (Intent::Disabled, _) => Failure::disabled().into(),

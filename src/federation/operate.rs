@@ -112,10 +112,10 @@ impl Scope<'_> {
     async fn occupancy_of(&self, member: &Member) -> Refusable<Occupancy> {
         // In this order, so that a submit that lands in between is counted twice rather than not at all.
         let in_flight = self.federation.store.in_flight(member.name()).await?;
-        let mut request = Request::api(&member.config().probe.caller(), &["appstatistics"]);
+        let mut request = Request::api(&member.own_caller(), &["appstatistics"]);
         request.query.set("states", "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING");
         let counted = member.read(&request, self.arrived).await.read(|document| {
-            let statistics = Shape::Wrapped("appStatInfo").open(&document);
+            let statistics = Shape::STATISTICS.open(&document);
             statistics.map(|it| {
                 it.list("statItem").filter_map(|item| item.get("count").as_i64()).fold(0, i64::saturating_add)
             })

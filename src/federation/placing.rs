@@ -9,7 +9,7 @@ use super::survey::{Need, Survey};
 use super::{Error, Refusal, Scope};
 use crate::member::Member;
 use crate::model::{Caller, Exception, Failure, Intent, MemberName};
-use crate::routing::{self, Decision, Job, Outcome, Placement, Scheduler};
+use crate::routing::{self, Decision, Job, Placement, Scheduler, Verdict};
 use crate::store::Standing;
 use crate::telemetry::{self, Placed};
 
@@ -65,9 +65,9 @@ impl Scope<'_> {
     ) -> Result<Decision, Error<R>> {
         let decision = self.decide(caller, job, misses, Survey::count_pick).await?;
         let result = match &decision.outcome {
-            Outcome::Placed { cluster, .. } => Placed::On(cluster),
-            Outcome::Wait { .. } => Placed::Wait,
-            Outcome::Refused { .. } => Placed::Refused,
+            Verdict::Placed { cluster, .. } => Placed::On(cluster),
+            Verdict::Wait { .. } => Placed::Wait,
+            Verdict::Refused { .. } => Placed::Refused,
         };
         telemetry::placed(decision.route.as_deref(), result);
         Ok(decision)
@@ -101,13 +101,13 @@ impl Scope<'_> {
             };
             let candidates: Vec<_> = self.members().iter().map(candidate).collect();
             let decision = routing::place(&config.routes, job, reserved_on.as_ref(), &candidates, rand::random());
-            if let Outcome::Placed { cluster, .. } = &decision.outcome {
+            if let Verdict::Placed { cluster, .. } = &decision.outcome {
                 on_pick(&self.roster.surveys[cluster]);
             }
             decision
         };
         let decision = decide();
-        if matches!(decision.outcome, Outcome::Placed { .. }) || decision.findings.is_empty() {
+        if matches!(decision.outcome, Verdict::Placed { .. }) || decision.findings.is_empty() {
             return Ok(decision);
         }
         // A member may have come back, or got the queue, since it was last seen.

@@ -1,4 +1,4 @@
-//! The reads of the REST API. Each takes the client's request, translates it for each member, and gives the reply of
+//! The calls of the REST API. Each takes the client's request, translates it for the members, and gives the reply of
 //! one big RM.
 
 mod applications;
@@ -17,12 +17,12 @@ use bytes::Bytes;
 pub use documents::Merged;
 use http::StatusCode;
 pub use tokens::TOKEN_HEADER;
-pub use writes::Change;
+pub use writes::RestChange;
 
 pub(super) use scheduler::LastTree;
 
 use super::answer::from_member;
-use super::{Answer, Error, Scope};
+use super::{Action, Answer, Error, Origin, Scope};
 use crate::member::{Member, Write};
 use crate::model::{Absence, Failure, Outcome, Version};
 use crate::wire::rest::{Format, Reply, Request, Shape, Unreadable};
@@ -32,7 +32,7 @@ pub type RestResult = Result<Answer<Reply>, Error<Reply>>;
 
 /// How one route differs between versions of Hadoop.
 #[derive(Clone, Copy)]
-pub struct Route {
+pub struct Endpoint {
     pub shape: Shape,
     /// The first release that has it, if that is later than 2.10.
     pub since: Option<Version>,
@@ -40,7 +40,7 @@ pub struct Route {
     pub broken_json: bool,
 }
 
-impl Route {
+impl Endpoint {
     pub const fn of(shape: Shape) -> Self {
         Self { shape, since: None, broken_json: false }
     }
@@ -63,15 +63,21 @@ impl Route {
 
 impl Scope<'_> {
     /// Reads a route that makes sense only for one cluster, such as its scheduler's config.
-    pub async fn read_cluster(&self, request: &Request, route: Route) -> RestResult {
+    pub async fn read_cluster(&self, request: &Request, route: Endpoint) -> RestResult {
         let member = self.sole_member()?;
         from_member(member.name(), self.fetch(member, request, route).await.read(|document| route.translate(&document)))
     }
 
     /// The same for a GET that changes something, such as one that switches tracing on.
-    pub async fn trigger_cluster(&self, request: &Request, route: Route) -> RestResult {
+    pub async fn trigger_cluster(&self, request: &Request, route: Endpoint) -> RestResult {
         let member = self.sole_member()?;
         from_member(member.name(), self.trigger(member, request, route).await)
+    }
+
+    /// The same for one that changes the cluster's settings, and so leaves a record.
+    pub async fn configure_by_get(&self, origin: &Origin, request: &Request, route: Endpoint) -> RestResult {
+        let result = self.trigger_cluster(request, route).await;
+        self.federation.audited(origin, Action::Configure, request.path(), result).await
     }
 
     fn sole_member(&self) -> Result<&Arc<Member>, Error<Reply>> {
@@ -84,7 +90,7 @@ impl Scope<'_> {
         }
     }
 
-    async fn fetch(&self, member: &Member, request: &Request, route: Route) -> Outcome<Bytes, Reply> {
+    async fn fetch(&self, member: &Member, request: &Request, route: Endpoint) -> Outcome<Bytes, Reply> {
         match self.version_for(member, route).await {
             Ok(version) if route.broken_json && version >= Version::V3_5 => {
                 let mut request = request.clone();
@@ -97,7 +103,7 @@ impl Scope<'_> {
     }
 
     /// Sends a GET that writes: once, and for this client alone. Some of these answer with plain text.
-    async fn trigger(&self, member: &Member, request: &Request, route: Route) -> Outcome<Reply, Reply> {
+    async fn trigger(&self, member: &Member, request: &Request, route: Endpoint) -> Outcome<Reply, Reply> {
         let sent = async {
             self.version_for(member, route).await?;
             member.write(request, &Write::default(), self.arrived).await
@@ -106,7 +112,7 @@ impl Scope<'_> {
         outcome.map(|body| route.translate(&body).unwrap_or_else(|_| Reply::ok(body)))
     }
 
-    async fn version_for(&self, member: &Member, route: Route) -> Result<Version, Failure> {
+    async fn version_for(&self, member: &Member, route: Endpoint) -> Result<Version, Failure> {
         let version = member.dialect(self.arrived).await?.version();
         if Some(version) < route.since {
             return Err(Failure::unsent(Absence::Unsupported, "its version of Hadoop lacks this route"));

@@ -17,8 +17,8 @@ use crate::model::{Caller, Exception, MemberName};
 use crate::security::tls;
 use crate::store::Intents;
 
-/// How long a reload waits for a new member's first health check.
-const FIRST_PROBES: Duration = Duration::from_millis(500);
+/// How long a start or a reload waits for a new member's first health check. One that is slower is not yet known.
+pub const FIRST_PROBES: Duration = Duration::from_millis(500);
 
 /// A call keeps the roster that it began with.
 #[derive(Default)]

@@ -12,14 +12,12 @@ pub use writes::{RpcChange, required};
 
 use super::fan_out::{Kind, Outcomes};
 use super::{Answer, Error, Scope};
-use crate::config::Profiles;
+
 use crate::member::Member;
-use crate::merge::rpc::{self as merge, ProfileRule};
+use crate::merge::rpc as merge;
 use crate::model::{Caller, Exception, Outcome};
 use crate::wire::proto::{self, Fields, Malformed, Method, yarn};
 use crate::work;
-
-const FEATURE_OFF: &str = "org.apache.hadoop.yarn.exceptions.YARNFeatureNotEnabledException";
 
 pub type RpcResult = Result<Answer<Bytes>, Error<Exception>>;
 
@@ -41,11 +39,11 @@ impl Scope<'_> {
         merge: impl Fn(&[Bytes]) -> Merged,
     ) -> RpcResult {
         let lacks = |thrown: &Exception| {
-            thrown.class == FEATURE_OFF || (method == Method::Profile && thrown.class == Exception::YARN)
+            thrown.class == Exception::FEATURE_OFF || (method == Method::Profile && thrown.class == Exception::YARN)
         };
         let outcomes =
             self.fan_out(|member| async move { self.ask(member, caller, method, request).await.not_here_if(lacks) });
-        total(outcomes.await, merge)
+        merged(outcomes.await, Kind::Total, merge)
     }
 
     pub async fn resource_types(&self, caller: &Caller) -> RpcResult {
@@ -53,12 +51,18 @@ impl Scope<'_> {
     }
 
     pub async fn resource_profiles(&self, caller: &Caller) -> RpcResult {
-        self.ask_all(caller, Method::Profiles, &Bytes::new(), |parts| merge::profiles(parts, self.profile_rule())).await
+        self.ask_all(caller, Method::Profiles, &Bytes::new(), |parts| {
+            merge::profiles(parts, self.roster.config.merge.profiles)
+        })
+        .await
     }
 
     pub async fn resource_profile(&self, caller: &Caller, name: &str) -> RpcResult {
         let request = proto::encode(&yarn::One { item: Some(Bytes::copy_from_slice(name.as_bytes())) });
-        self.ask_all(caller, Method::Profile, &request, |parts| merge::profile(parts, self.profile_rule())).await
+        self.ask_all(caller, Method::Profile, &request, |parts| {
+            merge::profile(parts, self.roster.config.merge.profiles)
+        })
+        .await
     }
 
     pub async fn reservations(&self, caller: &Caller, request: &Bytes) -> RpcResult {
@@ -75,7 +79,9 @@ impl Scope<'_> {
             let request = rewritten(request, &yarn::ReservationQuery { queue, ..Default::default() });
             self.ask(member, caller, Method::Reservations, &request).await.not_here_if(lacks_plan)
         };
-        total(self.fan_out(|member| list(member)).await, merge::reservations)
+        let outcomes = self.fan_out(|member| list(member)).await;
+        let found = outcomes.answers().any(|reply| proto::items(reply).is_ok_and(|listed| !listed.is_empty()));
+        merged(outcomes, Kind::of_reservations(!query.id().is_empty(), found), merge::reservations)
     }
 
     async fn ask(
@@ -87,24 +93,16 @@ impl Scope<'_> {
     ) -> Outcome<Bytes, Exception> {
         member.rpc_read(caller, method, request.clone(), self.arrived).await
     }
-
-    fn profile_rule(&self) -> ProfileRule {
-        match self.roster.config.merge.profiles {
-            Profiles::Add => ProfileRule::Add,
-            Profiles::Largest => ProfileRule::Largest,
-        }
-    }
 }
 
-/// Merges a total or an inventory.
-fn total(outcomes: Outcomes<Bytes, Exception>, merge: impl Fn(&[Bytes]) -> Merged) -> RpcResult {
+fn merged(outcomes: Outcomes<Bytes, Exception>, kind: Kind, merge: impl Fn(&[Bytes]) -> Merged) -> RpcResult {
     let parts: Vec<_> = outcomes.answers().cloned().collect();
     match work::over_bytes(parts.iter().map(Bytes::len).sum(), || merge(&parts)) {
-        Ok(merged) => Ok(outcomes.settle(Kind::Total)?.map(|_| merged)),
+        Ok(merged) => Ok(outcomes.settle(kind)?.map(|_| merged)),
         // Merging each part alone shows which member's cannot be read.
         Err(_) => {
             let readable = outcomes.read(|part| merge(std::slice::from_ref(part)).map(|_| part.clone()));
-            finish(readable.settle(Kind::Total)?.map(|parts| merge(&parts.values)))
+            finish(readable.settle(kind)?.map(|parts| merge(&parts.values)))
         }
     }
 }

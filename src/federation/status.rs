@@ -11,8 +11,6 @@ use crate::model::{Health, Intent, MemberName};
 use crate::wire::json::Json;
 use crate::wire::rest::Shape;
 
-pub(super) const INFO: Shape = Shape::Wrapped("clusterInfo");
-
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ClusterStatus {
     pub name: MemberName,
@@ -93,5 +91,5 @@ impl ClusterStatus {
 }
 
 pub(super) fn open_info(document: &[u8]) -> Json<'_> {
-    INFO.open(document).unwrap_or_default()
+    Shape::INFO.open(document).unwrap_or_default()
 }

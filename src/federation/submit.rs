@@ -136,11 +136,11 @@ impl Scope<'_> {
             None => {
                 let decision = self.place(&origin.caller, job, misses).await?;
                 match &decision.outcome {
-                    routing::Outcome::Placed { cluster, .. } => {
+                    routing::Verdict::Placed { cluster, .. } => {
                         (cluster.clone(), Basis::Placed(Box::new(Placement { job: job.abridged(), decision })))
                     }
-                    routing::Outcome::Wait { message } => return Err(Error::unavailable(message)),
-                    routing::Outcome::Refused { class, message } => return Err(Error::thrown(class, message)),
+                    routing::Verdict::Wait { message } => return Err(Error::unavailable(message)),
+                    routing::Verdict::Refused { class, message } => return Err(Error::thrown(class, message)),
                 }
             }
         };
@@ -196,13 +196,6 @@ impl Scope<'_> {
             }
             doubt = Some(failure);
         }
-    }
-
-    pub(super) fn configured<R>(&self, key: Key, home: &MemberName) -> Result<&Arc<Member>, Error<R>> {
-        self.member(home.as_str()).ok_or_else(|| {
-            let way_out = "an operator must put it back, or run `heddle cluster forget`";
-            Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {way_out}"))
-        })
     }
 }
 

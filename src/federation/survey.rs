@@ -126,7 +126,7 @@ fn told<T, R>(outcome: Outcome<T, R>) -> Option<Option<T>> {
 }
 
 fn own_request(member: &Member, path: &[&str]) -> Request {
-    Request::api(&member.config().probe.caller(), path).serving_write()
+    Request::api(&member.own_caller(), path).serving_write()
 }
 
 async fn get(member: &Member, route: &str) -> Option<Option<Bytes>> {
@@ -145,7 +145,7 @@ async fn fetch_queues(member: &Member, stock: &Polled<Stock>) -> Option<Queues> 
     }
     let (scheduler, metrics, sizes) = (scheduler?, metrics.flatten(), stock.value().sizes.clone());
     let read = move || {
-        let scheduler = open(Shape::Wrapped("scheduler"), &scheduler).unwrap_or_default();
+        let scheduler = open(Shape::SCHEDULER, &scheduler).unwrap_or_default();
         let metrics = open(Shape::METRICS, &metrics).unwrap_or_default();
         read::queues(scheduler.get("schedulerInfo"), &metrics, version, sizes)
     };
@@ -159,8 +159,8 @@ async fn fetch_stock(member: Arc<Member>, with_places: bool) -> Option<Stock> {
         (own_request(&member, &["apps", "new-application"]), Write { method: Method::POST, ..Write::default() });
     let (offer, labels) = tokio::join!(member.write(&request, &post, Instant::now()), get(&member, "get-node-labels"));
     let (offer, labels) = (told(offer.ok()?.into_outcome())?, labels.flatten());
-    let largest = open(Shape::Bare("NewApplication"), &offer).and_then(|it| read::largest(&it));
-    let labels: Option<BTreeSet<_>> = open(Shape::Loose("nodeLabelsInfo"), &labels)
+    let largest = open(Shape::NEW_APPLICATION, &offer).and_then(|it| read::largest(&it));
+    let labels: Option<BTreeSet<_>> = open(Shape::LABELS, &labels)
         .map(|list| list.list("nodeLabelInfo").map(|label| label.get("name").text().to_owned()).collect());
 
     let needs_sizes = version < Version::V3_3 && labels.as_ref().is_some_and(|labels| !labels.is_empty());

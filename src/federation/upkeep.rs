@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use super::Federation;
 use crate::member::Member;
 use crate::model::{Absence, Failure};
-use crate::routing::{Outcome, Placement};
+use crate::routing::{Placement, Verdict};
 use crate::store::{self, Home, Key, Millis};
 
 const INTENTS: Duration = Duration::from_secs(1);
@@ -23,6 +23,7 @@ pub(super) fn spawn(federation: &Arc<Federation>) {
     tokio::spawn(every(WATCH, weak.clone(), |it| async move {
         it.watch_load();
         it.listings.drop_expired();
+        it.last_tree.clear();
     }));
     tokio::spawn(every(CLEAN_UP, weak, |it| async move { it.clean_up().await }));
 }
@@ -89,12 +90,12 @@ impl Federation {
         }
         let (user, queue) = match home.placement() {
             Some(Placement { job, decision }) => match decision.outcome {
-                Outcome::Placed { queue, .. } => (job.user, queue),
+                Verdict::Placed { queue, .. } => (job.user, queue),
                 _ => (job.user, job.queue),
             },
             None => Default::default(),
         };
-        let gateway = member.config().probe.caller();
+        let gateway = member.own_caller();
         let owner = if user.is_empty() { gateway } else { gateway.acting_for(&user) };
         scope.holds(member, &owner, key, &queue).await
     }

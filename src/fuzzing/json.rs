@@ -1,5 +1,6 @@
 //! A member's answer, through the JSON reader, the list scanner and the derivation of XML.
 
+use std::borrow::Cow;
 use std::fmt::Debug;
 
 use bytes::Bytes;
@@ -55,7 +56,9 @@ fn scans_what_the_tree_holds<E: Element + Debug>(input: &[u8], tree: Option<&Jso
     assert_eq!(Vec::from_iter(&scanned), expected);
     for (noted, element) in list.iter().zip(&scanned) {
         let (text, mut plainly) = (element.to_string(), E::default());
-        let read = Reader::document(&text, |reader| reader.object(|reader, key| plainly.note(&key, reader)));
+        let field =
+            |reader: &mut Reader, key: Cow<str>| if plainly.note(&key, reader)? { Ok(()) } else { reader.skip() };
+        let read = Reader::document(&text, |reader| reader.object(field));
         assert_eq!((format!("{noted:?}"), Ok(())), (format!("{plainly:?}"), read));
     }
 

@@ -7,10 +7,11 @@ use super::routes::{Action, Route};
 use crate::config::ResourceManager;
 use crate::model::MemberName;
 
-pub fn config_text(store_url: &str, members: &[Member], routes: &[Route]) -> String {
+pub fn config_text(store_url: &str, password_file: Option<&str>, members: &[Member], routes: &[Route]) -> String {
+    let store = [Some(("url", store_url.into())), password_file.map(|path| ("password_file", path.into()))];
     let head = [
         "# Written by `heddle import` from Hadoop's Router. Edit it freely: a later import keeps it.\n".to_owned(),
-        table("[store]", vec![("url", store_url.into())]),
+        table("[store]", store.into_iter().flatten().collect()),
     ];
     head.into_iter().chain(members.iter().map(member)).chain(routes.iter().map(route)).collect::<Vec<_>>().join("\n")
 }

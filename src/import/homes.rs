@@ -7,7 +7,7 @@ use futures::{StreamExt, TryStreamExt};
 
 use super::zookeeper::Entry;
 use super::{Error, Notes, RouterStore, records};
-use crate::model::{ApplicationId, MemberName, ReservationId};
+use crate::model::MemberName;
 use crate::store::{Adoption, Foreign, Key, Store, Then};
 
 /// Small enough that the submits of a running gateway hardly wait for it. SQLite's time to bind a statement's
@@ -63,8 +63,8 @@ pub async fn copy_homes(
 
 pub(super) fn foreign(entry: &Entry, members: &HashMap<String, MemberName>) -> Result<Foreign, (Omission, String)> {
     let Entry { id, value, created } = entry;
-    let key = id.parse::<ApplicationId>().map(Key::from).or_else(|_| id.parse::<ReservationId>().map(Key::from));
-    let (Ok(key), Ok(cluster)) = (key, records::home(value)) else {
+
+    let (Ok(key), Ok(cluster)) = (id.parse::<Key>(), records::home(value)) else {
         return Err((Omission::Unreadable, format!("{id:.80}")));
     };
     let member = members.get(&cluster).ok_or_else(|| (Omission::NoMember, format!("{key} on {cluster:.80}")))?;

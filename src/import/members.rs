@@ -1,10 +1,11 @@
 //! Which of the Router's clusters become members, and under what names.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use super::Notes;
 use super::records::{Membership, State};
-use crate::config::{ResourceManager, WebAddress};
+use crate::config::{Config, MemberConfig, ResourceManager, WebAddress};
 use crate::model::MemberName;
 
 #[derive(Clone, Debug)]
@@ -73,4 +74,17 @@ fn idleness(state: State, name: &MemberName) -> Option<String> {
              good, remove it from the config."
         )),
     }
+}
+
+/// The member for each of the Router's clusters. In a config that was edited, it may have another name or address.
+pub fn counterparts(members: &[Member], config: &Config) -> HashMap<String, MemberName> {
+    let counterpart = |member: &Member| {
+        let addresses: Vec<_> = member.resource_managers.iter().map(|rm| rm.web.host_and_port()).collect();
+        let shares_an_rm = |other: &&MemberConfig| {
+            other.resource_managers.iter().any(|rm| addresses.contains(&rm.web.host_and_port()))
+        };
+        let by_name = || config.members.iter().find(|other| other.name == member.name);
+        Some((member.id.clone(), config.members.iter().find(shares_an_rm).or_else(by_name)?.name.clone()))
+    };
+    members.iter().filter_map(counterpart).collect()
 }

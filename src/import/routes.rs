@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use super::records::Policy;
 use super::{Member, Notes};
 use crate::model::MemberName;
+use crate::model::queue::{below_root, leaf};
 
 const PACKAGE: &str = "org.apache.hadoop.yarn.server.federation.policies.manager.";
 /// The queue of the policy for all queues that have none.
@@ -137,5 +138,5 @@ fn globs(queue: &str) -> Vec<String> {
 
 /// The Router compares the text that the client sent, so it can have two policies for `root.prod.etl` and `etl`.
 fn may_be_one_queue(path: &str, shorter: &str) -> bool {
-    path.strip_prefix("root.") == Some(shorter) || path.rsplit('.').next() == Some(shorter)
+    below_root(path) == shorter || leaf(path) == shorter
 }

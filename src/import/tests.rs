@@ -49,7 +49,7 @@ fn reworded(queue: &str, old: &str, new: &str) -> Policy {
 
 fn load(members: &[Member], policies: Vec<Policy>) -> (Config, String) {
     let mut notes = Notes::new();
-    let text = config_text("sqlite:heddle.db", members, &routes(policies, members, &mut notes));
+    let text = config_text("sqlite:heddle.db", None, members, &routes(policies, members, &mut notes));
     (Config::parse("heddle.toml".as_ref(), &text).unwrap(), notes.join("\n"))
 }
 
@@ -61,7 +61,8 @@ fn route_of(config: &Config, queue: &str) -> Option<String> {
 fn a_real_routers_members_and_policies_become_this_config() {
     let members = east_and_west();
 
-    let text = config_text("sqlite:heddle.db", &members, &routes(recorded("policies/"), &members, &mut Notes::new()));
+    let text =
+        config_text("sqlite:heddle.db", None, &members, &routes(recorded("policies/"), &members, &mut Notes::new()));
 
     assert_eq!(text, include_str!("tests/expected.toml"));
 }

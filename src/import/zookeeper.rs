@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::stream::{self, Stream, StreamExt, TryStreamExt};
 use prost::Message;
-use zookeeper_client::{Client, Error as Refusal};
+use zookeeper_client::{Client, Error as ZkError};
 
 use super::records::{Membership, Policy};
 use super::{Error, Notes};
@@ -55,7 +55,7 @@ impl RouterStore {
         let connecting = connector.with_connection_timeout(CONNECTING).connect(servers);
         let client = connecting.await.map_err(|error| {
             let advice = match error {
-                Refusal::AuthFailed => "check the login",
+                ZkError::AuthFailed => "check the login",
                 _ => "give the servers of the Router's hadoop.zk.address",
             };
             Error::ZooKeeper(format!("cannot connect to ZooKeeper at {servers} ({error}): {advice}"))
@@ -133,18 +133,18 @@ impl RouterStore {
     }
 
     /// `None` if there is no such znode. The client connects again by itself, but fails the calls that were under way.
-    async fn call<T>(&self, path: &str, call: impl AsyncFn(&str) -> Result<T, Refusal>) -> Result<Option<T>, Error> {
+    async fn call<T>(&self, path: &str, call: impl AsyncFn(&str) -> Result<T, ZkError>) -> Result<Option<T>, Error> {
         let path = format!("{}/{path}", self.root);
         let mut tries = 1;
         let (error, advice) = loop {
-            match tokio::time::timeout(ANSWER, call(&path)).await.unwrap_or(Err(Refusal::Timeout)) {
+            match tokio::time::timeout(ANSWER, call(&path)).await.unwrap_or(Err(ZkError::Timeout)) {
                 Ok(answer) => return Ok(Some(answer)),
-                Err(Refusal::NoNode) => return Ok(None),
-                Err(Refusal::ConnectionLoss | Refusal::Throttled | Refusal::Custom(_)) if tries < TRIES => tries += 1,
-                Err(error @ (Refusal::NoAuth | Refusal::AuthFailed)) => {
+                Err(ZkError::NoNode) => return Ok(None),
+                Err(ZkError::ConnectionLoss | ZkError::Throttled | ZkError::Custom(_)) if tries < TRIES => tries += 1,
+                Err(error @ (ZkError::NoAuth | ZkError::AuthFailed)) => {
                     break (error, "give a login that may read it, with --auth-file");
                 }
-                Err(error @ Refusal::BadArguments(_)) => break (error, "check --root"),
+                Err(error @ ZkError::BadArguments(_)) => break (error, "check --root"),
                 Err(error) => break (error, "see its log, and run the import again"),
             }
         };

@@ -10,9 +10,9 @@ use super::frame::Messages;
 use super::pool::Reply;
 use super::*;
 use crate::model::{Absence, Caller, Delivery, Exception};
+use crate::recordings::Exchange;
 use crate::wire::proto::ipc::{ReplyHeader, Sasl, sasl};
 use crate::wire::proto::{CLIENT_PROTOCOL, Method, decode, yarn};
-use crate::wire::recorded::Exchange;
 
 /// `hold` waits for `release`. The other methods tell what the server saw.
 struct Echo {

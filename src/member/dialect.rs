@@ -1,6 +1,8 @@
 use crate::model::Version;
+use crate::model::queue::leaf;
 
-/// What a member's RM understands. Until it has said, it is taken to speak as Heddle does.
+/// What a member's RM understands. Until it has said, it is taken to speak as Heddle does, but its
+/// filters are not trusted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Dialect {
     pub(super) version: Option<Version>,
@@ -35,6 +37,6 @@ impl Dialect {
 
     /// The name under which this RM knows `queue`.
     pub fn spell_queue(self, queue: &str) -> &str {
-        if self.takes_paths() { queue } else { queue.rsplit('.').next().unwrap_or(queue) }
+        if self.takes_paths() { queue } else { leaf(queue) }
     }
 }

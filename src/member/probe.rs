@@ -49,7 +49,7 @@ struct Info {
 
 impl Info {
     fn read(document: Bytes) -> Result<Self, Unreadable> {
-        let info = Shape::Wrapped("clusterInfo").open(&document)?;
+        let info = Shape::INFO.open(&document)?;
         Ok(Self {
             active: matches!(info.get("haState").text(), "ACTIVE" | ""),
             timestamp: info.get("id").as_i64(),

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::Timestamp;
@@ -13,7 +12,7 @@ use tokio::time::Instant;
 use super::http::{Client, Write, Written};
 use crate::config::{MemberConfig, MemberKerberos, WebAddress};
 use crate::model::{Absence, Caller, Failure, Proof};
-use crate::security::kerberos::{Initiator, Mechanism};
+use crate::security::kerberos::{Initiator, Mechanism, negotiate_header};
 use crate::wire::json::Json;
 use crate::wire::rest::Request;
 
@@ -143,7 +142,7 @@ impl Secured {
             None => initiator.insert(Initiator::new(&login.keytab, &login.principal).map_err(no_ticket)?),
         };
         let (token, _) = initiator.initiate(Mechanism::Spnego, &service).await.map_err(no_ticket)?;
-        secret(&format!("Negotiate {}", BASE64_STANDARD.encode(token)))
+        secret(&negotiate_header(&token))
     }
 }
 

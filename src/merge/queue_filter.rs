@@ -1,5 +1,7 @@
 use std::collections::HashMap;
 
+use crate::model::queue::{below_root, is_under, leaf};
+
 /// The `queue` filter of an application list, as Hadoop 3.4's Capacity Scheduler applies it: a queue's short name
 /// and its path mean the same, and a parent stands for the live applications below it.
 pub struct QueueFilter {
@@ -13,9 +15,8 @@ impl QueueFilter {
     pub fn new(queue: &str, known: impl IntoIterator<Item = String>) -> Self {
         let mut paths = HashMap::new();
         for path in known {
-            let leaf = path.rsplit('.').next().unwrap_or_default();
-            paths.entry(leaf.to_owned()).or_insert_with(|| path.clone());
-            paths.insert(path.strip_prefix("root.").unwrap_or(&path).to_owned(), path.clone());
+            paths.entry(leaf(&path).to_owned()).or_insert_with(|| path.clone());
+            paths.insert(below_root(&path).to_owned(), path.clone());
             paths.insert(path.clone(), path);
         }
         let wanted = paths.get(queue).cloned().unwrap_or_else(|| queue.to_owned());
@@ -29,8 +30,8 @@ impl QueueFilter {
 
     pub fn admits(&self, queue: &str, ended: bool) -> bool {
         let path = self.paths.get(queue).map_or(queue, String::as_str);
-        let [path, wanted] = [path, &self.wanted].map(|name| name.strip_prefix("root.").unwrap_or(name));
-        let below = wanted == "root" || path.strip_prefix(wanted).is_some_and(|rest| rest.starts_with('.'));
+        let [path, wanted] = [path, &self.wanted].map(below_root);
+        let below = wanted == "root" || is_under(path, wanted);
         path == wanted || (below && !ended)
     }
 }

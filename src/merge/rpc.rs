@@ -16,7 +16,7 @@ use bytes::Bytes;
 use indexmap::IndexMap;
 pub use inventory::{attributes, attributes_to_nodes, groups, labels, metrics, nodes, reservations};
 pub use queues::{QueuePart, queue, queue_path};
-pub use resources::{ProfileRule, profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
+pub use resources::{profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
 
 use crate::wire::proto::{self, Fields, Malformed, yarn};
 

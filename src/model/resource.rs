@@ -63,3 +63,13 @@ impl<Name: Into<String>> FromIterator<(Name, i64)> for Resource {
         Self(amounts.into_iter().map(|(name, amount)| (name.into(), amount)).collect())
     }
 }
+
+/// How the amounts of several members become one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Combine {
+    #[default]
+    Add,
+    /// The greatest amount of each resource.
+    Largest,
+}

@@ -13,7 +13,7 @@ use percent_encoding::percent_decode_str;
 
 use super::{Front, compress, header_text, no_such_route, reads, render, upload, writes};
 use crate::admission::Lane;
-use crate::federation::{Answer, Change, Error, Origin, RestResult, Scope, TOKEN_HEADER};
+use crate::federation::{Answer, Error, Origin, RestChange, RestResult, Scope, TOKEN_HEADER};
 use crate::model::Caller;
 use crate::wire::rest::{self, API, Format, Query, Reply};
 
@@ -49,7 +49,7 @@ async fn respond_to_read(front: &Front, head: &Parts, format: Format) -> Result<
 
 async fn read(front: &Front, head: &Parts) -> RestResult {
     let call = Call::new(front, head)?;
-    let answer = reads::read(&call.scope, &call.request, &call.path()).await;
+    let answer = reads::read(&call.scope, origin(head)?, &call.request, &call.path()).await;
     answer.unwrap_or_else(|| Err(Error::refused(no_such_route(head.uri.path()))))
 }
 
@@ -65,7 +65,7 @@ async fn write(
     let (body, _memory) = upload::read(body, &caller).await?;
     let call = Call::new(front, head)?;
     let path = call.path();
-    let methods = writes::method(&path);
+    let methods = writes::methods(&path);
     if !methods.is_some_and(|methods| methods.split(", ").any(|method| head.method == method)) {
         let reply = match head.method {
             Method::OPTIONS => Reply::ok(""),
@@ -76,8 +76,8 @@ async fn write(
         let allowed = ["GET, HEAD, OPTIONS"].into_iter().chain(methods).collect::<Vec<_>>().join(", ");
         return Ok((Answer::local(reply), Some((ALLOW, allowed))));
     }
-    let change = Change {
-        origin: head.extensions.get::<Origin>().cloned().ok_or_else(|| Error::unavailable("the caller is unknown"))?,
+    let change = RestChange {
+        origin: origin(head)?.clone(),
         request: call.request.clone(),
         method: head.method.clone(),
         headers: PASSED_ON
@@ -131,5 +131,9 @@ fn weight(head: &Parts) -> usize {
 }
 
 pub(super) fn caller(head: &Parts) -> Caller {
-    head.extensions.get().cloned().unwrap_or_default()
+    origin(head).map(|origin| origin.caller.clone()).unwrap_or_default()
+}
+
+fn origin(head: &Parts) -> Result<&Origin, Error<Reply>> {
+    head.extensions.get().ok_or_else(|| Error::unavailable("the caller is unknown"))
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use axum::extract::Request;
 use http::header::{ACCESS_CONTROL_REQUEST_METHOD, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, USER_AGENT};
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use http::{HeaderMap, HeaderValue, Method};
 use percent_encoding::percent_decode_str;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 
 use super::observe::REQUEST_ID;
 use crate::config::Http;
 use crate::federation::Federation;
-use crate::wire::rest::{Format, Reply};
+use crate::wire::rest::{Format, HOME_HEADER, MISSING_HEADER, Reply};
 
 pub fn cors(federation: Arc<Federation>) -> CorsLayer {
     let listed =
@@ -21,12 +21,7 @@ pub fn cors(federation: Arc<Federation>) -> CorsLayer {
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
         .allow_credentials(true)
-        .expose_headers([
-            HeaderName::from_static("heddle-cluster"),
-            HeaderName::from_static("heddle-missing"),
-            REQUEST_ID,
-            RETRY_AFTER,
-        ])
+        .expose_headers([HOME_HEADER, MISSING_HEADER, REQUEST_ID, RETRY_AFTER])
 }
 
 /// Where no origin is listed, an answer does not vary by it, and only a preflight concerns CORS.
@@ -39,9 +34,7 @@ pub fn needs_cors(request: &Request, config: &Http) -> bool {
 }
 
 pub fn refuse_write(request: &Request, config: &Http) -> Option<Reply> {
-    // A job's own page is not the gateway's to guard.
-    let guarded = request.method() == Method::POST && !request.uri().path().starts_with("/proxy/");
-    if guarded && is_foreign_form(request.headers(), &config.cors_origins) {
+    if request.method() == Method::POST && is_foreign_form(request.headers(), &config.cors_origins) {
         return Some(Reply::forbidden(
             "a page of another site may not write here; list its origin in http.cors_origins",
         ));

@@ -14,13 +14,14 @@ use http::header::{SET_COOKIE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
 
 use self::cookie::Cookies;
-use crate::config::Metrics;
+pub(super) use self::cookie::LOGGED_OUT;
+
 use crate::federation::{Answer, Error, Federation, Origin};
 use crate::model::{Caller, Exception};
 use crate::security::kerberos::{self, Acceptor};
 use crate::security::token::Token;
 use crate::telemetry;
-use crate::wire::rest::{Format, Query, Reply};
+use crate::wire::rest::{Format, METRICS_ROUTE, Query, Reply};
 
 const LONGEST_NAME: usize = 256;
 const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", "hadoop-yarn-auth-delegation-token"];
@@ -53,11 +54,11 @@ impl Gate {
         Ok(Self { cookies: Cookies::new(secret, kind, config.tls.server.is_some()), federation, acceptor })
     }
 
-    /// Puts the `Caller` and `Origin` among the request's extensions, or gives the refusal. Either way, the response is
+    /// Puts the `Origin` among the request's extensions, or gives the refusal. Either way, the response is
     /// `owed` some headers.
     pub(super) async fn identify(&self, request: &mut Request, peer: IpAddr, owed: &mut HeaderMap) -> Option<Response> {
         let path = request.uri().path();
-        if OPEN_ROUTES.contains(&path) || (path == Metrics::ROUTE && self.federation.config().metrics.admits(peer)) {
+        if OPEN_ROUTES.contains(&path) || (path == METRICS_ROUTE && self.federation.config().metrics.admits(peer)) {
             return None;
         }
         let query = Query::parse(request.uri().query().unwrap_or_default());
@@ -70,8 +71,7 @@ impl Gate {
         match caller {
             Ok(caller) => {
                 telemetry::name_user(caller.user());
-                request.extensions_mut().insert(Origin { caller: caller.clone(), peer });
-                request.extensions_mut().insert(caller);
+                request.extensions_mut().insert(Origin { caller, peer });
                 None
             }
             Err(error) => {

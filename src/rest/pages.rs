@@ -12,6 +12,7 @@ use axum::routing::{get, post};
 use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderName, StatusCode, Uri};
 
+use super::identity::LOGGED_OUT;
 use crate::federation::{Federation, Origin};
 use crate::wire::xml::escape;
 
@@ -35,7 +36,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
 
 pub fn router() -> Router<Arc<Federation>> {
     // A cookie that is `HttpOnly`, and beats any later `user.name`, can only be taken back here.
-    let log_out = async || (StatusCode::NO_CONTENT, [(SET_COOKIE, "hadoop.auth=; Path=/; Max-Age=0; HttpOnly")]);
+    let log_out = async || (StatusCode::NO_CONTENT, [(SET_COOKIE, LOGGED_OUT)]);
     Router::new()
         .route("/", get(async || Redirect::temporary("/cluster")))
         .route("/cluster", get(page))

@@ -25,10 +25,10 @@ use url::Url;
 use self::page::{Lead, Page};
 use super::{header_text, in_json, upload};
 use crate::admission::{Lane, Quota};
-use crate::federation::{Answer, Federation, LivePage, Scope, Tracking};
+use crate::federation::{Answer, Federation, LivePage, Origin, Scope, Tracking};
 use crate::model::{ApplicationId, Caller};
 use crate::telemetry::{self, Limit};
-use crate::wire::rest::{Format, Reply};
+use crate::wire::rest::{Format, HOME_HEADER, Reply};
 
 /// For a master to accept the connection, and for each piece of its answer.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -107,7 +107,7 @@ pub fn refuse_own_fetch(headers: &HeaderMap) -> Option<Response> {
 
 async fn handle(
     State(proxy): State<Arc<Proxy>>,
-    Extension(caller): Extension<Caller>,
+    Extension(Origin { caller, .. }): Extension<Origin>,
     request: Parts,
     body: axum::body::Body,
 ) -> Response {
@@ -126,7 +126,7 @@ async fn handle(
     let visit = Visit { page, home: &home.value, caller: &caller, request: &request };
     let mut response = proxy.serve(&scope, &visit, body).await;
     let name = home.home.and_then(|name| name.as_str().parse().ok());
-    response.headers_mut().extend(name.map(|name| (HeaderName::from_static("heddle-cluster"), name)));
+    response.headers_mut().extend(name.map(|name| (HOME_HEADER, name)));
     response
 }
 

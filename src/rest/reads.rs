@@ -1,18 +1,18 @@
 //! The GET routes of the REST API.
 
-use crate::federation::{Error, Merged, RestResult, Route, Scope};
+use crate::federation::{Endpoint, Merged, Origin, RestResult, Scope};
 use crate::model::{ApplicationId, Version};
 use crate::wire::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
-use crate::wire::rest::{Reply, Request};
+use crate::wire::rest::{Request, application_id};
 
-pub const APP_STATE: Route = Route::of(Bare("appstate"));
-pub const APP_QUEUE: Route = Route::of(Bare("appqueue"));
-pub const APP_PRIORITY: Route = Route::of(Bare("applicationpriority"));
-pub const APP_TIMEOUT: Route = Route::of(Wrapped("timeout"));
-const ACTIVITIES: Route = Route::of(LatelyWrapped("activities"));
+pub const APP_STATE: Endpoint = Endpoint::of(Bare("appstate"));
+pub const APP_QUEUE: Endpoint = Endpoint::of(Bare("appqueue"));
+pub const APP_PRIORITY: Endpoint = Endpoint::of(Bare("applicationpriority"));
+pub const APP_TIMEOUT: Endpoint = Endpoint::of(Wrapped("timeout"));
+const ACTIVITIES: Endpoint = Endpoint::of(LatelyWrapped("activities"));
 
 /// `None` if there is no such route. The largest reads are boxed, so that a poll need not move their state about.
-pub async fn read(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option<RestResult> {
+pub async fn read(scope: &Scope<'_>, origin: &Origin, request: &Request, path: &[&str]) -> Option<RestResult> {
     if let Some(merged) = merged(path) {
         return Some(scope.read_merged(request, merged).await);
     }
@@ -30,11 +30,11 @@ pub async fn read(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option
             let route = below_application(below)?;
             with_id(id, |id| scope.read_below_application(request, id, route)).await
         }
-        ["scheduler-conf"] => scope.read_cluster(request, Route::of(Bare("configuration"))).await,
+        ["scheduler-conf"] => scope.read_cluster(request, Endpoint::of(Bare("configuration"))).await,
         ["scheduler-conf", "version"] => {
-            scope.read_cluster(request, Route::of(Loose("configversion")).since(Version::V3_3)).await
+            scope.read_cluster(request, Endpoint::of(Loose("configversion")).since(Version::V3_3)).await
         }
-        _ => return Box::pin(trigger(scope, request, path)).await,
+        _ => return Box::pin(trigger(scope, origin, request, path)).await,
     })
 }
 
@@ -52,37 +52,37 @@ fn merged(path: &[&str]) -> Option<Merged> {
     })
 }
 
-fn below_application(path: &[&str]) -> Option<Route> {
+fn below_application(path: &[&str]) -> Option<Endpoint> {
     Some(match path {
         ["state"] => APP_STATE,
         ["queue"] => APP_QUEUE,
         ["priority"] => APP_PRIORITY,
-        ["timeouts"] => Route::of(Wrapped("timeouts")),
+        ["timeouts"] => Endpoint::of(Wrapped("timeouts")),
         ["timeouts", _] => APP_TIMEOUT,
-        ["appattempts"] => Route::of(Wrapped("appAttempts")),
-        ["appattempts", _] => Route::of(Loose("appAttempt")).with_broken_json(),
-        ["appattempts", _, "containers"] => Route::of(Loose("containers")),
-        ["appattempts", _, "containers", _] => Route::of(Loose("container")),
+        ["appattempts"] => Endpoint::of(Wrapped("appAttempts")),
+        ["appattempts", _] => Endpoint::of(Loose("appAttempt")).with_broken_json(),
+        ["appattempts", _, "containers"] => Endpoint::of(Loose("containers")),
+        ["appattempts", _, "containers", _] => Endpoint::of(Loose("container")),
         _ => return None,
     })
 }
 
 /// The GET routes that change something. They are never shared, repeated or cached.
-async fn trigger(scope: &Scope<'_>, request: &Request, path: &[&str]) -> Option<RestResult> {
+async fn trigger(scope: &Scope<'_>, origin: &Origin, request: &Request, path: &[&str]) -> Option<RestResult> {
     Some(match (path, request.query.get("nodeId")) {
         (["scheduler", "activities"], Some(node)) if node.contains(':') => {
             scope.trigger_node(request, node, ACTIVITIES).await
         }
         (["scheduler", "activities"], _) => scope.trigger_cluster(request, ACTIVITIES).await,
         (["scheduler", "bulk-activities"], _) => {
-            scope.trigger_cluster(request, Route::of(Wrapped("bulkActivities")).since(Version::V3_4)).await
+            scope.trigger_cluster(request, Endpoint::of(Wrapped("bulkActivities")).since(Version::V3_4)).await
         }
         (["scheduler", "app-activities", id], _) => {
-            let route = Route::of(LatelyWrapped("appActivities"));
+            let route = Endpoint::of(LatelyWrapped("appActivities"));
             with_id(id, |id| scope.trigger_application_activities(request, id, route)).await
         }
         (["scheduler-conf", "format"], _) => {
-            scope.trigger_cluster(request, Route::of(Bare("format")).since(Version::V3_3)).await
+            scope.configure_by_get(origin, request, Endpoint::of(Bare("format")).since(Version::V3_3)).await
         }
         _ => return None,
     })
@@ -93,12 +93,5 @@ pub async fn with_id<Call: Future<Output = RestResult>>(
     text: &str,
     call: impl FnOnce(ApplicationId) -> Call,
 ) -> RestResult {
-    let problem = match text.parse() {
-        Ok(id) => return call(id).await,
-        Err(_) if text.starts_with("application_") => format!("Invalid ApplicationId: {text}"),
-        Err(_) => format!(
-            "Invalid ApplicationId prefix: {text}. The valid ApplicationId should start with prefix application"
-        ),
-    };
-    Err(Error::refused(Reply::bad_request(format!("java.lang.IllegalArgumentException: {problem}"))))
+    call(application_id(text)?).await
 }

@@ -3,16 +3,16 @@
 use http::{Method, StatusCode};
 
 use super::reads::{APP_PRIORITY, APP_QUEUE, APP_STATE, APP_TIMEOUT, with_id};
-use crate::federation::{Action, Answer, Change, Error, RestResult, Route, Scope};
+use crate::federation::{Action, Answer, Endpoint, Error, RestChange, RestResult, Scope};
 use crate::model::{ContainerId, Version};
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::{Bare, Wrapped};
 
 /// For the routes that answer with nothing, or with plain text.
-const PLAIN: Route = Route::of(Bare("response"));
+const PLAIN: Endpoint = Endpoint::of(Bare("response"));
 
-/// The method with which a route is written, if it can be.
-pub fn method(path: &[&str]) -> Option<&'static str> {
+/// The methods with which a route is written, if it can be.
+pub fn methods(path: &[&str]) -> Option<&'static str> {
     Some(match path {
         ["apps", _, "state" | "queue" | "priority" | "timeout"] | ["scheduler-conf"] => "PUT",
         ["apps"] | ["apps", "new-application"] | ["containers", _, "signal", _] => "POST",
@@ -25,10 +25,10 @@ pub fn method(path: &[&str]) -> Option<&'static str> {
     })
 }
 
-/// `path` is one that [`method`] knows. Beside the answer comes the route at which to watch what was accepted.
+/// `path` is one that [`methods`] knows. Beside the answer comes the route at which to watch what was accepted.
 pub async fn write(
     scope: &Scope<'_>,
-    change: &Change,
+    change: &RestChange,
     path: &[&str],
 ) -> Result<(Answer<Reply>, Option<String>), Error<Reply>> {
     if let ["apps"] = path {
@@ -40,7 +40,7 @@ pub async fn write(
     Ok((answer, watch.then(|| path.join("/"))))
 }
 
-async fn route(scope: &Scope<'_>, change: &Change, path: &[&str]) -> RestResult {
+async fn route(scope: &Scope<'_>, change: &RestChange, path: &[&str]) -> RestResult {
     let typed = || change.document().map(|document| change.with(document));
     let application = async |action, id, route| {
         let change = typed()?;
@@ -48,7 +48,7 @@ async fn route(scope: &Scope<'_>, change: &Change, path: &[&str]) -> RestResult 
     };
     match *path {
         ["apps", "new-application"] => scope.offer_application().await,
-        ["apps", id, "state"] => application(Action::Kill, id, APP_STATE).await,
+        ["apps", id, "state"] => with_id(id, |id| scope.write_state(change, id, APP_STATE)).await,
         ["apps", id, "priority"] => application(Action::Priority, id, APP_PRIORITY).await,
         ["apps", id, "timeout"] => application(Action::Timeout, id, APP_TIMEOUT).await,
         ["apps", id, "queue"] => with_id(id, |id| scope.move_application(change, id, APP_QUEUE)).await,
@@ -64,12 +64,12 @@ async fn route(scope: &Scope<'_>, change: &Change, path: &[&str]) -> RestResult 
         ["reservation", "delete"] => scope.delete_reservation(change).await,
         ["nodes", id, "replace-labels"] => scope.write_node(change, id, PLAIN).await,
         ["nodes", id, "resource"] => {
-            scope.write_node(&typed()?, id, Route::of(Wrapped("resourceInfo")).since(Version::V3_3)).await
+            scope.write_node(&typed()?, id, Endpoint::of(Wrapped("resourceInfo")).since(Version::V3_3)).await
         }
-        ["replace-node-to-labels"] => scope.write_node_labels(&typed()?, Route::of(Bare("nodeToLabelsName"))).await,
+        ["replace-node-to-labels"] => scope.write_node_labels(&typed()?, Endpoint::of(Bare("nodeToLabelsName"))).await,
         ["add-node-labels" | "scheduler-conf"] => scope.write_cluster(&typed()?, PLAIN).await,
         ["scheduler-conf", "validate"] => {
-            scope.write_cluster(&typed()?, Route::of(Bare("configuration")).since(Version::V3_3)).await
+            scope.write_cluster(&typed()?, Endpoint::of(Bare("configuration")).since(Version::V3_3)).await
         }
         ["remove-node-labels"] | ["scheduler", "logs"] => scope.write_cluster(change, PLAIN).await,
         ["delegation-token"] if change.method == Method::DELETE => scope.cancel_token_by_rest(change).await,

@@ -19,7 +19,7 @@ pub struct Decision {
     pub route: Option<String>,
     pub policy: Policy,
     #[serde(flatten)]
-    pub outcome: Outcome,
+    pub outcome: Verdict,
     /// One for each member, in member order.
     #[serde(rename = "clusters")]
     pub findings: Vec<Finding>,
@@ -27,7 +27,7 @@ pub struct Decision {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "outcome", rename_all = "lowercase")]
-pub enum Outcome {
+pub enum Verdict {
     Placed {
         cluster: MemberName,
         /// As the member is to be told it.

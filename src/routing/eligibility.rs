@@ -1,7 +1,7 @@
 //! Whether a member can run a job at all. A full member can, since jobs wait in queues.
 
-use super::survey::leaf;
 use super::{Candidate, Job, Purpose, Queue, QueueKind, Room, Scheduler};
+use crate::model::queue::leaf;
 use crate::model::{Absence, Exception, Health, Intent};
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,6 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::model::queue::below_root;
 use crate::model::{ReservationId, Resource};
 
 /// What placement knows of a submit. It is stored with the home, so a field may be added but not renamed.
@@ -46,6 +47,8 @@ impl Job {
     /// A tag that starts so asks for the member that it goes on to name.
     pub const MEMBER_TAG: &str = "heddle.cluster:";
 
+    /// What an RM records for a job that gives none.
+    pub const DEFAULT_TYPE: &str = "YARN";
     const KEPT_CHARS: usize = 256;
     const KEPT_ITEMS: usize = 32;
 
@@ -58,8 +61,7 @@ impl Job {
 
     /// The queue's path below the root: `prod.etl` for `root.prod.etl`, and for `etl` where that is known.
     pub(super) fn queue_below_root(&self) -> &str {
-        let queue = self.queue_path.as_deref().unwrap_or(&self.queue);
-        queue.strip_prefix("root.").unwrap_or(queue)
+        below_root(self.queue_path.as_deref().unwrap_or(&self.queue))
     }
 
     pub(super) fn label(&self) -> Option<&str> {

@@ -1,7 +1,7 @@
 use super::decision::{Finding, Status};
 use super::eligibility::{self, Obstacle};
 use super::policy::{self, Contender};
-use super::{Candidate, Decision, Job, Outcome, Route, Routes};
+use super::{Candidate, Decision, Job, Route, Routes, Verdict};
 use crate::model::{Exception, MemberName};
 
 /// Decides where `job` goes. `reserved_on` is the home of the reservation that it names. `chance` lies in `0.0..1.0`.
@@ -17,7 +17,7 @@ pub fn place(
     let tiers = match (routes.tiers(route, job), reserved_on) {
         (Ok(_), Some(home)) => [vec![home], Vec::new()],
         (Ok(tiers), None) => tiers,
-        (Err(message), _) => return decide(Outcome::Refused { class: Exception::YARN.into(), message }, Vec::new()),
+        (Err(message), _) => return decide(Verdict::Refused { class: Exception::YARN.into(), message }, Vec::new()),
     };
     let assess = |name: &&MemberName| {
         let member = members.iter().find(|member| member.name == **name)?;
@@ -37,7 +37,7 @@ pub fn place(
     let picked = pick_among(|one| one.obstacle.is_none()).or_else(denying);
 
     let outcome = match offered().find(|one| Some(one.contender.name) == picked) {
-        Some(one) => Outcome::Placed { cluster: one.contender.name.clone(), queue: one.queue.to_owned() },
+        Some(one) => Verdict::Placed { cluster: one.contender.name.clone(), queue: one.queue.to_owned() },
         None => unplaced(&offered().collect::<Vec<_>>(), may_pass),
     };
     let exclusion = match (reserved_on, job.asked_member()) {
@@ -58,14 +58,14 @@ pub fn place(
     decide(outcome, members.iter().map(finding).collect())
 }
 
-fn unplaced(offered: &[&Assessment], may_pass: bool) -> Outcome {
+fn unplaced(offered: &[&Assessment], may_pass: bool) -> Verdict {
     let obstacles = || offered.iter().filter_map(|one| Some((one.contender.name, one.obstacle.as_ref()?)));
     let reasons = obstacles().map(|(name, obstacle)| format!("{name}: {obstacle}")).collect::<Vec<_>>().join("; ");
     match obstacles().next() {
         Some((_, first)) if !may_pass => {
-            Outcome::Refused { class: first.class().into(), message: format!("No cluster can run this job. {reasons}") }
+            Verdict::Refused { class: first.class().into(), message: format!("No cluster can run this job. {reasons}") }
         }
-        _ => Outcome::Wait { message: format!("No cluster can take this job now. {reasons}") },
+        _ => Verdict::Wait { message: format!("No cluster can take this job now. {reasons}") },
     }
 }
 

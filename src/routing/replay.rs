@@ -5,8 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::Status;
 use super::policy::{self, Contender};
-use super::{Outcome, Placement, Policy, Routes};
+use super::{Placement, Policy, Routes, Verdict};
 use crate::model::MemberName;
+use crate::model::queue::is_short_for;
 
 /// Where the job was, and what it would get instead.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -22,7 +23,7 @@ pub struct Change {
 /// The load of the day is not replayed: a policy that goes by load or chance counts as agreeing with any member that it
 /// may pick. A member that could not run the job then is taken to be unable still.
 pub fn replay(routes: &Routes, Placement { job, decision }: &Placement) -> Option<Change> {
-    let Outcome::Placed { cluster: home, queue } = &decision.outcome else { return None };
+    let Verdict::Placed { cluster: home, queue } = &decision.outcome else { return None };
     let route = routes.matching(job);
     let change = |would| Some(Change { was: format!("{home}, queue {queue:?}"), would, route: route.name.clone() });
     let tiers = match routes.tiers(route, job) {
@@ -41,6 +42,8 @@ pub fn replay(routes: &Routes, Placement { job, decision }: &Placement) -> Optio
     let weightless = contenders.iter().all(|it| it.weight == 0.0);
     let possible: Vec<_> = match route.policy {
         Policy::Priority | Policy::Hash => policy::pick(route, job, &contenders, 0.0).into_iter().collect(),
+        // Nearness goes before weight.
+        Policy::Locality if !job.near.is_empty() => contenders.iter().map(|it| it.name).collect(),
         _ => contenders.iter().filter(|it| weightless || it.weight > 0.0).map(|it| it.name).collect(),
     };
     if !possible.contains(&home) {
@@ -53,6 +56,5 @@ pub fn replay(routes: &Routes, Placement { job, decision }: &Placement) -> Optio
 
 /// The recorded name is in the member's own spelling, which may be longer or shorter.
 fn same_queue(one: &str, other: &str) -> bool {
-    let ends = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with('.'));
-    one == other || ends(one, other) || ends(other, one)
+    one == other || is_short_for(one, other) || is_short_for(other, one)
 }

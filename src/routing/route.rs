@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{HashKey, Job, Pattern, Policy};
 use crate::model::MemberName;
+use crate::model::queue::{below_root, leaf};
 
 /// The rules in order, and the members that they choose among.
 #[derive(Clone, Debug, Default)]
@@ -119,9 +120,9 @@ impl Conditions {
 
 /// The names that one queue goes by: `root.prod.etl`, `prod.etl` and `etl`.
 fn spellings(queue: &str) -> Vec<String> {
-    let below_root = queue.strip_prefix("root.").unwrap_or(queue);
-    match below_root.rsplit('.').next() {
-        None | Some("") => vec![below_root.to_owned()],
-        Some(leaf) => vec![format!("root.{below_root}"), below_root.to_owned(), leaf.to_owned()],
+    let path = below_root(queue);
+    match leaf(path) {
+        "" => vec![path.to_owned()],
+        leaf => vec![format!("root.{path}"), path.to_owned(), leaf.to_owned()],
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use crate::model::queue::leaf;
 use crate::model::{Absence, Health, Intent, MemberName, Resource};
 
 /// No member's queues are read deeper. A client's name for one may have any number of parts.
@@ -118,8 +119,4 @@ impl Queues {
 
 fn rooted(name: &str) -> String {
     if name == "root" || name.starts_with("root.") { name.to_owned() } else { format!("root.{name}") }
-}
-
-pub(super) fn leaf(path: &str) -> &str {
-    path.rsplit('.').next().unwrap_or(path)
 }

@@ -84,9 +84,9 @@ impl World {
     /// `member queue`, `wait: …` or `refused: …`.
     fn outcome(&self, job: &Job) -> String {
         match self.decide(job).outcome {
-            Outcome::Placed { cluster, queue } => format!("{cluster} {queue}"),
-            Outcome::Wait { message } => format!("wait: {message}"),
-            Outcome::Refused { message, .. } => format!("refused: {message}"),
+            Verdict::Placed { cluster, queue } => format!("{cluster} {queue}"),
+            Verdict::Wait { message } => format!("wait: {message}"),
+            Verdict::Refused { message, .. } => format!("refused: {message}"),
         }
     }
 

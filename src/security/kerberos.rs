@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 pub use error::{Cause, Error};
 pub use gss::{Context, Mechanism};
 use gss::{Credential, Name, Usage};
@@ -183,6 +184,11 @@ impl Initiated {
         })
         .await
     }
+}
+
+/// The value of an HTTP header that carries a SPNEGO token.
+pub fn negotiate_header(token: &[u8]) -> String {
+    format!("Negotiate {}", BASE64_STANDARD.encode(token))
 }
 
 #[cfg(test)]

@@ -44,11 +44,11 @@ impl TryFrom<String> for Host {
 
     fn try_from(text: String) -> Result<Self, String> {
         let is_name = !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-        match text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)) {
-            Ok(network) => Ok(Self::Network(network)),
-            Err(_) if text == ANY => Ok(Self::Any),
-            Err(_) if is_name => Ok(Self::Name(text)),
-            Err(_) => Err(format!("{text:?} is not an address, a network such as 10.0.0.0/8, a host's name or \"*\"")),
+        match network(&text) {
+            Some(network) => Ok(Self::Network(network)),
+            None if text == ANY => Ok(Self::Any),
+            None if is_name => Ok(Self::Name(text)),
+            None => Err(format!("{text:?} is not an address, a network such as 10.0.0.0/8, a host's name or \"*\"")),
         }
     }
 }
@@ -86,6 +86,11 @@ impl ProxyUsers {
         }
         Err(refusal(format!("Unauthorized connection for super-user: {proxy} from IP {peer}")))
     }
+}
+
+/// A network, or a lone address.
+pub fn network(text: &str) -> Option<IpNet> {
+    text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from)).ok()
 }
 
 #[cfg(test)]

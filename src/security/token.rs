@@ -10,7 +10,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use bytes::Bytes;
 pub use credentials::Credentials;
-pub use own::{Grant, SigningKey};
+pub use own::{Grant, SigningKey, signer};
 
 use crate::wire::proto::{Malformed, yarn};
 

@@ -8,9 +8,9 @@ use super::cluster::Named;
 use super::cluster::node::{NodeId, NodeState};
 use super::cluster::tracker::Refresh;
 use super::faults::Fault;
-use super::rest::document::{each, object};
 use super::web::{Request, Response, respond, text};
 use super::{Shared, spec};
+use crate::sim::document::{each, object};
 use crate::wire::json::Json;
 use crate::wire::rest::Format;
 

@@ -9,11 +9,10 @@ use tokio::net::{TcpSocket, TcpStream};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::admission::{self, Activity};
+use crate::admission::{self, Activity, BACKLOG, bind};
 use crate::telemetry::Limit;
 
 const MAX_CONNECTIONS: usize = 16_384;
-const BACKLOG: u32 = 4096;
 
 /// Serves one connection. Dropping the future closes it.
 pub type Converse = Arc<dyn Fn(TcpStream, SocketAddr) -> BoxFuture<'static, ()> + Send + Sync>;
@@ -23,13 +22,6 @@ pub struct Port {
     /// While the port is closed it stays bound, so connections are refused and nobody else is given its number.
     closed: Option<TcpSocket>,
     open: Option<(CancellationToken, JoinHandle<()>)>,
-}
-
-fn bind(address: SocketAddr) -> io::Result<TcpSocket> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    socket.set_reuseaddr(true)?;
-    socket.bind(address)?;
-    Ok(socket)
 }
 
 impl Port {

@@ -4,7 +4,6 @@ mod app_changes;
 mod app_info;
 mod apps;
 pub mod call;
-pub mod document;
 mod labels;
 mod nodes;
 mod overview;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::ledger::Ledger;
 use super::sql::{Row, Statement};
-use super::{Error, Home, Key, Millis, Store, homes, location, schema};
+use super::{Error, Home, Key, Millis, Store, homes};
 use crate::model::MemberName;
 use crate::telemetry::StoreUse;
 
@@ -35,25 +35,7 @@ pub enum Then {
     RollBack,
 }
 
-impl Home {
-    /// Whether this is a copy of another gateway's record, which Heddle has neither sent nor seen the job of.
-    /// Each attempt of its own would have set `sending_until`.
-    pub fn is_imported(&self) -> bool {
-        self.attempts == 1 && self.sending_until == 0 && !self.accepted
-    }
-}
-
 impl Store {
-    /// The store at `url` if there is one, unchanged.
-    pub async fn existing(url: &str) -> Result<Option<Self>, Error> {
-        if location::file_of(url).is_some_and(|path| !path.metadata().is_ok_and(|file| file.len() > 0)) {
-            return Ok(None);
-        }
-        let database = location::connect(url).await?;
-        let format = schema::inspect(&mut database.begin().await?, schema::MIGRATIONS).await?;
-        Ok((format > 0).then(|| Self::over(database)))
-    }
-
     /// Records each as a submit that may have arrived, which is all that the other gateway's record proves.
     pub async fn adopt(&self, foreign: &[Foreign], then: Then) -> Result<Vec<Adoption>, Error> {
         if foreign.is_empty() {

@@ -60,7 +60,9 @@ impl Store {
             }
         }
         let statement = statement.sql(" ORDER BY sequence DESC LIMIT ").value(i64::from(limit));
-        self.read(statement).await?.iter().map(decode).collect()
+        let may_scan = subject.is_none() && [user, action, cluster].iter().any(|wanted| wanted.is_some());
+        let rows = if may_scan { self.search(statement).await? } else { self.read(statement).await? };
+        rows.iter().map(decode).collect()
     }
 }
 
@@ -76,7 +78,7 @@ pub(super) fn save(records: &[AuditRecord]) -> Statement {
             clip(&it.from),
             clip(&it.action),
             // It is indexed, and PostgreSQL refuses an index entry over 2.7 kB.
-            clip(&it.subject[..it.subject.floor_char_boundary(KEPT_CHARS / 2)]),
+            it.subject[..it.subject.floor_char_boundary(KEPT_CHARS / 2)].into(),
             optional(&it.cluster),
             clip(&it.result),
             clip(&it.detail),

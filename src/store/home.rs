@@ -1,6 +1,7 @@
 //! The record of one id's home, and the rules that keep a job from running twice.
 
 use std::fmt;
+use std::str::FromStr;
 
 use super::Millis;
 use crate::model::{ApplicationId, MemberName, ReservationId};
@@ -67,6 +68,12 @@ impl Home {
     /// Whether the member may get the job at any moment, so that its "not found" means nothing.
     pub fn is_in_flight(&self, now: Millis) -> bool {
         !self.accepted && self.attempts > self.refusals && now < self.sending_until
+    }
+
+    /// Whether this is a copy of another gateway's record, which Heddle has neither sent nor seen the job of.
+    /// Each attempt of its own would have set `sending_until`.
+    pub fn is_imported(&self) -> bool {
+        self.attempts == 1 && self.sending_until == 0 && !self.accepted
     }
 
     pub fn placement(&self) -> Option<Placement> {
@@ -150,5 +157,13 @@ impl fmt::Display for Key {
             Self::Application(id) => id.fmt(f),
             Self::Reservation(id) => id.fmt(f),
         }
+    }
+}
+
+impl FromStr for Key {
+    type Err = <ReservationId as FromStr>::Err;
+
+    fn from_str(id: &str) -> Result<Self, Self::Err> {
+        id.parse().map(Self::Application).or_else(|_| id.parse().map(Self::Reservation))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sql::{Row, Statement, Value};
-use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store};
+use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store, ledger};
 use crate::model::{Intent, MemberName};
 
 const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
@@ -46,7 +46,7 @@ impl Store {
             .tuple(key_values(key))
             .sql(") home ON TRUE");
         let rows = self.read(statement).await?;
-        let [row] = rows.as_slice() else { return Err(Error::Damaged("heddle_store has lost its row".into())) };
+        let row = ledger::sole_row(&rows)?;
         if row.get::<Option<String>>(0)?.is_some() {
             let (_, home) = decode_one(row)?;
             match home.member.clone() {
@@ -105,17 +105,18 @@ impl Store {
         .await
     }
 
+    /// Notes that the home was seen to have the id.
+    pub async fn mark_accepted(&self, key: Key) -> Result<(), Error> {
+        self.settle(key, Ending::Accepted, None).await
+    }
+
     pub async fn home(&self, key: Key) -> Result<Option<Home>, Error> {
         Ok(decode(&self.read(select([key])).await?)?.pop().map(|(_, home)| home))
     }
 
-    /// The newest records first. To read on, pass the time and key of the last one as `before`.
-    pub async fn homes(&self, before: Option<(Millis, Key)>, limit: u32) -> Result<Vec<(Key, Home)>, Error> {
-        self.homes_of(None, before, limit).await
-    }
-
-    /// The same, for the jobs that were placed for `user` if one is given.
-    pub async fn homes_of(
+    /// The newest records first, and only those placed for `user` if one is given. To read on, pass the time and key of
+    /// the last one as `before`.
+    pub async fn homes(
         &self,
         user: Option<&str>,
         before: Option<(Millis, Key)>,
@@ -134,12 +135,13 @@ impl Store {
             statement = statement.sql(KEY).sql(" < ").tuple(key_values(key)).sql(")");
         }
         let order = " ORDER BY placed_at DESC, kind DESC, id_timestamp DESC, id_sequence DESC LIMIT ";
-        decode(&self.read(statement.sql(order).value(i64::from(limit))).await?)
+        let statement = statement.sql(order).value(i64::from(limit));
+        decode(&if user.is_some() { self.search(statement).await? } else { self.read(statement).await? })
     }
 
     /// How many submits may still reach `member`.
     pub async fn in_flight(&self, member: &MemberName) -> Result<i64, Error> {
-        /// Longer than any attempt. It lets the index do the work.
+        /// Longer than an attempt under any sensible `answer_timeout`. It lets the index do the work.
         const HOUR: Millis = 3_600_000;
         let now = super::now();
         let statement = Statement::new("SELECT count(*) FROM heddle_homes WHERE member = ").value(member.as_str());

@@ -1,6 +1,6 @@
 //! The one row of `heddle_store`: the counters, and the lock that makes writes serial.
 
-use super::sql::{Database, Statement, Transaction};
+use super::sql::{Database, Row, Statement, Transaction};
 use super::{Error, Key, Millis, Store, schema};
 use crate::model::ApplicationId;
 
@@ -19,7 +19,7 @@ impl Ledger {
         let lock = "UPDATE heddle_store SET format = format \
                     RETURNING format, oldest_format, id_timestamp, id_sequence, audit_sequence";
         let rows = transaction.run(Statement::new(lock)).await?;
-        let [row] = rows.as_slice() else { return Err(Error::Damaged("heddle_store has lost its row".into())) };
+        let row = sole_row(&rows)?;
         if row.integer(1)? > schema::FORMAT {
             return Err(Error::Newer(row.integer(0)?));
         }
@@ -63,5 +63,13 @@ impl Store {
 
     pub async fn start_timestamp(&self) -> Result<(), Error> {
         self.write(None, |batch| batch.ledger.start_timestamp(batch.now)).await
+    }
+}
+
+/// The row of a statement that reads `heddle_store`.
+pub fn sole_row(rows: &[Row]) -> Result<&Row, Error> {
+    match rows {
+        [row] => Ok(row),
+        _ => Err(Error::Damaged("heddle_store has lost its row".into())),
     }
 }

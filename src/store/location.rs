@@ -20,10 +20,19 @@ const READERS: u32 = 4;
 const CHECKED_BYTES: u64 = 32 << 20;
 
 pub async fn connect(url: &str) -> Result<Database, Error> {
-    match (file_of(url), url.split_once(':')) {
-        _ if url == Store::IN_MEMORY => in_memory().await,
-        (Some(path), _) => file(path).await,
-        (_, Some(("postgres" | "postgresql", _))) => postgres(url).await,
+    check_url(url)?;
+    match file_of(url) {
+        Some(path) => file(path).await,
+        None if url == Store::IN_MEMORY => in_memory().await,
+        None => postgres(url).await,
+    }
+}
+
+/// Refuses what names neither kind of store.
+pub fn check_url(url: &str) -> Result<(), Error> {
+    match url.split_once(':') {
+        Some(("sqlite", path)) if !path.is_empty() => Ok(()),
+        Some(("postgres" | "postgresql", _)) => Ok(()),
         // The URL is not repeated: it may hold a password.
         _ => Err(Error::Misnamed("the store must be sqlite:PATH or postgres://USER@HOST/DATABASE".into())),
     }

@@ -13,13 +13,20 @@ mod shape;
 pub use body::Body;
 pub use document::{BadDocument, Document, Fields};
 pub use format::Format;
+use http::HeaderName;
 pub use list::{Application, Element, List, ListWriter, Node};
 pub use query::Query;
 pub use reply::Reply;
-pub use request::{API, Request};
+pub use request::{API, Request, application_id};
 pub use shape::Shape;
 
 use super::json;
+
+/// Routes and headers that the gateway adds to an RM's, and that more than one layer must know.
+pub const LISTENERS_ROUTE: &str = "/heddle/v1/listeners";
+pub const METRICS_ROUTE: &str = "/metrics";
+pub const HOME_HEADER: HeaderName = HeaderName::from_static("heddle-cluster");
+pub const MISSING_HEADER: HeaderName = HeaderName::from_static("heddle-missing");
 
 /// An answer that is not the document that was asked for.
 #[derive(Debug, thiserror::Error)]

@@ -40,6 +40,8 @@ async fn wrong_usage_exits_with_2_and_a_bad_config_with_1() {
 
     let (code, output) = run(&["serve", "--config", "absent.toml"]).await;
     assert!(code == 1 && output.contains("absent.toml: cannot be read"), "{output}");
+    let (code, output) = run(&["check", "--offline", "--cluster=east=east", "--store=mysql://db"]).await;
+    assert!(code == 1 && output.contains("the store must be sqlite:PATH or"), "{output}");
 }
 
 #[tokio::test]

@@ -41,11 +41,13 @@ async fn every_address_that_it_suggests_answers() {
 }
 
 #[tokio::test]
-async fn it_stops_on_an_interrupt_and_leaves_no_file() {
-    let (mut demo, folder) = start().await;
+async fn it_stops_on_an_interrupt_or_when_its_terminal_closes_and_leaves_no_file() {
+    for signal in [Signal::SIGINT, Signal::SIGHUP] {
+        let (mut demo, folder) = start().await;
 
-    kill(Pid::from_raw(demo.child.id().unwrap() as i32), Signal::SIGINT).unwrap();
+        kill(Pid::from_raw(demo.child.id().unwrap() as i32), signal).unwrap();
 
-    assert!(until("it ends", async || demo.child.try_wait().unwrap()).await.success());
-    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+        assert!(until("it ends", async || demo.child.try_wait().unwrap()).await.success());
+        assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+    }
 }

@@ -247,6 +247,18 @@ async fn top_prints_one_snapshot_into_a_pipe() {
 }
 
 #[tokio::test]
+async fn top_as_json_says_whom_it_leaves_out() {
+    let site = Site::start("").await;
+    let problems =
+        async || serde_json::from_str::<Value>(&site.command("top --json").await.1).unwrap()["problems"].take();
+    assert_eq!(problems().await, Value::Null);
+
+    assert_eq!(site.command("cluster disable west --force").await.0, 0);
+
+    assert_eq!(problems().await["queues"], "without west=disabled");
+}
+
+#[tokio::test]
 async fn top_fails_if_what_answers_is_no_gateway() {
     let (stub, folder) = (Stub::start(1), tempfile::tempdir().unwrap());
 

@@ -102,6 +102,9 @@ async fn queues_can_be_added_over_rest_and_a_bad_change_changes_nothing() {
 
     assert_eq!([split("50").await, split("25").await], [(400, 400), (200, 200)]);
     assert_eq!(bean(&sim, "QueueMetrics,q0=root,q1=ml").await["GuaranteedMB"], 16384);
+    let endless = json!({ "remove-queue": vec!["root.ml"; 1001] }).to_string();
+    let request = client().put(sim.control("scheduler-conf")).header("Content-Type", "application/json");
+    assert!(send(request.body(endless)).await.body.contains("One call may change 1000 queues"));
 }
 
 #[tokio::test]

@@ -59,7 +59,13 @@ async fn a_kill_finds_a_job_that_was_submitted_straight_to_a_member_and_ends_its
     let part = json!({ "unmanaged-AM": true, "application-name": format!("UnmanagedAM-{id}") });
     post_directly(&site.east, "apps", job(id, part)).await;
 
-    assert_eq!(site.put(&format!("apps/{id}/state"), json!({ "state": "KILLED" })).await.home(), "west");
+    // An RM accepts the state that a job has. That ends nothing, and is no kill on record.
+    let route = &format!("apps/{id}/state");
+    until("it runs", async || (site.put(route, json!({ "state": "RUNNING" })).await.status == 200).then_some(())).await;
+    assert_ne!(site.east.get(route).await.json()["state"], "KILLED");
+    assert_eq!(site.get("/heddle/v1/audit").await.json()["records"], json!([]));
+
+    assert_eq!(site.put(route, json!({ "state": "KILLED" })).await.home(), "west");
 
     for member in [&site.west, &site.east] {
         let state = async || member.get(&format!("apps/{id}/state")).await.json()["state"].clone();
@@ -171,4 +177,27 @@ async fn a_bad_write_is_refused_with_its_cause_and_reaches_no_member() {
     assert_eq!(send(form.body(job(&id, json!({})).to_string())).await.status, 403);
 
     assert_eq!(site.get("apps").await.ids(), [""; 0]);
+}
+
+#[tokio::test]
+async fn formatting_a_schedulers_store_is_on_record_though_it_is_a_get() {
+    let site = Site::start("").await;
+
+    site.get(&format!("{WEST}/scheduler-conf/format")).await;
+
+    let record = &site.get("/heddle/v1/audit").await.json()["records"][0];
+    assert_eq!([&record["action"], &record["cluster"]], ["configure", "west"]);
+}
+
+#[tokio::test]
+async fn a_submit_cannot_show_the_routes_other_tags_or_sizes_than_the_rm() {
+    let site = Site::start("").await;
+    for (key, value) in [("application-tags", r#"{"tag":["a"]}"#), ("resource", r#"{"memory":1024,"vCores":1}"#)] {
+        let id = site.new_id().await;
+
+        let answer = site.post("apps", format!(r#"{{"application-id":"{id}","{key}":{value},"{key}":{value}}}"#)).await;
+
+        assert!(answer.status == 400 && answer.body.contains("must be a single value"), "{answer:?}");
+        assert!(site.holders(&id).await.is_empty());
+    }
 }

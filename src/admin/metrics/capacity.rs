@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use crate::federation::Census;
 use crate::merge::rest::scheduler::{Amounts, QueueUsage};
-use crate::model::{MemberName, Resource};
+use crate::model::queue::leaf;
+use crate::model::{MemberName, ReservationId, Resource};
 use crate::telemetry::Sheet;
 
 /// For the name of a queue, a partition or a resource.
@@ -105,7 +106,7 @@ fn select(root: &QueueUsage, mut budget: usize) -> Selection<'_> {
     let (mut selection, mut seen, mut waiting) = (Selection::default(), HashSet::new(), VecDeque::from([root]));
     while let Some(queue) = waiting.pop_front() {
         // Each reservation has a queue that is named after its id.
-        waiting.extend(queue.queues.iter().filter(|child| !child.path.contains(".reservation_")));
+        waiting.extend(queue.queues.iter().filter(|child| leaf(&child.path).parse::<ReservationId>().is_err()));
         let series = COUNTS.len() + AMOUNTS.len() * cells(queue).count();
         if series <= budget && queue.path.len() <= LONGEST_LABEL && seen.insert(&queue.path) {
             budget -= series;
@@ -156,9 +157,9 @@ mod tests {
 
     #[test]
     fn ids_repeats_and_endless_names_get_no_series() {
-        let paths = ["root.a", "root.a", "root.reservation_1_0001", &"q".repeat(257)];
+        let paths = ["root.a", "root.a", "root.reservation_1_0001", "root.reservation_desk", &"q".repeat(257)];
         let root = queue("root", paths.map(|path| queue(path, vec![])).into());
 
-        assert_eq!(selected(&root, 1000), (vec!["root", "root.a"], 2));
+        assert_eq!(selected(&root, 1000), (vec!["root", "root.a", "root.reservation_desk"], 2));
     }
 }

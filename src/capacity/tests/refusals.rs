@@ -123,3 +123,10 @@ fn a_small_file_cannot_make_a_huge_tree() {
 
     assert!(read(&format!("{VECTOR};{levels}")).unwrap_err().cause.contains("at most"));
 }
+
+#[test]
+fn an_endless_name_is_refused() {
+    let refusal = edited(&format!("root.b.queues={}", "q".repeat(5000))).unwrap_err();
+
+    assert!(refusal.to_string().ends_with("a queue's path up to 4096 bytes"), "{refusal}");
+}

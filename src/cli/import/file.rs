@@ -42,8 +42,13 @@ impl ConfigFile {
     pub fn store_url(&self, url: Option<&str>) -> Result<String, Failure> {
         let url = url.unwrap_or(store::DEFAULT);
         let Some(path) = crate::store::file_of(url) else { return store::without_password(url) };
+        Ok(format!("sqlite:{}", self.spell(path)?))
+    }
+
+    /// `path` as counted from this file.
+    pub fn spell(&self, path: &Path) -> Result<String, Failure> {
         let (path, folder) = (absolute(path)?, absolute(&self.path)?.with_file_name(""));
-        Ok(format!("sqlite:{}", path.strip_prefix(folder).unwrap_or(&path).display()))
+        Ok(path.strip_prefix(folder).unwrap_or(&path).display().to_string())
     }
 
     /// The config that the gateway will have, once `text` is saved or refused.

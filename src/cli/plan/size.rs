@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::Deserialize;
 use url::Url;
 
 use super::Failure;
@@ -12,6 +11,7 @@ use crate::capacity::{Cluster, description};
 use crate::cli::connection::{self, Connection, LONGEST_ANSWER};
 use crate::config::read_file;
 use crate::model::Resource;
+use crate::wire::rest::{MISSING_HEADER, Shape, resource};
 use crate::wire::text;
 
 const DEADLINE: Duration = Duration::from_secs(30);
@@ -92,14 +92,18 @@ async fn from_cluster(base: &Url, connection: &Connection) -> Result<Partitions,
         200 => {}
         401 => return Err("it wants a user; add ?user.name=NAME to the address".into()),
         _ => {
-            let missing = response.headers().get("Heddle-Missing").and_then(|members| members.to_str().ok());
+            let missing = response.headers().get(MISSING_HEADER).and_then(|members| members.to_str().ok());
             let missing = missing.map(|members| format!(" (missing: {members})")).unwrap_or_default();
             return Err(format!("it answered {}{missing}", response.status()).into());
         }
     }
     let body = connection::body(response, LONGEST_ANSWER).await?;
-    let answer: Answer = serde_json::from_slice(&body).map_err(|error| format!("that is no node list ({error})"))?;
-    Ok(add_up(answer.nodes.into_iter().flat_map(|list| list.node).map(Node::into_partition_and_size)))
+    let list = Shape::NODES.open_folded(&body).map_err(|error| format!("that is no node list ({error})"))?;
+    // A type of which there is none must not demand the dominant calculator.
+    let present = |size: Resource| {
+        size.iter().filter(|(_, amount)| *amount != 0).collect::<Resource>().plus(&Resource::new(0, 0))
+    };
+    Ok(add_up(resource::partition_sizes(list.list("node")).into_iter().map(|(name, size)| (name, present(size)))))
 }
 
 fn add_up(nodes: impl Iterator<Item = (String, Resource)>) -> Partitions {
@@ -109,68 +113,4 @@ fn add_up(nodes: impl Iterator<Item = (String, Resource)>) -> Partitions {
         *total = std::mem::take(total).plus(&size);
     }
     partitions
-}
-
-#[derive(Deserialize)]
-struct Answer {
-    /// Must be present, but Hadoop 2 writes `null` for no nodes.
-    #[serde(deserialize_with = "Option::deserialize")]
-    nodes: Option<NodeList>,
-}
-
-#[derive(Deserialize)]
-struct NodeList {
-    #[serde(default)]
-    node: Vec<Node>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Node {
-    #[serde(default)]
-    node_labels: Vec<String>,
-    /// Hadoop 2 lacks it.
-    total_resource: Option<Size>,
-    used_resource: Option<Size>,
-    available_resource: Option<Size>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Size {
-    memory: i64,
-    v_cores: i64,
-    resource_informations: Option<Amounts>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Amounts {
-    resource_information: Vec<Amount>,
-}
-
-#[derive(Deserialize)]
-struct Amount {
-    name: String,
-    value: i64,
-}
-
-impl Node {
-    fn into_partition_and_size(mut self) -> (String, Resource) {
-        let parts = match self.total_resource {
-            Some(total) => [Some(total), None],
-            None => [self.used_resource, self.available_resource],
-        };
-        let size = parts.into_iter().flatten().fold(Resource::default(), |sum, part| sum.plus(&part.into_resource()));
-        (self.node_labels.pop().unwrap_or_default(), size)
-    }
-}
-
-impl Size {
-    /// A type that the node has none of is left out, so that it does not demand the dominant calculator.
-    fn into_resource(self) -> Resource {
-        let amounts = self.resource_informations.into_iter().flat_map(|amounts| amounts.resource_information);
-        let present: Resource = amounts.filter(|it| it.value != 0).map(|it| (it.name, it.value)).collect();
-        present.greatest(&Resource::new(self.memory, self.v_cores))
-    }
 }

@@ -126,6 +126,19 @@ impl Feed {
     }
 }
 
+impl News {
+    /// Why there is no answer, or whom it leaves out.
+    pub fn problem(&self) -> Option<String> {
+        self.answer
+            .as_ref()
+            .map_or_else(|problem| Some(problem.clone()), |answer| answer.missing.as_deref().map(without))
+    }
+}
+
+fn without(members: &str) -> String {
+    format!("without {members}")
+}
+
 impl Picture {
     pub fn take(&mut self, News { feed, answer }: News) {
         self.problems[feed as usize] = match feed {
@@ -149,7 +162,7 @@ fn keep<T: DeserializeOwned>(last: &mut Option<T>, answer: Result<Answer, String
     match read {
         Ok((value, missing)) => {
             *last = Some(value);
-            missing.map(|members| format!("without {members}"))
+            missing.as_deref().map(without)
         }
         Err(problem) if last.is_some() => Some(format!("STALE: {problem}")),
         Err(problem) => Some(problem),

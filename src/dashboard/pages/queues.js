@@ -133,7 +133,7 @@ function tree(root) {
   /** @type {import("../table.js").Column<Line>[]} */
   const columns = [
     { title: "Queue", kind: "name", cell: nameCell },
-    ...shareColumns((/** @type {Line} */ { queue }) => (partition ? (queue.partitions[label] ?? NOTHING) : queue)),
+    ...shareColumns((/** @type {Line} */ { queue }) => (partition ? shareOf(queue, label) : queue)),
     { title: "Apps", kind: "number", cell: ({ queue }) => liveApplications(queue.applications, { queue: queue.path }) },
     { title: "Users", kind: "number.minor", cell: ({ queue }) => Object.keys(queue.users).length || muted(NONE) },
     { title: "Clusters", kind: "minor", cell: ({ queue }) => muted(Object.keys(queue.members).join(", ")) },
@@ -170,4 +170,9 @@ export function busiestQueues() {
     busy.sort((left, right) => demand(right) - demand(left));
     return busy.length ? table(columns, busy.slice(0, BUSIEST)) : empty("All queues are idle.");
   });
+}
+
+/** The label comes from the address, and may be `constructor`. @param {Queue} queue @param {string} label */
+function shareOf({ partitions }, label) {
+  return (Object.hasOwn(partitions, label) && partitions[label]) || NOTHING;
 }

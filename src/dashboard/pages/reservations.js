@@ -46,7 +46,8 @@ export function reservations() {
  */
 function plans({ queuePath = "", queueName, hideReservationQueues, queues }) {
   const children = several(queues?.queue);
-  const isPlan = hideReservationQueues || children.some((child) => child.queueName?.endsWith(`${queueName}-default`));
+  const leaf = (name = "") => name.split(".").at(-1);
+  const isPlan = hideReservationQueues || children.some((it) => leaf(it.queueName) === `${leaf(queueName)}-default`);
   return isPlan ? [queuePath] : children.flatMap(plans);
 }
 

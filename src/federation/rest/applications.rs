@@ -3,8 +3,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use http::StatusCode;
 
-use super::scheduler::SCHEDULER;
-use super::{RestResult, Route, is_not_found};
+use super::{Endpoint, RestResult, is_not_found};
 use crate::federation::fan_out::Kind;
 use crate::federation::locate::{Located, Sighting};
 use crate::federation::{Answer, Error, Scope};
@@ -13,7 +12,7 @@ use crate::merge::QueueFilter;
 use crate::merge::join::Role;
 use crate::merge::rest::{self as merge, Selection};
 use crate::model::{ApplicationId, Caller, Outcome, Version};
-use crate::wire::rest::{Application, List, Reply, Request};
+use crate::wire::rest::{Application, List, Reply, Request, Shape};
 use crate::work;
 
 /// One member's list, and the filters that are still to be applied to it.
@@ -74,7 +73,10 @@ impl Scope<'_> {
     /// `None` if the member is known to lack the queue: what that means is then for the member to say.
     async fn queue_filter(&self, member: &Member, caller: &Caller, queue: &str) -> Option<QueueFilter> {
         let fetched = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await;
-        match fetched.as_ref().read(|document| work::over_bytes(document.len(), || SCHEDULER.open_folded(document))) {
+        match fetched
+            .as_ref()
+            .read(|document| work::over_bytes(document.len(), || Shape::SCHEDULER.open_folded(document)))
+        {
             Outcome::Answered(tree) if !tree.is_empty() => {
                 Some(QueueFilter::new(queue, merge::queue_paths(&tree))).filter(QueueFilter::knows_queue)
             }
@@ -92,7 +94,7 @@ impl Scope<'_> {
     }
 
     /// Reads a route below an application: its state, attempts, containers and so on.
-    pub async fn read_below_application(&self, request: &Request, id: ApplicationId, route: Route) -> RestResult {
+    pub async fn read_below_application(&self, request: &Request, id: ApplicationId, route: Endpoint) -> RestResult {
         let home = self.home(&request.caller, id).await?;
         let fetched = self.fetch(home, request, route).await.not_here_if(is_not_found);
         self.hear_home(id, home, fetched.read(|document| route.translate(&document)))
@@ -103,7 +105,7 @@ impl Scope<'_> {
         &self,
         request: &Request,
         id: ApplicationId,
-        route: Route,
+        route: Endpoint,
     ) -> RestResult {
         let home = self.home(&request.caller, id).await?;
         let mut request = request.clone();

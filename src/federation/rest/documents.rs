@@ -2,47 +2,47 @@
 
 use http::StatusCode;
 
-use super::{RestResult, Route};
+use super::{Endpoint, RestResult};
 use crate::federation::Scope;
 use crate::federation::fan_out::Kind;
 use crate::merge::rest as merge;
 use crate::model::{Outcome, Version};
 use crate::wire::json::Json;
-use crate::wire::rest::Shape::{self, Loose, Wrapped};
+use crate::wire::rest::Shape::{self, Loose};
 use crate::wire::rest::{Reply, Request};
 use crate::work;
 
 #[derive(Clone, Copy)]
 pub struct Merged {
-    route: Route,
+    route: Endpoint,
     merge: for<'a> fn(&[Json<'a>]) -> Json<'a>,
     /// The status with which a member says that it lacks the queue in question.
     lacks_queue: Option<StatusCode>,
 }
 
 impl Merged {
-    pub const METRICS: Self = Self::of(Route::of(Shape::METRICS), merge::cluster_metrics);
-    pub const STATISTICS: Self = Self::of(Route::of(Wrapped("appStatInfo")), merge::statistics);
-    pub const LABELS: Self = Self::of(Route::of(Loose("nodeLabelsInfo")), merge::labels);
+    pub const METRICS: Self = Self::of(Endpoint::of(Shape::METRICS), merge::cluster_metrics);
+    pub const STATISTICS: Self = Self::of(Endpoint::of(Shape::STATISTICS), merge::statistics);
+    pub const LABELS: Self = Self::of(Endpoint::of(Shape::LABELS), merge::labels);
     pub const PARTITIONS: Self = Self::of(Self::LABELS.route.since(Version::V3_4), merge::labels);
-    pub const NODE_TO_LABELS: Self = Self::of(Route::of(Loose("nodeToLabelsInfo")), merge::node_to_labels);
-    pub const LABEL_MAPPINGS: Self = Self::of(Route::of(Loose("labelsToNodesInfo")), merge::label_mappings);
+    pub const NODE_TO_LABELS: Self = Self::of(Endpoint::of(Loose("nodeToLabelsInfo")), merge::node_to_labels);
+    pub const LABEL_MAPPINGS: Self = Self::of(Endpoint::of(Loose("labelsToNodesInfo")), merge::label_mappings);
     pub const SCHEDULER_OVERVIEW: Self =
-        Self::of(Route::of(Loose("scheduler")).since(Version::V3_4), merge::scheduler_overview);
+        Self::of(Endpoint::of(Loose("scheduler")).since(Version::V3_4), merge::scheduler_overview);
     const RESERVATIONS: Self = Self {
         lacks_queue: Some(StatusCode::BAD_REQUEST),
-        ..Self::of(Route::of(Loose("reservationListInfo")), merge::reservations)
+        ..Self::of(Endpoint::of(Shape::RESERVATIONS), merge::reservations)
     };
     pub const QUEUE_ACCESS: Self = Self {
         lacks_queue: Some(StatusCode::FORBIDDEN),
-        ..Self::of(Route::of(Loose("rmQueueAclInfo")).since(Version::V3_3).with_broken_json(), merge::queue_access)
+        ..Self::of(Endpoint::of(Loose("rmQueueAclInfo")).since(Version::V3_3).with_broken_json(), merge::queue_access)
     };
 
-    const fn of(route: Route, merge: for<'a> fn(&[Json<'a>]) -> Json<'a>) -> Self {
+    const fn of(route: Endpoint, merge: for<'a> fn(&[Json<'a>]) -> Json<'a>) -> Self {
         Self { route, merge, lacks_queue: None }
     }
 
-    pub(super) fn route(self) -> Route {
+    pub(super) fn route(self) -> Endpoint {
         self.route
     }
 
@@ -76,16 +76,12 @@ impl Scope<'_> {
         });
         let outcomes = outcomes.await;
         let contents = outcomes.read(|document| shape.open(document));
-        // An RM answers an unknown id with an empty list, which is as much a "not found" as any.
+
         let sought = request.query.get("reservation-id").is_some();
         let found = contents.answers().any(|content| content.list("reservations").next().is_some());
-        let kind = if !sought {
-            Kind::Total
-        } else if found {
-            Kind::Single
-        } else {
-            Kind::Absence
-        };
-        Ok(contents.settle(kind)?.map(|parts| shape.close((merged.merge)(&parts.values))))
+
+        Ok(contents
+            .settle(Kind::of_reservations(sought, found))?
+            .map(|parts| shape.close((merged.merge)(&parts.values))))
     }
 }

@@ -5,29 +5,26 @@ use std::sync::LazyLock;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-use super::{RestResult, Route};
+use super::{Endpoint, RestResult};
 use crate::federation::fan_out::Kind;
-use crate::federation::status::{INFO, open_info};
+use crate::federation::status::open_info;
 use crate::federation::{Answer, Scope};
 use crate::model::{Outcome, Version};
+use crate::security::own_login;
 use crate::wire::json::Json;
 use crate::wire::rest::{Request, Shape};
 
-const USER_INFO: Route = Route::of(Shape::Bare("clusterUserInfo")).since(Version::V3_3);
+const USER_INFO: Endpoint = Endpoint::of(Shape::Bare("clusterUserInfo")).since(Version::V3_3);
 /// What clients are told before any member has been heard.
-const DIALECT: &str = "3.4.2";
+const VERSION: &str = "3.4.2";
 
-/// Looked up once, since the answer may have to come from a directory server.
-static OWN_LOGIN: LazyLock<String> = LazyLock::new(|| {
-    let user = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten();
-    user.map_or_else(|| "heddle".to_owned(), |user| user.name)
-});
+static OWN_LOGIN: LazyLock<String> = LazyLock::new(|| own_login().unwrap_or_else(|| "heddle".to_owned()));
 
 impl Scope<'_> {
     /// Clients take this for a sign of life, so it waits for no member. The build details are the newest member's.
     pub async fn read_info(&self, request: &Request) -> RestResult {
         if self.named.is_some() {
-            return self.read_cluster(&request.at(&["info"]), Route::of(INFO)).await;
+            return self.read_cluster(&request.at(&["info"]), Endpoint::of(Shape::INFO)).await;
         }
         let documents: Vec<_> = self.members().iter().filter_map(|member| member.status().info).collect();
         let infos = documents.iter().rev().map(|document| open_info(document));
@@ -38,10 +35,10 @@ impl Scope<'_> {
             ("state", "STARTED".into()),
             ("haState", "ACTIVE".into()),
         ];
-        let versions = ["resourceManagerVersion", "hadoopVersion"].map(|key| (key, DIALECT.into()));
+        let versions = ["resourceManagerVersion", "hadoopVersion"].map(|key| (key, VERSION.into()));
         let mut info = newest.unwrap_or_else(|| Json::object(own.iter().cloned().chain(versions)));
         own.into_iter().for_each(|(key, value)| info.set(key, value));
-        Ok(Answer::local(INFO.close(info)))
+        Ok(Answer::local(Shape::INFO.close(info)))
     }
 
     /// Only an RM knows who may act for whom, so a proxy user's call goes to the first member that answers.

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 
-use super::{Merged, RestResult, Route, is_not_found};
+use super::{Endpoint, Merged, RestResult, is_not_found};
 use crate::federation::answer::from_member;
 use crate::federation::fan_out::Kind;
 use crate::federation::{Answer, Error, Scope};
@@ -42,7 +42,7 @@ impl Scope<'_> {
     }
 
     /// Sends a GET that writes to a node's home.
-    pub async fn trigger_node(&self, request: &Request, id: &str, route: Route) -> RestResult {
+    pub async fn trigger_node(&self, request: &Request, id: &str, route: Endpoint) -> RestResult {
         if self.members().len() == 1 {
             return self.trigger_cluster(request, route).await;
         }

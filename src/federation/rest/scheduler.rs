@@ -13,8 +13,6 @@ use crate::model::{Absence, Caller, Failure, Outcome};
 use crate::wire::rest::{Reply, Request, Shape, Unreadable};
 use crate::work;
 
-pub(in crate::federation) const SCHEDULER: Shape = Shape::Wrapped("scheduler");
-
 /// One member's scheduler document, and the sizes of its partitions if the document lacks them.
 #[derive(Clone)]
 pub(in crate::federation) struct SizedTree {
@@ -24,7 +22,7 @@ pub(in crate::federation) struct SizedTree {
 
 impl SizedTree {
     pub fn open(&self) -> Result<Part<'_>, Unreadable> {
-        Ok(Part { document: SCHEDULER.open_folded(&self.document)?, sizes: self.sizes.clone() })
+        Ok(Part { document: Shape::SCHEDULER.open_folded(&self.document)?, sizes: self.sizes.clone() })
     }
 }
 
@@ -45,12 +43,17 @@ impl LastTree {
         }
         last.1.clone()
     }
+
+    /// The documents count against `limits.buffered_mb` for as long as they are kept.
+    pub fn clear(&self) {
+        *self.0.lock() = Default::default();
+    }
 }
 
 impl Scope<'_> {
     pub async fn read_scheduler(&self, request: &Request) -> RestResult {
         if self.members().len() == 1 {
-            return self.read_cluster(request, super::Route::of(SCHEDULER)).await;
+            return self.read_cluster(request, super::Endpoint::of(Shape::SCHEDULER)).await;
         }
         let outcomes = self.fan_out(|member| self.sized_tree(member, request)).await;
         let trees: Vec<_> = outcomes.answers().cloned().collect();
@@ -75,12 +78,12 @@ impl Scope<'_> {
 
     async fn sizes(&self, member: &Member, caller: &Caller, document: &Bytes) -> Result<Sizes, Failure> {
         let self_contained = has_effective_resources(document);
-        let find_source = || scheduler::size_source(&SCHEDULER.open_folded(document).ok()?);
+        let find_source = || scheduler::size_source(&Shape::SCHEDULER.open_folded(document).ok()?);
         let source = if self_contained { None } else { work::over_bytes(document.len(), find_source) };
         let Some(source) = source else { return Ok(Sizes::new()) };
         let (route, shape) = match source {
             SizeSource::Metrics => ("metrics", Shape::METRICS),
-            SizeSource::Nodes => ("nodes", Shape::Wrapped("nodes")),
+            SizeSource::Nodes => ("nodes", Shape::NODES),
         };
         let fetched = member.read(&Request::api(caller, &[route]), self.arrived).await;
         match fetched.as_ref().read(|document| work::over_bytes(document.len(), || shape.open_folded(document))) {
@@ -107,7 +110,7 @@ fn open_and_merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {
             Outcome::Answered(part)
         }
     });
-    Ok(parts.settle(Kind::Total)?.map(|parts| SCHEDULER.close(scheduler::merge(parts.values))))
+    Ok(parts.settle(Kind::Total)?.map(|parts| Shape::SCHEDULER.close(scheduler::merge(parts.values))))
 }
 
 /// A glance that saves parsing the document twice.

@@ -3,14 +3,14 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use super::writes::Change;
-use super::{RestResult, Route};
+use super::writes::RestChange;
+use super::{Endpoint, RestResult};
 use crate::federation::{Action, Answer, Error, Scope};
 use crate::member::Member;
 use crate::model::{ApplicationId, Outcome, ReservationId, Resource, Version};
 use crate::routing::Job;
 use crate::wire::json::Json;
-use crate::wire::rest::Shape::Bare;
+use crate::wire::rest::Shape::{self, Bare};
 use crate::wire::rest::{BadDocument, Document, Fields, Reply, resource};
 
 const SUBMISSION: &str = "application-submission-context";
@@ -20,7 +20,7 @@ impl Scope<'_> {
         let (id, largest) = self.new_application().await?;
         let capability = resource::write_in(&largest.amounts, &largest.units);
         let offer = [("application-id", id.to_string().into()), ("maximum-resource-capability", capability)];
-        Ok(Answer::local(Bare("NewApplication").close(Json::object(offer))))
+        Ok(Answer::local(Shape::NEW_APPLICATION.close(Json::object(offer))))
     }
 
     pub async fn offer_reservation(&self) -> RestResult {
@@ -31,7 +31,7 @@ impl Scope<'_> {
     /// The answer comes with the id that was submitted.
     pub async fn submit_application<'s>(
         &'s self,
-        change: &Change,
+        change: &RestChange,
     ) -> Result<(ApplicationId, Answer<Reply>), Error<Reply>> {
         let document = &change.document()?;
         let fields = &document.fields(SUBMISSION)?;
@@ -50,12 +50,12 @@ impl Scope<'_> {
                 None if fields.is_wrapped_json() => fields.bare(),
                 None => Ok(document.clone()),
             };
-            scope.send_document(member, change, translated, Route::of(Bare(SUBMISSION))).await
+            scope.send_document(member, change, translated, Endpoint::of(Bare(SUBMISSION))).await
         };
         Ok((id, self.submit(&change.origin, id, job(fields)?, send).await?))
     }
 
-    pub async fn submit_reservation<'s>(&'s self, change: &Change) -> RestResult {
+    pub async fn submit_reservation<'s>(&'s self, change: &RestChange) -> RestResult {
         let document = change.document()?;
         let fields = &document.fields("reservation-submission-context")?;
         let id: ReservationId = parse(fields.one("reservation-id")?, "reservation")?;
@@ -70,19 +70,19 @@ impl Scope<'_> {
         self.submit(&change.origin, id, job, send).await
     }
 
-    pub async fn update_reservation(&self, change: &Change) -> RestResult {
+    pub async fn update_reservation(&self, change: &RestChange) -> RestResult {
         let roots = ["reservation-update-context", "reservation-update-response"];
         self.write_reservation(change, Action::UpdateReservation, roots).await
     }
 
-    pub async fn delete_reservation(&self, change: &Change) -> RestResult {
+    pub async fn delete_reservation(&self, change: &RestChange) -> RestResult {
         let roots = ["reservation-delete-context", "reservation-delete-response"];
         self.write_reservation(change, Action::DeleteReservation, roots).await
     }
 
     async fn write_reservation(
         &self,
-        change: &Change,
+        change: &RestChange,
         action: Action,
         [asked, answered]: [&'static str; 2],
     ) -> RestResult {
@@ -97,7 +97,7 @@ impl Scope<'_> {
     async fn send_reservation(
         &self,
         member: &Arc<Member>,
-        change: &Change,
+        change: &RestChange,
         fields: &Fields<'_>,
         answer_root: &'static str,
     ) -> Outcome<Reply, Reply> {
@@ -106,15 +106,15 @@ impl Scope<'_> {
             Ok(_) => fields.bare(),
             Err(failure) => return failure.into(),
         };
-        self.send_document(member, change, document, Route::of(Bare(answer_root))).await
+        self.send_document(member, change, document, Endpoint::of(Bare(answer_root))).await
     }
 
     async fn send_document(
         &self,
         member: &Member,
-        change: &Change,
+        change: &RestChange,
         document: Result<Document, BadDocument>,
-        route: Route,
+        route: Endpoint,
     ) -> Outcome<Reply, Reply> {
         match document {
             Ok(document) => self.pass_on(member, &change.with(document), route).await,
@@ -134,10 +134,10 @@ fn job(fields: &Fields) -> Result<Job, Error<Reply>> {
     Ok(Job {
         queue: fields.one("queue")?.to_owned(),
         name: fields.one("application-name")?.to_owned(),
-        kind: given("application-type")?.unwrap_or("YARN").to_owned(),
-        tags: fields.content.get("application-tags").list("tag").map(|tag| tag.text().to_owned()).collect(),
+        kind: given("application-type")?.unwrap_or(Job::DEFAULT_TYPE).to_owned(),
+        tags: fields.once("application-tags")?.list("tag").map(|tag| tag.text().to_owned()).collect(),
         label: given("app-node-label-expression")?.or(given("am-container-node-label-expression")?).map(str::to_owned),
-        master: if managed { resource::read(fields.content.get("resource")) } else { Resource::default() },
+        master: if managed { resource::read(fields.once("resource")?) } else { Resource::default() },
         reservation: given("reservation-id")?.map(|id| parse(id, "reservation")).transpose()?,
         ..Job::default()
     })

@@ -3,7 +3,7 @@
 use http::HeaderName;
 
 use super::RestResult;
-use super::writes::Change;
+use super::writes::RestChange;
 use crate::federation::tokens::may_handle_tokens;
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
@@ -19,7 +19,7 @@ const ROOT: &str = "delegation-token";
 const LAUNCH: &str = "am-container-spec";
 
 impl Scope<'_> {
-    pub async fn issue_token_by_rest(&self, change: &Change) -> RestResult {
+    pub async fn issue_token_by_rest(&self, change: &RestChange) -> RestResult {
         may_handle_tokens(&change.origin.caller).map_err(as_reply)?;
         let document = change.document()?;
         let fields = document.fields(ROOT)?;
@@ -36,12 +36,12 @@ impl Scope<'_> {
         Ok(Answer::local(Bare(ROOT).close(Json::object(given))))
     }
 
-    pub async fn renew_token_by_rest(&self, change: &Change) -> RestResult {
+    pub async fn renew_token_by_rest(&self, change: &RestChange) -> RestResult {
         let expires = self.renew_token(&change.origin.caller, &named_token(change)?).await.map_err(as_reply)?;
         Ok(Answer::local(Bare(ROOT).close(Json::object([("expiration-time", expires.into())]))))
     }
 
-    pub async fn cancel_token_by_rest(&self, change: &Change) -> RestResult {
+    pub async fn cancel_token_by_rest(&self, change: &RestChange) -> RestResult {
         self.cancel_token(&change.origin, &named_token(change)?).await.map_err(as_reply)?;
         Ok(Answer::local(Reply::ok("")))
     }
@@ -71,7 +71,7 @@ impl Scope<'_> {
     }
 }
 
-fn named_token(change: &Change) -> Result<Token, Error<Reply>> {
+fn named_token(change: &RestChange) -> Result<Token, Error<Reply>> {
     may_handle_tokens(&change.origin.caller).map_err(as_reply)?;
     let text = change.headers.get(TOKEN_HEADER).and_then(|value| value.to_str().ok());
     let text =

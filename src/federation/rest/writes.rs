@@ -6,7 +6,7 @@ use std::sync::Arc;
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 
-use super::{RestResult, Route, is_not_found};
+use super::{Endpoint, RestResult, is_not_found};
 use crate::federation::answer::from_member;
 use crate::federation::fan_out::Kind;
 use crate::federation::{Action, Answer, Error, Origin, Scope};
@@ -17,7 +17,7 @@ use crate::wire::rest::{BadDocument, Document, Reply, Request};
 
 /// A client's write, as it is passed on.
 #[derive(Clone)]
-pub struct Change {
+pub struct RestChange {
     pub origin: Origin,
     pub request: Request,
     pub method: http::Method,
@@ -26,7 +26,7 @@ pub struct Change {
     pub body: bytes::Bytes,
 }
 
-impl Change {
+impl RestChange {
     pub fn document(&self) -> Result<Document, BadDocument> {
         Document::new(self.body.clone())
     }
@@ -47,10 +47,10 @@ impl From<BadDocument> for Error<Reply> {
 impl Scope<'_> {
     pub async fn write_application(
         &self,
-        change: &Change,
+        change: &RestChange,
         action: Action,
         id: ApplicationId,
-        route: Route,
+        route: Endpoint,
     ) -> RestResult {
         self.change(&change.origin, action, id, |home| async move {
             self.pass_on(home, change, route).await.not_here_if(is_not_found)
@@ -58,7 +58,23 @@ impl Scope<'_> {
         .await
     }
 
-    pub async fn move_application(&self, change: &Change, id: ApplicationId, route: Route) -> RestResult {
+    /// An RM also accepts the state that the application has already. That is no kill.
+    pub async fn write_state(&self, change: &RestChange, id: ApplicationId, route: Endpoint) -> RestResult {
+        let document = change.document()?;
+        let fields = document.fields(route.shape.root());
+        let state = fields.as_ref().ok().and_then(|fields| fields.one("state").ok());
+        let Some(state) = state.filter(|state| !["", "KILLED"].contains(state)) else {
+            return self.write_application(&change.with(document.clone()), Action::Kill, id, route).await;
+        };
+        // Nothing else of the body goes along, so no RM can read a kill in it that would have no record.
+        let change = &change.with(Document::new(Json::object([("state", state.into())]).to_string().into())?);
+        self.send_home(&change.origin.caller, id, |home| async move {
+            self.pass_on(home, change, route).await.not_here_if(is_not_found)
+        })
+        .await
+    }
+
+    pub async fn move_application(&self, change: &RestChange, id: ApplicationId, route: Endpoint) -> RestResult {
         let document = change.document()?;
         let fields = &document.fields(route.shape.root())?;
         let queue = fields.one("queue")?;
@@ -72,17 +88,17 @@ impl Scope<'_> {
     }
 
     /// For a route that makes sense only for one cluster.
-    pub async fn write_cluster(&self, change: &Change, route: Route) -> RestResult {
+    pub async fn write_cluster(&self, change: &RestChange, route: Endpoint) -> RestResult {
         self.configure(self.sole_member()?, change, route).await
     }
 
-    pub async fn write_node(&self, change: &Change, node: &str, route: Route) -> RestResult {
+    pub async fn write_node(&self, change: &RestChange, node: &str, route: Endpoint) -> RestResult {
         let homes = self.node_homes(change, &[node]).await?;
         self.configure(homes[0], change, route).await
     }
 
     /// Gives each member the entries for its own nodes. Nothing is sent unless every node has a home.
-    pub async fn write_node_labels(&self, change: &Change, route: Route) -> RestResult {
+    pub async fn write_node_labels(&self, change: &RestChange, route: Endpoint) -> RestResult {
         let document = change.document()?;
         let mut fields = document.fields(route.shape.root())?;
         let entries = fields.content.take_list("nodeToLabels");
@@ -103,14 +119,14 @@ impl Scope<'_> {
         Ok(if split { Answer::local(answer.value) } else { answer })
     }
 
-    async fn configure(&self, member: &Member, change: &Change, route: Route) -> RestResult {
+    async fn configure(&self, member: &Member, change: &RestChange, route: Endpoint) -> RestResult {
         let result = from_member(member.name(), self.pass_on(member, change, route).await);
         self.federation.audited(&change.origin, Action::Configure, change.request.path(), result).await
     }
 
     /// An RM takes labels for a node that it lacks without a word, so only its list of nodes can tell a home. A name
     /// with no port, or port 0, stands for a whole host.
-    async fn node_homes(&self, change: &Change, nodes: &[&str]) -> Result<Vec<&Arc<Member>>, Error<Reply>> {
+    async fn node_homes(&self, change: &RestChange, nodes: &[&str]) -> Result<Vec<&Arc<Member>>, Error<Reply>> {
         if let [member] = self.members() {
             return Ok(vec![member; nodes.len()]);
         }
@@ -139,7 +155,7 @@ impl Scope<'_> {
     }
 
     /// Sends a write once, and translates the answer.
-    pub(super) async fn pass_on(&self, member: &Member, change: &Change, route: Route) -> Outcome<Reply, Reply> {
+    pub(super) async fn pass_on(&self, member: &Member, change: &RestChange, route: Endpoint) -> Outcome<Reply, Reply> {
         let write = Write { method: change.method.clone(), headers: change.headers.clone(), body: change.body.clone() };
         let sent = async {
             self.version_for(member, route).await?;

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{RpcResult, finish, total};
+use super::{RpcResult, finish, merged};
 use crate::federation::fan_out::{Kind, Parts};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
@@ -11,7 +11,7 @@ use crate::merge::rpc::{self as merge, QueuePart};
 use crate::model::{Absence, Caller, Exception, Failure, Outcome, Resource};
 use crate::wire::proto::yarn::{Queue, QueueQuery};
 use crate::wire::proto::{self, Malformed, Method, QueueTree};
-use crate::wire::rest::{Request, Shape, Unreadable};
+use crate::wire::rest::{Request, Shape, resource};
 
 /// A member's tree, and the applications in what it takes the wanted queue to be.
 type Described = (QueuePart, Vec<Part<Bytes>>);
@@ -47,7 +47,7 @@ impl Scope<'_> {
     }
 
     pub async fn queue_acls(&self, caller: &Caller) -> RpcResult {
-        total(self.fan_out(|member| self.acls_by_path(member, caller)).await, merge::queue_acls)
+        merged(self.fan_out(|member| self.acls_by_path(member, caller)).await, Kind::Total, merge::queue_acls)
     }
 
     async fn acls_by_path(&self, member: &Member, caller: &Caller) -> Outcome<Bytes, Exception> {
@@ -111,12 +111,7 @@ impl Scope<'_> {
         if let Some(total) = root.effective_max().or_else(|| (self.members().len() == 1).then(Resource::default)) {
             return Ok(total);
         }
-        let size = |document: Bytes| {
-            let metrics = Shape::METRICS.open(&document)?;
-            let [memory, cores] =
-                ["totalMB", "totalVirtualCores"].map(|key| metrics.get(key).as_i64().unwrap_or_default());
-            Ok::<_, Unreadable>(Resource::new(memory, cores))
-        };
+        let size = |document: Bytes| Shape::METRICS.open(&document).map(|metrics| resource::cluster_size(&metrics));
         match member.read(&Request::api(caller, &["metrics"]), self.arrived).await.read(size) {
             Outcome::Answered(total) => Ok(total),
             Outcome::Failed(failure) => Err(failure),

@@ -1,4 +1,5 @@
-//! Writes. A request goes to its member as it came, but for a queue's spelling and a direct master's environment.
+//! Writes. A request goes to its member as it came, but for a queue's spelling, the job's tokens and a direct
+//! master's environment.
 
 use std::sync::Arc;
 

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::federation::Largest;
+use crate::merge::rest::scheduler::{Kind, fair_children, partitions};
+use crate::model::queue::leaf;
 use crate::model::{Resource, Version};
 use crate::routing::{Queue, QueueKind, Queues, Room, Scheduler};
 use crate::wire::json::Json;
@@ -16,20 +18,20 @@ type Rooms = BTreeMap<String, Room>;
 pub fn queues(scheduler: &Json, metrics: &Json, version: Version, mut sizes: Sizes) -> Queues {
     let total = metrics.get("totalMB").as_f64();
     let mut by_path = BTreeMap::new();
-    let kind = match scheduler.get("type").text() {
-        "capacityScheduler" => {
+    let kind = match Kind::of_root(scheduler) {
+        Kind::Capacity => {
             sizes.extend(total.map(|total| (String::new(), total)));
             let effective = |it: &Json| Some((partition(it).to_owned(), memory(it.get("effectiveMaxResource"))?));
-            sizes.extend(capacities(scheduler).filter_map(effective));
+            sizes.extend(partitions(scheduler).filter_map(effective));
             let whole = sizes.into_iter().map(|(name, size)| (name, (size, size))).collect();
             read_capacity("root".to_owned(), scheduler, &whole, &mut by_path);
             if version < Version::V3_3 { Scheduler::CapacityByLeaf } else { Scheduler::Capacity }
         }
-        "fairScheduler" => {
+        Kind::Fair => {
             read_fair(scheduler.get("rootQueue"), f64::INFINITY, &mut by_path);
             Scheduler::Fair
         }
-        _ => Scheduler::Unknown,
+        Kind::Other => Scheduler::Unknown,
     };
     // With no better figure, every queue has the room of the whole cluster.
     if let (Some(limit_mb), Some(free_mb)) = (total, metrics.get("availableMB").as_f64()) {
@@ -47,7 +49,7 @@ fn read_capacity(path: String, info: &Json, above: &BTreeMap<String, (f64, f64)>
     let mut free = BTreeMap::new();
     for (name, &(size, free_above)) in above {
         // The percentages, unlike the megabytes, follow the RM's resource calculator.
-        let shares = capacities(info).find(|it| partition(it) == name).or(name.is_empty().then_some(info));
+        let shares = partitions(info).find(|it| partition(it) == name).or(name.is_empty().then_some(info));
         let part = |key| Some(shares?.get(key).as_f64()? * size / 100.0);
         let (limit_mb, used) = match path.as_str() {
             "root" => (Some(size), part("absoluteUsedCapacity").or_else(|| part("usedCapacity"))),
@@ -81,7 +83,7 @@ fn read_capacity(path: String, info: &Json, above: &BTreeMap<String, (f64, f64)>
     let queue = Queue {
         kind,
         stopped: matches!(info.get("state").text(), "STOPPED" | "DRAINING"),
-        labels: Some(labels).filter(|labels| !labels.contains("*") && capacities(info).next().is_some()),
+        labels: Some(labels).filter(|labels| !labels.contains("*") && partitions(info).next().is_some()),
         default_label: above.contains_key(default_label).then(|| default_label.to_owned()),
         largest_container: amounts(info.get("maximumAllocation")),
         rooms,
@@ -98,7 +100,7 @@ fn read_fair(info: &Json, free_above: f64, into: &mut BTreeMap<String, Queue>) {
     let unused = (limit("memory") * (1.0 - used)).min(free_above).max(0.0);
     let pending = (amount("demandResources", "memory") - amount("usedResources", "memory")).max(0.0);
 
-    let children: Vec<_> = info.get("childQueues").list("queue").collect();
+    let children: Vec<_> = fair_children(info).collect();
     children.iter().for_each(|child| read_fair(child, unused, into));
     let path = info.get("queueName").text();
     let kind = if is_plan(path, &children) {
@@ -115,12 +117,7 @@ fn read_fair(info: &Json, free_above: f64, into: &mut BTreeMap<String, Queue>) {
 
 /// A plan `x` always has a child `x-default`, for jobs without a reservation.
 fn is_plan(path: &str, children: &[&Json]) -> bool {
-    let last = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
-    children.iter().any(|child| last(child.get("queueName").text()) == format!("{}-default", last(path)))
-}
-
-fn capacities<'a, 'j>(info: &'a Json<'j>) -> impl Iterator<Item = &'a Json<'j>> {
-    info.get("capacities").list("queueCapacitiesByPartition")
+    children.iter().any(|child| leaf(child.get("queueName").text()).strip_suffix("-default") == Some(leaf(path)))
 }
 
 fn partition<'a>(info: &'a Json) -> &'a str {
@@ -146,15 +143,10 @@ pub fn largest(offer: &Json) -> Option<Largest> {
 
 /// The size of each partition, and every host and rack.
 pub fn nodes(list: &List<Node>) -> (Sizes, HashSet<String>) {
-    let (mut sizes, mut places) = (Sizes::new(), HashSet::new());
-    for (index, _) in list.iter().enumerate().filter(|(_, node)| !node.gone) {
-        let node = list.tree(index);
-        let label = node.list("nodeLabels").next().map(Json::text).unwrap_or_default();
-        let size: f64 = ["usedMemoryMB", "availMemoryMB"].iter().filter_map(|key| node.get(key).as_f64()).sum();
-        *sizes.entry(label.to_owned()).or_default() += size;
-        places.extend(["nodeHostName", "rack"].map(|key| node.get(key).text().to_owned()));
-    }
-    (sizes, places)
+    let present = || list.iter().enumerate().filter(|(_, node)| !node.gone).map(|(index, _)| list.tree(index));
+    let sizes = resource::partition_sizes(present()).into_iter().map(|(name, size)| (name, size.memory_mb() as f64));
+    let places = present().flat_map(|node| ["nodeHostName", "rack"].map(|key| node.get(key).text().to_owned()));
+    (sizes.collect(), places.collect())
 }
 
 #[cfg(test)]
@@ -191,6 +183,19 @@ mod tests {
 
         assert_eq!(free(&queues, "alice", ""), 462_848.0 - 39_936.0);
         assert_eq!(free(&queues, "root", ""), 462_848.0 - 56_320.0);
+    }
+
+    #[test]
+    fn fair_children_are_found_in_each_dialect() {
+        let child = r#"{"type":"fairSchedulerLeafQueueInfo","queueName":"root.a"}"#;
+        for children in [format!(r#"{{"queue":[{child}]}}"#), format!("[{child}]")] {
+            let text =
+                format!(r#"{{"type":"fairScheduler","rootQueue":{{"queueName":"root","childQueues":{children}}}}}"#);
+
+            let queues = queues(&Json::parse(&text).unwrap(), &Json::Null, Version::V3_4, Sizes::new());
+
+            assert_eq!(queues.find("a").unwrap().1.kind, QueueKind::Leaf, "{children}");
+        }
     }
 
     #[test]

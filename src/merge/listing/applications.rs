@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Facet, Key, Row, Summary, amount, is_among, text};
 use crate::merge::join::{Joined, Part, Role};
+use crate::model::queue::{is_short_for, is_under};
 use crate::model::{ApplicationId, MemberName};
 use crate::wire::json::{self, Reader};
 use crate::wire::rest::{Application, Element};
@@ -73,13 +74,8 @@ type At = (usize, usize);
 
 impl Element for ApplicationSummary {
     const KEYS: [&'static str; 2] = Application::KEYS;
-    #[rustfmt::skip]
-    const NOTED: &[&str] = &[
-        "id", "name", "user", "queue", "applicationType", "applicationTags", "state", "finalStatus", "progress",
-        "startedTime", "elapsedTime", "allocatedMB", "allocatedVCores", "runningContainers", "unmanagedApplication",
-    ];
 
-    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
             "id" => self.id = text(value)?,
             "name" => self.name = text(value)?,
@@ -96,9 +92,9 @@ impl Element for ApplicationSummary {
             "allocatedVCores" => self.vcores = amount(value)?,
             "runningContainers" => self.containers = amount(value)?,
             "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
-            _ => value.skip()?,
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -142,8 +138,7 @@ impl Summary for ApplicationSummary {
 
 /// Before Hadoop 3.4 a job may name its queue by the last part of the path alone.
 fn holds_queue(wanted: &str, queue: &str) -> bool {
-    let below = queue.strip_prefix(wanted).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-    below || wanted == "root" || wanted.strip_suffix(queue).is_some_and(|rest| rest.ends_with('.'))
+    wanted == "root" || queue == wanted || is_under(queue, wanted) || is_short_for(queue, wanted)
 }
 
 /// What [`crate::merge::join::join`] takes. An element with no id has no page to lead to, and is left out.

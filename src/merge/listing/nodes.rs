@@ -7,11 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Facet, Key, Row, Summary, amount, is_among, text};
 use crate::model::MemberName;
+use crate::model::queue::partition_name;
 use crate::wire::json::{self, Kind, Reader};
 use crate::wire::rest::{Element, Node};
-
-/// An RM's own name for it.
-const DEFAULT_PARTITION: &str = "<DEFAULT_PARTITION>";
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct NodeSummary {
@@ -64,20 +62,15 @@ enum NodeOrder {
 
 impl Element for NodeSummary {
     const KEYS: [&'static str; 2] = Node::KEYS;
-    #[rustfmt::skip]
-    const NOTED: &[&str] = &[
-        "id", "nodeHTTPAddress", "state", "rack", "nodeLabels", "version", "healthReport", "lastHealthUpdate",
-        "numContainers", "usedMemoryMB", "availMemoryMB", "usedVirtualCores", "availableVirtualCores",
-    ];
 
-    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
             "id" => self.id = text(value)?,
             "nodeHTTPAddress" => self.web = text(value)?,
             "state" => self.state = text(value)?,
             "rack" => self.rack = text(value)?,
             // A node has at most one.
-            "nodeLabels" if value.kind()? == Kind::Array => value.array(|label| self.note(key, label))?,
+            "nodeLabels" if value.kind()? == Kind::Array => value.array(|label| self.note(key, label).map(drop))?,
             "nodeLabels" => self.label = text(value)?,
             "version" => self.version = text(value)?,
             "healthReport" => self.health_report = text(value)?,
@@ -87,9 +80,9 @@ impl Element for NodeSummary {
             "availMemoryMB" => self.available_mb = amount(value)?,
             "usedVirtualCores" => self.used_vcores = amount(value)?,
             "availableVirtualCores" => self.available_vcores = amount(value)?,
-            _ => value.skip()?,
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -130,12 +123,12 @@ impl Summary for NodeSummary {
 
 impl NodeSummary {
     fn partition(&self) -> &str {
-        if self.label.is_empty() { DEFAULT_PARTITION } else { &self.label }
+        partition_name(&self.label)
     }
 
     /// Of two reports of a node that moved between members, the greater is believed.
     fn standing(&self) -> (bool, i64) {
-        (!is_among("LOST,SHUTDOWN,REBOOTED,DECOMMISSIONED", &self.state), self.last_health_update)
+        (!Node::is_gone(&self.state), self.last_health_update)
     }
 }
 

@@ -4,8 +4,12 @@ use std::borrow::Cow;
 
 use indexmap::IndexMap;
 
+use crate::merge::weighted_mean;
 use crate::wire::json::Json;
 use crate::wire::rest::resource;
+
+/// An RM's records have fewer than 100. The work grows with the square.
+const MOST_KEYS: usize = 1024;
 
 /// The rule for each group of fields. A field that no rule names, known or not, comes from the first part that has it.
 pub type Table = &'static [(Rule, &'static [&'static str])];
@@ -103,6 +107,9 @@ fn keys<'p, 'a>(records: &[Part<'p, 'a>]) -> Vec<&'p Cow<'a, str>> {
             let known =
                 if keys.get(next) == Some(&key) { Some(next) } else { keys.iter().position(|known| *known == key) };
             if known.is_none() {
+                if keys.len() == MOST_KEYS {
+                    return keys;
+                }
                 keys.insert(next, key);
             }
             next = known.unwrap_or(next) + 1;
@@ -195,14 +202,4 @@ fn mean<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a
     let mean = weighted_mean(numbers.iter().map(|(number, part)| (*number, part.weight)));
     let integers = numbers.iter().all(|(_, part)| part.value.as_i64().is_some());
     Some(if integers { (mean.round() as i64).into() } else { Json::float(mean) })
-}
-
-/// Takes pairs of a value and its weight. Where nothing has weight, all count equally.
-pub fn weighted_mean(values: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {
-    let total: f64 = values.clone().map(|(_, weight)| weight).sum();
-    if total > 0.0 {
-        values.map(|(value, weight)| value * weight).sum::<f64>() / total
-    } else {
-        values.clone().map(|(value, _)| value).sum::<f64>() / values.count().max(1) as f64
-    }
 }

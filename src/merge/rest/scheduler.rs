@@ -12,6 +12,8 @@ mod usage;
 use std::collections::BTreeMap;
 
 pub use capacity::USAGES;
+pub use fair::children as fair_children;
+pub use normal::partitions;
 
 pub use self::usage::{Amounts, Holdings, QueueUsage, queue_usage};
 use crate::model::Resource;
@@ -31,7 +33,10 @@ pub enum Kind {
 
 impl Kind {
     pub fn of(document: &Json) -> Self {
-        let info = document.get("schedulerInfo");
+        Self::of_root(document.get("schedulerInfo"))
+    }
+
+    pub fn of_root(info: &Json) -> Self {
         match info.list("type").next().map(Json::text) {
             Some("capacityScheduler") => Self::Capacity,
             Some("fairScheduler") => Self::Fair,
@@ -60,20 +65,10 @@ pub fn size_source(document: &Json) -> Option<SizeSource> {
 
 /// Reads the content of the document that [`size_source`] named.
 pub fn sizes(source: SizeSource, content: &Json) -> Sizes {
-    let amount = |record: &Json, keys: &[&str]| {
-        keys.iter().filter_map(|key| record.get(key).as_i64()).fold(0, i64::saturating_add)
-    };
-    if source == SizeSource::Metrics {
-        let total = Resource::new(amount(content, &["totalMB"]), amount(content, &["totalVirtualCores"]));
-        return [(String::new(), total)].into();
+    match source {
+        SizeSource::Metrics => [(String::new(), resource::cluster_size(content))].into(),
+        SizeSource::Nodes => resource::partition_sizes(content.list("node")),
     }
-    let mut sizes = Sizes::new();
-    for node in content.list("node").filter(|node| matches!(node.get("state").text(), "RUNNING" | "DECOMMISSIONING")) {
-        let size = sizes.entry(node.list("nodeLabels").next().map_or("", Json::text).to_owned()).or_default();
-        let memory = amount(node, &["usedMemoryMB", "availMemoryMB"]);
-        *size = Resource::new(memory, amount(node, &["usedVirtualCores", "availableVirtualCores"])).plus(size);
-    }
-    sizes
 }
 
 fn own_sizes(root: &Json) -> Sizes {
@@ -107,7 +102,7 @@ pub fn merge(parts: Vec<Part>) -> Json {
 }
 
 /// The merged root queue in the Capacity Scheduler's shape, whatever the members run.
-pub fn as_capacity(parts: Vec<Part>) -> Json {
+fn as_capacity(parts: Vec<Part>) -> Json {
     let mut trees: Vec<_> = parts.into_iter().map(normal_tree).collect();
     // Settings that cannot be merged come from the first part, and a translated tree has few.
     trees.sort_by_key(|tree| tree.translated);

@@ -221,3 +221,10 @@ proptest! {
         prop_assert_eq!(merged(cluster_metrics, &forward), merged(cluster_metrics, &backward));
     }
 }
+
+#[test]
+fn a_record_with_endless_keys_is_cut() {
+    let endless = Value::Object((0..100_000).map(|key| (format!("k{key}"), json!(1))).collect());
+
+    assert_eq!(merged(cluster_metrics, &[endless, json!({})]).as_object().unwrap().len(), 1024);
+}

@@ -58,8 +58,8 @@ pub fn read_queue_acls(reply: &Bytes) -> Result<Vec<(String, Vec<&'static str>)>
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::recordings;
     use crate::wire::proto::yarn::queue_acl::Right::{self, AdministerQueue, SubmitApplications};
-    use crate::wire::recorded;
 
     fn part(queues: &[&str], right: Right) -> Bytes {
         proto::list(queues.iter().map(|queue| QueueAcl { queue: (*queue).into(), rights: vec![right.into()] }))
@@ -83,7 +83,7 @@ mod tests {
     #[test]
     fn hadoop_2s_leaf_names_join_the_paths_of_hadoop_3() {
         let [old, new] =
-            ["2.10.2", "3.4.2"].map(|version| recorded::reply(&format!("{version}/getQueueUserAcls-alice")));
+            ["2.10.2", "3.4.2"].map(|version| recordings::reply(&format!("{version}/getQueueUserAcls-alice")));
         let sorted = |parts: &[Bytes]| merge(parts).into_iter().collect::<std::collections::BTreeSet<_>>();
 
         assert_eq!(sorted(&[old, new.clone()]), sorted(&[new]));
@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn a_members_own_tree_says_what_its_leaf_names_mean() {
-        let root = QueueTree::read(&recorded::reply("2.10.2/getQueueInfo-root-recursive")).unwrap().unwrap();
+        let root = QueueTree::read(&recordings::reply("2.10.2/getQueueInfo-root-recursive")).unwrap().unwrap();
         let old = acls_by_path(&part(&["etl", "plan-default"], AdministerQueue), &root).unwrap();
         let new = part(&["root.etl", "root.plan.root.plan-default"], AdministerQueue);
 

@@ -3,9 +3,10 @@
 use bytes::Bytes;
 use indexmap::IndexMap;
 
-use super::resources::{ProfileRule, combine_encoded};
+use super::resources::combine_encoded;
 use super::{Merged, decode_all};
 use crate::merge::join::{Join, Joined, Part, Role, Rules, join};
+use crate::model::Combine;
 use crate::wire::proto::yarn::{AppHead, Count, Usage};
 use crate::wire::proto::{self, Fields, Malformed};
 
@@ -62,7 +63,7 @@ fn add_usage(usages: &[Bytes]) -> Merged {
     let each = decode_all::<Usage>(usages)?;
     let resource = |field: fn(&Usage) -> &Option<Bytes>| {
         let resources: Vec<_> = each.iter().filter_map(|usage| field(usage).clone()).collect();
-        (!resources.is_empty()).then(|| combine_encoded(&resources, ProfileRule::Add)).transpose()
+        (!resources.is_empty()).then(|| combine_encoded(&resources, Combine::Add)).transpose()
     };
     let counts = |field: fn(&Usage) -> &Vec<Count>| {
         let mut totals = IndexMap::<&str, i64>::new();
@@ -87,8 +88,8 @@ fn add_usage(usages: &[Bytes]) -> Merged {
 mod tests {
     use super::*;
     use crate::model::Resource;
+    use crate::recordings;
     use crate::wire::proto::yarn::{self, AppId, AppReport};
-    use crate::wire::recorded;
 
     /// `scale` times 1 used and 2 reserved containers.
     fn usage(scale: i32) -> Option<Bytes> {
@@ -140,7 +141,7 @@ mod tests {
 
     #[test]
     fn real_reports_of_different_versions_pass_unchanged() {
-        let list = |version| proto::items(&recorded::reply(&format!("{version}/getApplications"))).unwrap();
+        let list = |version| proto::items(&recordings::reply(&format!("{version}/getApplications"))).unwrap();
         let members = ["2.10.2", "3.4.2"].map(list);
         assert_eq!(merge(&members, false), members.concat());
     }

@@ -70,8 +70,8 @@ fn unite<Key>(_: &Key, same: &[Bytes]) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::recordings;
     use crate::wire::proto::yarn::{NodeCounts, NodeId, NodeReport};
-    use crate::wire::recorded;
 
     fn node(host: &str, state: NodeState, health_time: i64) -> NodeReport {
         let id = Some(NodeId { host: host.into(), port: 1 });
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn reservations_are_concatenated_in_member_order() {
-        let parts = ["3.4.2", "2.10.2"].map(|version| recorded::reply(&format!("{version}/listReservations")));
+        let parts = ["3.4.2", "2.10.2"].map(|version| recordings::reply(&format!("{version}/listReservations")));
         assert_eq!(reservations(&parts).unwrap(), parts.concat());
     }
 
@@ -145,7 +145,7 @@ mod tests {
             ("getAttributesToNodes", attributes_to_nodes),
         ];
         for (method, merge) in merges {
-            let reply = [recorded::reply(&format!("3.4.2/{method}"))];
+            let reply = [recordings::reply(&format!("3.4.2/{method}"))];
             assert_eq!(merge(&reply).unwrap(), reply[0], "{method}");
         }
     }

@@ -3,24 +3,16 @@
 use bytes::Bytes;
 
 use super::{Merged, decode_all, first, group, holding, join_by, records};
-use crate::model::Resource;
+use crate::model::{Combine, Resource};
 use crate::wire::proto::yarn::resource::Amount;
 use crate::wire::proto::yarn::{self, Profile, ResourceType};
 use crate::wire::proto::{self, Fields, Malformed};
-
-/// What becomes of the profiles of one name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ProfileRule {
-    Add,
-    /// The greatest amount of each resource.
-    Largest,
-}
 
 pub fn resource_types(parts: &[Bytes]) -> Merged {
     join_by(parts, |kind| Ok(proto::decode::<ResourceType>(kind)?.name), first)
 }
 
-pub fn profiles(parts: &[Bytes], rule: ProfileRule) -> Merged {
+pub fn profiles(parts: &[Bytes], rule: Combine) -> Merged {
     let name = |profile: &Bytes| Ok(proto::decode::<Profile>(profile)?.name);
     let item = join_by(&records(parts)?, name, |name, same| {
         let sizes: Vec<_> = decode_all::<Profile>(same)?.into_iter().map(|profile| profile.resource).collect();
@@ -31,7 +23,7 @@ pub fn profiles(parts: &[Bytes], rule: ProfileRule) -> Merged {
 }
 
 /// A profile asked for by name, from the members that have it.
-pub fn profile(parts: &[Bytes], rule: ProfileRule) -> Merged {
+pub fn profile(parts: &[Bytes], rule: Combine) -> Merged {
     holding(parts, combine_encoded(&records(parts)?, rule)?)
 }
 
@@ -55,8 +47,8 @@ fn read_resource(message: &Bytes) -> Result<Resource, Malformed> {
 }
 
 /// Combines `Resource` messages. An amount keeps the units, tags and attributes of the first that names it.
-pub(super) fn combine_encoded(resources: &[Bytes], rule: ProfileRule) -> Merged {
-    let apply = |a: i64, b: i64| if rule == ProfileRule::Add { a.saturating_add(b) } else { a.max(b) };
+pub(super) fn combine_encoded(resources: &[Bytes], rule: Combine) -> Merged {
+    let apply = |a: i64, b: i64| if rule == Combine::Add { a.saturating_add(b) } else { a.max(b) };
     let decoded = decode_all::<yarn::Resource>(resources)?;
     let plain = |name| decoded.iter().map(|resource| Resource::from(resource).get(name)).reduce(apply);
     let (memory_mb, vcores) = (plain(Resource::MEMORY), plain(Resource::VCORES).map(|n| n.min(i32::MAX.into())));
@@ -79,7 +71,7 @@ pub(super) fn combine_encoded(resources: &[Bytes], rule: ProfileRule) -> Merged 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::recorded;
+    use crate::recordings;
 
     fn size(memory_mb: i64, vcores: i64) -> yarn::Resource {
         (&Resource::new(memory_mb, vcores)).into()
@@ -93,9 +85,7 @@ mod tests {
     #[test]
     fn profiles_of_one_name_follow_the_rule_in_the_list_and_by_name() {
         let sizes = [size(1024, 1), size(2048, 2)];
-        for (rule, expected) in
-            [(ProfileRule::Add, Resource::new(3072, 3)), (ProfileRule::Largest, Resource::new(2048, 2))]
-        {
+        for (rule, expected) in [(Combine::Add, Resource::new(3072, 3)), (Combine::Largest, Resource::new(2048, 2))] {
             let listed = profiles(&[maximum(&sizes[0]), Bytes::new(), maximum(&sizes[1])], rule).unwrap();
             let named = profile(&[proto::one(&sizes[0]), Bytes::new(), proto::one(&sizes[1])], rule).unwrap();
 
@@ -110,7 +100,7 @@ mod tests {
             let amount = Amount { name: "disk".into(), value: Some(value), units: Some(units.into()), kind: None };
             proto::one(&yarn::Resource { amounts: vec![proto::encode(&amount)], ..Default::default() })
         };
-        let merged = profile(&[disk(512, "Mi"), disk(1, "Gi")], ProfileRule::Add).unwrap();
+        let merged = profile(&[disk(512, "Mi"), disk(1, "Gi")], Combine::Add).unwrap();
         assert_eq!(read_profile(&merged).unwrap().get("disk"), 1536);
     }
 
@@ -128,10 +118,10 @@ mod tests {
 
     #[test]
     fn a_single_real_reply_comes_out_as_it_went_in() {
-        let listed = [recorded::reply("3.4.2/getResourceProfiles")];
-        assert_eq!(profiles(&listed, ProfileRule::Add).unwrap(), listed[0]);
+        let listed = [recordings::reply("3.4.2/getResourceProfiles")];
+        assert_eq!(profiles(&listed, Combine::Add).unwrap(), listed[0]);
 
-        let types = [recorded::reply("3.4.2/getResourceTypeInfo")];
+        let types = [recordings::reply("3.4.2/getResourceTypeInfo")];
         assert_eq!(resource_types(&types).unwrap(), types[0]);
     }
 }

@@ -3,15 +3,18 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::{Hmac, Mac};
 use http::header::COOKIE;
 use http::{HeaderMap, HeaderValue};
 use sha2::Sha256;
 
 use crate::model::Caller;
+use crate::security::token::signer;
 use crate::wire::rest::Query;
 
 const PREFIX: &str = "hadoop.auth=";
+/// The `Set-Cookie` that takes it back.
+pub const LOGGED_OUT: &str = "hadoop.auth=; Path=/; Max-Age=0; HttpOnly";
 const LIFETIME: Duration = Duration::from_hours(10);
 
 /// Replicas with the same secret accept each other's cookies. Moments count from the epoch.
@@ -24,10 +27,8 @@ pub struct Cookies {
 
 impl Cookies {
     pub fn new(secret: &[u8; 32], kind: &'static str, https: bool) -> Self {
-        let mut block = [0; 64];
-        block[..32].copy_from_slice(secret);
         let attributes = if https { "Path=/; Secure; HttpOnly" } else { "Path=/; HttpOnly" };
-        Self { key: Hmac::new(&block.into()), kind, attributes }
+        Self { key: signer(secret), kind, attributes }
     }
 
     /// A `Set-Cookie` that names the caller's login, and never whom it acts for.

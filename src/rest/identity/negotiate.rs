@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue, StatusCode};
 
-use crate::security::kerberos::{Acceptor, Cause};
+use crate::security::kerberos::{Acceptor, Cause, negotiate_header};
 use crate::wire::rest::Reply;
 
 pub const SCHEME: &str = "Negotiate";
@@ -23,6 +23,6 @@ pub async fn accept(acceptor: &Acceptor, headers: &HeaderMap) -> Result<(String,
         let message = format!("the ticket is refused: {}", error.cause);
         if error.cause == Cause::Busy { Reply::unavailable(message) } else { Reply::forbidden(message) }
     })?;
-    let proof = (!accepted.reply.is_empty()).then(|| format!("{SCHEME} {}", BASE64_STANDARD.encode(&accepted.reply)));
+    let proof = (!accepted.reply.is_empty()).then(|| negotiate_header(&accepted.reply));
     Ok((accepted.principal, proof.and_then(|proof| proof.parse().ok())))
 }

@@ -80,7 +80,7 @@ fn a_job_follows_its_reservation_whatever_the_route_prefers() {
 
     let decision = place(&world.routes(), &job("plan"), Some(&name("b")), &world.members, 0.0);
 
-    assert_eq!(decision.outcome, Outcome::Placed { cluster: name("b"), queue: "plan".into() });
+    assert_eq!(decision.outcome, Verdict::Placed { cluster: name("b"), queue: "plan".into() });
     assert_eq!(decision.findings[0].reason, "the reservation is on b");
 }
 
@@ -106,4 +106,13 @@ fn replay_remembers_which_members_were_unable() {
     let recorded = Placement { job: job("etl"), decision: world.decide(&job("etl")) };
 
     assert_eq!(replay(&world.routes(), &recorded), None);
+}
+
+#[test]
+fn replay_knows_that_nearness_goes_before_a_weight_of_zero() {
+    let job = Job { near: vec!["host".into()], ..job("etl") };
+    let recorded = Placement { decision: World::new().decide(&job), job };
+    let rule = Route { policy: Policy::Locality, weights: [(name("a"), 0.0)].into(), ..Route::default() };
+
+    assert_eq!(replay(&World::with(rule).routes(), &recorded), None);
 }

@@ -8,6 +8,7 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use super::Token;
+
 use crate::wire::proto::yarn::{TokenIdentifier, token_identifier};
 use crate::wire::proto::{decode, encode};
 
@@ -31,9 +32,7 @@ pub struct SigningKey(Hmac<Sha256>);
 
 impl SigningKey {
     pub fn new(secret: &[u8; 32]) -> Self {
-        let mut block = [0; 64];
-        block[..32].copy_from_slice(secret);
-        Self(Hmac::new(&block.into()))
+        Self(signer(secret))
     }
 
     pub fn password(self, identifier: &[u8]) -> Bytes {
@@ -81,4 +80,12 @@ impl Grant {
             service: String::new(),
         }
     }
+}
+
+/// HMAC-SHA256 under one of the gateway's secrets.
+pub fn signer(secret: &[u8; 32]) -> Hmac<Sha256> {
+    // HMAC pads a key so itself, but only a whole block is taken without a check of its length.
+    let mut block = [0; 64];
+    block[..32].copy_from_slice(secret);
+    Hmac::new(&block.into())
 }

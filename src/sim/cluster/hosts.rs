@@ -27,7 +27,9 @@ impl HostLists {
     }
 
     pub fn standing(&self, host: &str, address: Option<IpAddr>) -> Standing {
-        let has = |list: &Hosts| list.contains(host) || address.is_some_and(|ip| list.contains(&ip.to_string()));
+        let has = |list: &Hosts| {
+            list.contains(host) || address.is_some_and(|ip| list.contains(&ip.to_canonical().to_string()))
+        };
         if has(&self.exclude) {
             Standing::Excluded
         } else if self.include.is_empty() || has(&self.include) {

@@ -57,11 +57,6 @@ impl Labels {
     }
 }
 
-/// A partition's name as an RM shows it to people.
-pub fn shown(partition: &str) -> &str {
-    if partition.is_empty() { "<DEFAULT_PARTITION>" } else { partition }
-}
-
 fn check_name(name: &str) -> Result<(), String> {
     if name.is_empty() || name.len() > 255 {
         return Err("label added is empty or exceeds 255 character(s)".into());

@@ -19,8 +19,6 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    pub const ILLEGAL_ARGUMENT: &str = "java.lang.IllegalArgumentException";
-
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::Invalid(message.into())
     }

@@ -7,7 +7,8 @@ use super::access::AppRight;
 use super::app::{App, AppState, Attempt, Container};
 use super::scheduler::Hold;
 use super::size::Scale;
-use super::{Cluster, Refusal, Size, labels, time};
+use super::{Cluster, Refusal, Size, time};
+use crate::model::queue::partition_name;
 use crate::model::{ApplicationId, AttemptId, ContainerId};
 
 /// An empty list or a `None` lets everything through.
@@ -108,7 +109,7 @@ impl Cluster {
         let (limits, share) = (self.limits(queue, &master.partition), queue.share(&master.partition));
         let show = |size: Size| self.settings.types.show(size);
         let percent = |fraction: f32| format!("{:?} %", fraction * 100.0);
-        let partition = labels::shown(&master.partition);
+        let partition = partition_name(&master.partition);
         let (state, separator, details) = if run.activated {
             let details = vec![
                 ("Partition Resource", show(limits.scale.total)),

@@ -6,7 +6,7 @@ use super::planner::{self, Block, Definition, Interpreter};
 use super::queue::{Kind, Queue};
 use super::submit::MAX_TEXT;
 use super::{Cluster, QueuePath, Refusal, Size, Timer};
-use crate::model::ReservationId;
+use crate::model::{Exception, ReservationId};
 
 const MAX_RESERVATIONS: usize = 1000;
 const MAX_STAGES: usize = 20;
@@ -56,7 +56,7 @@ impl Cluster {
         self.check_reservations_on()?;
         self.reservations.get(&id).ok_or_else(|| match self.deleted_reservations.contains(&id) {
             true => Refusal::Thrown(
-                Refusal::ILLEGAL_ARGUMENT,
+                Exception::ILLEGAL_ARGUMENT,
                 format!("The specified Reservation with ID {id} does not exist in the plan"),
             ),
             false => Refusal::Invalid(format!(

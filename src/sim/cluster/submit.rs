@@ -6,7 +6,7 @@ use super::job::Job;
 use super::metrics::Event;
 use super::queue::{Kind, Queue, ROOT};
 use super::{Cluster, Partition, QueuePath, Refusal, Size, Timer};
-use crate::model::{ApplicationId, ReservationId};
+use crate::model::{ApplicationId, Exception, ReservationId};
 
 const MAX_TAGS: usize = 10;
 const MAX_TAG_LENGTH: usize = 100;
@@ -38,7 +38,7 @@ pub struct Submission {
 
 impl Submission {
     fn check(&self, user: &str) -> Result<(), Refusal> {
-        let illegal = |cause: String| Err(Refusal::Invalid(format!("{}: {cause}", Refusal::ILLEGAL_ARGUMENT)));
+        let illegal = |cause: String| Err(Refusal::Invalid(format!("{}: {cause}", Exception::ILLEGAL_ARGUMENT)));
         if self.tags.len() > MAX_TAGS {
             return illegal(format!("Too many applicationTags, a maximum of only {MAX_TAGS} are allowed!"));
         }

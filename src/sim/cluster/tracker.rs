@@ -179,8 +179,9 @@ impl Cluster {
     pub(super) fn start_with_hosts(&mut self, hosts: HostLists) {
         self.refresh_nodes(hosts, Refresh::Immediate);
         for host in &self.hosts.exclude {
-            if self.nodes.on_host(host).next().is_none() {
-                let node = Node::new(NodeId::new(host, NodeId::NO_PORT), Size::ZERO);
+            let id = NodeId::new(host, NodeId::NO_PORT);
+            if self.nodes.on_host(host).next().is_none() && self.nodes.has_room_for(&id) {
+                let node = Node::new(id, Size::ZERO);
                 self.nodes.insert(Node { state: NodeState::Decommissioned, ..node });
             }
         }

@@ -4,12 +4,12 @@ use http::StatusCode;
 
 use super::app_info;
 use super::call::{Answer, Call, Outcome, bad_request, number, ok, plain, size, text};
-use super::document::{each, object, resource};
 use crate::sim::cluster::access::AppRight;
 use crate::sim::cluster::app::AppState;
 use crate::sim::cluster::commands::Kill;
 use crate::sim::cluster::submit::Submission;
 use crate::sim::cluster::{Cluster, Named, Refusal};
+use crate::sim::document::{each, object, resource};
 use crate::wire::json::Json;
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::{Bare, Wrapped};

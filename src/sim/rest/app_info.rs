@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::document::{Value, each, in_map_order, object, resource};
 use crate::sim::cluster::access::AppRight;
 use crate::sim::cluster::app::{AppState, Preemptions};
 use crate::sim::cluster::{App, Cluster, Named, Size};
+use crate::sim::document::{Value, each, in_map_order, object, resource};
 use crate::wire::json::Json;
 
 pub const DESELECTABLE: [&str; 5] =

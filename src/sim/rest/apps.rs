@@ -5,11 +5,11 @@ use std::str::FromStr;
 
 use super::app_info::{DESELECTABLE, View};
 use super::call::{Call, Outcome, bad_request, forbidden, list, no_constant, ok};
-use super::document::{Value, each, in_map_order, object};
 use crate::model::Exception;
 use crate::sim::cluster::app::{AppState, Container, FinalStatus};
 use crate::sim::cluster::reports::Filter;
 use crate::sim::cluster::{App, Cluster, Named, Refusal};
+use crate::sim::document::{Value, each, in_map_order, object};
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::{Loose, Wrapped};
 
@@ -136,7 +136,9 @@ pub fn attempts(cluster: &Cluster, call: &Call) -> Outcome {
 /// The id in the argument at `index`, after checking the application's own.
 fn id<T: FromStr<Err: std::fmt::Display>>(call: &Call, index: usize) -> Result<T, Reply> {
     call.app_id()?;
-    call.argument(index).parse().map_err(|error| Reply::bad_request(format!("{}: {error}", Refusal::ILLEGAL_ARGUMENT)))
+    call.argument(index)
+        .parse()
+        .map_err(|error| Reply::bad_request(format!("{}: {error}", Exception::ILLEGAL_ARGUMENT)))
 }
 
 fn refused(refusal: Refusal) -> Reply {

@@ -4,12 +4,12 @@ use std::str::FromStr;
 
 use http::StatusCode;
 
-use super::document::Value;
 use crate::model::{ApplicationId, Exception};
 use crate::sim::cluster::conf::items;
-use crate::sim::cluster::{App, Cluster, Refusal, Size};
+use crate::sim::cluster::{App, Cluster, Size};
+use crate::sim::document::Value;
 use crate::wire::json::Json;
-use crate::wire::rest::{Query, Reply, Shape};
+use crate::wire::rest::{Query, Reply, Shape, application_id};
 
 pub struct Call<'a> {
     pub user: &'a str,
@@ -68,13 +68,11 @@ pub fn not_found(message: impl std::fmt::Display) -> Reply {
 }
 
 pub fn forbidden(message: impl std::fmt::Display) -> Reply {
-    let exception =
-        Exception::new("org.apache.hadoop.yarn.webapp.ForbiddenException", format!("java.lang.Exception: {message}"));
-    Reply::error(StatusCode::FORBIDDEN, &exception)
+    Reply::forbidden(format!("java.lang.Exception: {message}"))
 }
 
 pub fn illegal(message: impl Into<String>) -> Reply {
-    Reply::error(StatusCode::BAD_REQUEST, &Exception::new(Refusal::ILLEGAL_ARGUMENT, message))
+    Reply::error(StatusCode::BAD_REQUEST, &Exception::new(Exception::ILLEGAL_ARGUMENT, message))
 }
 
 pub fn no_constant(kind: &str, name: &str) -> Reply {
@@ -118,14 +116,7 @@ impl Call<'_> {
     }
 
     pub fn app_id(&self) -> Result<ApplicationId, Reply> {
-        let text = self.argument(0);
-        let cause = || match text.starts_with("application_") {
-            true => format!("Invalid ApplicationId: {text}"),
-            false => format!(
-                "Invalid ApplicationId prefix: {text}. The valid ApplicationId should start with prefix application"
-            ),
-        };
-        text.parse().map_err(|_| Reply::bad_request(format!("{}: {}", Refusal::ILLEGAL_ARGUMENT, cause())))
+        application_id(self.argument(0))
     }
 
     /// The application that the first argument names.

@@ -1,16 +1,17 @@
 use http::StatusCode;
 
 use super::call::{Call, Outcome, illegal, ok, plain, unauthorized};
-use super::document::{Value, each, object, resource};
-use crate::sim::cluster::labels::{Sharing, shown};
+use crate::model::queue::partition_name;
+use crate::sim::cluster::labels::Sharing;
 use crate::sim::cluster::node::NodeId;
 use crate::sim::cluster::{Cluster, Size};
+use crate::sim::document::{Value, each, object, resource};
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::Loose;
 
 fn label(cluster: &Cluster, name: &str) -> Value {
     object! {
-        "name": shown(name),
+        "name": partition_name(name),
         "exclusivity": cluster.labels.is_exclusive(name),
     }
 }

@@ -1,7 +1,7 @@
 use super::call::{Call, Outcome, bad_request, illegal, list, no_constant, not_found, ok, size};
-use super::document::{Value, each, object, resource};
 use crate::sim::cluster::node::{Node, NodeId, NodeState, RACK};
 use crate::sim::cluster::{Cluster, Named, Size};
+use crate::sim::document::{Value, each, object, resource};
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::Wrapped;
 

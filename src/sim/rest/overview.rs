@@ -3,10 +3,10 @@
 use http::StatusCode;
 
 use super::call::{Call, Outcome, ok, plain};
-use super::document::{object, resource};
 use crate::sim::cluster::node::NodeState;
 use crate::sim::cluster::queue::ROOT;
 use crate::sim::cluster::{Cluster, VERSION};
+use crate::sim::document::{object, resource};
 use crate::wire::rest::Shape::{Bare, Wrapped};
 
 pub fn info(cluster: &Cluster, call: &Call) -> Outcome {

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use super::document::{Value, each, in_map_order, object, resource};
 use crate::capacity::{Configured, Unit};
 use crate::sim::cluster::access::QueueRight;
 use crate::sim::cluster::backlog::Masters;
@@ -10,6 +9,7 @@ use crate::sim::cluster::limits::Limits;
 use crate::sim::cluster::metrics::Counters;
 use crate::sim::cluster::queue::{Kind, Queue, Share};
 use crate::sim::cluster::{Cluster, Size};
+use crate::sim::document::{Value, each, in_map_order, object, resource};
 
 #[derive(Clone, Copy)]
 pub struct QueueInfo<'a> {

@@ -1,11 +1,11 @@
 use http::StatusCode;
 
 use super::call::{Call, Outcome, bad_request, illegal, number, ok, plain, size, text};
-use super::document::{Value, each, object, resource};
 use crate::model::ReservationId;
 use crate::sim::cluster::planner::{Definition, Interpreter, Stage};
 use crate::sim::cluster::reservations::Reservation;
 use crate::sim::cluster::{Cluster, Named, Refusal};
+use crate::sim::document::{Value, each, object, resource};
 use crate::wire::json::Json;
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::{Bare, Loose};

@@ -3,12 +3,12 @@
 use http::StatusCode;
 
 use super::call::{Call, Outcome, bad_request, forbidden, illegal, not_found, ok, plain, unauthorized};
-use super::document::{Value, each, object, resource};
 use super::queue_info::QueueInfo;
 use crate::sim::cluster::access::QueueRight;
 use crate::sim::cluster::containers::Operation;
 use crate::sim::cluster::queue::ROOT;
 use crate::sim::cluster::{Cluster, Size, time};
+use crate::sim::document::{Value, each, object, resource};
 use crate::wire::rest::Shape::{Loose, Wrapped};
 
 pub fn tree(cluster: &Cluster, _: &Call) -> Outcome {

@@ -3,10 +3,10 @@
 use http::StatusCode;
 
 use super::call::{Call, Outcome, ok, plain, unauthorized};
-use super::document::{Value, each, object};
 use crate::capacity::PREFIX;
 use crate::sim::cluster::Cluster;
 use crate::sim::cluster::conf::Conf;
+use crate::sim::document::{Value, each, object};
 use crate::wire::json::Json;
 use crate::wire::properties::Properties;
 use crate::wire::rest::Reply;
@@ -14,6 +14,9 @@ use crate::wire::rest::Shape::{Bare, Loose};
 
 const SOURCE: &str = "scheduler-conf";
 const MAX_BYTES: usize = 16 << 20;
+/// In one call. Each edit goes through all properties, and its name goes before each of its keys.
+const MAX_EDITS: usize = 1000;
+const MAX_NAME: usize = 512;
 
 fn refuse(cause: impl ToString) -> Reply {
     Reply::new(StatusCode::BAD_REQUEST, cause.to_string())
@@ -65,6 +68,10 @@ pub fn change(cluster: &mut Cluster, call: &Call) -> Outcome {
 
 fn changed(cluster: &Cluster, call: &Call) -> Result<Properties, Reply> {
     check(cluster, call)?;
+    let edits = || ["remove-queue", "add-queue", "update-queue"].into_iter().flat_map(|kind| call.body.list(kind));
+    if edits().count() > MAX_EDITS || edits().any(|edit| edit.get("queue-name").text().len() > MAX_NAME) {
+        return Err(refuse(format!("One call may change {MAX_EDITS} queues, with paths of up to {MAX_NAME} bytes")));
+    }
     let mut properties = cluster.properties.clone();
     for path in call.body.list("remove-queue").map(Json::text) {
         edit_siblings(&mut properties, path, |names, name| names.extract_if(.., |other| other == name).count() > 0)

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 
 use super::{Call, Outcome, reports, required, resource};
+use crate::model::Exception;
 use crate::sim::cluster::access::{AppRight, QueueRight};
 use crate::sim::cluster::queue::Queue;
 use crate::sim::cluster::reports::Filter;
@@ -117,10 +118,9 @@ pub fn resource_types(cluster: &Cluster, _: &Call) -> Outcome {
 }
 
 fn all_profiles(cluster: &Cluster) -> Result<&BTreeMap<String, Size>, Refusal> {
-    const CLASS: &str = "org.apache.hadoop.yarn.exceptions.YARNFeatureNotEnabledException";
     const OFF: &str = "Resource profile is not enabled, please enable resource profile feature before using its functions. \
                        (by setting yarn.resourcemanager.resource-profiles.enabled to true)";
-    cluster.settings.profiles.as_ref().ok_or_else(|| Refusal::Thrown(CLASS, OFF.to_owned()))
+    cluster.settings.profiles.as_ref().ok_or_else(|| Refusal::Thrown(Exception::FEATURE_OFF, OFF.to_owned()))
 }
 
 pub fn profiles(cluster: &Cluster, _: &Call) -> Outcome {

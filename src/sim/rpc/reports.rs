@@ -3,10 +3,11 @@
 use super::nodes::node_id;
 use super::{Call, Outcome, resource};
 use crate::model::AttemptId;
+use crate::model::queue::partition_name;
 use crate::sim::cluster::access::AppRight;
 use crate::sim::cluster::app::{AppState, Attempt, AttemptState, Container};
 use crate::sim::cluster::reports::Filter;
-use crate::sim::cluster::{App, Cluster, Named, Size, labels};
+use crate::sim::cluster::{App, Cluster, Named, Size};
 use crate::wire::proto::yarn::app_filter::Scope;
 use crate::wire::proto::yarn::app_report::{Timeout, timeout::Expiry};
 use crate::wire::proto::yarn::attempt_report::State;
@@ -78,8 +79,8 @@ pub fn report(cluster: &Cluster, call: &Call, app: &App) -> yarn::AppReport {
         log_aggregation: visible.then_some(LOG_AGGREGATION_DISABLED),
         unmanaged: Some(app.is_unmanaged()),
         priority: Some(yarn::Priority { value: app.priority }),
-        label: Some(app.label.as_deref().map_or("<Not set>", labels::shown).to_owned()),
-        master_label: app.master.as_ref().map(|master| labels::shown(&master.partition).to_owned()),
+        label: Some(app.label.as_deref().map_or("<Not set>", partition_name).to_owned()),
+        master_label: app.master.as_ref().map(|master| partition_name(&master.partition).to_owned()),
         timeouts: vec![Timeout { kind: LIFETIME, expiry }],
         launched: Some(app.launched),
     }

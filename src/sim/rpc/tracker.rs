@@ -12,7 +12,7 @@ use crate::sim::cluster::{Cluster, Refusal, VERSION};
 use crate::wire::proto::tracker::{self, Action, Key, NodeAttributes};
 use crate::wire::proto::{encode, yarn};
 
-const MAX_TEXT: usize = 1024;
+const KEPT_BYTES: usize = 1024;
 const MAX_ATTRIBUTES: usize = 64;
 const MAX_APPLICATIONS: usize = 1000;
 
@@ -23,7 +23,7 @@ fn key() -> Option<Key> {
 }
 
 fn clipped(text: &str) -> String {
-    text[..text.floor_char_boundary(MAX_TEXT)].to_owned()
+    text[..text.floor_char_boundary(KEPT_BYTES)].to_owned()
 }
 
 fn node_id(sent: Option<&yarn::NodeId>) -> Result<NodeId, Exception> {

@@ -9,9 +9,9 @@ use http::header::{ALLOW, CONTENT_TYPE, HOST, LOCATION};
 
 use super::{Request, Response, pages, respond, with_header};
 use crate::sim::Shared;
+use crate::sim::document::object;
 use crate::sim::faults::Effect;
 use crate::sim::rest::call::{Answer, Call, Pages, unreadable};
-use crate::sim::rest::document::object;
 use crate::sim::rest::{Handler, ROUTES, matching};
 use crate::wire::json::Json;
 use crate::wire::rest::{API, Format, Reply};

@@ -10,7 +10,7 @@ use crate::sim::cluster::metrics::{AppCounts, Record, Usage};
 use crate::sim::cluster::node::NodeState;
 use crate::sim::cluster::queue::{Queue, ROOT};
 use crate::sim::cluster::{Cluster, Size};
-use crate::sim::rest::document::{Value, each, object};
+use crate::sim::document::{Value, each, object};
 use crate::wire::json::Json;
 
 const DOMAIN: &str = "Hadoop:service=ResourceManager,name=";

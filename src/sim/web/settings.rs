@@ -6,7 +6,7 @@ use http::header::ACCEPT;
 use super::{Request, Response, pages, respond};
 use crate::model::Property;
 use crate::sim::cluster::Cluster;
-use crate::sim::rest::document::{each, object};
+use crate::sim::document::{each, object};
 use crate::wire::rest::{Format, Shape};
 
 const SENSITIVE: [&str; 5] = ["password", "secret", "credential", "token", ".key"];

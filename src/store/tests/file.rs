@@ -70,3 +70,19 @@ async fn a_wrong_url_is_refused_without_showing_its_password() {
         assert!(matches!(&error, Error::Misnamed(text) if !text.contains("hunter2")), "{error}");
     }
 }
+
+#[tokio::test]
+async fn a_search_that_waits_too_long_holds_up_no_submit_and_is_no_outage() {
+    let site = Site::sqlite().await;
+    let store = site.open().await;
+    let slow_search = store.link.search.lock().await;
+    store.claim_for(store.new_key().await, "a").await;
+
+    tokio::time::pause();
+    let refusal = store.homes(Some("alice"), None, 1).await.unwrap_err();
+    tokio::time::resume();
+
+    assert!(refusal.to_string().contains("searching it took more than") && store.outage().is_none(), "{refusal}");
+    drop(slow_search);
+    assert_eq!(store.homes(Some("alice"), None, 1).await, Ok(Vec::new()));
+}

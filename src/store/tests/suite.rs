@@ -157,16 +157,16 @@ pub async fn records_are_listed_in_pages_without_gaps(site: Site) {
     let keys = join_all((0..25).map(|_| store.new_key())).await;
     join_all(keys.iter().map(|key| store.claim_for(*key, "a"))).await;
 
-    let mut listed = store.homes(None, 10).await.unwrap();
+    let mut listed = store.homes(None, None, 10).await.unwrap();
     for _ in 0..3 {
         let last = listed.last().map(|(key, home)| (home.placed_at, *key));
-        listed.extend(store.homes(last, 10).await.unwrap());
+        listed.extend(store.homes(None, last, 10).await.unwrap());
     }
 
     assert!(listed.iter().map(|(key, _)| key).eq(keys.iter().rev()));
     let tenth = Some((listed[9].1.placed_at, listed[9].0));
-    assert_eq!(store.homes_of(Some(""), tenth, 99).await.unwrap(), listed[10..]);
-    assert_eq!(store.homes_of(Some("%"), None, 99).await.unwrap(), []);
+    assert_eq!(store.homes(Some(""), tenth, 99).await.unwrap(), listed[10..]);
+    assert_eq!(store.homes(Some("%"), None, 99).await.unwrap(), []);
 }
 
 pub async fn audit_takes_any_text_and_is_filtered_and_purged(site: Site) {

@@ -12,12 +12,11 @@ use super::{Error, Kind, Reader};
 const PATTERNS_KEPT: usize = 6;
 const LONGEST_PATTERN: usize = 64 << 10;
 
-/// Reads or skips the value of one field, and notes it in `T`.
-pub type Note<T> = fn(&mut T, &str, &mut Reader) -> Result<(), Error>;
+/// Reads the value of one field into `T`, or says that it has no use for that key and leaves the value unread.
+pub type Note<T> = fn(&mut T, &str, &mut Reader) -> Result<bool, Error>;
 
 /// The objects must be at one depth of one document.
 pub struct Alike<'a, T> {
-    keys: &'static [&'static str],
     note: Note<T>,
     /// The one that matched last comes first.
     patterns: Vec<Pattern<'a>>,
@@ -33,9 +32,8 @@ struct Pattern<'a> {
 }
 
 impl<'a, T: Default> Alike<'a, T> {
-    /// `note` is given the fields of each object that have one of `keys`.
-    pub fn new(keys: &'static [&'static str], note: Note<T>) -> Self {
-        Self { keys, note, patterns: Vec::new() }
+    pub fn new(note: Note<T>) -> Self {
+        Self { note, patterns: Vec::new() }
     }
 
     /// Reads the object at which `reader` stands, to the same effect as [`Reader::object`].
@@ -56,12 +54,11 @@ impl<'a, T: Default> Alike<'a, T> {
         let (start, text) = (reader.offset(), reader.rest());
         let (mut noted, mut pattern) = (T::default(), Pattern::default());
         reader.object(|reader, key| {
-            if !self.keys.contains(&&*key) {
-                return pattern.skip(reader, start);
-            }
             reader.kind()?;
             let from = reader.offset() - start;
-            (self.note)(&mut noted, &key, reader)?;
+            if !(self.note)(&mut noted, &key, reader)? {
+                return pattern.skip(reader, start);
+            }
             pattern.noted.extend((from < LONGEST_PATTERN).then(|| (key, from..reader.offset() - start)));
             Ok(())
         })?;
@@ -141,8 +138,12 @@ mod tests {
 
     type Noted = Vec<(String, String)>;
 
-    fn note(noted: &mut Noted, key: &str, reader: &mut Reader) -> Result<(), Error> {
-        reader.raw().map(|value| noted.push((key.to_owned(), value.to_owned())))
+    fn note(noted: &mut Noted, key: &str, reader: &mut Reader) -> Result<bool, Error> {
+        let is_wanted = KEYS.contains(&key);
+        if is_wanted {
+            noted.push((key.to_owned(), reader.raw()?.to_owned()));
+        }
+        Ok(is_wanted)
     }
 
     /// What is noted of each object of an array, and where the object ends.
@@ -159,8 +160,7 @@ mod tests {
 
     fn plainly(reader: &mut Reader) -> Result<Noted, Error> {
         let mut noted = Noted::new();
-        reader
-            .object(|reader, key| if KEYS.contains(&&*key) { note(&mut noted, &key, reader) } else { reader.skip() })?;
+        reader.object(|reader, key| if note(&mut noted, &key, reader)? { Ok(()) } else { reader.skip() })?;
         Ok(noted)
     }
 
@@ -168,7 +168,7 @@ mod tests {
     fn only_another_layout_is_read_in_full() {
         let same_layout = OBJECT.replace("12", "123").replace("null", r#""}""#).replace(r#"["x"]"#, "{}");
         for (second, patterns) in [(same_layout, 1), (OBJECT.replace("\"z\"", "\"y\""), 2)] {
-            let (text, mut alike) = (format!("[{OBJECT},{second},{OBJECT}]"), Alike::new(KEYS, note));
+            let (text, mut alike) = (format!("[{OBJECT},{second},{OBJECT}]"), Alike::new(note));
             assert_eq!(read(&text, |reader| alike.read(reader)).unwrap(), read(&text, plainly).unwrap());
             assert_eq!(alike.patterns.len(), patterns);
         }
@@ -186,7 +186,7 @@ mod tests {
                 damaged.splice(at.min(damaged.len())..(at + removed).min(damaged.len()), added.chars());
             }
             let damaged = String::from_iter(damaged);
-            let (text, mut alike) = (format!("[{OBJECT},{damaged},{OBJECT}]"), Alike::new(KEYS, note));
+            let (text, mut alike) = (format!("[{OBJECT},{damaged},{OBJECT}]"), Alike::new(note));
             prop_assert_eq!(read(&text, |reader| alike.read(reader)), read(&text, plainly));
         }
     }

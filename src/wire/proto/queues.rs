@@ -5,6 +5,7 @@ use bytes::Bytes;
 use super::yarn::{self, Queue, QueueQuery, QueueShares};
 use super::{Malformed, decode, encode, item};
 use crate::model::Resource;
+use crate::model::queue::{below_root, leaf};
 
 const DEPTH_LIMIT: usize = 64;
 
@@ -48,7 +49,7 @@ impl QueueTree {
 
     /// The last step of the path.
     pub fn leaf(&self) -> &str {
-        self.path.rsplit('.').next().unwrap_or_default()
+        leaf(&self.path)
     }
 
     pub fn is_fair(&self) -> bool {
@@ -71,7 +72,7 @@ impl QueueTree {
     pub fn find(&self, name: &str) -> Option<&Self> {
         let all = self.all();
         let is_short_name = |tree: &&&Self| match tree.is_fair() {
-            true => tree.path.strip_prefix("root.") == Some(name),
+            true => below_root(&tree.path) == name,
             false => tree.queue.name() == name,
         };
         let mut short = all.iter().filter(is_short_name);

@@ -60,13 +60,18 @@ impl Document {
 impl<'a> Fields<'a> {
     /// The one value of `key`. Were there two, Heddle might act on the first and an RM on the last.
     pub fn one(&self, key: &str) -> Result<&str, BadDocument> {
+        match self.once(key)? {
+            Json::Array(_) | Json::Object(_) => Err(not_single(key)),
+            value => Ok(value.text()),
+        }
+    }
+
+    /// The same for a value of any kind.
+    pub fn once(&self, key: &str) -> Result<&Json<'_>, BadDocument> {
         let mut values = self.content.fields().iter().filter(|(name, _)| name == key).map(|(_, value)| value);
         match (values.next(), values.next()) {
-            (None, _) => Ok(""),
-            (Some(Json::Array(_) | Json::Object(_)), _) | (_, Some(_)) => {
-                Err(bad(format!("{key} must be a single value")))
-            }
-            (Some(value), None) => Ok(value.text()),
+            (value, None) => Ok(value.unwrap_or(&Json::Null)),
+            _ => Err(not_single(key)),
         }
     }
 
@@ -104,6 +109,10 @@ impl<'a> Fields<'a> {
 
 fn bad(cause: impl ToString) -> BadDocument {
     BadDocument(cause.to_string())
+}
+
+fn not_single(key: &str) -> BadDocument {
+    bad(format!("{key} must be a single value"))
 }
 
 #[cfg(test)]

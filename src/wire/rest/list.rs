@@ -18,11 +18,9 @@ const LEAST_BYTES: usize = 32;
 pub trait Element: Default {
     /// The keys of the list and of its items, as in `{"apps":{"app":[…]}}`.
     const KEYS: [&'static str; 2];
-    /// The fields that [`Self::note`] is given.
-    const NOTED: &[&str];
 
-    /// Reads or skips the value of one field.
-    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error>;
+    /// Reads the value of one field. If the key is of no interest, it says so and leaves the value unread.
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error>;
 }
 
 #[derive(Clone, Debug, Default)]
@@ -36,18 +34,17 @@ pub struct Application {
 
 impl Element for Application {
     const KEYS: [&'static str; 2] = ["apps", "app"];
-    const NOTED: &[&str] = &["id", "name", "queue", "state", "unmanagedApplication"];
 
-    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
             "id" => self.id = value.scalar()?.parse().ok(),
             "name" => self.name = value.scalar()?.into_owned(),
             "queue" => self.queue = value.scalar()?.into_owned(),
             "state" => self.ended = matches!(&*value.scalar()?, "FINISHED" | "FAILED" | "KILLED"),
             "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
-            _ => value.skip()?,
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -59,18 +56,23 @@ pub struct Node {
     pub last_health_update: i64,
 }
 
+impl Node {
+    pub fn is_gone(state: &str) -> bool {
+        matches!(state, "LOST" | "SHUTDOWN" | "REBOOTED" | "DECOMMISSIONED")
+    }
+}
+
 impl Element for Node {
     const KEYS: [&'static str; 2] = ["nodes", "node"];
-    const NOTED: &[&str] = &["id", "state", "lastHealthUpdate"];
 
-    fn note(&mut self, key: &str, value: &mut Reader) -> Result<(), json::Error> {
+    fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
             "id" => self.id = value.scalar()?.into_owned(),
-            "state" => self.gone = matches!(&*value.scalar()?, "LOST" | "SHUTDOWN" | "REBOOTED" | "DECOMMISSIONED"),
+            "state" => self.gone = Self::is_gone(&value.scalar()?),
             "lastHealthUpdate" => self.last_health_update = value.scalar()?.parse().unwrap_or_default(),
-            _ => value.skip()?,
+            _ => return Ok(false),
         }
-        Ok(())
+        Ok(true)
     }
 }
 
@@ -124,7 +126,7 @@ fn collect<'a, E: Element>(
 ) -> Result<(), json::Error> {
     match (reader.kind()?, keys) {
         (Kind::Array, _) => {
-            let mut items = Some(Alike::new(E::NOTED, E::note));
+            let mut items = Some(Alike::new(E::note));
             reader.array(|reader| collect(reader, keys, &mut items, elements))
         }
         (Kind::Object, [wanted, rest @ ..]) => {
@@ -158,7 +160,7 @@ fn collect<'a, E: Element>(
 
 fn read_alone<E: Element>(reader: &mut Reader) -> Result<E, json::Error> {
     let mut element = E::default();
-    reader.object(|reader, key| element.note(&key, reader))?;
+    reader.object(|reader, key| if element.note(&key, reader)? { Ok(()) } else { reader.skip() })?;
     Ok(element)
 }
 

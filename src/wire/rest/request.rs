@@ -1,7 +1,7 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use super::{Format, Query};
-use crate::model::Caller;
+use super::{Format, Query, Reply};
+use crate::model::{ApplicationId, Caller, Exception};
 
 /// The path that every route of the REST API starts with.
 pub const API: &str = "/ws/v1/cluster";
@@ -72,4 +72,15 @@ impl Request {
             query => format!("{}?{query}", self.path),
         }
     }
+}
+
+/// Reads the id in a path, or refuses it in an RM's words.
+pub fn application_id(text: &str) -> Result<ApplicationId, Reply> {
+    let cause = || match text.starts_with("application_") {
+        true => format!("Invalid ApplicationId: {text}"),
+        false => format!(
+            "Invalid ApplicationId prefix: {text}. The valid ApplicationId should start with prefix application"
+        ),
+    };
+    text.parse().map_err(|_| Reply::bad_request(format!("{}: {}", Exception::ILLEGAL_ARGUMENT, cause())))
 }

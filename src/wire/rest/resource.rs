@@ -1,6 +1,6 @@
 //! A resource record. It holds memory and cores twice: as fields of their own, and in the list of all types.
 
-use std::borrow::Cow;
+use std::borrow::{Borrow, Cow};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::LazyLock;
@@ -77,4 +77,36 @@ pub fn combine_folded(mut left: &str, mut right: &str, combine: fn(i64, i64) -> 
 fn leading_amount(text: &str) -> Option<(i64, &str)> {
     let (amount, rest) = text.split_at(text.bytes().position(|byte| matches!(byte, b',' | b'}'))?);
     Some((amount.parse().ok()?, rest))
+}
+
+/// The size of the default partition, from the content of `metrics`.
+pub fn cluster_size(metrics: &Json) -> Resource {
+    Resource::new(sum(metrics, &["totalMB"]), sum(metrics, &["totalVirtualCores"]))
+}
+
+/// What the nodes that the scheduler uses have together, by partition. The default one is `""`.
+pub fn partition_sizes<'a>(nodes: impl Iterator<Item: Borrow<Json<'a>>>) -> BTreeMap<String, Resource> {
+    let mut sizes = BTreeMap::<_, Resource>::new();
+    for node in nodes {
+        let node = node.borrow();
+        if matches!(node.get("state").text(), "RUNNING" | "DECOMMISSIONING") {
+            let size = sizes.entry(node.list("nodeLabels").next().map_or("", Json::text).to_owned()).or_default();
+            *size = node_size(node).plus(size);
+        }
+    }
+    sizes
+}
+
+/// Hadoop 2 tells only what is used and what is left.
+fn node_size(node: &Json) -> Resource {
+    if !node.get("totalResource").is_empty() {
+        return read(node.get("totalResource"));
+    }
+    let memory = sum(node, &["usedMemoryMB", "availMemoryMB"]);
+    let plain = Resource::new(memory, sum(node, &["usedVirtualCores", "availableVirtualCores"]));
+    read(node.get("usedResource")).plus(&read(node.get("availableResource"))).greatest(&plain)
+}
+
+fn sum(record: &Json, keys: &[&str]) -> i64 {
+    keys.iter().filter_map(|key| record.get(key).as_i64()).fold(0, i64::saturating_add)
 }

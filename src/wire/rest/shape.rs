@@ -15,7 +15,14 @@ pub enum Shape {
 }
 
 impl Shape {
+    pub const INFO: Self = Self::Wrapped("clusterInfo");
+    pub const LABELS: Self = Self::Loose("nodeLabelsInfo");
     pub const METRICS: Self = Self::Wrapped("clusterMetrics");
+    pub const NEW_APPLICATION: Self = Self::Bare("NewApplication");
+    pub const NODES: Self = Self::Wrapped("nodes");
+    pub const RESERVATIONS: Self = Self::Loose("reservationListInfo");
+    pub const SCHEDULER: Self = Self::Wrapped("scheduler");
+    pub const STATISTICS: Self = Self::Wrapped("appStatInfo");
 
     pub fn root(self) -> &'static str {
         let (Self::Wrapped(root) | Self::LatelyWrapped(root) | Self::Bare(root) | Self::Loose(root)) = self;

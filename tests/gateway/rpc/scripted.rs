@@ -162,3 +162,17 @@ async fn a_submit_passes_as_it_came_but_for_a_direct_masters_environment() {
         assert_eq!((sent == job, sent.get(99), sent.get(5).get(5)), (!direct, job.get(99), job.get(5).get(5)));
     }
 }
+
+#[tokio::test]
+async fn a_reservation_is_not_denied_while_its_home_may_be_down() {
+    let (gateway, east, west) = scripted("").await;
+    east.rpc.on("listReservations", list([]));
+    west.rpc.on("listReservations", Script::Throw("org.apache.hadoop.ipc.StandbyException"));
+    let mut client = connect(&gateway, "alice").await;
+    let one = || Proto::new().put(1, "plan").put(3, "reservation_1_0001");
+
+    assert_eq!(client.call("listReservations", Proto::new().put(1, "plan")).await, Ok(Proto::new()));
+    assert_eq!(class(client.call("listReservations", one()).await), "StandbyException");
+    east.rpc.on("listReservations", list([Proto::new().put(2, "alice")]));
+    assert_eq!(client.call("listReservations", one()).await.unwrap().all(1).len(), 1);
+}

@@ -7,6 +7,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::normal::{self, Tree};
 use super::{Sizes, shares};
 use crate::merge::rest::rules::{self, ADD_RESOURCES, GREATEST_RESOURCES, Part, Rule, Table};
+use crate::merge::weighted_mean;
 use crate::wire::json::Json;
 
 const USAGE: Table = &[(ADD_RESOURCES, &["used", "reserved", "pending", "amUsed", "amLimit", "userAmLimit"])];
@@ -132,7 +133,7 @@ fn record<'a>(held: &[Held<'_, 'a>], partition: &str, table: Table, trees: &[Tre
 /// -1 means that a queue is not configured by weight.
 fn weight<'a>(parts: &[Part<'_, 'a>]) -> Json<'a> {
     let set = parts.iter().filter_map(|part| Some((part.value.as_f64().filter(|weight| *weight >= 0.0)?, part.weight)));
-    Json::float(if set.clone().next().is_some() { rules::weighted_mean(set) } else { -1.0 })
+    Json::float(if set.clone().next().is_some() { weighted_mean(set) } else { -1.0 })
 }
 
 /// Unites lists of the form `user,user group,group`.

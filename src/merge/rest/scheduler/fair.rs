@@ -4,6 +4,7 @@ use super::normal;
 use super::shares::Calculator;
 use crate::merge::rest::rules::{self, ADD_RESOURCES, GREATEST_RESOURCES, Part, Rule, Table};
 use crate::model::Resource;
+use crate::model::queue::leaf;
 use crate::wire::json::Json;
 use crate::wire::rest::resource;
 
@@ -109,7 +110,7 @@ fn translate_queue(queue: &Json, size: &Resource) -> Json<'static> {
     fields.extend(percentages.clone());
     fields.extend([
         ("numApplications", applications(queue).into()),
-        ("queueName", path.rsplit('.').next().unwrap_or_default().to_owned().into()),
+        ("queueName", leaf(path).to_owned().into()),
         ("state", "RUNNING".into()),
         ("queues", Json::object([("queue", Json::Array(below))])),
         ("resourcesUsed", resource::write(&used)),

@@ -2,6 +2,7 @@
 
 use super::{Sizes, shares};
 use crate::model::Resource;
+use crate::model::queue::leaf;
 use crate::wire::json::Json;
 use crate::wire::rest::resource;
 
@@ -53,7 +54,7 @@ fn edit_list<'a>(queue: &mut Json<'a>, [holder, key]: [&'static str; 2], edit: i
 /// What tells a queue from its siblings in every version: the one that 2.10 calls `plan-default` has the path
 /// `root.plan.root.plan-default` in 3.4.
 pub fn short_name<'p>(queue: &'p Json) -> &'p str {
-    queue.get("queueName").text().rsplit('.').next().unwrap_or_default()
+    leaf(queue.get("queueName").text())
 }
 
 /// Before 3.4 a queue has only its short name, though the Fair Scheduler and reservation queues put a path there.

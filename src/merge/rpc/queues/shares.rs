@@ -3,9 +3,10 @@
 use bytes::Bytes;
 
 use super::Side;
-use crate::merge::rpc::resources::{ProfileRule, combine_encoded};
+use crate::merge::rpc::resources::combine_encoded;
 use crate::merge::rpc::{Merged, union};
-use crate::model::Resource;
+use crate::merge::weighted_mean;
+use crate::model::{Combine, Resource};
 use crate::wire::proto::yarn::queue::Partition;
 use crate::wire::proto::yarn::{self, Queue, QueueShares, QueueStatistics};
 use crate::wire::proto::{self, Fields, Malformed};
@@ -88,9 +89,7 @@ impl<'a> Level<'a> {
 
     fn mean(self, weight: impl Fn(&Side) -> f64, value: impl Fn(&Side) -> Option<f32>) -> Option<f32> {
         let values: Vec<_> = self.sides.iter().filter_map(|side| Some((finite(value(side)?), weight(side)))).collect();
-        let weighted = values.iter().map(|(value, weight)| value * weight).sum();
-        let plain = || ratio(values.iter().map(|(value, _)| value).sum(), values.len() as f64);
-        ratio(weighted, values.iter().map(|(_, weight)| weight).sum()).or_else(plain).map(|mean| mean as f32)
+        (!values.is_empty()).then(|| weighted_mean(values.into_iter()) as f32)
     }
 
     fn partition(self, name: &str) -> Merged {
@@ -108,7 +107,7 @@ impl<'a> Level<'a> {
                 let vcores = total.vcores() as f64 * ratio(mb, total.memory_mb() as f64)?;
                 Some(proto::encode(&yarn::Resource::from(&Resource::new(mb.round() as i64, vcores as i64))))
             });
-            combine_encoded(&listed.into_iter().chain(derived).collect::<Vec<_>>(), ProfileRule::Add).map(Some)
+            combine_encoded(&listed.into_iter().chain(derived).collect::<Vec<_>>(), Combine::Add).map(Some)
         };
         let shares = QueueShares {
             capacity: share(self.parents, Side::min_mb, |shares| shares.capacity),

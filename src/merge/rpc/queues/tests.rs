@@ -1,10 +1,10 @@
 use super::*;
+use crate::recordings;
 use crate::wire::proto::yarn::queue::Partition;
 use crate::wire::proto::yarn::{self, QueueShares, QueueStatistics};
-use crate::wire::recorded;
 
 fn recorded_part(version: &str) -> QueuePart {
-    let reply = recorded::reply(&format!("{version}/getQueueInfo-root-recursive"));
+    let reply = recordings::reply(&format!("{version}/getQueueInfo-root-recursive"));
     QueuePart { root: QueueTree::read(&reply).unwrap().unwrap(), total: Resource::new(266_240, 164) }
 }
 
@@ -53,7 +53,7 @@ fn statistics(tree: &QueueTree) -> QueueStatistics {
 
 #[test]
 fn a_single_real_tree_comes_out_as_it_went_in() {
-    assert_eq!(ask(&[recorded_part("3.4.2")], "root"), recorded::reply("3.4.2/getQueueInfo-root-recursive"));
+    assert_eq!(ask(&[recorded_part("3.4.2")], "root"), recordings::reply("3.4.2/getQueueInfo-root-recursive"));
 }
 
 #[test]

@@ -48,9 +48,9 @@ impl<T: Field> Field for Vec<T> {
 /// `object! { "key": value, … }`. Objects that come first, as `..other`, lend it their fields.
 macro_rules! object {
     ($(..$first:expr,)* $($key:literal: $value:expr),* $(,)?) => {
-        $crate::sim::rest::document::assemble(
+        $crate::sim::document::assemble(
             [$($first),*],
-            [$(($key, $crate::sim::rest::document::Field::json($value))),*],
+            [$(($key, $crate::sim::document::Field::json($value))),*],
         )
     };
 }

@@ -13,7 +13,8 @@ pub struct Listeners {
 }
 
 impl Listeners {
-    pub const ROUTE: &str = "/heddle/v1/listeners";
+    /// The ports are those of an RM.
+    pub const HTTP_PORT: u16 = 8088;
     pub const RPC_PORT: u16 = 8032;
     pub const SCHEDULER_PORT: u16 = 8030;
 }

@@ -1,0 +1,135 @@
+//! The life of a gateway, from opening its ports to its last answer. `serve` and `demo` each run one.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::ports::{self, Ports};
+use super::signals::{Signal, Signals};
+use super::{Failure, say, store};
+use crate::config::{Config, Sources};
+use crate::federation::{FIRST_PROBES, Federation};
+use crate::security::kerberos::Initiator;
+use crate::security::tls::{Acceptor, Renewing, ServerFiles};
+use crate::store::Store;
+use crate::{admin, rest, rpc};
+
+/// Each overrides the config file.
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    ports: ports::Options,
+    #[command(flatten)]
+    pub store: store::Options,
+}
+
+/// A gateway whose ports are open.
+pub struct Gateway {
+    federation: Arc<Federation>,
+    http: TcpListener,
+    ports: Ports,
+    front: rpc::Front,
+    gate: rest::Gate,
+    tls: Option<Renewing<Acceptor>>,
+    signals: Signals,
+}
+
+impl Gateway {
+    pub async fn start(config: Config, options: &Options) -> Result<Self, Failure> {
+        raise_descriptor_limit();
+        let signals = Signals::new()?;
+        let tls = config.tls.server.clone().map(ServerFiles::watch).transpose()?;
+        if let Some(kerberos) = &config.kerberos {
+            // A wrong keytab stops the start. A KDC that is down does not.
+            Initiator::new(&kerberos.login.keytab, &kerberos.login.principal)?;
+        }
+        let (http, ports) = Ports::open(&options.ports, &config.listen)?;
+        let store = Store::open(&options.store.url(&config.store)?).await?;
+        let cookie_secret = store.secret("cookie").await?;
+        let federation = Federation::start(config, store).await?;
+        let gate = rest::Gate::new(federation.clone(), &cookie_secret)?;
+        _ = tokio::time::timeout(FIRST_PROBES, federation.probed()).await;
+        let front = rpc::Front::new(federation.clone())?;
+        Ok(Self { federation, http, ports, front, gate, tls, signals })
+    }
+
+    pub fn http_address(&self) -> SocketAddr {
+        self.ports.addresses.http
+    }
+
+    /// Serves until SIGTERM or SIGINT, and then until the calls in flight have their answers.
+    ///
+    /// SIGHUP reads the `sources` again. Without any, it means that the terminal has closed.
+    pub async fn run(self, sources: Option<Sources>) -> Result<(), Failure> {
+        let Self { federation, http, ports, front, gate, tls, mut signals } = self;
+        say(format_args!("listening {}", ports.addresses));
+        let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
+        let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
+        let others = admin::router(federation.clone(), ports.addresses, leaving.clone()).merge(pages);
+        let router = rest::router(federation.clone(), gate, others);
+        tokio::spawn(return_freed_memory());
+        let serving_rpc = tokio::spawn(ports.serve(front, federation.clone(), stop.clone()));
+        let serving = tokio::spawn(rest::serve(
+            http,
+            router,
+            tls,
+            federation.config().limits.http_connections.get(),
+            stop.clone(),
+        ));
+        let delay = loop {
+            match (signals.next().await, &sources) {
+                (Signal::Reload, Some(sources)) => reload(&federation, sources).await,
+                (Signal::Terminate, _) => break federation.config().shutdown.delay,
+                (Signal::Interrupt | Signal::Reload, _) => break Duration::ZERO,
+            }
+        };
+
+        tracing::info!("stopping");
+        leaving.cancel();
+        let leave = async {
+            // A load balancer needs this long to notice.
+            tokio::time::sleep(delay).await;
+            stop.cancel();
+            let calls = async {
+                _ = tokio::join!(serving, serving_rpc);
+                federation.finish().await;
+            };
+            if tokio::time::timeout(federation.config().shutdown.grace, calls).await.is_err() {
+                tracing::warn!("some calls were still in flight at the end of shutdown.grace");
+            }
+        };
+        tokio::select! {
+            () = leave => {}
+            () = signals.stop() => {}
+        }
+        Ok(())
+    }
+}
+
+/// The allocator gives pages back only while it is in use, so the peak of a burst would stay with an idle gateway.
+async fn return_freed_memory() {
+    loop {
+        tokio::time::sleep(Duration::from_secs(5)).await;
+        _ = tokio::task::spawn_blocking(|| mimalloc::collect(false)).await;
+    }
+}
+
+async fn reload(federation: &Federation, sources: &Sources) {
+    match federation.reload(Config::load(sources).map_err(|error| error.to_string())).await {
+        Ok(()) => tracing::info!("reloaded the config"),
+        Err(problem) => tracing::error!("the old config stays in force: {problem}"),
+    }
+}
+
+/// The usual soft limit of 1,024 is below the gateway's own limits on connections.
+fn raise_descriptor_limit() {
+    if let Err(error) =
+        getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard))
+    {
+        tracing::debug!(%error, "cannot raise the limit on open files");
+    }
+}

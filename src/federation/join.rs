@@ -1,0 +1,47 @@
+//! Which member's report stands for an application that several list.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+
+use super::Scope;
+use crate::member::Member;
+use crate::merge::join;
+use crate::model::{ApplicationId, MemberName};
+use crate::store::Standing;
+
+/// The most records that one list of applications looks up.
+const DOUBTS_SETTLED: usize = 100;
+
+impl Scope<'_> {
+    /// Runs a merge of application lists, and once more if the known homes settle something that it had to guess.
+    pub(super) async fn join_applications<Out, At>(
+        &self,
+        members: &[&Arc<Member>],
+        merge: impl Fn(&join::Rules) -> (Out, join::Join<At>),
+    ) -> Out {
+        // One member alone shows all that it has.
+        let partial_reports = self.named.is_some() || self.roster.config.merge.partial_reports;
+        let mut rules = join::Rules { partial_reports, ..join::Rules::default() };
+        let (merged, join::Join { doubtful, doubled, .. }) = merge(&rules);
+        if let Some(id) = doubled.first() {
+            tracing::warn!(%id, count = doubled.len(), "applications run on two clusters at once; each is listed once");
+        }
+        let (known, unknown): (Vec<_>, Vec<_>) = doubtful.into_iter().partition(|id| self.known_home(*id).is_some());
+        let ids = known.into_iter().chain(unknown.into_iter().take(DOUBTS_SETTLED));
+        for (id, name) in join_all(ids.map(|id| self.recorded_home(id))).await.into_iter().flatten() {
+            rules.homes.extend(members.iter().position(|member| *member.name() == name).map(|home| (id, home)));
+        }
+        if rules.homes.is_empty() { merged } else { merge(&rules).0 }
+    }
+
+    async fn recorded_home(&self, id: ApplicationId) -> Option<(ApplicationId, MemberName)> {
+        if let Some(home) = self.known_home(id) {
+            return Some((id, home.name().clone()));
+        }
+        match self.standing(id.into()).await? {
+            Standing::Bound(name, _) => Some((id, name)),
+            _ => None,
+        }
+    }
+}
