@@ -87,7 +87,7 @@ type NodeRow = Record<"cluster" | "id" | "web" | "state" | "rack" | "label" | "v
   Record<"last_health_update" | "containers" | `${"used" | "available"}_${"mb" | "vcores"}`, number>;
 
 type Application = Record<"id" | "name" | "user" | "queue" | "state" | "finalStatus" | "applicationType", string> &
-  Partial<Record<"diagnostics" | "applicationTags" | "trackingUrl" |  "amContainerLogs", string>> &
+  Partial<Record<"diagnostics" | "applicationTags" | "trackingUrl" | "amContainerLogs", string>> &
   Partial<Record<"amHostHttpAddress" | "appNodeLabelExpression" | "logAggregationStatus", string>> &
   Record<"progress" | "priority" | "startedTime" | "finishedTime" | "elapsedTime", number> &
   Record<"allocatedMB" | "allocatedVCores" | "runningContainers" | "memorySeconds" | "vcoreSeconds", number> &

@@ -22,6 +22,7 @@ PAGES = {
     "/appattempt/appattempt_{number}_000001": ["container_{number}_01_000003"],
     "/container/container_{number}_01_000002": ["container_{number}_01_000002", "All containers"],
     "/scheduler": ["Use of guarantee", "etl", "east, north, west"],
+    "/scheduler?partition=constructor": ["Use of guarantee", "etl"],
     "/queue/root.ml": ["By cluster", "west", "By user", "zoe", "gpu"],
     "/nodes": ["w01.east:1", "g2.west:1", "1\u201329 of 29"],
     "/nodelabels": ["gpu", "Exclusive", "ssd", "Shared", "256 GiB"],

@@ -11,6 +11,7 @@ from kazoo.client import KazooClient
 from kazoo.security import make_digest_acl
 
 from lab.gateway import heddle
+from lab.postgres import postgres
 from shell_jobs import await_state, submit
 
 ROOT = "/federationstore"
@@ -120,6 +121,18 @@ def test_an_edited_config_is_kept_and_gets_the_homes_under_its_own_names(run, fe
     assert (tmp_path / "heddle.toml").read_text() == edited
     assert "is replaced" in run("--force")
     assert (tmp_path / "heddle.toml.old").read_text() == edited
+
+
+def test_a_forced_config_still_names_the_file_with_the_stores_password(run, tmp_path):
+    with postgres("heddle", "heddle", "s3cr3t") as url:
+        (tmp_path / "password").write_text("s3cr3t\n")
+        run("--store", url, "--store-password-file", tmp_path / "password")
+
+        assert "is up to date" in run("--force")
+
+    written = (tmp_path / "heddle.toml").read_text()
+    assert 'password_file = "password"' in written
+    assert "s3cr3t" not in written
 
 
 def test_split_ids_garbage_and_a_store_that_needs_a_login(run, zookeeper, tmp_path):
