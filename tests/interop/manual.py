@@ -9,8 +9,6 @@ from lab.gateway import REPOSITORY
 
 PAGES = {page.name: page for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
 FENCE = re.compile(r"^( *)(`{3,}|~{3,})(.*)\n((?:.*\n)*?)\1\2$", re.MULTILINE)
-# They need a Docker engine or systemd, or would change the machine.
-EXEMPT = ("docker", "systemctl", "useradd")
 # A block with one of these takes minutes, and runs in the checkout.
 LONG = re.compile(r"benches/|fuzz/run|--ignored|--release|tests/yarnlab")
 # The scripts whose own lines stand for a sample.

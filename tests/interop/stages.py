@@ -11,7 +11,8 @@ from lab.gateway import REPOSITORY, Server, heddle_binary
 from lab.ports import HOST
 from lab.secure import REALM
 from lab.sites import write_conf
-from manual import EXEMPT, blocks_of, lacking
+from lab.toolchain import docker, docker_compose
+from manual import blocks_of, lacking
 from shell_jobs import submission
 
 SERVERS = ("demo", "serve", "sim")
@@ -67,7 +68,7 @@ class Stage:
             if block.language == "toml" and "[clusters." in block.text:
                 (self.folder / "heddle.toml").write_text(self.localize(block.text))
             for command in block.commands() if block.is_shell and not block.is_long else []:
-                if command.words[0] not in EXEMPT and not command.is_run_by_ci:
+                if not command.is_run_by_ci:
                     self.run(command)
 
     def run(self, command):
@@ -151,6 +152,34 @@ def clients(stage, request):
     stage.functions["yarn"] = f'{java} "$@"'
 
 
+def deployment(stage, request):
+    """Root's commands change a folder that stands for `/`. Docker's go as far as the engine."""
+    demo(stage, request)
+    root = stage.folder / "root"
+    (root / "etc").mkdir(parents=True)
+    for name in ("passwd", "group"):
+        (root / "etc" / name).touch()
+    shutil.copytree(
+        stage.folder / "router-config", root / stage.folder.relative_to("/") / "router-config"
+    )
+    for name in ("Dockerfile", "docker-compose.yml"):
+        shutil.copy(REPOSITORY / name, stage.folder)
+    plugins = stage.folder / ".docker/cli-plugins"
+    plugins.mkdir(parents=True)
+    (plugins / "docker-compose").symlink_to(docker_compose())
+    stage.environment |= {"DOCKER_HOST": f"unix://{stage.folder}/absent", "DOCKER_CONTEXT": ""}
+    stage.environment["PATH"] += ":/usr/sbin"
+    stage.replacements |= {f"{port}:{port}": port for port in (8088, 8032, 8030)}
+    # Even with --root, this flag would turn to the machine's own systemd.
+    stage.replacements[" --now"] = ""
+    enabled = root / "etc/systemd/system/multi-user.target.wants/heddle.service"
+    stage.functions |= {
+        "docker": f'said=$({docker()} "$@" 2>&1) || echo "$said"; [[ $said == *connect*/absent* ]]',
+        "useradd": f'command useradd --prefix {root} "$@"; grep ^heddle: {root}/etc/passwd',
+        "systemctl": f'command systemctl --root {root} "$@"; test -L {enabled}',
+    }
+
+
 def router(stage, request):
     stage.replacements["zk1.example.com:2181"] = request.getfixturevalue("federated").zookeeper
 
@@ -187,6 +216,7 @@ STAGES = {
     "README.md": own_clusters,
     "clients.md": clients,
     "configuration.md": own_clusters,
+    "deployment.md": deployment,
     "migrating.md": router,
     "operations.md": operations,
     "plan.md": plan,

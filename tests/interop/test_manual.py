@@ -9,8 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+from lab.client import Client
 from lab.gateway import REPOSITORY, heddle
-from manual import EXEMPT, PAGES, Command, anchors, blocks_of, lacking, prose
+from manual import PAGES, Command, anchors, blocks_of, lacking, prose
 from stages import STAGES, Stage, demo
 
 BLOCKS = [block for page in sorted(PAGES) for block in blocks_of(page)]
@@ -24,6 +25,10 @@ def of_language(*languages):
 def check_offline(config, *flags):
     done = heddle("check", "--offline", "--config", config, *flags)
     assert done.returncode == 0, done.stderr
+
+
+def properties(text):
+    return {it.findtext("name"): it.findtext("value") for it in ElementTree.fromstring(text)}
 
 
 def test_each_block_is_of_a_kind_that_is_tested():
@@ -77,15 +82,17 @@ def test_a_config_in_the_repository_loads(path):
 
 
 @of_language("xml")
-def test_a_hadoop_property_is_one_that_the_labs_set(block):
+def test_hadoop_loads_a_property_and_it_is_one_that_the_labs_set(block, tmp_path):
     labs = "".join(path.read_text() for path in REPOSITORY.glob("tests/*/*.py"))
+    text = f"<configuration>{block.text}</configuration>"
+    (tmp_path / "conf").mkdir()
+    (tmp_path / "conf/core-site.xml").write_text(text)
 
-    properties = list(ElementTree.fromstring(f"<configuration>{block.text}</configuration>"))
+    loaded = properties(Client(tmp_path / "conf").run("org.apache.hadoop.conf.Configuration"))
 
-    assert properties
-    for each in properties:
-        assert each.findtext("value")
-        assert f'"{each.findtext("name")}"' in labs
+    assert properties(text)
+    assert properties(text).items() <= loaded.items()
+    assert [name for name in properties(text) if f'"{name}"' not in labs] == []
 
 
 @functools.cache
@@ -119,12 +126,12 @@ def test_the_links_and_the_files_that_a_page_names_exist(page):
         assert (REPOSITORY / path).exists(), path
 
 
-def test_the_manual_lists_every_page_every_test_file_and_every_exemption():
+def test_the_manual_lists_every_page_and_every_test_file():
     readme, testing = PAGES["README.md"].read_text(), prose("testing.md")
 
     assert [page for page in PAGES if f"(docs/{page})" not in readme] == ["README.md"]
     files = [path.name for path in REPOSITORY.glob("tests/interop/test_*.py")]
-    assert [name for name in [*files, *EXEMPT] if f"`{name}`" not in testing] == []
+    assert [name for name in files if f"`{name}`" not in testing] == []
 
 
 def test_a_wrong_sample_fails(tmp_path):

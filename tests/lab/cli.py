@@ -35,7 +35,7 @@ def _fetch(_: Arguments) -> None:
         toolchain.programs(version)
         print(toolchain.jars(version))
     build_archives()
-    print(toolchain.docker_compose())
+    print(toolchain.docker(), toolchain.docker_compose(), sep="\n")
 
 
 def _up(args: Arguments) -> None:

@@ -105,6 +105,11 @@ def docker_compose() -> Path:
     return _conda_package("docker-compose", "5") / "bin" / "docker-compose"
 
 
+def docker() -> Path:
+    """Return the client alone, without an engine."""
+    return _conda_package("docker-cli", "29") / "bin" / "docker"
+
+
 def python_package(name: str, version: str) -> Path:
     """Return a folder with one package unpacked: Spark and Flink publish their jars this way."""
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", f"{name}=={version}"]
