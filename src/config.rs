@@ -3,7 +3,6 @@
 mod address;
 mod file;
 mod hadoop;
-
 mod masters;
 mod members;
 mod metrics;
@@ -21,7 +20,6 @@ use std::time::Duration;
 
 pub use address::{WebAddress, listen_address};
 pub use hadoop::Served;
-
 pub use masters::Masters;
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use metrics::Metrics;

@@ -143,7 +143,10 @@ impl Store {
             });
             work::joined(reading).await.unwrap_or_else(slow)
         };
-        timeout(PATIENCE, search).await.unwrap_or_else(slow)
+        let started = Instant::now();
+        let result = timeout(PATIENCE, search).await.unwrap_or_else(slow);
+        telemetry::store_used(StoreUse::Read, started.elapsed(), &result);
+        result
     }
 }
 

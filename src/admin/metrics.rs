@@ -18,7 +18,6 @@ use tokio::time::timeout;
 
 use super::{Api, Described, Operation, Problem};
 use crate::admission::memory::Charge;
-
 use crate::federation::{ClusterStatus, Condition, Federation, Origin};
 use crate::model::{Caller, Health, Intent};
 use crate::telemetry::{self, Limit, Sheet};

@@ -12,7 +12,7 @@ use super::{Lane, Lease, Quota};
 use crate::model::{Absence, Caller, Failure};
 use crate::telemetry::Limit;
 
-/// Shorter messages are bounded well enough by their number.  So a poll or a kill is not refused for memory.
+/// Shorter messages are bounded well enough by their number. So a poll or a kill is not refused for memory.
 pub const SHORT: usize = 16 << 10;
 
 /// Decoding a request takes many times its size. A real submit has a few KB.

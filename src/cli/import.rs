@@ -10,9 +10,7 @@ use futures::future::join_all;
 use self::file::ConfigFile;
 use super::connection::Connection;
 use super::{Failure, say, store, table};
-
 use crate::import::{self, Login, Notes, RouterStore, Tally};
-
 use crate::store::{Store, Then};
 
 const AUTH_VARIABLE: &str = "HEDDLE_ZOOKEEPER_AUTH";

@@ -7,7 +7,6 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
-
 use crate::admission::{BACKLOG, bind};
 use crate::config::{Listen, listen_address};
 use crate::federation::Federation;

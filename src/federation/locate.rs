@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-
 use futures::stream::FuturesUnordered;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -120,7 +119,7 @@ impl Scope<'_> {
         }
     }
 
-    /// Turns what the home said of an application into the answer.  Its "not found" is believed.
+    /// Turns what the home said of an application into the answer. Its "not found" is believed.
     pub(super) fn hear_home<T, R>(
         &self,
         id: ApplicationId,

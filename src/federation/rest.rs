@@ -16,10 +16,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 pub use documents::Merged;
 use http::StatusCode;
+pub(super) use scheduler::LastTree;
 pub use tokens::TOKEN_HEADER;
 pub use writes::RestChange;
-
-pub(super) use scheduler::LastTree;
 
 use super::answer::from_member;
 use super::{Action, Answer, Error, Origin, Scope};
@@ -76,8 +75,13 @@ impl Scope<'_> {
 
     /// The same for one that changes the cluster's settings, and so leaves a record.
     pub async fn configure_by_get(&self, origin: &Origin, request: &Request, route: Endpoint) -> RestResult {
-        let result = self.trigger_cluster(request, route).await;
-        self.federation.audited(origin, Action::Configure, request.path(), result).await
+        let (federation, named, origin, request) =
+            (self.federation.clone(), self.named.clone(), origin.clone(), request.clone());
+        let change = async move {
+            let result = Scope { named, ..federation.scope() }.trigger_cluster(&request, route).await;
+            federation.audited(&origin, Action::Configure, request.path(), result).await
+        };
+        self.federation.detach(change).await
     }
 
     fn sole_member(&self) -> Result<&Arc<Member>, Error<Reply>> {

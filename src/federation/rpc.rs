@@ -12,7 +12,6 @@ pub use writes::{RpcChange, required};
 
 use super::fan_out::{Kind, Outcomes};
 use super::{Answer, Error, Scope};
-
 use crate::member::Member;
 use crate::merge::rpc as merge;
 use crate::model::{Caller, Exception, Outcome};

@@ -15,7 +15,6 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 
 use self::cookie::Cookies;
 pub(super) use self::cookie::LOGGED_OUT;
-
 use crate::federation::{Answer, Error, Federation, Origin};
 use crate::model::{Caller, Exception};
 use crate::security::kerberos::{self, Acceptor};

@@ -13,9 +13,9 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::Semaphore;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 pub use error::{Cause, Error};
 pub use gss::{Context, Mechanism};
 use gss::{Credential, Name, Usage};

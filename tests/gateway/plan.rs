@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{Process, heddle};
+use crate::support::{Process, Stub, heddle};
 
 const QUEUES: &str = include_str!("../queues/capacity-scheduler.xml");
 const SIZE: &str = "w[1-10]= res=102400:40";
@@ -124,4 +124,14 @@ async fn a_bad_size_names_its_cause() {
         let (code, output) = Folder::new().with("size", content).plan(&["queues.xml", "--resources", "size"]).await;
         assert!(code == 1 && output.contains(cause), "{content}: {output}");
     }
+}
+
+#[tokio::test]
+async fn an_empty_answer_is_not_taken_for_an_empty_cluster() {
+    let (folder, stub) = (Folder::new(), Stub::start(1));
+    stub.answer("nodes", "{}");
+
+    let (code, output) = heddle(folder.0.path(), &["plan", "queues.xml", "--from", &stub.url()]).await;
+
+    assert!(code == 1 && output.contains("that is no node list"), "{output}");
 }

@@ -99,6 +99,10 @@ async fn from_cluster(base: &Url, connection: &Connection) -> Result<Partitions,
     }
     let body = connection::body(response, LONGEST_ANSWER).await?;
     let list = Shape::NODES.open_folded(&body).map_err(|error| format!("that is no node list ({error})"))?;
+    // Any service may answer `{}`, where an RM with no nodes still names the list.
+    if list.is_empty() && !String::from_utf8_lossy(&body).contains(Shape::NODES.root()) {
+        return Err("that is no node list".into());
+    }
     // A type of which there is none must not demand the dominant calculator.
     let present = |size: Resource| {
         size.iter().filter(|(_, amount)| *amount != 0).collect::<Resource>().plus(&Resource::new(0, 0))

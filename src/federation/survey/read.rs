@@ -143,10 +143,15 @@ pub fn largest(offer: &Json) -> Option<Largest> {
 
 /// The size of each partition, and every host and rack.
 pub fn nodes(list: &List<Node>) -> (Sizes, HashSet<String>) {
-    let present = || list.iter().enumerate().filter(|(_, node)| !node.gone).map(|(index, _)| list.tree(index));
-    let sizes = resource::partition_sizes(present()).into_iter().map(|(name, size)| (name, size.memory_mb() as f64));
-    let places = present().flat_map(|node| ["nodeHostName", "rack"].map(|key| node.get(key).text().to_owned()));
-    (sizes.collect(), places.collect())
+    let (mut sizes, mut places) = (Sizes::new(), HashSet::new());
+    let present = list.iter().enumerate().filter(|(_, node)| !node.gone).map(|(index, _)| list.tree(index));
+    let usable = resource::partition_sizes(present.inspect(|node| {
+        // A partition whose nodes are all unhealthy is full, not absent.
+        sizes.extend(node.list("nodeLabels").next().map(|label| (label.text().to_owned(), 0.0)));
+        places.extend(["nodeHostName", "rack"].map(|key| node.get(key).text().to_owned()));
+    }));
+    sizes.extend(usable.into_iter().map(|(name, size)| (name, size.memory_mb() as f64)));
+    (sizes, places)
 }
 
 #[cfg(test)]
@@ -196,6 +201,17 @@ mod tests {
 
             assert_eq!(queues.find("a").unwrap().1.kind, QueueKind::Leaf, "{children}");
         }
+    }
+
+    #[test]
+    fn a_partition_of_unhealthy_nodes_has_no_room() {
+        let node =
+            |id, state| format!(r#"{{"id":"{id}:1","state":"{state}","nodeLabels":["{id}"],"availMemoryMB":8}}"#);
+        let text = format!(r#"{{"nodes":{{"node":[{},{}]}}}}"#, node("gpu", "UNHEALTHY"), node("ssd", "RUNNING"));
+
+        let (sizes, _) = nodes(&List::scan(text.into()).unwrap());
+
+        assert_eq!(sizes, Sizes::from([("gpu".to_owned(), 0.0), ("ssd".to_owned(), 8.0)]));
     }
 
     #[test]

@@ -8,7 +8,6 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
 use super::Token;
-
 use crate::wire::proto::yarn::{TokenIdentifier, token_identifier};
 use crate::wire::proto::{decode, encode};
 
