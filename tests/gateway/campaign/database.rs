@@ -1,11 +1,17 @@
 //! The campaign's store. PostgreSQL is a server of its own, since it is crashed on purpose.
 
+use std::net::TcpListener;
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
 use nix::unistd::{User, geteuid};
+
+/// Below the ports that the system hands to clients, so that none takes it during a restart. Each is tried once, since
+/// another campaign's port looks free until its server is up.
+static NEXT_PORT: AtomicU16 = AtomicU16::new(31_999);
 
 pub enum Database {
     /// It stops and recovers with each killed gateway.
@@ -25,9 +31,8 @@ impl Database {
         let folder = tempfile::tempdir().unwrap();
         let owner = geteuid().is_root().then(|| User::from_name("postgres").unwrap().expect("the user postgres"));
         chown(folder.path(), owner.as_ref().map(|owner| owner.uid.as_raw()), None).unwrap();
-        // Below the ports that the system hands to clients, so that none takes it during a restart.
-        let port =
-            (20_000..32_000).rev().find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap();
+        let untried = std::iter::repeat_with(|| NEXT_PORT.fetch_sub(1, Relaxed));
+        let port = untried.take(1000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap();
         let server = Server { folder, port, owner };
         server.run("initdb", &["-U", "postgres", "--auth=trust", "--no-sync"]).await;
         server.start().await;
