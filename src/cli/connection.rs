@@ -50,21 +50,30 @@ impl Connection {
     }
 }
 
-/// Sends a request, and again with the user's ticket if the server asks for one.
+/// Sends a request, and again with the user's ticket to each server that asks for one.
 pub async fn send(request: RequestBuilder) -> Result<Response, Error> {
-    let again = request.try_clone();
-    let response = request.send().await?;
+    let (client, request) = request.build_split();
+    let request = request?;
+    let Some(first) = request.try_clone() else { return Ok(client.execute(request).await?) };
+    let mut response = client.execute(first).await?;
+    // A standby RM wants a ticket before it redirects, and the active one wants its own.
+    for _ in 0..2 {
+        let Some(mut again) = request.try_clone().filter(|_| wants_ticket(&response)) else { break };
+        let service = format!("HTTP/{}", response.url().host_str().unwrap_or_default());
+        let initiator = Initiator::of_user().map_err(Error::Kerberos)?;
+        let (token, _) = initiator.initiate(Mechanism::Spnego, &service).await.map_err(Error::Kerberos)?;
+        *again.url_mut() = response.url().clone();
+        response = RequestBuilder::from_parts(client.clone(), again)
+            .header(AUTHORIZATION, negotiate_header(&token))
+            .send()
+            .await?;
+    }
+    Ok(response)
+}
+
+fn wants_ticket(response: &Response) -> bool {
     let offers = response.headers().get_all(WWW_AUTHENTICATE);
-    let is_asked = response.status() == StatusCode::UNAUTHORIZED && offers.iter().any(|offer| offer == "Negotiate");
-    let Some(again) = again.filter(|_| is_asked) else { return Ok(response) };
-    let service = format!("HTTP/{}", response.url().host_str().unwrap_or_default());
-    let initiator = Initiator::of_user().map_err(Error::Kerberos)?;
-    let (token, _) = initiator.initiate(Mechanism::Spnego, &service).await.map_err(Error::Kerberos)?;
-    let (client, again) = again.header(AUTHORIZATION, negotiate_header(&token)).build_split();
-    let mut again = again?;
-    // It may have been redirected, and a redirect to another host would drop the ticket.
-    *again.url_mut() = response.url().clone();
-    Ok(client.execute(again).await?)
+    response.status() == StatusCode::UNAUTHORIZED && offers.iter().any(|offer| offer == "Negotiate")
 }
 
 /// A wrong address, such as a download's, cannot fill the memory.

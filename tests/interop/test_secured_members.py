@@ -163,3 +163,14 @@ def test_a_real_rm_that_cannot_prove_do_as_gets_no_call(tmp_path, version, setti
             until(lambda: bob.get("metrics").status == 200, "a login to the restarted RM")
     finally:
         lab.down()
+
+
+def test_a_command_logs_in_again_where_a_standby_sends_it(secured):
+    west = secured.clusters["west"]
+    west.active()
+
+    for url in west.urls:
+        words = ["health", "--url", url, "--path", "/ws/v1/cluster/metrics"]
+        done = heddle(*words, environment=secured.realm.login("alice"))
+
+        assert done.returncode == 0, done.stderr
