@@ -72,7 +72,9 @@ async fn collect(stream: impl AsyncRead + Unpin, output: Arc<Mutex<String>>) {
 }
 
 fn command(folder: &Path, arguments: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
+    // `HEDDLE_BIN` runs the tests against another build, such as a release. Its members stay this build's.
+    let other = std::env::var_os("HEDDLE_BIN").filter(|_| arguments.first() != Some(&"sim"));
+    let mut command = Command::new(other.unwrap_or_else(|| env!("CARGO_BIN_EXE_heddle").into()));
     command.args(arguments).current_dir(folder).env_remove("HEDDLE_LOG").kill_on_drop(true);
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
     command
