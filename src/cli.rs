@@ -20,14 +20,17 @@ mod table;
 mod top;
 
 use std::io::{self, ErrorKind::BrokenPipe, Write};
+use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
+use futures::FutureExt;
 
-use crate::config;
 use crate::telemetry::{self, LogFormat};
+use crate::{config, work};
 
 /// One address for many Hadoop YARN clusters.
 #[derive(Parser)]
@@ -84,8 +87,7 @@ pub fn main() -> ExitCode {
     // The findings of these commands are their output, and the log would only repeat them, or garble the screen.
     let is_quiet = matches!(cli.command, Command::Check(_) | Command::Import(_) | Command::Health(_) | Command::Top(_));
     telemetry::start_logging(if is_quiet { "error" } else { "info" }, cli.log_format, cli.access_log);
-    let runtime = tokio::runtime::Runtime::new().map_err(Failure::from);
-    match runtime.and_then(|runtime| runtime.block_on(run(cli.command))) {
+    let code = match run_supervised(cli.command) {
         Ok(()) => ExitCode::SUCCESS,
         // A reader that has seen enough, such as `head`, is no failure.
         Err(failure) if failure.downcast_ref::<io::Error>().is_some_and(|it| it.kind() == BrokenPipe) => {
@@ -94,11 +96,27 @@ pub fn main() -> ExitCode {
         Err(failure) => {
             match cli.log_format {
                 LogFormat::Json if tracing::enabled!(tracing::Level::ERROR) => tracing::error!("{failure}"),
-                _ => eprintln!("heddle: {failure}"),
+                _ => telemetry::eprint_line(format_args!("heddle: {failure}")),
             }
             ExitCode::FAILURE
         }
-    }
+    };
+    telemetry::flush_output();
+    code
+}
+
+fn run_supervised(command: Command) -> Result<(), Failure> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let result = runtime.block_on(async {
+        tokio::select! {
+            // The log must still be flushed after a panic, since it holds the message.
+            result = AssertUnwindSafe(run(command)).catch_unwind() => result.unwrap_or_else(|_| Err("it panicked".into())),
+            task = work::essential_task_died() => Err(format!("{task} panicked, so the process ends").into()),
+        }
+    });
+    // A lookup of a name or a group cannot be cancelled, and may hang.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    result
 }
 
 async fn run(command: Command) -> Result<(), Failure> {

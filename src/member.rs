@@ -72,8 +72,12 @@ impl Member {
     pub fn start(config: MemberConfig) -> Result<Self, tls::Error> {
         let readers = Quota::new(Limit::WaitingReads, config.limits.client_calls.get().div_ceil(2) as usize);
         let link = Arc::new(Link::new(config)?);
+        let probe = |rm| {
+            let link = link.clone();
+            work::restarting("a probe", move || probe::watch(link.clone(), rm))
+        };
         Ok(Self {
-            _probes: (0..link.config.resource_managers.len()).map(|rm| probe::watch(link.clone(), rm)).collect(),
+            _probes: (0..link.config.resource_managers.len()).map(probe).collect(),
             link,
             intent: Mutex::default(),
             readers,

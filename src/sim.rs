@@ -76,7 +76,7 @@ impl Sim {
         });
         let sim = Self { shared, _stop: stop.drop_guard() };
         sim.shared.set_fault(Fault::default()).await?;
-        tokio::spawn(tick(Arc::downgrade(&sim.shared)));
+        tokio::spawn(crate::work::essential("the simulated clock", tick(Arc::downgrade(&sim.shared))));
         Ok(sim)
     }
 

@@ -6,6 +6,7 @@
 mod exposition;
 mod logs;
 mod members;
+mod output;
 mod overload;
 mod placements;
 mod process;
@@ -17,6 +18,7 @@ mod store;
 pub use exposition::{CONTENT_TYPE, Sheet, exposition};
 pub use logs::{LogFormat, start_logging};
 pub use members::{CallMeter, MemberMeter};
+pub use output::{eprint_line, flush_output, print_line};
 pub use overload::{Limit, overloaded};
 pub use placements::{Placed, placed};
 use prometheus_client::metrics::family::Family;

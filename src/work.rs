@@ -1,5 +1,8 @@
-//! Keeps long computations off the threads that serve other calls.
+//! Keeps long computations off the threads that serve other calls, and background tasks alive.
 
+mod supervise;
+
+pub use supervise::{essential, essential_task_died, restarting};
 use tokio::task::JoinError;
 
 /// Work on this many bytes repays a change of thread: scanning takes a tenth of a millisecond, and parsing several.

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::Failure;
 use super::gateway::{Gateway, Options};
-use super::{Failure, say};
-use crate::capacity;
 use crate::config::{Config, Sources};
 use crate::model::Resource;
 use crate::sim::{Sim, Spec, Workload};
 use crate::store::Store;
+use crate::{capacity, telemetry};
 
 /// One of the demo's clusters.
 struct Site {
@@ -88,7 +88,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let mut config = Config::load(&sources)?;
     config.store.url = Some(Store::IN_MEMORY.to_owned());
     let gateway = Gateway::start(config, &arguments.options).await?;
-    say(welcome(&format!("http://{}", gateway.http_address()), &clusters));
+    telemetry::print_line(welcome(&format!("http://{}", gateway.http_address()), &clusters));
     gateway.run(None).await
 }
 

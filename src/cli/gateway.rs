@@ -10,13 +10,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::ports::{self, Ports};
 use super::signals::{Signal, Signals};
-use super::{Failure, say, store};
+use super::{Failure, store};
 use crate::config::{Config, Sources};
 use crate::federation::{FIRST_PROBES, Federation};
 use crate::security::kerberos::Initiator;
 use crate::security::tls::{Acceptor, Renewing, ServerFiles};
 use crate::store::Store;
-use crate::{admin, rest, rpc};
+use crate::{admin, rest, rpc, telemetry, work};
 
 /// Each overrides the config file.
 #[derive(clap::Args)]
@@ -66,20 +66,16 @@ impl Gateway {
     /// SIGHUP reads the `sources` again. Without any, it means that the terminal has closed.
     pub async fn run(self, sources: Option<Sources>) -> Result<(), Failure> {
         let Self { federation, http, ports, front, gate, tls, mut signals } = self;
-        say(format_args!("listening {}", ports.addresses));
+        telemetry::print_line(format_args!("listening {}", ports.addresses));
         let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
         let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
         let others = admin::router(federation.clone(), ports.addresses, leaving.clone()).merge(pages);
         let router = rest::router(federation.clone(), gate, others);
         tokio::spawn(return_freed_memory());
-        let serving_rpc = tokio::spawn(ports.serve(front, federation.clone(), stop.clone()));
-        let serving = tokio::spawn(rest::serve(
-            http,
-            router,
-            tls,
-            federation.config().limits.http_connections.get(),
-            stop.clone(),
-        ));
+        let serving_rpc = ports.serve(front, federation.clone(), stop.clone());
+        let serving_rpc = tokio::spawn(work::essential("the RPC server", serving_rpc));
+        let serving = rest::serve(http, router, tls, federation.config().limits.http_connections.get(), stop.clone());
+        let serving = tokio::spawn(work::essential("the HTTP server", serving));
         let delay = loop {
             match (signals.next().await, &sources) {
                 (Signal::Reload, Some(sources)) => reload(&federation, sources).await,

@@ -18,6 +18,8 @@ pub struct Signals {
 
 impl Signals {
     pub fn new() -> std::io::Result<Self> {
+        // A log that outgrows `ulimit -f` raises this. The handler stays when its stream is dropped.
+        drop(signal(SignalKind::from_raw(nix::libc::SIGXFSZ))?);
         Ok(Self {
             hangup: signal(SignalKind::hangup())?,
             terminate: signal(SignalKind::terminate())?,

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use clap::value_parser;
 
+use super::Failure;
 use super::signals::{Signal, Signals};
-use super::{Failure, say};
 use crate::sim::{Addresses, Sim, Spec, Workload};
+use crate::telemetry;
 
 const MAX_PRELOADED: i64 = 1_000_000;
 const MAX_PER_MINUTE: f64 = 60_000.0;
@@ -94,7 +95,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     let sim = Sim::start(arguments.into()).await?;
     let mut signals = Signals::new()?;
-    say(format_args!("listening {}", sim.addresses()));
+    telemetry::print_line(format_args!("listening {}", sim.addresses()));
     while signals.next().await == Signal::Reload {
         match sim.refresh() {
             Ok(()) => tracing::info!("read the queues and the host lists again"),

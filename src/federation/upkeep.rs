@@ -29,10 +29,13 @@ pub(super) fn spawn(federation: &Arc<Federation>) {
 }
 
 async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation>, work: fn(Arc<Federation>) -> Work) {
-    while let Some(federation) = weak.upgrade() {
-        work(federation).await;
-        sleep(pause).await;
-    }
+    let rounds = || async {
+        while let Some(federation) = weak.upgrade() {
+            work(federation).await;
+            sleep(pause).await;
+        }
+    };
+    crate::work::restarting("a periodic task", rounds).await;
 }
 
 impl Federation {

@@ -64,7 +64,7 @@ impl Store {
 /// The task ends with the last [`Store`].
 pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
     let (sender, mut queue) = mpsc::channel(QUEUE);
-    tokio::spawn(async move {
+    tokio::spawn(crate::work::essential("the store's writer", async move {
         let mut writes = Vec::new();
         while queue.recv_many(&mut writes, BATCH).await > 0 {
             let mut acknowledgements = Vec::new();
@@ -77,7 +77,7 @@ pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
                 }
             }
         }
-    });
+    }));
     sender
 }
 

@@ -8,7 +8,7 @@ use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, prometheus_text
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
-use super::{members, overload, placements, process, relay, requests, store};
+use super::{logs, members, output, overload, placements, process, relay, requests, store};
 
 const INSTRUMENTS: &[fn(&mut Registry)] = &[
     requests::register,
@@ -17,6 +17,8 @@ const INSTRUMENTS: &[fn(&mut Registry)] = &[
     overload::register,
     placements::register,
     store::register,
+    output::register,
+    logs::register,
 ];
 
 /// Takes values that no instrument holds. They go straight into the text.

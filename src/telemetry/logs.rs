@@ -1,19 +1,26 @@
 //! The log, on standard error.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::fmt;
 use std::io::{IsTerminal, stderr};
+use std::panic::PanicHookInfo;
 use std::sync::LazyLock;
 
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::registry::Registry;
 use tracing::{Event, Level, Subscriber};
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::format::{JsonFields, Writer};
 use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
+use super::output::STDERR;
 use super::{RequestId, process};
 
 /// The target of the access log's lines.
 pub(super) const ACCESS: &str = "access";
+
+static PANICS: LazyLock<Counter> = LazyLock::new(Counter::default);
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum LogFormat {
@@ -32,7 +39,7 @@ pub fn start_logging(level: &str, format: LogFormat, access_log: bool) {
     let access = if access_log { "info" } else { "off" };
     let filter = EnvFilter::new(format!("{},{ACCESS}={access}", given.as_deref().unwrap_or(level)));
     let coloured = format == LogFormat::Text && stderr().is_terminal();
-    let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(coloured).with_writer(stderr);
+    let log = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(coloured).with_writer(STDERR.clone());
     let lines = tracing_subscriber::fmt::format().with_target(false).with_ansi(coloured);
     match format {
         LogFormat::Text => log.event_format(Tagged(lines, format)).init(),
@@ -40,6 +47,18 @@ pub fn start_logging(level: &str, format: LogFormat, access_log: bool) {
             log.fmt_fields(JsonFields::new()).event_format(Tagged(lines.json().flatten_event(true), format)).init();
         }
     }
+    std::panic::set_hook(Box::new(log_panic));
+}
+
+/// The default hook writes to standard error itself, and would wait for a stalled reader.
+fn log_panic(panic: &PanicHookInfo) {
+    PANICS.inc();
+    let backtrace = Some(Backtrace::capture()).filter(|it| it.status() == BacktraceStatus::Captured);
+    tracing::error!(backtrace = backtrace.map(tracing::field::display), "{panic}");
+}
+
+pub(super) fn register(registry: &mut Registry) {
+    registry.register("heddle_panics", "Panics, each of which is a bug in Heddle", PANICS.clone());
 }
 
 pub(super) fn logs_access() -> bool {

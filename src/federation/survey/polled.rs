@@ -63,7 +63,8 @@ impl<T: Send + Sync + 'static> Polled<T> {
         });
         if starts {
             let (this, fetch) = (self.clone(), fetch());
-            tokio::spawn(async move { this.finish(fetch.await) });
+            // A panic counts as a failure, or no fetch would ever follow.
+            tokio::spawn(async move { this.finish(tokio::spawn(fetch).await.ok().flatten()) });
         }
         if let Some(since) = awaited {
             _ = timeout_at(since + patience, self.settled()).await;

@@ -19,12 +19,17 @@ pub struct Process {
 impl Process {
     /// Waits for the line `listening NAME=ADDRESS …`.
     pub async fn start(folder: &Path, arguments: &[&str]) -> Self {
-        let mut child = command(folder, arguments).spawn().unwrap();
+        Self::start_logging_to(folder, arguments, Stdio::piped()).await
+    }
+
+    /// Only with `Stdio::piped()` is the log part of [`Self::output`].
+    pub async fn start_logging_to(folder: &Path, arguments: &[&str], log: Stdio) -> Self {
+        let mut child = command(folder, arguments).stderr(log).spawn().unwrap();
         let output = Arc::new(Mutex::new(String::new()));
-        tokio::spawn(collect(child.stdout.take().unwrap(), output.clone()));
-        let stderr = tokio::spawn(collect(child.stderr.take().unwrap(), output.clone()));
+        let stdout = tokio::spawn(collect(child.stdout.take().unwrap(), output.clone()));
+        let last = child.stderr.take().map_or(stdout, |stderr| tokio::spawn(collect(stderr, output.clone())));
         let line = until("heddle listens", async || {
-            assert!(!stderr.is_finished(), "heddle {arguments:?} ended: {}", output.lock());
+            assert!(!last.is_finished(), "heddle {arguments:?} ended: {}", output.lock());
             output.lock().lines().find_map(|line| Some(line.strip_prefix("listening ")?.to_owned()))
         });
         let line = line.await;
