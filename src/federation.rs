@@ -5,6 +5,7 @@ mod answer;
 mod audit;
 mod census;
 mod change;
+mod clusters;
 mod fan_out;
 mod groups;
 mod history;
@@ -40,7 +41,6 @@ pub use load::Loads;
 pub use masters::{LivePage, Tracking};
 pub use operate::{Occupancy, Order};
 pub use rest::{Endpoint, Merged, RestChange, RestResult, TOKEN_HEADER};
-pub use roster::FIRST_PROBES;
 pub use rpc::{RpcChange, RpcResult, required};
 pub use status::{ClusterStatus, Condition};
 use tokio::time::Instant;
@@ -53,8 +53,8 @@ use crate::admission::memory::{self, Charge};
 use crate::admission::{Lane, Lease, Quota};
 use crate::config::Config;
 use crate::member::Member;
-use crate::model::{Caller, MemberName};
-use crate::store::{self, Intents, Store};
+use crate::model::{Caller, Clusters};
+use crate::store::{self, Store};
 pub use crate::store::{AuditFilter, AuditRecord, Key};
 use crate::telemetry::{Limit, in_request};
 
@@ -66,7 +66,9 @@ pub struct Federation {
     listings: listing::Listings,
     traces: load::Traces,
     /// As last read from the store.
-    intents: tokio::sync::Mutex<Intents>,
+    clusters: ArcSwap<Clusters>,
+    /// Held while the clusters are read and applied.
+    registered: tokio::sync::Mutex<clusters::Registered>,
     groups: SystemGroups,
     /// Held while a job is placed.
     placing: parking_lot::Mutex<()>,
@@ -91,7 +93,7 @@ pub struct Scope<'f> {
 }
 
 impl Federation {
-    /// Starts to watch the members. It does not wait for them: one that is down is simply reported as down.
+    /// Starts to watch the members. It hardly waits for them: one that is down is simply reported as down.
     pub async fn start(config: Config, store: Store) -> Result<Arc<Self>, Box<dyn std::error::Error + Send + Sync>> {
         let federation = Arc::new(Self {
             roster: ArcSwap::from_pointee(Roster::default().renewed(config)?),
@@ -100,7 +102,8 @@ impl Federation {
             last_tree: rest::LastTree::default(),
             listings: listing::Listings::default(),
             traces: load::Traces::default(),
-            intents: tokio::sync::Mutex::default(),
+            clusters: ArcSwap::default(),
+            registered: tokio::sync::Mutex::default(),
             groups: SystemGroups::default(),
             placing: parking_lot::Mutex::default(),
             calls: Quota::new(Limit::ClientCalls, 0).with_room_for_writes(),
@@ -109,6 +112,7 @@ impl Federation {
             started: store::now(),
         });
         federation.follow_limits();
+        _ = tokio::time::timeout(roster::FIRST_PROBES, federation.probed()).await;
         federation.follow_intents().await?;
         upkeep::spawn(&federation);
         Ok(federation)
@@ -175,14 +179,6 @@ impl Scope<'_> {
 
     fn member(&self, name: &str) -> Option<&Arc<Member>> {
         self.roster.members.iter().find(|member| member.name().as_str() == name)
-    }
-
-    /// The member that the store names as the `home` of `key`.
-    fn configured<R>(&self, key: Key, home: &MemberName) -> Result<&Arc<Member>, Error<R>> {
-        self.member(home.as_str()).ok_or_else(|| {
-            let way_out = "an operator must put it back, or run `heddle cluster forget`";
-            Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {way_out}"))
-        })
     }
 
     fn no_such_member(&self, name: &str) -> String {

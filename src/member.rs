@@ -1,5 +1,6 @@
 //! One member cluster: how to reach its active RM, what it speaks, and how much may be asked of it at once.
 
+mod cluster;
 mod connections;
 mod dialect;
 mod http;
@@ -125,11 +126,6 @@ impl Member {
     /// Waits until each RM has been probed once, and asked for its settings if it answers.
     pub async fn probed(&self) {
         _ = self.link.view.subscribe().wait_for(view::View::is_probed).await;
-    }
-
-    /// Whether one of its RMs is known to have issued ids under `timestamp`.
-    pub fn has_issued(&self, timestamp: i64) -> bool {
-        self.link.view.borrow().timestamps.contains(&timestamp)
     }
 
     /// What the active RM speaks. If it cannot be reached, neither can any call that would need to know.

@@ -1,6 +1,7 @@
 //! The nouns that every layer shares. No I/O and no wire formats.
 
 mod caller;
+mod cluster;
 mod exception;
 mod id;
 mod listeners;
@@ -12,6 +13,7 @@ mod resource;
 mod version;
 
 pub use caller::{Caller, Proof};
+pub use cluster::{Cluster, ClusterId, Clusters, Intents, Observed, Registration, Timestamps};
 pub use exception::Exception;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
 pub use listeners::Listeners;

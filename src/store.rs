@@ -6,6 +6,7 @@
 
 mod adopt;
 mod audit;
+mod clusters;
 mod discreet;
 mod home;
 mod homes;
@@ -32,9 +33,9 @@ pub use self::adopt::{Adoption, Foreign, Then};
 pub use self::audit::{AuditFilter, AuditRecord};
 pub use self::home::{Attempt, Basis, Ending, Home, Key};
 pub use self::homes::{Claim, Standing};
-pub use self::intents::Intents;
 pub use self::location::{check_url, file_of};
 use self::sql::Database;
+use crate::model::Intents;
 use crate::telemetry::{self, StoreUse};
 use crate::work;
 

@@ -12,7 +12,7 @@ use super::ports::{self, Ports};
 use super::signals::{Signal, Signals};
 use super::{Failure, store};
 use crate::config::{Config, Sources};
-use crate::federation::{FIRST_PROBES, Federation};
+use crate::federation::Federation;
 use crate::security::kerberos::Initiator;
 use crate::security::tls::{Acceptor, Renewing, ServerFiles};
 use crate::store::Store;
@@ -52,7 +52,6 @@ impl Gateway {
         let cookie_secret = store.secret("cookie").await?;
         let federation = Federation::start(config, store).await?;
         let gate = rest::Gate::new(federation.clone(), &cookie_secret)?;
-        _ = tokio::time::timeout(FIRST_PROBES, federation.probed()).await;
         let front = rpc::Front::new(federation.clone())?;
         Ok(Self { federation, http, ports, front, gate, tls, signals })
     }

@@ -66,9 +66,10 @@ impl Scope<'_> {
     ) -> Result<Answer<T>, Error<R>> {
         let result = async {
             if self.named.is_none()
-                && let Some(Standing::Bound(name, _)) = self.standing(id.into()).await
+                && let Some(Standing::Bound(cluster, _)) = self.standing(id.into()).await
             {
-                return from_member(&name, send(self.configured(id.into(), &name)?).await);
+                let home = self.configured(id.into(), &cluster)?;
+                return from_member(home.name(), send(home).await);
             }
             let mut members: Vec<_> = self.members().iter().collect();
             members.sort_by_key(|member| !member.has_issued(id.timestamp));

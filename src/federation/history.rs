@@ -45,7 +45,7 @@ impl PlacementRecord {
         self.placement.as_ref().is_some_and(|placement| placement.job.user == user)
     }
 
-    fn of(key: Key, home: &Home) -> Self {
+    fn of(key: Key, home: &Home, scope: &Scope) -> Self {
         let state = match home {
             Home { accepted: true, .. } => "accepted",
             _ if home.is_imported() => "imported",
@@ -56,7 +56,7 @@ impl PlacementRecord {
         };
         Self {
             id: key.to_string(),
-            cluster: home.member.clone(),
+            cluster: home.member.as_ref().map(|cluster| scope.name_of(cluster)),
             state,
             time: home.placed_at,
             placement: home.placement(),
@@ -67,7 +67,7 @@ impl PlacementRecord {
 impl Scope<'_> {
     /// Another's record is as good as absent if a `user` is given.
     pub async fn placement(&self, user: Option<&str>, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
-        let record = self.federation.store.home(key).await?.map(|home| PlacementRecord::of(key, &home));
+        let record = self.federation.store.home(key).await?.map(|home| PlacementRecord::of(key, &home, self));
         Ok(record.filter(|record| user.is_none_or(|user| record.is_of(user))))
     }
 
@@ -79,7 +79,7 @@ impl Scope<'_> {
         limit: u32,
     ) -> Result<Vec<PlacementRecord>, store::Error> {
         let homes = self.federation.store.homes(user, before, limit).await?;
-        Ok(homes.iter().map(|(key, home)| PlacementRecord::of(*key, home)).collect())
+        Ok(homes.iter().map(|(key, home)| PlacementRecord::of(*key, home, self)).collect())
     }
 
     /// Replays the `last` records under other routes.

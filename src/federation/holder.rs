@@ -32,11 +32,11 @@ impl Scope<'_> {
                 Ok(true) => return Ok(Some(member)),
                 Ok(false) => {}
                 // The operator has answered for it, unless the id is the member's own.
-                Err(failure) if failure.absence == Absence::Disabled && !member.has_issued(key.timestamp()) => {}
+                Err(failure) if failure.absence == Absence::Disabled && !member.may_hold(key.timestamp()) => {}
                 Err(failure) => failures.add(member.name(), &failure),
             }
         }
-        if failures.missing.is_empty() { Ok(None) } else { Err(failures.into_error()) }
+        if failures.missing.is_empty() { self.check_removed(key).map(|()| None) } else { Err(failures.into_error()) }
     }
 
     /// An RM finds a reservation only by its `queue`, and shows it only to a `caller` who may see it.

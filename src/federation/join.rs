@@ -40,7 +40,7 @@ impl Scope<'_> {
             return Some((id, home.name().clone()));
         }
         match self.standing(id.into()).await? {
-            Standing::Bound(name, _) => Some((id, name)),
+            Standing::Bound(cluster, _) => Some((id, self.member_of(&cluster)?.name().clone())),
             _ => None,
         }
     }

@@ -12,7 +12,7 @@ use super::fan_out::Kind;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
 use crate::merge::join::Role;
-use crate::model::{ApplicationId, Failure, Intent, MemberName, Outcome};
+use crate::model::{ApplicationId, ClusterId, Failure, Intent, Outcome};
 use crate::store::{self, Home, Key, Standing};
 
 /// How long the likely home is asked alone, and how long an unmanaged part waits for a managed one to turn up.
@@ -22,7 +22,7 @@ const HOMES_REMEMBERED: u64 = 100_000;
 const STORE_PATIENCE: Duration = Duration::from_secs(1);
 
 /// Only homes that are known to have had the application, so that their "not found" can be believed.
-pub(super) struct Homes(moka::sync::Cache<ApplicationId, MemberName>);
+pub(super) struct Homes(moka::sync::Cache<ApplicationId, ClusterId>);
 
 impl Default for Homes {
     fn default() -> Self {
@@ -31,12 +31,10 @@ impl Default for Homes {
 }
 
 impl Homes {
-    pub fn remember(&self, id: ApplicationId, home: &MemberName) {
-        self.0.insert(id, home.clone());
-    }
-
-    pub fn forget_all(&self) {
-        self.0.invalidate_all();
+    pub fn remember(&self, id: ApplicationId, home: &Member) {
+        if let Some(cluster) = home.cluster() {
+            self.0.insert(id, cluster.id.clone());
+        }
     }
 }
 
@@ -69,23 +67,29 @@ impl Scope<'_> {
         look: impl Fn(&'s Arc<Member>) -> Look,
     ) -> Result<Located<'s, T>, Error<R>> {
         let (home, report) = match self.standing(id.into()).await {
-            Some(Standing::Bound(name, record)) => match self.configured(id.into(), &name) {
+            Some(Standing::Bound(cluster, record)) => match self.configured(id.into(), &cluster) {
                 Ok(home) if record.accepted => (home, None),
                 Ok(home) => (home, Some(self.confirm(id, home, &record, look(home)).await?)),
-                // The member may have been renamed.
+                // Its RM may have moved, and not be recognized yet.
                 Err(gone) => self.search(id, look).await.map(|(home, report)| (home, Some(report))).or(Err(gone))?,
             },
             standing => match self.search(id, look).await {
-                Ok((home, report)) => (home, Some(report)),
+                Ok((home, report)) => {
+                    if standing == Some(Standing::Unknown) {
+                        home.note_found(id.timestamp);
+                    }
+                    (home, Some(report))
+                }
                 Err(Error::Refused(_)) if standing.is_none() => {
                     return Err(Error::unavailable(format!(
                         "no cluster has {id}, but the store, which would know of a submit under way, is unavailable"
                     )));
                 }
+                Err(unknown @ Error::Refused(_)) => return self.check_removed(id.into()).and(Err(unknown)),
                 Err(error) => return Err(error),
             },
         };
-        self.federation.homes.remember(id, home.name());
+        self.federation.homes.remember(id, home);
         Ok((home, report))
     }
 
@@ -134,7 +138,8 @@ impl Scope<'_> {
     }
 
     pub(super) fn known_home(&self, id: ApplicationId) -> Option<&Arc<Member>> {
-        self.member(self.federation.homes.0.get(&id)?.as_str())
+        let home = self.member_of(&self.federation.homes.0.get(&id)?)?;
+        home.cluster().is_some_and(|cluster| !cluster.is_forgotten).then_some(home)
     }
 
     /// Ends as soon as the application is seen, so that a frozen member delays only what it may hold itself.
@@ -148,7 +153,7 @@ impl Scope<'_> {
             async move { (member, sighting.await) }
         };
         let (likely, mut others): (Vec<_>, Vec<_>) =
-            self.members().iter().partition(|member| member.has_issued(id.timestamp));
+            self.members().iter().partition(|member| member.may_hold(id.timestamp));
         let disabled = likely.iter().copied().find(|member| member.intent() == Intent::Disabled);
         let mut asking: FuturesUnordered<_> = likely.into_iter().map(&ask).collect();
         let mut patience = Some(Instant::now() + HEAD_START);

@@ -7,9 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::audit::{Action, Origin};
+use super::clusters::cluster_of;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{Exception, Intent, MemberName, Outcome};
+use crate::model::{Clusters, Exception, Intent, MemberName, Outcome};
 use crate::wire::rest::{Reply, Request, Shape};
 
 /// What keeps a member from being empty.
@@ -62,7 +63,8 @@ impl Scope<'_> {
     }
 
     async fn intend(&self, name: &str, intent: Intent) -> Refusable<String> {
-        self.federation.store.set_intent(self.existing(name)?.name(), intent).await?;
+        let cluster = cluster_of(self.existing(name)?)?;
+        self.federation.store.change_clusters(|clusters| clusters.set_intent(&cluster.id, intent)).await?;
         self.federation.follow_intents().await?;
         Ok(format!("{name} is {intent}"))
     }
@@ -93,25 +95,41 @@ impl Scope<'_> {
     async fn forget(&self, name: &str) -> Refusable<String> {
         let store = &self.federation.store;
         let name: MemberName = name.parse().map_err(|error| Error::refused(Reply::bad_request(format!("{error}"))))?;
-        let (configured, intent) = (self.member(name.as_str()).is_some(), store.intents().await?.remove(&name));
-        if configured && intent != Some(Intent::Disabled) {
-            return Err(conflict(format!("{name} is in use. Disable it first, or remove it from the config")));
+        let (member, clusters) = (self.member(name.as_str()), store.clusters().await?);
+        let id = match member {
+            Some(member) => cluster_of(member)?.id.clone(),
+            None => clusters.id_for(&name),
+        };
+        // Another replica's config may have given this name to a cluster that is a member here.
+        let member = self.member_of(&id);
+        if let Some(member) = member.filter(|_| clusters.intent(&id) != Intent::Disabled) {
+            return Err(conflict(format!(
+                "{} is in use. Disable it first, or remove it from the config",
+                member.name()
+            )));
         }
-        let records = store.forget(&name).await?;
-        self.federation.homes.forget_all();
-        if configured {
-            return Ok(format!("forgot {records} records of {name}; it stays disabled while it is in the config"));
+        let mut records = 0;
+        for id in clusters.ids_of(&id) {
+            records += store.forget(&id).await?;
         }
-        if records == 0 && intent.is_none() {
+        if records == 0 && clusters.get(&id).is_none() && clusters.intent(&id) == Intent::Active {
             self.existing(name.as_str())?;
         }
-        store.set_intent(&name, Intent::Active).await?;
-        Ok(format!("forgot {name} and its {records} records"))
+        let forget = |clusters: &mut Clusters| match member {
+            Some(_) => clusters.update(&id, |cluster| cluster.is_forgotten = true),
+            None => clusters.remove(&id),
+        };
+        store.change_clusters(forget).await?;
+        self.federation.follow_intents().await?;
+        Ok(match member {
+            Some(_) => format!("forgot {records} records of {name}; it stays disabled while it is in the config"),
+            None => format!("forgot {name} and its {records} records"),
+        })
     }
 
     async fn occupancy_of(&self, member: &Member) -> Refusable<Occupancy> {
         // In this order, so that a submit that lands in between is counted twice rather than not at all.
-        let in_flight = self.federation.store.in_flight(member.name()).await?;
+        let in_flight = self.federation.store.in_flight(&*cluster_of(member)?).await?;
         let mut request = Request::api(&member.own_caller(), &["appstatistics"]);
         request.query.set("states", "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING");
         let counted = member.read(&request, self.arrived).await.read(|document| {

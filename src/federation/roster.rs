@@ -15,7 +15,6 @@ use crate::config::Config;
 use crate::member::Member;
 use crate::model::{Caller, Exception, MemberName};
 use crate::security::tls;
-use crate::store::Intents;
 
 /// How long a start or a reload waits for a new member's first health check. One that is slower is not yet known.
 pub const FIRST_PROBES: Duration = Duration::from_millis(500);
@@ -46,12 +45,6 @@ impl Roster {
         }
         Ok(Self { config: Arc::new(config), members, surveys })
     }
-
-    pub fn follow(&self, intents: &Intents) {
-        for member in &self.members {
-            member.set_intent(intents.get(member.name()).copied().unwrap_or_default());
-        }
-    }
 }
 
 impl Federation {
@@ -73,8 +66,9 @@ impl Federation {
         }
         let roster = old.renewed(config).map_err(|error| error.to_string())?;
         _ = tokio::time::timeout(FIRST_PROBES, join_all(roster.members.iter().map(|member| member.probed()))).await;
-        let intents = self.intents.lock().await;
-        roster.follow(&intents);
+        let mut registered = self.registered.lock().await;
+        // A store that is down is told of the members when it is back.
+        _ = self.register(&roster, &mut registered).await;
         self.roster.store(Arc::new(roster));
         self.follow_limits();
         Ok(())

@@ -10,6 +10,7 @@ use tokio::time::Instant;
 
 use super::answer::from_member;
 use super::audit::{self, Action, Origin};
+use super::clusters::cluster_of;
 use super::placing::Misses;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
@@ -52,7 +53,9 @@ impl Scope<'_> {
         if self.federation.store.settle(key, ending, Some(record.clone())).await.is_err() {
             audit::log(&record);
         }
-        if let (Key::Application(id), Ok(Answer { home: Some(home), .. })) = (key, &result) {
+        if let (Key::Application(id), Ok(Answer { home: Some(home), .. })) = (key, &result)
+            && let Some(home) = self.member(home.as_str())
+        {
             self.federation.homes.remember(id, home);
         }
         result
@@ -72,16 +75,16 @@ impl Scope<'_> {
         loop {
             let attempt = self.aim(origin, key, &job, &misses).await?;
             let wanted = attempt.member.clone();
-            let name = match store.claim(key, attempt).await? {
-                Claim::Granted(name) => name,
+            let home = match store.claim(key, attempt).await? {
+                Claim::Granted(cluster) => self.configured(key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
                 Claim::Closed(intent) => {
                     self.configured(key, &wanted)?.set_intent(intent);
-                    misses.insert(wanted, Failure::unsent(Absence::Disabled, "it takes no new jobs"));
+                    misses.insert(self.name_of(&wanted), Failure::unsent(Absence::Disabled, "it takes no new jobs"));
                     continue;
                 }
             };
-            let home = self.configured(key, &name)?;
+            let name = home.name().clone();
             // A slow store, or a member that was tried before, must not have used up this one's time.
             let attempt = self.counting_from(Instant::now());
             let queue = attempt.spell_queue(home, self.roster.config.routes.matching(&job).queue_on(&name, &job)).await;
@@ -117,11 +120,12 @@ impl Scope<'_> {
     ) -> Result<Attempt, Error<R>> {
         let bound = match self.federation.store.standing(key).await? {
             Standing::Retired => return Err(retired(key)),
-            Standing::Bound(name, home) => {
+            Standing::Bound(cluster, home) => {
+                let member = self.configured(key, &cluster)?;
                 if !home.placement().is_some_and(|recorded| job.repeats(&recorded.job)) {
-                    self.check_other_job(origin, key, job, &name).await?;
+                    self.check_other_job(origin, key, job, member).await?;
                 }
-                Some((name, Basis::Repeat))
+                Some((member.name().clone(), Basis::Repeat))
             }
             Standing::Unknown => {
                 self.holder(&origin.caller, key, &job.queue).await?.map(|member| (member.name().clone(), Basis::Found))
@@ -144,8 +148,10 @@ impl Scope<'_> {
                 }
             }
         };
-        let lasts = store::millis(self.configured(key, &member)?.config().limits.answer_timeout + GRACE);
-        Ok(Attempt { member, basis, lasts })
+        let member =
+            self.member(member.as_str()).ok_or_else(|| Error::unavailable(self.no_such_member(member.as_str())))?;
+        let lasts = store::millis(member.config().limits.answer_timeout + GRACE);
+        Ok(Attempt { member: cluster_of(member)?.id.clone(), basis, lasts })
     }
 
     /// A refused submit leaves its id bound but unused. That must not become a way around the routes.
@@ -154,12 +160,13 @@ impl Scope<'_> {
         origin: &Origin,
         key: Key,
         job: &Job,
-        home: &MemberName,
+        member: &Arc<Member>,
     ) -> Result<(), Error<R>> {
+        let home = member.name();
         if self.roster.config.routes.permit(job, home) {
             return Ok(());
         }
-        match self.holds(self.configured(key, home)?, &origin.caller, key, &job.queue).await {
+        match self.holds(member, &origin.caller, key, &job.queue).await {
             Ok(true) => Ok(()),
             Ok(false) => Err(Error::thrown(
                 Exception::YARN,

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::Federation;
 use crate::member::Member;
-use crate::model::{Absence, Failure};
+use crate::model::{Absence, ClusterId, Failure};
 use crate::routing::{Placement, Verdict};
 use crate::store::{self, Home, Key, Millis};
 
@@ -20,6 +20,7 @@ const CLEAN_UP: Duration = Duration::from_hours(1);
 pub(super) fn spawn(federation: &Arc<Federation>) {
     let weak = Arc::downgrade(federation);
     tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_intents().await) }));
+    tokio::spawn(every(INTENTS, weak.clone(), |it| async move { it.recognize_moved().await }));
     tokio::spawn(every(WATCH, weak.clone(), |it| async move {
         it.watch_load();
         it.listings.drop_expired();
@@ -39,21 +40,16 @@ async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation
 }
 
 impl Federation {
-    /// This is also how the gateway learns that the store is down, or back.
-    pub(super) async fn follow_intents(&self) -> Result<(), store::Error> {
-        // An older reading must not be applied after a newer one.
-        let mut known = self.intents.lock().await;
-        *known = self.store.intents().await?;
-        self.roster.load().follow(&known);
-        Ok(())
-    }
-
     /// The store logs its own errors, and what is left is tried again next time.
     async fn clean_up(self: &Arc<Self>) {
         let roster = self.roster.load_full();
         let ago = |age| store::now() - store::millis(age);
         let cutoff = ago(roster.config.store.keep_records);
-        join_all(roster.members.iter().map(|member| self.purge_member(member, cutoff))).await;
+        let mut purges = Vec::new();
+        for (member, cluster) in roster.members.iter().filter_map(|member| Some((member, member.cluster()?))) {
+            purges.extend(cluster.ids().map(|id| self.purge_member(member, id.clone(), cutoff)));
+        }
+        join_all(purges).await;
         _ = self.purge_forgotten(cutoff).await;
         // A replica whose clock is behind must still find that a token was cancelled.
         _ = self.store.purge_tokens(ago(Duration::from_hours(24))).await;
@@ -61,9 +57,14 @@ impl Federation {
     }
 
     /// Purges the old records that `member` has forgotten. It stops if the member is down.
-    async fn purge_member(self: &Arc<Self>, member: &Arc<Member>, cutoff: Millis) -> Result<(), store::Error> {
+    async fn purge_member(
+        self: &Arc<Self>,
+        member: &Arc<Member>,
+        id: ClusterId,
+        cutoff: Millis,
+    ) -> Result<(), store::Error> {
         loop {
-            let old = self.store.older_than(Some(member.name()), cutoff).await?;
+            let old = self.store.older_than(Some(&id), cutoff).await?;
             let (mut gone, mut done) = (Vec::new(), old.is_empty());
             for (key, home) in old {
                 match self.still_holds(member, key, &home).await {
@@ -88,7 +89,7 @@ impl Federation {
 
     async fn still_holds(self: &Arc<Self>, member: &Arc<Member>, key: Key, home: &Home) -> Result<bool, Failure> {
         let scope = self.scope();
-        if scope.member(member.name().as_str()).is_none() {
+        if member.cluster().and_then(|cluster| scope.member_of(&cluster.id)).is_none() {
             return Err(Failure::unsent(Absence::Disabled, "a reload removed it"));
         }
         let (user, queue) = match home.placement() {

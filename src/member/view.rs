@@ -2,13 +2,14 @@
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::Dialect;
 use crate::config::{MemberConfig, WebAddress};
-use crate::model::{Absence, Failure, Health};
+use crate::model::{Absence, Cluster, Failure, Health, Timestamps};
 
 pub struct View {
     /// In the order of the config.
@@ -20,6 +21,10 @@ pub struct View {
     pub info: Option<Bytes>,
     /// The timestamps under which its RMs have issued ids, newest first.
     pub timestamps: VecDeque<i64>,
+    /// Those of other ids that it was found to have, with no record.
+    pub found: Timestamps,
+    /// As last read from the store.
+    pub cluster: Option<Arc<Cluster>>,
 }
 
 #[derive(Clone, Default)]
@@ -72,7 +77,15 @@ impl View {
             scheduler: rm.scheduler.clone(),
             ..Rm::default()
         });
-        Self { rms: rms.collect(), dialect: Dialect::default(), leader: None, info: None, timestamps: VecDeque::new() }
+        Self {
+            rms: rms.collect(),
+            dialect: Dialect::default(),
+            leader: None,
+            info: None,
+            timestamps: VecDeque::new(),
+            found: Timestamps::default(),
+            cluster: None,
+        }
     }
 
     /// The RM to call next. Of two that seem active, the one that became so later has replaced the other.

@@ -16,8 +16,25 @@ pub struct MemberName(Arc<str>);
 pub struct InvalidName(String);
 
 impl MemberName {
+    const LONGEST: usize = 64;
+
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// It is shortened where the two would be too long.
+    pub(super) fn with_suffix(&self, suffix: &str) -> Self {
+        Self(format!("{:.*}{suffix}", Self::LONGEST - suffix.len(), self.0).into())
+    }
+
+    /// The first of `NAME`, `NAME.2`, `NAME.3` and so on that is not in use.
+    pub(super) fn first_unused(&self, is_used: impl Fn(&Self) -> bool) -> Self {
+        let (mut name, mut number) = (self.clone(), 1);
+        while is_used(&name) {
+            number += 1;
+            name = self.with_suffix(&format!(".{number}"));
+        }
+        name
     }
 }
 
@@ -25,7 +42,7 @@ impl FromStr for MemberName {
     type Err = InvalidName;
 
     fn from_str(text: &str) -> Result<Self, InvalidName> {
-        let valid = text.len() <= 64
+        let valid = text.len() <= Self::LONGEST
             && text.starts_with(|c: char| c.is_ascii_alphanumeric())
             && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c));
         if valid { Ok(Self(text.into())) } else { Err(InvalidName(text.to_owned())) }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::ledger::Ledger;
-use super::sql::{Row, Statement};
-use super::{Error, Home, Key, Millis, Store, homes};
-use crate::model::MemberName;
+use super::sql::{Statement, Transaction};
+use super::{Error, Home, Key, Millis, Store, clusters, homes, purge};
+use crate::model::{ClusterId, MemberName};
 use crate::telemetry::StoreUse;
 
 #[derive(Clone, Debug)]
@@ -45,24 +45,21 @@ impl Store {
             let (mut transaction, before) = Ledger::lock(&self.link.database).await?;
             let recorded = transaction.run(homes::select(foreign.iter().map(|home| home.key))).await?;
             let recorded: HashMap<_, _> = homes::decode(&recorded)?.into_iter().collect();
-            let marks = Statement::new("SELECT kind, id_timestamp, last_sequence FROM heddle_purged");
-            let marks = marks.sql(" WHERE id_timestamp IN ").tuple(foreign.iter().map(|it| it.key.timestamp().into()));
-            let mark = |row: &Row| Ok(((row.text(0)?, row.integer(1)?), row.integer(2)?));
-            let marks = transaction.run(marks).await?.iter().map(mark).collect::<Result<HashMap<_, _>, Error>>()?;
+            let purged = purged(&mut transaction, foreign).await?;
+            let clusters = clusters::load(&mut transaction).await?;
 
             let (now, mut ledger, mut changed) = (super::now(), before, BTreeMap::new());
-            let adopt = |Foreign { key, member, placed_at }: &Foreign| {
-                let last_purged = marks.get(&(key.kind().to_owned(), key.timestamp()));
-                let is_purged = last_purged.is_some_and(|last| key.sequence() <= *last);
-                let adoption = judge(recorded.get(key), member, is_purged);
+            let adopt = |(Foreign { key, member, placed_at }, is_purged): (&Foreign, bool)| {
+                let cluster = clusters.id_for(member);
+                let adoption = judge(recorded.get(key), &clusters.ids_of(&cluster), is_purged);
                 if matches!(adoption, Adoption::New | Adoption::Moved) {
-                    let copy = Home { attempts: 1, placed_at: *placed_at, ..Home::new(member.clone(), None, now) };
+                    let copy = Home { attempts: 1, placed_at: *placed_at, ..Home::new(cluster, None, now) };
                     changed.insert(*key, copy);
                     ledger.skip_past(*key);
                 }
                 adoption
             };
-            let adoptions = foreign.iter().map(adopt).collect();
+            let adoptions = foreign.iter().zip(purged).map(adopt).collect();
             if then == Then::Commit && !changed.is_empty() {
                 transaction.run(homes::save(&changed)).await?;
                 transaction.run(ledger.save()).await?;
@@ -74,10 +71,17 @@ impl Store {
     }
 }
 
-fn judge(recorded: Option<&Home>, member: &MemberName, is_purged: bool) -> Adoption {
+async fn purged(transaction: &mut Transaction, foreign: &[Foreign]) -> Result<Vec<bool>, Error> {
+    let column = |statement: Statement, home: &Foreign| purge::count_marks(statement, home.key).sql(", ");
+    let rows = transaction.run(foreign.iter().fold(Statement::new("SELECT "), column).sql("0")).await?;
+    rows.iter().flat_map(|row| (0..foreign.len()).map(|column| Ok(row.integer(column)? > 0))).collect()
+}
+
+/// `ids` are those of the cluster that the other gateway names.
+fn judge(recorded: Option<&Home>, ids: &[ClusterId], is_purged: bool) -> Adoption {
     match recorded {
         Some(Home { member: None, .. }) => Adoption::Retired,
-        Some(home) if home.is_bound() && home.member.as_ref() == Some(member) => Adoption::Known,
+        Some(home) if home.is_bound() && home.member.as_ref().is_some_and(|id| ids.contains(id)) => Adoption::Known,
         Some(home) if home.is_imported() => Adoption::Moved,
         Some(home) if home.is_bound() => Adoption::Disputed,
         _ if is_purged => Adoption::Retired,

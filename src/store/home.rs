@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::Millis;
-use crate::model::{ApplicationId, MemberName, ReservationId};
+use crate::model::{ApplicationId, ClusterId, ReservationId};
 use crate::routing::Placement;
 
 /// Something that has a home.
@@ -17,7 +17,7 @@ pub enum Key {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Home {
     /// `None` once the operator has had the member forgotten.
-    pub member: Option<MemberName>,
+    pub member: Option<ClusterId>,
     /// The submits to this member that are not proven unsent. One whose sender died counts for ever.
     pub attempts: i64,
     pub refusals: i64,
@@ -36,7 +36,7 @@ pub struct Home {
 #[derive(Clone, Debug)]
 pub struct Attempt {
     /// Where it should go if the id is not yet bound to a member.
-    pub member: MemberName,
+    pub member: ClusterId,
     pub basis: Basis,
     pub lasts: Millis,
 }
@@ -80,7 +80,7 @@ impl Home {
         serde_json::from_str(self.placement.as_deref()?).ok()
     }
 
-    pub(super) fn new(member: MemberName, placement: Option<String>, now: Millis) -> Self {
+    pub(super) fn new(member: ClusterId, placement: Option<String>, now: Millis) -> Self {
         Self {
             member: Some(member),
             attempts: 0,

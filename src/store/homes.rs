@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::sql::{Row, Statement, Value};
-use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store, ledger};
-use crate::model::{Intent, MemberName};
+use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store, clusters, ledger, purge};
+use crate::model::{Cluster, ClusterId, Intent};
 
 const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
                        member, attempts, refusals, accepted, sending_until, placed_at, touched_at, placement";
@@ -14,7 +14,7 @@ pub(super) const KEY: &str = "(kind, id_timestamp, id_sequence)";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Standing {
     /// It can go to no other member.
-    Bound(MemberName, Home),
+    Bound(ClusterId, Home),
     /// Issued under the current timestamp and never sent, so it runs nowhere.
     Fresh,
     /// It may run anywhere: an RM issued it, or its record was lost with a restored backup.
@@ -26,7 +26,7 @@ pub enum Standing {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Claim {
     /// The attempt is on record. Send it to this member, which need not be the one that was asked for.
-    Granted(MemberName),
+    Granted(ClusterId),
     /// The operator has closed that member to new jobs.
     Closed(Intent),
     Retired,
@@ -35,10 +35,9 @@ pub enum Claim {
 impl Store {
     pub async fn standing(&self, key: Key) -> Result<Standing, Error> {
         // One statement sees one moment, so a purge cannot slip between the record and the mark that replaces it.
-        let statement = Statement::new("SELECT home.*, ledger.id_timestamp, ledger.id_sequence, ")
-            .sql("(SELECT last_sequence FROM heddle_purged WHERE (kind, id_timestamp) = ")
-            .tuple([key.kind().into(), key.timestamp().into()])
-            .sql(") FROM heddle_store ledger LEFT JOIN (SELECT ")
+        let statement = Statement::new("SELECT home.*, ledger.id_timestamp, ledger.id_sequence, ");
+        let statement = purge::count_marks(statement, key)
+            .sql(" FROM heddle_store ledger LEFT JOIN (SELECT ")
             .sql(COLUMNS)
             .sql(" FROM heddle_homes WHERE ")
             .sql(KEY)
@@ -57,10 +56,10 @@ impl Store {
             }
         }
         let issued = key.timestamp() == row.integer(11)? && (1..=row.integer(12)?).contains(&key.sequence());
-        Ok(match row.get::<Option<i64>>(13)? {
-            Some(last_purged) if key.sequence() <= last_purged => Standing::Retired,
-            _ if issued => Standing::Fresh,
-            _ => Standing::Unknown,
+        Ok(match (row.integer(13)?, issued) {
+            (1.., _) => Standing::Retired,
+            (_, true) => Standing::Fresh,
+            (_, false) => Standing::Unknown,
         })
     }
 
@@ -139,15 +138,28 @@ impl Store {
         decode(&if user.is_some() { self.search(statement).await? } else { self.read(statement).await? })
     }
 
-    /// How many submits may still reach `member`.
-    pub async fn in_flight(&self, member: &MemberName) -> Result<i64, Error> {
+    /// How many submits may still reach `cluster`.
+    pub async fn in_flight(&self, cluster: &Cluster) -> Result<i64, Error> {
         /// Longer than an attempt under any sensible `answer_timeout`. It lets the index do the work.
         const HOUR: Millis = 3_600_000;
         let now = super::now();
-        let statement = Statement::new("SELECT count(*) FROM heddle_homes WHERE member = ").value(member.as_str());
+        let statement = Statement::new("SELECT count(*) FROM heddle_homes WHERE member IN ");
+        let statement = statement.tuple(cluster.ids().map(|id| id.as_str().into()));
         let statement = statement.sql(" AND touched_at > ").value(now - HOUR);
         let statement = statement.sql(" AND accepted = 0 AND attempts > refusals AND sending_until > ").value(now);
         self.read(statement).await?.iter().map(|row| row.integer(0)).sum()
+    }
+
+    /// Some applications that `cluster` is likeliest to have still.
+    pub async fn latest_applications(&self, cluster: &Cluster) -> Result<Vec<Key>, Error> {
+        let mut keys = Vec::new();
+        for id in cluster.ids() {
+            let statement = select_all().sql(" WHERE member = ").value(id.as_str());
+            let statement = statement.sql(" AND kind = 'application' AND (accepted = 1 OR attempts > refusals)");
+            let rows = self.read(statement.sql(" ORDER BY touched_at DESC LIMIT 32")).await?;
+            keys.extend(decode(&rows)?.into_iter().map(|(key, _)| key));
+        }
+        Ok(keys)
     }
 }
 
@@ -172,7 +184,7 @@ pub(super) fn save(homes: &BTreeMap<Key, Home>) -> Statement {
     let row = |(key, home): (&Key, &Home)| {
         let Home { attempts, refusals, accepted, sending_until, placed_at, touched_at, .. } = *home;
         let numbers = [attempts, refusals, accepted.into(), sending_until, placed_at, touched_at].map(Value::from);
-        let member = home.member.as_ref().map(MemberName::as_str);
+        let member = home.member.as_ref().map(ClusterId::as_str);
         key_values(*key).into_iter().chain([member.into()]).chain(numbers).chain([home.placement.as_deref().into()])
     };
     Statement::new("INSERT INTO heddle_homes (").sql(COLUMNS).sql(")").rows(homes.iter().map(row)).sql(
@@ -190,9 +202,8 @@ pub(super) fn decode(rows: &[Row]) -> Result<Vec<(Key, Home)>, Error> {
 fn decode_one(row: &Row) -> Result<(Key, Home), Error> {
     let key = Key::from_parts(&row.text(0)?, row.integer(1)?, row.integer(2)?);
     let key = key.ok_or_else(|| Error::Damaged("heddle_homes holds an invalid id".into()))?;
-    let member = row.get::<Option<String>>(3)?.map(MemberName::try_from).transpose();
     let home = Home {
-        member: member.map_err(|error| Error::Damaged(error.to_string()))?,
+        member: row.get::<Option<String>>(3)?.map(clusters::decode_id).transpose()?,
         attempts: row.integer(4)?,
         refusals: row.integer(5)?,
         accepted: row.integer(6)? != 0,

@@ -3,15 +3,15 @@
 use super::homes::{self, KEY, key_values};
 use super::ledger::Ledger;
 use super::sql::Statement;
-use super::{Error, Home, Key, Millis, Store};
-use crate::model::MemberName;
+use super::{Error, Home, Key, Millis, Store, clusters};
+use crate::model::{ClusterId, Clusters};
 use crate::telemetry::StoreUse;
 
 const STEP: i64 = 200;
 
 impl Store {
     /// Some of the records of `member`, or of forgotten members, that were last touched before `cutoff`.
-    pub async fn older_than(&self, member: Option<&MemberName>, cutoff: Millis) -> Result<Vec<(Key, Home)>, Error> {
+    pub async fn older_than(&self, member: Option<&ClusterId>, cutoff: Millis) -> Result<Vec<(Key, Home)>, Error> {
         let statement = match member {
             Some(member) => homes::select_all().sql(" WHERE member = ").value(member.as_str()),
             None => homes::select_all().sql(" WHERE member IS NULL"),
@@ -33,16 +33,17 @@ impl Store {
 
     /// Deletes those of `keys` that are still untouched since `cutoff`.
     ///
-    /// One mark for each timestamp stands for them afterwards: ids rise, so any id below a purged one is at least as old.
+    /// A mark stands for each afterwards.
     pub async fn purge(&self, keys: &[Key], cutoff: Millis) -> Result<(), Error> {
         let work = async {
-            let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
+            let (mut transaction, ledger) = Ledger::lock(&self.link.database).await?;
+            let clusters = clusters::load(&mut transaction).await?;
             for &key in keys {
                 let delete =
                     Statement::new("DELETE FROM heddle_homes WHERE ").sql(KEY).sql(" = ").tuple(key_values(key));
                 let delete = delete.sql(" AND touched_at < ").value(cutoff).sql(" RETURNING kind");
                 if !transaction.run(delete).await?.is_empty() {
-                    transaction.run(mark(key)).await?;
+                    transaction.run(mark(key, ledger, &clusters)).await?;
                 }
             }
             transaction.commit().await
@@ -52,7 +53,7 @@ impl Store {
 
     /// Cuts every record loose from `member`, and says how many there were. They stay until they are old, as their ids
     /// are too recent for a mark.
-    pub async fn forget(&self, member: &MemberName) -> Result<usize, Error> {
+    pub async fn forget(&self, member: &ClusterId) -> Result<usize, Error> {
         self.repeat(|| {
             Statement::new("UPDATE heddle_homes SET member = NULL, placement = NULL WHERE ")
                 .sql(KEY)
@@ -89,7 +90,28 @@ impl Store {
     }
 }
 
-fn mark(key: Key) -> Statement {
+/// Appends the number of marks that stand for `key`.
+pub(super) fn count_marks(statement: Statement, key: Key) -> Statement {
+    statement
+        .sql("(SELECT count(*) FROM heddle_purged WHERE (kind, id_timestamp) = ")
+        .tuple([key.kind().into(), key.timestamp().into()])
+        .sql(" AND last_sequence >= ")
+        .value(key.sequence())
+        .sql(") + (SELECT count(*) FROM heddle_purged_ids WHERE ")
+        .sql(KEY)
+        .sql(" = ")
+        .tuple(key_values(key))
+        .sql(")")
+}
+
+/// Ids rise, so any id below a purged one is at least as old, and one mark serves a timestamp. But a client may have
+/// made the id up. Where lower ones may be yet to come, from an RM or from the counter, the mark is for this id alone.
+fn mark(key: Key, ledger: Ledger, clusters: &Clusters) -> Statement {
+    let is_ahead = (key.timestamp(), key.sequence()) > (ledger.timestamp, ledger.sequence);
+    if is_ahead || clusters.by_id.values().any(|cluster| cluster.issued.contains(key.timestamp())) {
+        let insert = Statement::new("INSERT INTO heddle_purged_ids ").sql(KEY).rows([key_values(key)]);
+        return insert.sql(" ON CONFLICT DO NOTHING");
+    }
     Statement::new("INSERT INTO heddle_purged (kind, id_timestamp, last_sequence)").rows([key_values(key)]).sql(
         " ON CONFLICT (kind, id_timestamp) DO UPDATE SET last_sequence = excluded.last_sequence \
          WHERE excluded.last_sequence > heddle_purged.last_sequence",

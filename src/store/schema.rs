@@ -16,7 +16,9 @@ pub struct Migration {
 }
 
 /// The format of a store is the number of migrations that it has had. Never edit one that was released.
-pub const MIGRATIONS: &[Migration] = &[Migration {
+pub const MIGRATIONS: &[Migration] = &[FIRST, CLUSTERS];
+
+const FIRST: Migration = Migration {
     oldest_format: 1,
     statements: &[
         "CREATE TABLE heddle_store (
@@ -72,7 +74,24 @@ pub const MIGRATIONS: &[Migration] = &[Migration {
         "SELECT * FROM heddle_cancelled_tokens LIMIT 1",
         "SELECT * FROM heddle_audit LIMIT 1",
     ],
-}];
+};
+
+/// The column `member` of homes and intents holds a cluster's id, and each name that it held before becomes one.
+const CLUSTERS: Migration = Migration {
+    oldest_format: 1,
+    statements: &[
+        "CREATE TABLE heddle_clusters (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL)",
+        r#"INSERT INTO heddle_clusters SELECT member, '{"id":"' || member || '","name":"' || member || '"}'
+            FROM (SELECT DISTINCT member FROM heddle_homes UNION SELECT member FROM heddle_intents) names
+            WHERE member IS NOT NULL"#,
+        "CREATE TABLE heddle_purged_ids (
+            kind TEXT NOT NULL,
+            id_timestamp BIGINT NOT NULL,
+            id_sequence BIGINT NOT NULL,
+            PRIMARY KEY (kind, id_timestamp, id_sequence))",
+    ],
+    probes: &["SELECT * FROM heddle_clusters LIMIT 1", "SELECT * FROM heddle_purged_ids LIMIT 1"],
+};
 
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;
 

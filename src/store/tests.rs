@@ -5,7 +5,7 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
 use super::sql::Statement;
 use super::*;
-use crate::model::{ApplicationId, Intent, MemberName};
+use crate::model::{ApplicationId, ClusterId, Intent, MemberName, Observed, Registration};
 use crate::routing::{self, Job, Placement, Routes};
 
 mod adopting;
@@ -43,10 +43,14 @@ fn name(text: &str) -> MemberName {
     text.parse().unwrap()
 }
 
+fn id(text: &str) -> ClusterId {
+    ClusterId(name(text))
+}
+
 fn attempt(member: &str) -> Attempt {
     let job = Job { name: "a\0b".into(), ..Job::default() };
     let decision = routing::place(&Routes::default(), &job, None, &[], 0.0);
-    Attempt { member: name(member), basis: Basis::Placed(Box::new(Placement { job, decision })), lasts: 60_000 }
+    Attempt { member: id(member), basis: Basis::Placed(Box::new(Placement { job, decision })), lasts: 60_000 }
 }
 
 impl Store {
@@ -64,6 +68,16 @@ impl Store {
             Claim::Granted(member) => member.to_string(),
             other => format!("{other:?}"),
         }
+    }
+
+    /// Registers one member, whose RM has issued ids under `timestamp`.
+    async fn register(&self, member: &str, address: &str, timestamp: i64) -> crate::model::Cluster {
+        let (issued, found) = Default::default();
+        let mut member = Observed { name: name(member), addresses: [address.into()].into(), issued, found, id: None };
+        member.issued.add([timestamp]);
+        let (ids, clusters) = self.change_clusters(|it| it.register(&[member], Registration::First)).await.unwrap();
+        assert_eq!(self.clusters().await.unwrap(), clusters);
+        clusters.by_id[&ids[0]].clone()
     }
 
     async fn record_of(&self, key: Key) -> Home {
@@ -102,6 +116,8 @@ on_both! {
     racing_replicas_agree_on_each_home,
     a_drain_closes_a_member_to_new_jobs_on_every_replica,
     a_purged_id_is_retired_but_a_touched_one_stays,
+    a_purged_id_that_may_be_made_up_retires_no_other,
+    an_import_follows_a_name_to_its_cluster,
     forgetting_a_member_retires_its_ids_and_no_others,
     records_are_listed_in_pages_without_gaps,
     audit_takes_any_text_and_is_filtered_and_purged,

@@ -19,6 +19,7 @@ mod overload;
 mod placing;
 mod plan;
 mod reading;
+mod renaming;
 mod rpc;
 mod secrets;
 mod sharing;

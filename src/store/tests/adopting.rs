@@ -26,9 +26,19 @@ pub async fn an_import_adds_homes_and_overrules_only_its_own_unconfirmed_ones(si
     assert_eq!(first, [New, New, New, New, Known]);
     assert_eq!(second, [Retired, Disputed, Disputed, Moved, Disputed]);
     for (key, member) in [(seen, "a"), (repeated, "a"), (untouched, "b"), (placed, "a")] {
-        assert_eq!(gateway.record_of(key).await.member, Some(name(member)));
+        assert_eq!(gateway.record_of(key).await.member, Some(id(member)));
     }
     assert_eq!(gateway.standing(issued).await, Ok(Standing::Fresh), "the import began a new timestamp");
+}
+
+pub async fn an_import_follows_a_name_to_its_cluster(site: Site) {
+    let store = site.open().await;
+    let (first, second) = (store.register("a", "rm1", 1).await, store.register("a", "rm2", 2).await);
+
+    store.adopt(&[foreign(old_key(1), "a"), foreign(old_key(2), "a.old")], Then::Commit).await.unwrap();
+
+    assert_eq!(store.latest_applications(&second).await, Ok(vec![old_key(1)]));
+    assert_eq!(store.latest_applications(&first).await, Ok(vec![old_key(2)]));
 }
 
 pub async fn a_dry_run_makes_no_store_and_changes_none(site: Site) {

@@ -79,17 +79,18 @@ pub async fn an_id_that_was_found_on_a_member_stays_there_unsent(site: Site) {
 
 pub async fn an_answer_binds_the_home_and_ends_the_flight(site: Site) {
     let store = site.open().await;
+    let cluster = store.register("a", "rm", 7).await;
     for ending in [Ending::Accepted, Ending::Refused] {
         let key = store.new_key().await;
         store.claim_for(key, "a").await;
         let home = store.record_of(key).await;
         assert!(home.is_in_flight(now()) && !home.is_in_flight(now() + 61_000));
-        assert_eq!(store.in_flight(&name("a")).await, Ok(1));
+        assert_eq!(store.in_flight(&cluster).await, Ok(1));
 
         store.settle(key, ending, None).await.unwrap();
 
         assert!(!store.record_of(key).await.is_in_flight(now()));
-        assert_eq!(store.in_flight(&name("a")).await, Ok(0));
+        assert_eq!(store.in_flight(&cluster).await, Ok(0));
         assert_eq!(store.claim_for(key, "b").await, "a");
     }
 }
@@ -112,11 +113,11 @@ pub async fn a_drain_closes_a_member_to_new_jobs_on_every_replica(site: Site) {
     let (old, new) = (one.new_key().await, one.new_key().await);
     two.claim_for(old, "a").await;
 
-    one.set_intent(&name("a"), Intent::Draining).await.unwrap();
-    assert_eq!(two.intents().await, Ok([(name("a"), Intent::Draining)].into()));
+    one.change_clusters(|it| it.set_intent(&id("a"), Intent::Draining)).await.unwrap();
+    assert_eq!(two.clusters().await.unwrap().intent(&id("a")), Intent::Draining);
     assert_eq!([two.claim_for(old, "a").await, two.claim_for(new, "a").await], ["a", "Closed(Draining)"]);
 
-    one.set_intent(&name("a"), Intent::Active).await.unwrap();
+    one.change_clusters(|it| it.set_intent(&id("a"), Intent::Active)).await.unwrap();
     assert_eq!(two.claim_for(new, "a").await, "a");
 }
 
@@ -125,7 +126,7 @@ pub async fn a_purged_id_is_retired_but_a_touched_one_stays(site: Site) {
     let [kept, gone, elsewhere, unused] = join_all([(); 4].map(|()| store.new_key())).await[..] else { panic!() };
     join_all([(kept, "a"), (gone, "a"), (elsewhere, "b")].map(|(key, member)| store.claim_for(key, member))).await;
     store.run("UPDATE heddle_homes SET touched_at = 1").await;
-    let old: Vec<_> = store.older_than(Some(&name("a")), 2).await.unwrap().into_iter().map(|(key, _)| key).collect();
+    let old: Vec<_> = store.older_than(Some(&id("a")), 2).await.unwrap().into_iter().map(|(key, _)| key).collect();
     assert_eq!(old.len(), 2);
 
     store.keep(kept).await.unwrap();
@@ -136,6 +137,20 @@ pub async fn a_purged_id_is_retired_but_a_touched_one_stays(site: Site) {
     assert!(store.record_of(kept).await.is_bound() && store.record_of(elsewhere).await.is_bound());
 }
 
+pub async fn a_purged_id_that_may_be_made_up_retires_no_other(site: Site) {
+    let store = site.open().await;
+    store.register("a", "rm", 7).await;
+    for timestamp in [7, i64::MAX] {
+        let [lower, made_up] = [1, 9999].map(|sequence| Key::from(ApplicationId { timestamp, sequence }));
+        store.claim_for(made_up, "a").await;
+
+        store.purge(&[made_up], Millis::MAX).await.unwrap();
+
+        assert_eq!(store.standing(made_up).await, Ok(Standing::Retired));
+        assert_eq!(store.standing(lower).await, Ok(Standing::Unknown));
+    }
+}
+
 pub async fn forgetting_a_member_retires_its_ids_and_no_others(site: Site) {
     let store = site.open().await;
     let (unused, other) = (store.new_key().await, store.new_key().await);
@@ -143,12 +158,12 @@ pub async fn forgetting_a_member_retires_its_ids_and_no_others(site: Site) {
     let keys = join_all((0..450).map(|_| store.new_key())).await;
     join_all(keys.iter().map(|key| store.claim_for(*key, "a"))).await;
 
-    assert_eq!(store.forget(&name("a")).await, Ok(450));
+    assert_eq!(store.forget(&id("a")).await, Ok(450));
 
     assert_eq!(store.standing(keys[0]).await, Ok(Standing::Retired));
     assert_eq!(store.claim_for(keys[449], "b").await, "Retired");
     assert_eq!(store.standing(unused).await, Ok(Standing::Fresh));
-    assert_eq!(store.record_of(other).await.member, Some(name("b")));
+    assert_eq!(store.record_of(other).await.member, Some(id("b")));
     assert!(!store.older_than(None, now() + 1).await.unwrap().is_empty());
 }
 
@@ -196,7 +211,8 @@ pub async fn replicas_share_a_secret(site: Site) {
 }
 
 async fn upgrade(store: &Store, statements: &'static [&'static str]) -> Result<(), Error> {
-    let next = [Migration { ..MIGRATIONS[0] }, Migration { oldest_format: 1, statements, probes: &[] }];
+    let known = MIGRATIONS.iter().map(|migration| Migration { ..*migration });
+    let next: Vec<_> = known.chain([Migration { oldest_format: 1, statements, probes: &[] }]).collect();
     migrate(&store.link.database, &next).await
 }
 
@@ -210,11 +226,11 @@ pub async fn an_old_replica_works_on_through_a_migration_that_only_adds(site: Si
 
     assert_eq!(old.claim_for(key, "b").await, "a");
     assert_eq!(old.record_of(key).await.attempts, 2);
-    assert_eq!(Store::open(&site.url).await.err(), Some(Error::Newer(2)));
+    assert_eq!(Store::open(&site.url).await.err(), Some(Error::Newer(schema::FORMAT + 1)));
     assert_eq!(old.new_key().await.timestamp(), key.timestamp(), "the refused start changed the store");
 
-    old.run("UPDATE heddle_store SET oldest_format = 2").await;
-    assert_eq!(old.issue().await, Err(Error::Newer(2)));
+    old.run("UPDATE heddle_store SET oldest_format = format").await;
+    assert_eq!(old.issue().await, Err(Error::Newer(schema::FORMAT + 1)));
 }
 
 pub async fn a_failed_migration_changes_nothing(site: Site) {

@@ -1,0 +1,124 @@
+//! Ties each member to its cluster in the store, and a recorded home to its member.
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+
+use super::roster::Roster;
+use super::{Error, Federation, Scope};
+use crate::config::Config;
+use crate::member::Member;
+use crate::model::{Cluster, ClusterId, Clusters, MemberName, Registration};
+use crate::store::{self, Key};
+
+/// The config whose members the store was last told of.
+pub(super) type Registered = Option<Arc<Config>>;
+
+impl Federation {
+    /// This is also how the gateway learns that the store is down, or back.
+    pub(super) async fn follow_intents(&self) -> Result<(), store::Error> {
+        // An older reading must not be applied after a newer one.
+        let mut registered = self.registered.lock().await;
+        self.register(&self.roster.load_full(), &mut registered).await
+    }
+
+    /// Stores what is new of the members, and gives each its cluster and intent. After an error they have those that
+    /// follow from the last reading.
+    pub(super) async fn register(&self, roster: &Roster, registered: &mut Registered) -> Result<(), store::Error> {
+        let is_known = registered.as_ref().is_some_and(|config| Arc::ptr_eq(config, &roster.config));
+        let registration = if is_known { Registration::Repeat } else { Registration::First };
+        let members: Vec<_> = roster.members.iter().map(|member| member.observed()).collect();
+        let register = |clusters: &mut Clusters| clusters.register(&members, registration);
+
+        let mut result = self.store.clusters().await.map(|stored| self.clusters.store(Arc::new(stored)));
+        let mut clusters = Clusters::clone(&self.clusters.load());
+        let mut ids = register(&mut clusters);
+        if result.is_ok() && clusters != **self.clusters.load() {
+            result = self.store.change_clusters(register).await.map(|stored| {
+                (ids, clusters) = stored;
+                self.clusters.store(Arc::new(clusters.clone()));
+            });
+        }
+        let stored = self.clusters.load();
+        for (member, id) in roster.members.iter().zip(&ids) {
+            member.set_intent(clusters.intent(id));
+            member.set_cluster(stored.get(id).cloned());
+        }
+        result?;
+        if !is_known {
+            *registered = Some(roster.config.clone());
+            for cluster in removed(&stored, roster) {
+                tracing::info!(cluster = %cluster.name, "the cluster is not in the config, and is not forgotten");
+            }
+        }
+        Ok(())
+    }
+
+    /// An RM that moves to a new host has a new address and a new timestamp. Only its jobs show which cluster it is.
+    pub(super) async fn recognize_moved(self: &Arc<Self>) {
+        let roster = self.roster.load_full();
+        // The store logs its own errors, and a member that gave no answer is asked again next time.
+        join_all(roster.members.iter().map(|member| self.recognize(&roster, member))).await;
+    }
+
+    async fn recognize(self: &Arc<Self>, roster: &Roster, member: &Arc<Member>) -> Option<()> {
+        let own = member.cluster().filter(|own| own.is_new && !own.issued.is_empty())?;
+        let (clusters, mut same) = (self.clusters.load_full(), Vec::new());
+        for earlier in removed(&clusters, roster) {
+            for key in self.store.latest_applications(earlier).await.ok()? {
+                if self.scope().holds(member, &member.own_caller(), key, "").await.ok()? {
+                    tracing::info!(cluster = %member.name(), earlier = %earlier.name, "the cluster has moved");
+                    same.push(&earlier.id);
+                    break;
+                }
+            }
+        }
+        let conclude = |clusters: &mut Clusters| {
+            same.iter().for_each(|earlier| clusters.unite(&own.id, earlier));
+            clusters.update(&own.id, |cluster| cluster.is_new = false);
+        };
+        self.store.change_clusters(conclude).await.ok()?;
+        self.follow_intents().await.ok()
+    }
+}
+
+impl Scope<'_> {
+    pub(super) fn member_of(&self, cluster: &ClusterId) -> Option<&Arc<Member>> {
+        self.roster.members.iter().find(|member| member.is_cluster(cluster))
+    }
+
+    /// The member that the store names as the `home` of `key`.
+    pub(super) fn configured<R>(&self, key: Key, home: &ClusterId) -> Result<&Arc<Member>, Error<R>> {
+        self.member_of(home).ok_or_else(|| not_configured(key, &self.name_of(home)))
+    }
+
+    /// As this replica's config has it, if it does.
+    pub(super) fn name_of(&self, cluster: &ClusterId) -> MemberName {
+        let stored = || self.federation.clusters.load().name_of(cluster);
+        self.member_of(cluster).map_or_else(stored, |member| member.name().clone())
+    }
+
+    /// For an id that no member has. It may have been sent straight to a cluster that has left the config.
+    pub(super) fn check_removed<R>(&self, key: Key) -> Result<(), Error<R>> {
+        if self.roster.members.iter().any(|member| member.has_issued(key.timestamp())) {
+            return Ok(());
+        }
+        let clusters = self.federation.clusters.load();
+        let holder = removed(&clusters, &self.roster).find(|cluster| cluster.may_hold(key.timestamp()));
+        holder.map_or(Ok(()), |cluster| Err(not_configured(key, &cluster.name)))
+    }
+}
+
+/// What the store calls `member`.
+pub(super) fn cluster_of<R>(member: &Member) -> Result<Arc<Cluster>, Error<R>> {
+    member.cluster().ok_or_else(|| Error::unavailable(format!("the store has no record of {} yet", member.name())))
+}
+
+fn removed<'c>(clusters: &'c Clusters, roster: &Roster) -> impl Iterator<Item = &'c Cluster> {
+    clusters.by_id.values().filter(|cluster| !roster.members.iter().any(|member| member.is_cluster(&cluster.id)))
+}
+
+fn not_configured<R>(key: Key, home: &MemberName) -> Error<R> {
+    let way_out = format!("an operator must put it back, or run `heddle cluster forget {home}`");
+    Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {way_out}"))
+}

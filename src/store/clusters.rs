@@ -1,0 +1,67 @@
+//! Reading and writing the clusters and their intents.
+
+use std::collections::BTreeMap;
+
+use super::ledger::Ledger;
+use super::sql::{Row, Statement, Transaction};
+use super::{Error, Store, intents};
+use crate::model::{Cluster, ClusterId, Clusters};
+use crate::telemetry::StoreUse;
+
+const SELECT: &str = "SELECT record FROM heddle_clusters";
+
+impl Store {
+    pub async fn clusters(&self) -> Result<Clusters, Error> {
+        // In this order, since a cluster is added together with its intent.
+        let by_id = decode(&self.read(Statement::new(SELECT)).await?)?;
+        Ok(Clusters { by_id, intents: intents::decode(&self.read(intents::select()).await?)? })
+    }
+
+    /// Applies `change` atomically, and gives what it returned with the clusters as they are afterwards.
+    pub async fn change_clusters<T>(&self, change: impl FnOnce(&mut Clusters) -> T) -> Result<(T, Clusters), Error> {
+        let work = async {
+            let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
+            let before = load(&mut transaction).await?;
+            let mut after = before.clone();
+            let result = change(&mut after);
+            for statement in save(&before, &after)?.into_iter().chain(intents::save(&before.intents, &after.intents)) {
+                transaction.run(statement).await?;
+            }
+            transaction.commit().await.map(|()| (result, after))
+        };
+        self.link.watch(StoreUse::Write, work).await
+    }
+}
+
+pub(super) async fn load(transaction: &mut Transaction) -> Result<Clusters, Error> {
+    let by_id = decode(&transaction.run(Statement::new(SELECT)).await?)?;
+    Ok(Clusters { by_id, intents: intents::decode(&transaction.run(intents::select()).await?)? })
+}
+
+pub(super) fn decode_id(text: String) -> Result<ClusterId, Error> {
+    text.try_into().map(ClusterId).map_err(|error| Error::Damaged(format!("{error}")))
+}
+
+fn save(before: &Clusters, after: &Clusters) -> Result<Vec<Statement>, Error> {
+    let gone = before.by_id.keys().filter(|id| !after.by_id.contains_key(id));
+    let deletes = gone.map(|id| Ok(Statement::new("DELETE FROM heddle_clusters WHERE id = ").value(id.as_str())));
+    let upserts = after.by_id.values().filter(|it| before.by_id.get(&it.id) != Some(it)).map(|cluster| {
+        let record = serde_json::to_string(cluster).map_err(|error| damaged(&error))?;
+        Ok(Statement::new("INSERT INTO heddle_clusters (id, record)")
+            .rows([[cluster.id.as_str().into(), record.as_str().into()]])
+            .sql(" ON CONFLICT (id) DO UPDATE SET record = excluded.record"))
+    });
+    deletes.chain(upserts).collect()
+}
+
+fn decode(rows: &[Row]) -> Result<BTreeMap<ClusterId, Cluster>, Error> {
+    let entry = |row: &Row| {
+        let cluster: Cluster = serde_json::from_str(&row.text(0)?).map_err(|error| damaged(&error))?;
+        Ok((cluster.id.clone(), cluster))
+    };
+    rows.iter().map(entry).collect()
+}
+
+fn damaged(error: &serde_json::Error) -> Error {
+    Error::Damaged(format!("heddle_clusters holds an invalid record ({error})"))
+}
