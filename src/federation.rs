@@ -113,6 +113,7 @@ impl Federation {
         });
         federation.follow_limits();
         _ = tokio::time::timeout(roster::FIRST_PROBES, federation.probed()).await;
+        federation.locate_unaddressed().await;
         federation.follow_intents().await?;
         upkeep::spawn(&federation);
         Ok(federation)

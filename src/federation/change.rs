@@ -32,13 +32,14 @@ impl Scope<'_> {
         id: ApplicationId,
         send: impl FnOnce(&'s Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
-        let result = self.send_home(&origin.caller, id, send).await;
+        let sending = self.send_home(&origin.caller, id, send);
+        let result = self.federation.auditing(origin.begin(action, id), sending).await;
         if let (Action::Kill, None, Ok(Answer { home: Some(home), .. })) = (action, &self.named, &result) {
             let (federation, caller, home) = (self.federation.clone(), origin.caller.clone(), home.clone());
             let ending = in_request(async move { federation.end_parts(&caller, id, &home).await });
             _ = tokio::time::timeout(PARTS, self.federation.tasks.spawn(ending)).await;
         }
-        self.federation.audited(origin, action, id, result).await
+        result
     }
 
     /// The same without a record, and with no effect elsewhere.
@@ -83,8 +84,7 @@ impl Scope<'_> {
             }
             Ok(self.outcomes(misses).settle(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
         };
-        let result = result.await;
-        self.federation.audited(origin, action, id, result).await
+        self.federation.auditing(origin.begin(action, id), result).await
     }
 }
 

@@ -1,8 +1,12 @@
 //! Ties each member to its cluster in the store, and a recorded home to its member.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
+use tokio::time::timeout;
 
 use super::roster::Roster;
 use super::{Error, Federation, Scope};
@@ -10,6 +14,9 @@ use crate::config::Config;
 use crate::member::Member;
 use crate::model::{Cluster, ClusterId, Clusters, MemberName, Registration};
 use crate::store::{self, Key};
+
+/// How long a start waits to hear which member has the jobs of a cluster that is known only by its name.
+const LOCATE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The config whose members the store was last told of.
 pub(super) type Registered = Option<Arc<Config>>;
@@ -65,12 +72,9 @@ impl Federation {
         let own = member.cluster().filter(|own| own.is_new && !own.issued.is_empty())?;
         let (clusters, mut same) = (self.clusters.load_full(), Vec::new());
         for earlier in removed(&clusters, roster) {
-            for key in self.store.latest_applications(earlier).await.ok()? {
-                if self.scope().holds(member, &member.own_caller(), key, "").await.ok()? {
-                    tracing::info!(cluster = %member.name(), earlier = %earlier.name, "the cluster has moved");
-                    same.push(&earlier.id);
-                    break;
-                }
+            if self.holds_any(member, &self.store.latest_applications(earlier).await.ok()?).await? {
+                tracing::info!(cluster = %member.name(), earlier = %earlier.name, "the cluster has moved");
+                same.push(&earlier.id);
             }
         }
         let conclude = |clusters: &mut Clusters| {
@@ -79,6 +83,45 @@ impl Federation {
         };
         self.store.change_clusters(conclude).await.ok()?;
         self.follow_intents().await.ok()
+    }
+
+    /// A store of format 1 has only names, and the config may have changed with the upgrade. A cluster whose jobs are
+    /// not found in time is taken to have kept its name.
+    pub(super) async fn locate_unaddressed(self: &Arc<Self>) {
+        let clusters = self.store.clusters().await.unwrap_or_default();
+        let unaddressed = clusters.by_id.values().filter(|cluster| cluster.addresses.is_empty());
+        join_all(unaddressed.map(|cluster| timeout(LOCATE_TIMEOUT, self.locate_cluster(cluster)))).await;
+    }
+
+    async fn locate_cluster(self: &Arc<Self>, cluster: &Cluster) -> Option<()> {
+        let (roster, keys) = (self.roster.load_full(), &self.store.latest_applications(cluster).await.ok()?);
+        let (namesake, others): (Vec<_>, Vec<_>) = roster.members.iter().partition(|it| *it.name() == cluster.name);
+        if let Some(member) = namesake.first()
+            && self.holds_any(member, keys).await?
+        {
+            return Some(());
+        }
+        let mut asking = FuturesUnordered::new();
+        for member in others {
+            asking.push(async move { (member, self.holds_any(member, keys).await) });
+        }
+        let addresses = loop {
+            if let (member, Some(true)) = asking.next().await? {
+                break member.observed().addresses;
+            }
+        };
+        let place = |clusters: &mut Clusters| clusters.update(&cluster.id, |cluster| cluster.addresses = addresses);
+        self.store.change_clusters(place).await.ok().map(drop)
+    }
+
+    /// `None` if the member does not say.
+    async fn holds_any(self: &Arc<Self>, member: &Arc<Member>, applications: &[Key]) -> Option<bool> {
+        for key in applications {
+            if self.scope().holds(member, &member.own_caller(), *key, "").await.ok()? {
+                return Some(true);
+            }
+        }
+        Some(false)
     }
 }
 

@@ -58,8 +58,7 @@ impl Scope<'_> {
             };
             Ok(Answer { home: name.parse().ok(), ..Answer::local(value) })
         };
-        let result = result.await;
-        Ok(self.federation.audited(origin, action, name, result).await?.value)
+        Ok(self.federation.auditing(origin.begin(action, name), result).await?.value)
     }
 
     async fn intend(&self, name: &str, intent: Intent) -> Refusable<String> {

@@ -78,8 +78,9 @@ impl Scope<'_> {
         let (federation, named, origin, request) =
             (self.federation.clone(), self.named.clone(), origin.clone(), request.clone());
         let change = async move {
-            let result = Scope { named, ..federation.scope() }.trigger_cluster(&request, route).await;
-            federation.audited(&origin, Action::Configure, request.path(), result).await
+            let (scope, begun) =
+                (Scope { named, ..federation.scope() }, origin.begin(Action::Configure, request.path()));
+            federation.auditing(begun, scope.trigger_cluster(&request, route)).await
         };
         self.federation.detach(change).await
     }

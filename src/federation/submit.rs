@@ -16,7 +16,7 @@ use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
 use crate::model::{Absence, Delivery, Exception, Failure, MemberName, Outcome};
 use crate::routing::{self, Job, Placement, Purpose};
-use crate::store::{self, Attempt, Basis, Claim, Ending, Key, Standing};
+use crate::store::{self, Attempt, AuditRecord, Basis, Claim, Ending, Key, Standing};
 
 /// A submit that may have arrived is repeated after these pauses, while its deadline lasts. Then the client must repeat.
 const REPEATS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
@@ -43,13 +43,17 @@ impl Scope<'_> {
             Key::Application(_) => (Action::Submit, Purpose::Run),
             Key::Reservation(_) => (Action::Reserve, Purpose::Reserve),
         };
-        let sent = self.deliver(origin, key, Job { purpose, ..job }, send).await;
+        let mut record = origin.begin(action, key);
+        let sent = self.deliver(origin, key, Job { purpose, ..job }, &mut record, send).await;
         let (result, ending) = sent.unwrap_or_else(|error| (Err(error), None));
-        let Some(ending) = ending else { return self.federation.audited(origin, action, key, result).await };
+        let record = audit::conclude(record, &result);
+        let Some(ending) = ending else {
+            self.federation.record(record).await;
+            return result;
+        };
 
         // The RM has answered, so the client gets that answer whatever the store does now. An attempt that is left
         // open only keeps the id at its home.
-        let record = origin.record(action, key, &result);
         if self.federation.store.settle(key, ending, Some(record.clone())).await.is_err() {
             audit::log(&record);
         }
@@ -67,6 +71,7 @@ impl Scope<'_> {
         origin: &Origin,
         key: Key,
         job: Job,
+        record: &mut AuditRecord,
         send: impl Fn(Scope<'s>, &'s Arc<Member>, Option<String>) -> Call,
     ) -> Result<Sent<T, R>, Error<R>> {
         let store = self.federation.working_store()?;
@@ -75,7 +80,8 @@ impl Scope<'_> {
         loop {
             let attempt = self.aim(origin, key, &job, &misses).await?;
             let wanted = attempt.member.clone();
-            let home = match store.claim(key, attempt).await? {
+            record.cluster = Some(self.name_of(&wanted).to_string());
+            let home = match store.claim(key, attempt, record).await? {
                 Claim::Granted(cluster) => self.configured(key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
                 Claim::Closed(intent) => {

@@ -37,7 +37,7 @@ pub struct Cluster {
     aliases: Vec<ClusterId>,
     /// Of its RMs. There are none if only its name was recorded.
     #[serde(default)]
-    addresses: BTreeSet<String>,
+    pub addresses: BTreeSet<String>,
     /// Under which its RMs have issued ids.
     #[serde(default)]
     pub issued: Timestamps,

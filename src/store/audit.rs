@@ -38,14 +38,22 @@ pub struct AuditFilter {
 }
 
 impl Batch {
-    pub fn record(&mut self, record: AuditRecord) {
-        self.ledger.audit_sequence += 1;
-        self.audit.push(AuditRecord { sequence: self.ledger.audit_sequence, time: self.now, ..record });
+    /// Gives the record as it is stored. One that has been stored before keeps its place, and takes the new outcome.
+    pub fn record(&mut self, mut record: AuditRecord) -> AuditRecord {
+        if !(1..=self.ledger.audit_sequence).contains(&record.sequence) {
+            self.ledger.audit_sequence += 1;
+            (record.sequence, record.time) = (self.ledger.audit_sequence, self.now);
+        }
+        // After a restore, the place may be another record's. One statement cannot write a row twice.
+        if self.audit.iter().all(|other| other.sequence != record.sequence) {
+            self.audit.push(record.clone());
+        }
+        record
     }
 }
 
 impl Store {
-    pub async fn record(&self, record: AuditRecord) -> Result<(), Error> {
+    pub async fn record(&self, record: AuditRecord) -> Result<AuditRecord, Error> {
         self.write(None, |batch| batch.record(record)).await
     }
 
@@ -84,7 +92,10 @@ pub(super) fn save(records: &[AuditRecord]) -> Statement {
             clip(&it.detail),
         ]
     };
-    Statement::new("INSERT INTO heddle_audit (").sql(COLUMNS).sql(")").rows(records.iter().map(row))
+    Statement::new("INSERT INTO heddle_audit (").sql(COLUMNS).sql(")").rows(records.iter().map(row)).sql(
+        " ON CONFLICT (sequence) DO UPDATE SET member = excluded.member, result = excluded.result, \
+         detail = excluded.detail WHERE heddle_audit.happened_at = excluded.happened_at",
+    )
 }
 
 fn decode(row: &Row) -> Result<AuditRecord, Error> {

@@ -65,29 +65,34 @@ impl Store {
 
     /// Records an attempt before it is sent. This is the compare-and-swap: the home becomes the attempt's member only if
     /// every earlier attempt, by any replica, has ended as unsent.
-    pub async fn claim(&self, key: Key, Attempt { member, basis, lasts }: Attempt) -> Result<Claim, Error> {
+    ///
+    /// With a granted attempt, `audit` is stored too, and replaced by what was stored.
+    pub async fn claim(&self, key: Key, attempt: Attempt, audit: &mut AuditRecord) -> Result<Claim, Error> {
+        let (Attempt { member, basis, lasts }, record) = (attempt, audit.clone());
         let (placement, found) = match basis {
             Basis::Placed(placement) => (serde_json::to_string(&placement).ok(), false),
             other => (None, matches!(other, Basis::Found)),
         };
-        self.write(Some(key), move |batch| {
+        let claim = self.write(Some(key), move |batch| {
             let mut home = match (batch.homes.get(&key), batch.intents.get(&member)) {
                 (Some(home), _) if home.is_bound() || home.member.is_none() => home.clone(),
                 // Checked here, so that a drain holds on every replica from the moment it is stored.
-                (_, Some(intent)) if placement.is_some() => return Claim::Closed(*intent),
+                (_, Some(intent)) if placement.is_some() => return (Claim::Closed(*intent), record),
                 (unbound, _) => {
                     let earlier = unbound.filter(|home| home.member.as_ref() == Some(&member));
                     let placement = placement.or_else(|| earlier?.placement.clone());
                     Home { accepted: found, ..Home::new(member, placement, batch.now) }
                 }
             };
-            let Some(member) = home.member.clone() else { return Claim::Retired };
+            let Some(member) = home.member.clone() else { return (Claim::Retired, record) };
             home.begin(batch.now, lasts);
             batch.homes.insert(key, home);
             batch.ledger.skip_past(key);
-            Claim::Granted(member)
-        })
-        .await
+            (Claim::Granted(member), batch.record(record))
+        });
+        let (claim, stored) = claim.await?;
+        *audit = stored;
+        Ok(claim)
     }
 
     /// Ends one granted attempt. Call it at most once for each, even after an error: an attempt that is taken back twice

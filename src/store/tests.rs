@@ -10,6 +10,7 @@ use crate::routing::{self, Job, Placement, Routes};
 
 mod adopting;
 mod file;
+mod released;
 mod suite;
 
 /// An empty place for a store.
@@ -64,7 +65,7 @@ impl Store {
 
     /// The member that an attempt meant for `member` must go to.
     async fn claim_for(&self, key: Key, member: &str) -> String {
-        match self.claim(key, attempt(member)).await.unwrap() {
+        match self.claim(key, attempt(member), &mut AuditRecord::default()).await.unwrap() {
             Claim::Granted(member) => member.to_string(),
             other => format!("{other:?}"),
         }
@@ -122,6 +123,7 @@ on_both! {
     records_are_listed_in_pages_without_gaps,
     audit_takes_any_text_and_is_filtered_and_purged,
     replicas_share_a_secret,
+    a_store_of_format_1_opens_whole,
     an_old_replica_works_on_through_a_migration_that_only_adds,
     a_failed_migration_changes_nothing,
     a_store_that_lost_a_table_is_refused,

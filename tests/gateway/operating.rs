@@ -3,6 +3,7 @@
 use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::{Value, json};
+use sqlx::{Connection, SqliteConnection};
 
 use crate::support::{Gateway, Site, client, cluster, get, heddle, job, send, until};
 
@@ -156,6 +157,48 @@ async fn only_the_configured_operators_may_operate_and_every_attempt_is_audited(
     ];
     assert_eq!(trail(&site, "user.name=olga").await, expected);
     assert_eq!(trail(&site, &format!("user.name=olga&subject={id}&limit=1")).await, expected[1..2]);
+}
+
+#[tokio::test]
+async fn a_gateway_that_is_killed_during_a_change_leaves_its_audit_record() {
+    let mut site = Site::start(Site::EAST_FIRST).await;
+    let ((running, _), new) = (site.run(json!({})).await, site.new_id().await);
+    let changes = [
+        (Method::POST, "apps".to_owned(), job(&new, json!({}))),
+        (Method::PUT, format!("apps/{running}/state"), json!({ "state": "KILLED" })),
+    ];
+
+    for (method, path, body) in changes {
+        site.east.fail_with(json!({ "fault": "hang", "calls": "writes" })).await;
+        tokio::select! {
+            answer = site.gateway.process.write(method, &path, body) => panic!("{answer:?}"),
+            () = site.east.await_hits(1) => {}
+        }
+        site.restart().await;
+    }
+
+    let expected = [
+        format!("alice submit {running} east ok"),
+        format!("alice submit {new} east unknown"),
+        format!("alice kill {running} - unknown"),
+    ];
+    assert_eq!(trail(&site, "").await, expected);
+}
+
+#[tokio::test]
+async fn a_kill_is_answered_and_then_audited_while_another_process_locks_the_store() {
+    let site = Site::start(Site::EAST_FIRST).await;
+    let (id, _) = site.run(json!({})).await;
+    let url = format!("sqlite:{}/heddle.db", site.gateway.folder.path().display());
+    let mut rival = SqliteConnection::connect(&url).await.unwrap();
+    let lock = rival.begin_with("BEGIN IMMEDIATE").await.unwrap();
+
+    kill(&site, &id).await;
+
+    assert!(!site.gateway.process.output().contains("audit record, not stored"), "it waited for the store to fail");
+    lock.rollback().await.unwrap();
+    let recorded = async || (trail(&site, "action=kill").await == [format!("alice kill {id} east ok")]).then_some(());
+    until("the kill is on record", recorded).await;
 }
 
 #[tokio::test]

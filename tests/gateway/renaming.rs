@@ -142,6 +142,26 @@ async fn an_rm_that_recovers_on_another_host_keeps_its_jobs_and_its_drain() {
 }
 
 #[tokio::test]
+async fn members_may_be_renamed_in_the_same_step_as_the_store_is_upgraded() {
+    let mut site = Site::start("").await;
+    let (on_east, on_west) = ("application_1798603259444_0002", "application_1798603259444_0003");
+    site.east.submit(on_east, &[]).await;
+    site.west.submit(on_west, &[]).await;
+    site.gateway.process.child.kill().await.unwrap();
+    for file in ["heddle.db-wal", "heddle.db-shm", "heddle.db"] {
+        std::fs::write(site.gateway.folder.path().join(file), "").unwrap();
+    }
+    site.alter_store(include_str!("../recordings/store/format-1.sql")).await;
+
+    write_config(&site.gateway, &[("west", site.east.url()), ("east", site.west.url())]);
+    site.gateway.process = site.replica().await;
+
+    assert_home(&site.gateway.process, on_east, "west").await;
+    assert_home(&site.gateway.process, on_west, "east").await;
+    assert_eq!(intents(&site.gateway).await, json!({ "west": "active", "east": "draining" }));
+}
+
+#[tokio::test]
 async fn a_disabled_member_that_is_down_stays_disabled_under_a_new_name() {
     let Federation { mut gateway, east, west } = Federation::start().await;
     east.fail(Fault::Refuse).await;

@@ -120,8 +120,8 @@ impl Scope<'_> {
     }
 
     async fn configure(&self, member: &Member, change: &RestChange, route: Endpoint) -> RestResult {
-        let result = from_member(member.name(), self.pass_on(member, change, route).await);
-        self.federation.audited(&change.origin, Action::Configure, change.request.path(), result).await
+        let sending = async { from_member(member.name(), self.pass_on(member, change, route).await) };
+        self.federation.auditing(change.origin.begin(Action::Configure, change.request.path()), sending).await
     }
 
     /// An RM takes labels for a node that it lacks without a word, so only its list of nodes can tell a home. A name

@@ -3,6 +3,7 @@ use std::collections::BTreeSet;
 use futures::future::join_all;
 
 pub use super::adopting::*;
+pub use super::released::*;
 use super::*;
 use crate::store::schema::{MIGRATIONS, Migration, migrate};
 
@@ -66,7 +67,7 @@ pub async fn a_home_moves_only_when_every_attempt_is_unsent(site: Site) {
 pub async fn an_id_that_was_found_on_a_member_stays_there_unsent(site: Site) {
     let store = site.open().await;
     let [found, placed] = [1, 2].map(|sequence| Key::from(ApplicationId { timestamp: 7, sequence }));
-    store.claim(found, Attempt { basis: Basis::Found, ..attempt("a") }).await.unwrap();
+    store.claim(found, Attempt { basis: Basis::Found, ..attempt("a") }, &mut AuditRecord::default()).await.unwrap();
     store.claim_for(placed, "a").await;
 
     for key in [found, placed] {
@@ -195,6 +196,10 @@ pub async fn audit_takes_any_text_and_is_filtered_and_purged(site: Site) {
     assert_eq!(users(AuditFilter::default()).await, ["bob", "a\u{FFFD}'; --"]);
     assert_eq!(users(AuditFilter { user: Some("bob".into()), ..AuditFilter::default() }).await, ["bob"]);
     assert_eq!(users(AuditFilter { before: Some(2), ..AuditFilter::default() }).await.len(), 1);
+
+    let begun = store.audit(&AuditFilter::default(), 1).await.unwrap().remove(0);
+    let ended = store.record(AuditRecord { result: "ok".into(), ..begun }).await.unwrap();
+    assert_eq!(store.audit(&AuditFilter::default(), 1).await, Ok(vec![ended]));
 
     store.run("UPDATE heddle_audit SET happened_at = 1 WHERE sequence = 1").await;
     assert_eq!(store.purge_audit(2).await, Ok(1));
