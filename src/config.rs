@@ -101,7 +101,8 @@ impl Config {
     /// The routes and groups of another config file, which is called `name`. If it has no clusters, these stand in.
     /// No other file is read.
     pub fn other_routes(&self, name: &str, bytes: &[u8]) -> Result<(Routes, Groups), Error> {
-        file::Text::decode(name.as_ref(), bytes)?.into_routes(&self.routes.members)
+        let (routes, groups) = file::Text::decode(name.as_ref(), bytes)?.into_routes(&self.routes.members)?;
+        Ok((Routes { only_if_named: self.routes.only_if_named.clone(), ..routes }, groups))
     }
 
     /// A key that differs in `new`, and that a running gateway cannot change.

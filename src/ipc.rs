@@ -15,7 +15,7 @@ mod tests;
 
 pub use gate::Gate;
 pub use intercept::Intercepted;
-pub use login::Login;
+pub use login::{Login, ProvenServer};
 pub use pool::{Pool, PoolLimits};
 pub use refusal::{Fatal, Refusal};
 pub use server::{Call, Server, ServerLimits, Service, serve};

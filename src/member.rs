@@ -6,6 +6,7 @@ mod dialect;
 mod http;
 mod link;
 mod probe;
+mod rpc_login;
 mod secured;
 mod sharing;
 mod view;
@@ -77,8 +78,11 @@ impl Member {
             let link = link.clone();
             work::restarting("a probe", move || probe::watch(link.clone(), rm))
         };
+        let mut probes: JoinSet<()> = (0..link.config.resource_managers.len()).map(probe).collect();
+        let secured = link.clone();
+        probes.spawn(work::restarting("an RPC login", move || rpc_login::watch(secured.clone())));
         Ok(Self {
-            _probes: (0..link.config.resource_managers.len()).map(probe).collect(),
+            _probes: probes,
             link,
             intent: Mutex::default(),
             readers,

@@ -82,7 +82,7 @@ impl Front {
         let (scope, caller, request) = (self.federation.scope(), call.caller, &call.request);
         let merged = |merge: fn(&[Bytes]) -> _| scope.ask_all(caller, method, request, merge);
         let at_home = |id| scope.ask_home(caller, id, method, request);
-        let change = &RpcChange { origin: Origin { caller: caller.clone(), peer: call.peer.ip() }, method, request };
+        let change = &RpcChange { origin: Origin::new(caller.clone(), call.peer.ip()), method, request };
         let changed = |action, id| Box::pin(scope.change_by_rpc(change, action, id));
         match method {
             Method::Report => scope.application_report(caller, application(request)?).await,

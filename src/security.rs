@@ -2,6 +2,7 @@
 
 pub mod kerberos;
 mod names;
+mod operator_key;
 mod protection;
 mod proxy_users;
 pub mod sasl;
@@ -9,6 +10,7 @@ pub mod tls;
 pub mod token;
 
 pub use names::NameRules;
+pub use operator_key::OperatorKey;
 pub use protection::Protection;
 pub use proxy_users::{ProxyUsers, network};
 

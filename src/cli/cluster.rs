@@ -42,6 +42,8 @@ enum Command {
     Resume { name: MemberName },
     /// Retire a disabled or removed cluster, and the records of its jobs
     Forget { name: MemberName },
+    /// Print the value of the header Heddle-Operator-Key, for a gateway on this host that names no operators
+    Key,
 }
 
 #[derive(Deserialize)]
@@ -78,6 +80,7 @@ struct Occupancy {
 pub async fn run(Arguments { remote, command }: Arguments) -> Result<(), Failure> {
     let (name, order, force) = match &command {
         Command::List => return remote.show(remote.get("clusters", &[]).await?, list),
+        Command::Key => return print_key(&remote).await,
         Command::Drain { name, .. } => (name, "drain", false),
         Command::Disable { name, force } => (name, "disable", *force),
         Command::Resume { name } => (name, "resume", false),
@@ -89,6 +92,11 @@ pub async fn run(Arguments { remote, command }: Arguments) -> Result<(), Failure
         Command::Drain { name, wait: true } => wait_until_empty(&remote, &name).await,
         _ => Ok(()),
     }
+}
+
+async fn print_key(remote: &Remote) -> Result<(), Failure> {
+    let absent = || format!("no gateway on this host listens at {}; name one with --url", remote.address());
+    Ok(say(&remote.operator_key().await.ok_or_else(absent)?.text())?)
 }
 
 fn list(Clusters { clusters }: Clusters) -> io::Result<()> {

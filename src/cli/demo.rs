@@ -87,6 +87,7 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let sources = Sources { file: None, clusters: SITES.iter().zip(&clusters).map(flag).collect::<Result<_, _>>()? };
     let mut config = Config::load(&sources)?;
     config.store.url = Some(Store::IN_MEMORY.to_owned());
+    config.operators.trust_loopback = true;
     let gateway = Gateway::start(config, &arguments.options).await?;
     telemetry::print_line(welcome(&format!("http://{}", gateway.http_address()), &clusters));
     gateway.run(None).await

@@ -7,12 +7,14 @@ use std::time::Duration;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::ports::{self, Ports};
 use super::signals::{Signal, Signals};
 use super::{Failure, store};
 use crate::config::{Config, Sources};
 use crate::federation::Federation;
+use crate::security::OperatorKey;
 use crate::security::kerberos::Initiator;
 use crate::security::tls::{Acceptor, Renewing, ServerFiles};
 use crate::store::Store;
@@ -36,6 +38,7 @@ pub struct Gateway {
     gate: rest::Gate,
     tls: Option<Renewing<Acceptor>>,
     signals: Signals,
+    key_socket: Option<AbortOnDropHandle<()>>,
 }
 
 impl Gateway {
@@ -48,12 +51,14 @@ impl Gateway {
             Initiator::new(&kerberos.login.keytab, &kerberos.login.principal)?;
         }
         let (http, ports) = Ports::open(&options.ports, &config.listen)?;
+        let operator_key = OperatorKey::random();
+        let key_socket = publish(operator_key, ports.addresses.http);
         let store = Store::open(&options.store.url(&config.store)?).await?;
         let cookie_secret = store.secret("cookie").await?;
         let federation = Federation::start(config, store).await?;
-        let gate = rest::Gate::new(federation.clone(), &cookie_secret)?;
+        let gate = rest::Gate::new(federation.clone(), &cookie_secret, operator_key)?;
         let front = rpc::Front::new(federation.clone())?;
-        Ok(Self { federation, http, ports, front, gate, tls, signals })
+        Ok(Self { federation, http, ports, front, gate, tls, signals, key_socket })
     }
 
     pub fn http_address(&self) -> SocketAddr {
@@ -64,7 +69,7 @@ impl Gateway {
     ///
     /// SIGHUP reads the `sources` again. Without any, it means that the terminal has closed.
     pub async fn run(self, sources: Option<Sources>) -> Result<(), Failure> {
-        let Self { federation, http, ports, front, gate, tls, mut signals } = self;
+        let Self { federation, http, ports, front, gate, tls, mut signals, key_socket } = self;
         telemetry::print_line(format_args!("listening {}", ports.addresses));
         let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
         let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
@@ -88,6 +93,8 @@ impl Gateway {
         let leave = async {
             // A load balancer needs this long to notice.
             tokio::time::sleep(delay).await;
+            // The next gateway at this address needs the socket's name.
+            drop(key_socket);
             stop.cancel();
             let calls = async {
                 _ = tokio::join!(serving, serving_rpc);
@@ -103,6 +110,14 @@ impl Gateway {
         }
         Ok(())
     }
+}
+
+/// Any user of the host can take the socket's name, which must not keep the gateway from starting.
+fn publish(key: OperatorKey, http: SocketAddr) -> Option<AbortOnDropHandle<()>> {
+    let serving = key.publish(http).inspect_err(|error| {
+        tracing::warn!(%error, "cannot offer the operator key, so commands on this host need [operators]");
+    });
+    Some(AbortOnDropHandle::new(tokio::spawn(serving.ok()?)))
 }
 
 /// The allocator gives pages back only while it is in use, so the peak of a burst would stay with an idle gateway.

@@ -10,7 +10,7 @@ use super::Failure;
 use super::connection::{self, Connection, LONGEST_ANSWER};
 use super::table::printable;
 use crate::config::WebAddress;
-use crate::security::own_login;
+use crate::security::{OperatorKey, own_login};
 use crate::wire::rest::{MISSING_HEADER, Reply};
 
 pub const DEFAULT_URL: &str = "http://127.0.0.1:8088";
@@ -48,6 +48,11 @@ pub struct Outage(String);
 impl Remote {
     pub fn address(&self) -> &str {
         self.url.as_str()
+    }
+
+    /// None unless the gateway runs on this host.
+    pub async fn operator_key(&self) -> Option<OperatorKey> {
+        OperatorKey::fetch(&self.url.host_and_port()).await
     }
 
     pub async fn get(&self, route: &str, query: &[(&str, String)]) -> Result<serde_json::Value, Failure> {
@@ -92,7 +97,11 @@ impl Remote {
             Some(client) => client,
             None => self.connection.client(self.url.is_https()).map(|client| self.client.get_or_init(|| client))?,
         };
-        let request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(PATIENCE);
+        let mut request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(PATIENCE);
+        // For each call, since a gateway that has restarted has a new one.
+        if let Some(key) = self.operator_key().await {
+            request = request.header(OperatorKey::HEADER, key.text());
+        }
         let failed = |error: connection::Error| -> Failure {
             match error {
                 connection::Error::Kerberos(_) => format!("{}: {error}", self.url).into(),

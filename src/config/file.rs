@@ -12,7 +12,7 @@ use toml::Spanned;
 
 use super::address::host_and_port;
 use super::routes::{self, RouteSection, RoutingSection, Weight};
-use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection};
+use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection, plain_beside_secured};
 use super::values::OneOrMany;
 use super::{
     ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Metrics,
@@ -135,7 +135,8 @@ impl Text {
             return Err(Error::new(self.path.display(), problem));
         }
         let flagged = flags.iter().map(|flag| (flag.name.clone(), Weight::default().0));
-        let routes = self.routes(&file, file.weights().into_iter().chain(flagged).collect())?;
+        let mut routes = self.routes(&file, file.weights().into_iter().chain(flagged).collect())?;
+        routes.only_if_named = plain_beside_secured(&members);
         let mapping = file.clusters.iter().filter(|(_, cluster)| cluster.maps_queues);
         let mapping_members = mapping.map(|(name, _)| name.get_ref().clone()).collect();
         let store = file.store.beside(&self.path);
@@ -177,7 +178,8 @@ impl Text {
     }
 
     fn routes(&self, file: &File, members: Vec<(MemberName, f64)>) -> Result<Routes, Error> {
-        routes::check(&file.routing, &file.routes, members).map_err(|(span, problem)| self.error(span, problem))
+        routes::check(&file.routing, &file.routes, members, &file.groups)
+            .map_err(|(span, problem)| self.error(span, problem))
     }
 
     /// Relative paths start here.

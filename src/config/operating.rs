@@ -35,6 +35,9 @@ pub struct Store {
 pub struct Operators {
     pub users: Vec<String>,
     pub groups: Vec<String>,
+    /// For the demo, whose clusters are simulated: a browser on its host needs no operator key.
+    #[serde(skip)]
+    pub trust_loopback: bool,
 }
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]

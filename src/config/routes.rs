@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
+use nix::unistd::Group;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::Groups;
 use super::values::OneOrMany;
 use crate::model::MemberName;
 use crate::routing::{Conditions, HashKey, Pattern, Policy, Route, Routes};
@@ -88,10 +90,11 @@ pub fn check(
     routing: &RoutingSection,
     sections: &[Spanned<RouteSection>],
     members: Vec<(MemberName, f64)>,
+    groups: &Groups,
 ) -> Result<Routes, Mistake> {
     let RoutingSection { policy, hash_by, allow_tag, .. } = *routing;
-    let mut routes =
-        Routes { rules: Vec::new(), otherwise: Route { policy, hash_by, allow_tag, ..Route::default() }, members };
+    let otherwise = Route { policy, hash_by, allow_tag, ..Route::default() };
+    let mut routes = Routes { otherwise, members, ..Routes::default() };
     let mut catch_all = None;
     for (number, section) in (1..).zip(sections) {
         let name = section.get_ref().name.as_ref().map_or_else(|| format!("#{number}"), |name| name.get_ref().clone());
@@ -102,8 +105,10 @@ pub fn check(
         if routes.rules.iter().any(|rule| rule.name.as_ref() == Some(&name)) {
             return Err((at, format!("two routes are named {name:?}; rename one")));
         }
-        let rule =
-            section.get_ref().check(&name, &routes).map_err(|(at, what)| (at, format!("route {name:?} {what}")))?;
+        let rule = section
+            .get_ref()
+            .check(&name, &routes, groups)
+            .map_err(|(at, what)| (at, format!("route {name:?} {what}")))?;
         if let Some(earlier) = &catch_all {
             let why = format!("route {earlier:?} before it has no `when`, and takes every job");
             return Err((at, format!("route {name:?} can never match: {why}. Put that one last")));
@@ -115,7 +120,7 @@ pub fn check(
 }
 
 impl RouteSection {
-    fn check(&self, name: &str, routes: &Routes) -> Result<Route, Mistake> {
+    fn check(&self, name: &str, routes: &Routes, groups: &Groups) -> Result<Route, Mistake> {
         let member = |text: &Spanned<String>| {
             let known = || routes.members.iter().map(|(name, _)| name);
             known().find(|name| name.as_str() == text.get_ref()).cloned().ok_or_else(|| {
@@ -136,9 +141,11 @@ impl RouteSection {
         };
         let policy = self.policy.unwrap_or(routes.otherwise.policy);
         self.check_keys_agree(policy)?;
+        let when = self.when.compile()?;
+        self.when.check_groups_exist(groups)?;
         Ok(Route {
             name: Some(name.to_owned()),
-            when: self.when.compile()?,
+            when,
             reject: self.reject.as_ref().map(|message| message.get_ref().clone()),
             to: to.iter().map(member).collect::<Result<_, _>>()?,
             fallback: self.fallback.iter().map(member).collect::<Result<_, _>>()?,
@@ -173,6 +180,16 @@ impl When {
         [queue, user, group, tag, r#type, name, label].iter().all(|globs| globs.is_none())
     }
 
+    /// A group that is known nowhere has no users, so its route would let every job pass in silence.
+    fn check_groups_exist(&self, configured: &Groups) -> Result<(), Mistake> {
+        let Some(globs) = &self.group else { return Ok(()) };
+        let Some(unknown) = globs.get_ref().as_slice().iter().find(|glob| !matches_a_group(glob, configured)) else {
+            return Ok(());
+        };
+        let problem = format!("names the group {unknown:?}, which is unknown to both [groups] and this system");
+        Err((globs.span(), format!("{problem}; correct it, or list such a group under [groups]")))
+    }
+
     fn compile(&self) -> Result<Conditions, Mistake> {
         let pattern = |globs: &Option<Spanned<OneOrMany>>, build: fn(&[String]) -> Result<Pattern, globset::Error>| {
             let Some(globs) = globs else { return Ok(None) };
@@ -191,6 +208,17 @@ impl When {
             label: pattern(&self.label, Pattern::new)?,
         })
     }
+}
+
+/// A directory server's groups can be looked up by name, but not listed.
+fn matches_a_group(glob: &String, configured: &Groups) -> bool {
+    let Ok(pattern) = Pattern::new(std::slice::from_ref(glob)) else { return false };
+    let is_in_file =
+        |file: String| file.lines().filter_map(|line| line.split(':').next()).any(|it| pattern.matches(it));
+    configured.keys().any(|group| pattern.matches(group))
+        || std::fs::read_to_string("/etc/group").is_ok_and(is_in_file)
+        // A server that does not answer may know it. Until it does, submits fail rather than take another route.
+        || !matches!(Group::from_name(glob), Ok(None))
 }
 
 impl Default for RoutingSection {

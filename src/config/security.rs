@@ -6,7 +6,9 @@ use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use super::MemberConfig;
 use super::values::OneOrMany;
+use crate::model::MemberName;
 use crate::security::tls::{ClientFiles, Identity, ServerFiles};
 use crate::security::{NameRules, Protection, ProxyUsers};
 
@@ -33,13 +35,14 @@ pub struct Accept {
     /// Without one, any `HTTP` principal in the keytab: a client asks for the host that its URL names.
     pub http_principal: Option<String>,
     pub rpc_principal: String,
-    pub rpc_protection: Vec<Protection>,
+    /// Without any, the levels that are as strong as every member demands.
+    pub rpc_protection: Option<Vec<Protection>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MemberKerberos {
     pub login: Login,
-    /// It may hold `_HOST`. Without one, the RM is taken at its word.
+    /// It may hold `_HOST`. Without one, the RM must be `rm` or `yarn` of its own host.
     pub rm_principal: Option<String>,
     pub rpc_protection: Vec<Protection>,
     /// The operator vouches that its RMs honour `doAs`, where they cannot be asked.
@@ -115,7 +118,7 @@ impl KerberosSection {
             keytab: folder.join(self.accept_keytab.as_ref().unwrap_or(&self.keytab)),
             http_principal: self.http_principal.clone().map(|name| name.0),
             rpc_principal: self.rpc_principal.as_ref().unwrap_or(&self.principal).0.clone(),
-            rpc_protection: self.rpc_protection.clone().map_or(vec![Protection::Authentication], |levels| levels.0),
+            rpc_protection: self.rpc_protection.clone().map(|levels| levels.0),
         };
         Ok(Kerberos {
             names: names.map_err(|problem| format!("auth_to_local: {problem}"))?,
@@ -160,6 +163,12 @@ impl MemberSecurity {
             assume_do_as: false,
         })
     }
+}
+
+/// Anyone can be anyone on such a member, and so take the file-system tokens of a job that runs there.
+pub(super) fn plain_beside_secured(members: &[MemberConfig]) -> Vec<MemberName> {
+    let any_secured = members.iter().any(|member| member.kerberos.is_some());
+    members.iter().filter(|member| any_secured && member.kerberos.is_none()).map(|member| member.name.clone()).collect()
 }
 
 impl Protections {

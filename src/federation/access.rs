@@ -1,11 +1,18 @@
 //! Who a proven caller is, whom it may act for, and what it may do and see at the gateway itself.
 
 use std::net::IpAddr;
+use std::time::Duration;
+
+use futures::future::join_all;
 
 use super::{Error, Origin, Scope};
 use crate::config::Kerberos;
 use crate::model::{Caller, Exception, Proof};
+use crate::security::Protection;
 use crate::wire::rest::Reply;
+
+/// How long a new RPC connection waits for the gateway's first logins to its members.
+const FIRST_LOGINS: Duration = Duration::from_secs(5);
 
 impl Scope<'_> {
     /// The caller whose ticket names `principal`.
@@ -21,9 +28,17 @@ impl Scope<'_> {
         Ok(login.acting_for_principal(user, &short))
     }
 
+    /// The levels of RPC protection that no member would refuse as too weak, since a call may be for any of them.
+    pub async fn sufficient_protections(&self) -> Vec<Protection> {
+        let members = &self.roster.members;
+        _ = tokio::time::timeout(FIRST_LOGINS, join_all(members.iter().map(|member| member.login_tried()))).await;
+        let demanded = members.iter().filter_map(|member| member.weakest_protection()).max();
+        Protection::ALL.into_iter().filter(|level| Some(*level) >= demanded).collect()
+    }
+
     /// Refuses anyone but an operator. Until some are configured, those are the callers on this host, and under
     /// Kerberos there are none.
-    pub async fn admit_operator(&self, Origin { caller, peer }: &Origin) -> Result<(), Error<Reply>> {
+    pub async fn admit_operator(&self, Origin { caller, is_local, .. }: &Origin) -> Result<(), Error<Reply>> {
         let (config, user) = (&self.roster.config, caller.user());
         let problem = if caller.acts_for().is_some() {
             "An operator cannot be acted for".to_owned()
@@ -31,10 +46,12 @@ impl Scope<'_> {
             // Every job that was given the token holds it too.
             "An operator needs a Kerberos ticket, not a delegation token".to_owned()
         } else if config.operators.is_empty() && config.kerberos.is_none() {
-            if peer.to_canonical().is_loopback() {
+            if *is_local {
                 return Ok(());
             }
-            "Only callers on the gateway's own host may do this, until its config has [operators]".to_owned()
+            "The gateway's config has no [operators], so only `heddle` commands on its own host may do this, and calls \
+             with the key from `heddle cluster key`"
+                .to_owned()
         } else if self.is_listed_operator(user).await? {
             return Ok(());
         } else {
@@ -85,24 +102,5 @@ impl Scope<'_> {
             .kerberos
             .as_ref()
             .ok_or_else(|| Error::thrown(Exception::ACCESS_DENIED, "Kerberos is not in use"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::config::Config;
-    use crate::federation::Federation;
-    use crate::store::Store;
-
-    #[tokio::test]
-    async fn with_no_operators_configured_only_loopback_callers_are_admitted() {
-        let store = Store::open(Store::IN_MEMORY).await.unwrap();
-        let federation = Federation::start(Config::default(), store).await.unwrap();
-        for (peer, admitted) in [("127.0.0.1", true), ("::ffff:127.0.0.1", true), ("::1", true), ("192.0.2.1", false)] {
-            let origin = Origin { caller: Caller::named("root"), peer: peer.parse().unwrap() };
-
-            assert_eq!(federation.scope().admit_operator(&origin).await.is_ok(), admitted, "{peer}");
-        }
     }
 }

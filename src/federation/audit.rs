@@ -22,6 +22,8 @@ const STORE_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Origin {
     pub caller: Caller,
     pub peer: IpAddr,
+    /// Whether the caller has shown that it runs on the gateway's host. A loopback `peer` may be a proxy.
+    pub is_local: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -55,6 +57,10 @@ impl Display for Action {
 }
 
 impl Origin {
+    pub fn new(caller: Caller, peer: IpAddr) -> Self {
+        Self { caller, peer, is_local: false }
+    }
+
     /// The record of a change that has begun. It stays so if the gateway dies.
     pub(super) fn begin(&self, action: Action, subject: impl Display) -> AuditRecord {
         AuditRecord {

@@ -52,7 +52,7 @@ impl Federation {
     pub async fn reload(&self, loaded: Result<Config, String>) -> Result<(), String> {
         let result = self.replace_roster(loaded).await;
         self.reload_refused.store(result.is_err(), Relaxed);
-        let origin = Origin { caller: Caller::named("SIGHUP"), peer: Ipv4Addr::LOCALHOST.into() };
+        let origin = Origin::new(Caller::named("SIGHUP"), Ipv4Addr::LOCALHOST.into());
         let recorded =
             result.clone().map(Answer::local).map_err(|why| Error::<Exception>::thrown(Exception::YARN, why));
         _ = self.audited(&origin, Action::Reload, "config", recorded).await;

@@ -29,7 +29,8 @@ pub trait Gate: Send + Sync {
     /// The server's own, as `service/host@REALM`.
     fn principal(&self) -> &str;
 
-    fn protections(&self) -> &[Protection];
+    /// The levels to offer a new connection.
+    fn protections(&self) -> BoxFuture<'_, Vec<Protection>>;
 
     fn accept_ticket<'a>(&'a self, ticket: &'a [u8]) -> BoxFuture<'a, Result<(Caller, Accepted), Exception>>;
 
@@ -51,7 +52,8 @@ pub async fn log_in(
             "SIMPLE authentication is not enabled.  Available:[TOKEN, KERBEROS]",
         ));
     }
-    let (mut talk, challenge) = (Talk { from, to }, Challenge::new(gate.protections()));
+    let protections = gate.protections().await;
+    let (mut talk, challenge) = (Talk { from, to }, Challenge::new(&protections));
     let mut first = talk.hear(&[State::Negotiate, State::Initiate]).await?;
     if first.state() == State::Negotiate {
         let offers = vec![token_offer(challenge.text()), kerberos_offer(gate.principal())];
@@ -60,7 +62,7 @@ pub async fn log_in(
     }
     let token = first.token.unwrap_or_default();
     match first.offers.first().map(|offer| (offer.method.as_str(), offer.mechanism.as_str())) {
-        Some(KERBEROS) => talk.by_ticket(gate, &token).await,
+        Some(KERBEROS) => talk.by_ticket(gate, &protections, &token).await,
         Some(TOKEN) => talk.by_token(gate, challenge, token).await,
         _ => Err(Fatal::access_denied(id::SASL, "That authentication is not enabled.  Available:[TOKEN, KERBEROS]")),
     }
@@ -110,13 +112,18 @@ struct Talk<'a, R, W> {
 }
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Talk<'_, R, W> {
-    async fn by_ticket(&mut self, gate: &dyn Gate, ticket: &[u8]) -> Result<(Caller, Agreed), Fatal> {
+    async fn by_ticket(
+        &mut self,
+        gate: &dyn Gate,
+        protections: &[Protection],
+        ticket: &[u8],
+    ) -> Result<(Caller, Agreed), Fatal> {
         let (caller, Accepted { principal, reply, mut context }) = gate.accept_ticket(ticket).await.map_err(refused)?;
         if !reply.is_empty() {
             self.ask(reply).await?;
         }
-        let choice = self.ask(gssapi::offer(&mut context, gate.protections())?).await?;
-        let agreed = gssapi::confirm(context, &choice, gate.protections(), &principal)?;
+        let choice = self.ask(gssapi::offer(&mut context, protections)?).await?;
+        let agreed = gssapi::confirm(context, &choice, protections, &principal)?;
         self.say(&Sasl { state: State::Success.into(), ..Sasl::default() }).await?;
         Ok((caller, agreed))
     }

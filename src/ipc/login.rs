@@ -5,6 +5,7 @@ use std::io;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
+use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::OnceCell;
 
@@ -21,15 +22,27 @@ use crate::wire::proto::ipc::reply_header::Status;
 use crate::wire::proto::ipc::sasl::{Offer, State};
 use crate::wire::proto::ipc::{ReplyHeader, Sasl, context};
 
+/// The first components of the principals that distributions of Hadoop give an RM.
+const RM_SERVICES: [&str; 2] = ["rm", "yarn"];
+
 /// How to log in to a secured server. Each caller is then named as a proxy user.
 pub struct Login {
     keytab: PathBuf,
     principal: String,
     /// Made on first use, so that a bad keytab shows as the member's fault and can be mended without a restart.
     initiator: OnceCell<Initiator>,
-    /// The server's principal, which may hold `_HOST`. Without it, the server is taken at its word.
+    /// The server's principal, which may hold `_HOST`. Without it, one of [`RM_SERVICES`] at its host.
     server: Option<String>,
     protections: Vec<Protection>,
+    last_server: Mutex<Option<ProvenServer>>,
+}
+
+/// What a login showed of its server.
+#[derive(Clone)]
+pub struct ProvenServer {
+    pub principal: String,
+    /// Of the protections that both sides allow.
+    pub weakest: Protection,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -46,11 +59,19 @@ pub enum Error {
     Refused(Exception),
     #[error("it does not offer Kerberos: set authentication = \"simple\" for a cluster without")]
     NotOffered,
+    #[error(
+        "it calls itself {0:.200}, which is not rm or yarn of the host dialled: if that is right, set it as principal"
+    )]
+    UnexpectedPrincipal(String),
 }
 
 impl Login {
     pub fn new(keytab: PathBuf, principal: String, server: Option<String>, protections: Vec<Protection>) -> Self {
-        Self { keytab, principal, initiator: OnceCell::new(), server, protections }
+        Self { keytab, principal, initiator: OnceCell::new(), server, protections, last_server: Mutex::default() }
+    }
+
+    pub(super) fn last_server(&self) -> Option<ProvenServer> {
+        self.last_server.lock().clone()
     }
 
     pub(super) fn users(&self, caller: &Caller) -> context::Users {
@@ -71,19 +92,21 @@ impl Login {
         let offer = offers.into_iter().find(|offer| (&*offer.method, &*offer.mechanism) == KERBEROS);
         let offer = offer.ok_or(Error::NotOffered)?;
 
-        let server = server_principal(self.server.as_deref(), address, &offer);
+        let server = server_principal(self.server.as_deref(), address, &offer).await?;
         let initiator =
             self.initiator.get_or_try_init(|| async { Initiator::new(&self.keytab, &self.principal) }).await?;
         let (ticket, initiated) = initiator.initiate(Mechanism::Kerberos, &server).await?;
+        let principal = initiated.server()?;
         let proof = exchange(from, to, Sasl { offers: vec![offer], ..step(State::Initiate, ticket) }).await?;
         let context = initiated.finish(proof.token()).await?;
 
         let protections = exchange(from, to, step(State::Response, "")).await?;
-        let (choice, agreed) = gssapi::choose(context, protections.token(), &self.protections)?;
-        match exchange(from, to, step(State::Response, choice)).await?.state {
-            state if state == i32::from(State::Success) => Ok(agreed),
-            _ => Err(Malformed::new("its SASL exchange does not end").into()),
+        let choice = gssapi::choose(context, protections.token(), &self.protections)?;
+        if exchange(from, to, step(State::Response, choice.answer)).await?.state != i32::from(State::Success) {
+            return Err(Malformed::new("its SASL exchange does not end").into());
         }
+        *self.last_server.lock() = Some(ProvenServer { principal, weakest: choice.weakest });
+        Ok(choice.agreed)
     }
 }
 
@@ -101,32 +124,53 @@ async fn exchange(
     Ok(reply.next()?)
 }
 
-/// For an address that is no name, Hadoop would ask reverse DNS. The server's own word is as good.
-fn server_principal(configured: Option<&str>, address: &str, offer: &Offer) -> String {
-    let host = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
-    // An `@` in the offer could name another realm.
-    let offered_host = offer.server().split('@').next().unwrap_or_default();
-    match configured {
-        Some(principal) if host.parse::<IpAddr>().is_ok() => kerberos::expand_host(principal, offered_host),
-        Some(principal) => kerberos::expand_host(principal, host),
-        None => format!("{}/{offered_host}", offer.protocol()),
-    }
+/// Whom to get a ticket for. The offer is unproven, and any service of the realm can prove its own name.
+async fn server_principal(configured: Option<&str>, address: &str, offer: &Offer) -> Result<String, Error> {
+    let unexpected = || Error::UnexpectedPrincipal(format!("{}/{}", offer.protocol(), offer.server()));
+    let pattern = match configured {
+        Some(principal) if !principal.contains("/_HOST") => return Ok(principal.to_owned()),
+        Some(principal) => principal.to_owned(),
+        None if RM_SERVICES.contains(&offer.protocol()) => format!("{}/_HOST", offer.protocol()),
+        None => return Err(unexpected()),
+    };
+    let dialled = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
+    // Hadoop would ask reverse DNS for the name of an address. A name that leads to the address is as good.
+    let host = match dialled.parse() {
+        Ok(ip) if resolves_to(offer.server(), ip).await => offer.server(),
+        Ok(_) => return Err(unexpected()),
+        Err(_) => dialled,
+    };
+    Ok(kerberos::expand_host(&pattern, host))
+}
+
+async fn resolves_to(host: &str, ip: IpAddr) -> bool {
+    // An `@` could name another realm.
+    host.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c))
+        && tokio::net::lookup_host((host, 0)).await.is_ok_and(|mut found| found.any(|address| address.ip() == ip))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_configured_principal_is_not_replaced_by_the_offer() {
-        let offer = Offer { protocol: Some("other".into()), server: Some("offered@B".into()), ..Offer::default() };
-        for (configured, address, principal) in [
-            (Some("rm/fixed@A"), "dialled:8032", "rm/fixed@A"),
-            (Some("rm/_HOST@A"), "dialled:8032", "rm/dialled@A"),
-            (Some("rm/_HOST"), "[::1]:8032", "rm/offered"),
-            (None, "dialled:8032", "other/offered"),
+    #[tokio::test]
+    async fn a_server_chooses_neither_its_service_nor_its_host() {
+        for (configured, address, offered, expected) in [
+            (Some("rm/fixed@A"), "127.0.0.1:8032", "other/offered", Some("rm/fixed@A")),
+            (Some("rm/_HOST@A"), "dialled:8032", "other/offered", Some("rm/dialled@A")),
+            (Some("rm/_HOST@A"), "127.0.0.1:8032", "other/localhost", Some("rm/localhost@A")),
+            (Some("rm/_HOST@A"), "127.0.0.9:8032", "rm/localhost", None),
+            (None, "dialled:8032", "yarn/offered", Some("yarn/dialled")),
+            (None, "127.0.0.1:8032", "rm/localhost", Some("rm/localhost")),
+            (None, "127.0.0.1:8032", "rm/localhost@B", None),
+            (None, "dialled:8032", "other/dialled", None),
         ] {
-            assert_eq!(server_principal(configured, address, &offer), principal);
+            let (service, host) = offered.split_once('/').unwrap();
+            let offer = Offer { protocol: Some(service.into()), server: Some(host.into()), ..Offer::default() };
+
+            let principal = server_principal(configured, address, &offer).await;
+
+            assert_eq!(principal.ok().as_deref(), expected, "{configured:?} {address} {offered}");
         }
     }
 }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 
 use super::client::{Connection, Pending};
-use super::login::Login;
+use super::login::{Login, ProvenServer};
 use crate::model::{Absence, Caller, Exception, Failure};
 
 /// The server's answer, which may be an exception, or why there is none.
@@ -57,6 +57,11 @@ impl Pool {
     /// For servers with Kerberos.
     pub fn logging_in(self, login: Option<Login>) -> Self {
         Self { login: login.map(Arc::new), ..self }
+    }
+
+    /// None until a Kerberos login has worked.
+    pub fn proven_server(&self) -> Option<ProvenServer> {
+        self.login.as_ref()?.last_server()
     }
 
     /// Calls `method` at `address`, a `host:port`, and never repeats it.

@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Notify, SetOnce, watch};
 use tokio::time::{Instant, timeout_at};
 
 use super::http::Client;
 use super::view::View;
 use crate::admission::{Lane, Lease, Quota};
 use crate::config::{MemberConfig, WebAddress};
-use crate::ipc::{Login, Pool, PoolLimits};
+use crate::ipc::{Login, Pool, PoolLimits, ProvenServer};
 use crate::model::{Absence, Caller, Delivery, Exception, Failure, Outcome};
 use crate::security::tls;
 use crate::telemetry::{Limit, MemberMeter};
@@ -46,6 +46,8 @@ pub struct Link {
     pub view: watch::Sender<View>,
     /// One for each RM, to wake its probe.
     pub probe_now: Vec<Notify>,
+    /// Set when the first Kerberos login over RPC has worked or failed.
+    pub login_tried: SetOnce<()>,
     pool: Pool,
     places: Quota,
 }
@@ -71,10 +73,15 @@ impl Link {
             meter: MemberMeter::new(&config.name),
             view: watch::Sender::new(View::new(&config)),
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
+            login_tried: SetOnce::new(),
             pool: Pool::new(pool).logging_in(login),
             places: Quota::new(Limit::MemberCalls, places).with_room_for_writes(),
             config,
         })
+    }
+
+    pub fn rpc_server(&self) -> Option<ProvenServer> {
+        self.pool.proven_server()
     }
 
     pub fn web_address(&self, rm: usize) -> &WebAddress {

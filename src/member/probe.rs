@@ -132,25 +132,28 @@ impl Probe {
     async fn read_settings(&self) -> Result<(), Failure> {
         let configured = &self.link.config.resource_managers[self.rm];
         let suffix = self.setting("ha.id").await?.map(|id| format!(".{id}")).unwrap_or_default();
+        let own_address = async |key: &str| match self.setting(&format!("{key}{suffix}")).await? {
+            None if !suffix.is_empty() => self.setting(key).await,
+            own => Ok(own),
+        };
         let address = async |configured: &Option<String>, key: &str| -> Result<_, Failure> {
             if configured.is_some() {
                 return Ok(configured.clone());
             }
-            let own = match self.setting(&format!("{key}{suffix}")).await? {
-                None if !suffix.is_empty() => self.setting(key).await?,
-                own => own,
-            };
+            let own = own_address(key).await?;
             // Only the port counts: the RM's own name for its host may be one that nobody else can dial.
             let port = own.and_then(|address| address.rsplit_once(':')?.1.parse::<u16>().ok());
             Ok(port.map(|port| format!("{}:{port}", self.link.web_address(self.rm).host())))
         };
-        let (rpc, scheduler, class) = tokio::try_join!(
+        let (rpc, scheduler, class, own_rpc) = tokio::try_join!(
             address(&configured.rpc, "address"),
             address(&configured.scheduler, "scheduler.address"),
             self.setting("scheduler.class"),
+            async { if self.link.config.kerberos.is_some() { own_address("address").await } else { Ok(None) } },
         )?;
         self.link.view.send_modify(|view| {
             (view.rms[self.rm].rpc, view.rms[self.rm].scheduler) = (rpc, scheduler);
+            view.rms[self.rm].own_rpc = own_rpc.filter(|address| !address.starts_with("0.0.0.0:"));
             let kind = class
                 .map(|class| if class.ends_with("CapacityScheduler") { Scheduler::Capacity } else { Scheduler::Other });
             view.dialect.scheduler = kind.or(view.dialect.scheduler);

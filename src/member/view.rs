@@ -34,6 +34,8 @@ pub struct Rm {
     pub probed: Option<Instant>,
     pub rpc: Option<String>,
     pub scheduler: Option<String>,
+    /// A secured RM's RPC address, as its own config has it.
+    pub own_rpc: Option<String>,
     /// Whether it has been asked for the addresses that the config lacks.
     pub settings_asked: bool,
 }

@@ -20,13 +20,14 @@ use crate::federation::Federation;
 pub struct Entrance {
     federation: Arc<Federation>,
     cors: CorsLayer,
+    page_cors: CorsLayer,
     gate: Gate,
     routes: Router,
 }
 
 impl Entrance {
     pub(super) fn new(federation: Arc<Federation>, gate: Gate, routes: Router) -> Self {
-        Self { cors: cross_site::cors(federation.clone()), federation, gate, routes }
+        Self { cors: cross_site::cors(federation.clone()), page_cors: job_origin::cors(), federation, gate, routes }
     }
 
     pub(super) async fn respond(self: Arc<Self>, request: Request, peer: IpAddr) -> Result<Response, Infallible> {
@@ -34,11 +35,15 @@ impl Entrance {
             return Ok(refusal);
         }
         let config = self.federation.config();
-        if !cross_site::needs_cors(&request, &config.http) {
+        let cors = if job_origin::is_fetch_by_page(&request, &config) {
+            &self.page_cors
+        } else if cross_site::needs_cors(&request, &config.http) {
+            &self.cors
+        } else {
             return Ok(self.admit(request, peer, &config).await);
-        }
+        };
         let admit = service_fn(|request| self.admit(request, peer, &config).map(Ok).boxed());
-        self.cors.layer(admit).oneshot(request).boxed().await
+        cors.layer(admit).oneshot(request).boxed().await
     }
 
     async fn admit(&self, mut request: Request, peer: IpAddr, config: &Config) -> Response {

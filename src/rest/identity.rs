@@ -17,6 +17,7 @@ use self::cookie::Cookies;
 pub(super) use self::cookie::LOGGED_OUT;
 use crate::federation::{Answer, Error, Federation, Origin};
 use crate::model::{Caller, Exception};
+use crate::security::OperatorKey;
 use crate::security::kerberos::{self, Acceptor};
 use crate::security::token::Token;
 use crate::telemetry;
@@ -24,12 +25,14 @@ use crate::wire::rest::{Format, METRICS_ROUTE, Query, Reply};
 
 const LONGEST_NAME: usize = 256;
 const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", "hadoop-yarn-auth-delegation-token"];
+const FORWARDING_HEADERS: [&str; 4] = ["forwarded", "via", "x-forwarded-for", "x-real-ip"];
 /// A load balancer has no ticket.
 const OPEN_ROUTES: [&str; 2] = ["/healthz", "/readyz"];
 
 pub struct Gate {
     federation: Arc<Federation>,
     cookies: Cookies,
+    operator_key: OperatorKey,
     /// With one, no name is taken on trust.
     acceptor: Option<Acceptor>,
 }
@@ -45,12 +48,21 @@ struct Visit<'a> {
 
 impl Gate {
     /// `secret` signs the cookies.
-    pub fn new(federation: Arc<Federation>, secret: &[u8; 32]) -> Result<Self, kerberos::Error> {
+    pub fn new(
+        federation: Arc<Federation>,
+        secret: &[u8; 32],
+        operator_key: OperatorKey,
+    ) -> Result<Self, kerberos::Error> {
         let config = federation.config();
         let accept = config.kerberos.as_ref().map(|kerberos| &kerberos.accept);
         let acceptor = accept.map(|it| Acceptor::new(&it.keytab, it.http_principal.as_deref())).transpose()?;
         let kind = if acceptor.is_some() { "kerberos" } else { "simple" };
-        Ok(Self { cookies: Cookies::new(secret, kind, config.tls.server.is_some()), federation, acceptor })
+        Ok(Self {
+            cookies: Cookies::new(secret, kind, config.tls.server.is_some()),
+            federation,
+            operator_key,
+            acceptor,
+        })
     }
 
     /// Puts the `Origin` among the request's extensions, or gives the refusal. Either way, the response is
@@ -70,7 +82,8 @@ impl Gate {
         match caller {
             Ok(caller) => {
                 telemetry::name_user(caller.user());
-                request.extensions_mut().insert(Origin { caller, peer });
+                let is_local = self.is_local(request.headers(), peer);
+                request.extensions_mut().insert(Origin { caller, peer, is_local });
                 None
             }
             Err(error) => {
@@ -81,6 +94,15 @@ impl Gate {
                 Some(refusal.into_response(Format::Json).into_response())
             }
         }
+    }
+
+    fn is_local(&self, headers: &HeaderMap, peer: IpAddr) -> bool {
+        if let Some(shown) = headers.get(OperatorKey::HEADER) {
+            return self.operator_key.matches(shown.as_bytes());
+        }
+        peer.to_canonical().is_loopback()
+            && self.federation.config().operators.trust_loopback
+            && !FORWARDING_HEADERS.iter().any(|name| headers.contains_key(*name))
     }
 
     /// A valid cookie beats `user.name`. Each RM judges `doAs`.

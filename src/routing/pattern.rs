@@ -23,7 +23,7 @@ impl Pattern {
         self.0.iter().map(|matcher| matcher.glob().to_string()).collect()
     }
 
-    pub(super) fn matches(&self, text: &str) -> bool {
+    pub fn matches(&self, text: &str) -> bool {
         self.0.iter().any(|glob| glob.is_match(text))
     }
 }

@@ -14,6 +14,8 @@ pub struct Routes {
     pub otherwise: Route,
     /// Every member with its weight, in member order.
     pub members: Vec<(MemberName, f64)>,
+    /// The members that only a route that names them offers.
+    pub only_if_named: Vec<MemberName>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -23,7 +25,7 @@ pub struct Route {
     pub when: Conditions,
     /// Refuse the job with this message.
     pub reject: Option<String>,
-    /// Empty stands for every member that is no fallback.
+    /// Empty stands for every member that is no fallback, but for [`Routes::only_if_named`].
     pub to: Vec<MemberName>,
     /// For when none of `to` can run the job.
     pub fallback: Vec<MemberName>,
@@ -73,7 +75,7 @@ impl Routes {
             return Err(message.clone());
         }
         let first: Vec<_> = match route.to.as_slice() {
-            [] => self.members.iter().map(|(name, _)| name).filter(|name| !route.fallback.contains(name)).collect(),
+            [] => self.members.iter().map(|(name, _)| name).filter(|name| self.is_implied(route, name)).collect(),
             named => named.iter().collect(),
         };
         let Some(asked) = job.asked_member().filter(|_| route.allow_tag) else {
@@ -88,6 +90,12 @@ impl Routes {
                 Err(format!("a tag asks for the cluster {asked:.64}; this job may ask for {}", names.join(", ")))
             }
         }
+    }
+
+    /// Whether `member` is a first choice of a `route` that has no `to`.
+    fn is_implied(&self, route: &Route, member: &MemberName) -> bool {
+        let is_named = route.weights.contains_key(member) || route.queues.contains_key(member);
+        !route.fallback.contains(member) && (is_named || !self.only_if_named.contains(member))
     }
 
     pub(super) fn weight(&self, route: &Route, member: &MemberName) -> f64 {

@@ -35,8 +35,14 @@ impl Gate for Door {
         &self.settings.rpc_principal
     }
 
-    fn protections(&self) -> &[Protection] {
-        &self.settings.rpc_protection
+    fn protections(&self) -> BoxFuture<'_, Vec<Protection>> {
+        async move {
+            match &self.settings.rpc_protection {
+                Some(configured) => configured.clone(),
+                None => self.federation.scope().sufficient_protections().await,
+            }
+        }
+        .boxed()
     }
 
     fn accept_ticket<'a>(&'a self, ticket: &'a [u8]) -> BoxFuture<'a, Result<(Caller, Accepted), Exception>> {

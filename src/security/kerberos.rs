@@ -176,6 +176,11 @@ pub struct Initiated {
 }
 
 impl Initiated {
+    /// The server's principal, with its realm.
+    pub fn server(&self) -> Result<String, Error> {
+        self.server.with_realm()
+    }
+
     pub async fn finish(self, reply: &[u8]) -> Result<Context, Error> {
         let (Self { credential, server, mechanism, mut context }, reply) = (self, reply.to_vec());
         blocking(move || match context.initiate(&credential, &server, mechanism, &reply)? {

@@ -21,6 +21,7 @@ mod plan;
 mod reading;
 mod renaming;
 mod rpc;
+mod safe_defaults;
 mod secrets;
 mod sharing;
 mod sim;

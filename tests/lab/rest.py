@@ -4,6 +4,7 @@ import http.client
 import io
 import json
 import os
+import socket
 import subprocess
 from dataclasses import dataclass
 from email.message import Message
@@ -59,6 +60,8 @@ class Rest:
     ) -> Reply:
         """Send a text body as XML, and any other as JSON."""
         headers = {"Accept": accept} | (headers or {})
+        if path.startswith("/heddle/v1/"):
+            headers = self._operator_key() | headers
         if body is not None:
             headers["Content-Type"] = XML if isinstance(body, str) else JSON
             body = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -71,6 +74,13 @@ class Rest:
             return Reply(reply.status, reply.headers, reply.read())
         finally:
             connection.close()
+
+    def _operator_key(self) -> dict[str, str]:
+        """Return the header that a `heddle` command would send, if a gateway here has its key."""
+        with socket.socket(socket.AF_UNIX) as local:
+            if local.connect_ex(f"\0heddle/{self.address}"):
+                return {}
+            return {"Heddle-Operator-Key": local.recv(32).decode()}
 
     def _curl(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply:
         command = ["curl", "-sS", "--http1.1", "--globoff", "--noproxy", "*", "-X", method]

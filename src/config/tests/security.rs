@@ -1,4 +1,5 @@
 use super::{load, site, toml};
+use crate::routing::Job;
 use crate::security::Protection;
 
 const KERBEROS: &str = "[kerberos]\nkeytab = 'gw.keytab'\nprincipal = 'heddle/gw@X.ORG'\n";
@@ -55,5 +56,27 @@ fn settings_that_would_protect_less_than_they_seem_to_are_refused() {
     ] {
         let error = toml(&format!("{EAST}{more}")).unwrap_err();
         assert!(error.contains(complaint), "{error}");
+    }
+}
+
+#[test]
+fn beside_a_secured_member_a_plain_one_is_offered_only_by_a_route_that_names_it() {
+    let plain = "[clusters.plain]\nresource_managers = ['other']\nauthentication = 'simple'\n";
+    let tagged = Job { tags: vec!["heddle.cluster:plain".into()], ..Job::default() };
+    for (others, routes, is_offered) in [
+        (EAST, "", false),
+        (EAST, "[routing]\nallow_tag = true", false),
+        (EAST, "[[routes]]\nwhen = { user = 'bob' }\nto = ['plain']", false),
+        (EAST, "[[routes]]\nto = ['plain']", true),
+        (EAST, "[[routes]]\nfallback = ['plain']", true),
+        (EAST, "[[routes]]\nweights = { plain = 2 }", true),
+        ("", "", true),
+    ] {
+        let config = toml(&format!("{KERBEROS}{others}{plain}{routes}")).unwrap();
+        let (replayed, _) = config.other_routes("other.toml", routes.as_bytes()).unwrap();
+
+        for rules in [&config.routes, &replayed] {
+            assert_eq!(rules.permit(&tagged, &"plain".parse().unwrap()), is_offered, "{others}{routes}");
+        }
     }
 }

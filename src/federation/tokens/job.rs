@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures::future::join_all;
 
 use crate::config::HomeToken;
@@ -35,13 +34,15 @@ impl Scope<'_> {
         }
         let at_home = addresses(home).await;
         let mut elsewhere = Addresses::new();
-        if tokens.iter().any(|(_, token)| is_an_rms(token) && !serves(token, &at_home)) {
+        if tokens.iter().any(|(_, token)| is_an_rms(token)) {
             elsewhere.extend(
                 join_all(self.roster.members.iter().map(|member| addresses(member))).await.into_iter().flatten(),
             );
         }
+        // Behind NAT, two clusters may have the same address of their own.
+        elsewhere.retain(|address| !at_home.contains(address));
         // A child job inherits the token of its parent's home. Any other RM would fail the job over it.
-        let is_foreign = |token: &Token| is_an_rms(token) && serves(token, &elsewhere) && !serves(token, &at_home);
+        let is_foreign = |token: &Token| is_an_rms(token) && serves(token, &elsewhere);
         let mut kept: Tokens = tokens.iter().filter(|(_, token)| !is_foreign(token)).cloned().collect();
 
         let is_allowed = match self.roster.config.tokens.add_home_token {
@@ -65,9 +66,14 @@ impl Scope<'_> {
 
     /// A container that dials its own RM cannot show the gateway's token there.
     async fn fetch_token(&self, home: &Member, caller: &Caller) -> Result<Option<Token>, Failure> {
-        // An RM renews a token of its own whoever the renewer is, as long as there is one.
-        let request = proto::encode(&yarn::One { item: Some(Bytes::copy_from_slice(caller.principal().as_bytes())) });
-        let fetched = home.rpc_write(caller, Method::GetToken, request, self.arrived).await;
+        // An RM that does not find its own address in the token calls itself, and may then cancel it only as its renewer.
+        let fetched = match home.rm_principal(self.arrived).await {
+            Ok(renewer) => {
+                let request = proto::encode(&yarn::One { item: Some(renewer.into()) });
+                home.rpc_write(caller, Method::GetToken, request, self.arrived).await
+            }
+            Err(failure) => failure.into(),
+        };
         let why = match fetched.read(|reply| proto::decode::<yarn::Token>(&proto::item(&reply)?.unwrap_or_default())) {
             Outcome::Answered(token) => return Ok(Some(token.into())),
             Outcome::Failed(failure) if failure.absence == Absence::NoRpc => failure.to_string(),
@@ -94,7 +100,9 @@ fn serves(token: &Token, addresses: &Addresses) -> bool {
 
 async fn addresses(member: &Member) -> Addresses {
     let mut addresses = Addresses::new();
-    for address in member.status().rms.into_iter().filter_map(|rm| rm.rpc) {
+    // A container picks its token by the address in its cluster's config, whichever the gateway dials.
+    let dialled = member.status().rms.into_iter().filter_map(|rm| rm.rpc);
+    for address in dialled.chain(member.own_rpc_addresses()).collect::<Addresses>() {
         if let Ok(Ok(found)) = tokio::time::timeout(LOOKUP_TIME, tokio::net::lookup_host(&address)).await {
             // Hadoop splits a service at its first colon.
             addresses.extend(found.filter(|socket| socket.is_ipv4()).map(|socket| socket.to_string()));

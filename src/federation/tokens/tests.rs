@@ -25,7 +25,7 @@ async fn new_store() -> Store {
 }
 
 fn from(caller: Caller) -> Origin {
-    Origin { caller, peer: [127, 0, 0, 1].into() }
+    Origin::new(caller, [127, 0, 0, 1].into())
 }
 
 fn ticket(user: &str) -> Origin {

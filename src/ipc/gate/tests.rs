@@ -23,8 +23,8 @@ impl Gate for Guarded {
         "heddle/gateway@X"
     }
 
-    fn protections(&self) -> &[Protection] {
-        &Protection::ALL
+    fn protections(&self) -> BoxFuture<'_, Vec<Protection>> {
+        async { Protection::ALL.into() }.boxed()
     }
 
     fn accept_ticket<'a>(&'a self, _: &'a [u8]) -> BoxFuture<'a, Result<(Caller, Accepted), Exception>> {

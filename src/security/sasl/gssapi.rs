@@ -24,17 +24,26 @@ pub fn offer(context: &mut Context, protections: &[Protection]) -> Result<Vec<u8
     message(context, protections.iter().fold(0, |bits, protection| bits | bit(*protection)))
 }
 
-/// The client's answer: the strongest protection that both allow.
-pub fn choose(mut context: Context, offer: &[u8], allowed: &[Protection]) -> Result<(Vec<u8>, Agreed), Error> {
+/// What a client makes of an offer.
+pub struct Choice {
+    /// It names the strongest protection that both sides allow.
+    pub answer: Vec<u8>,
+    pub agreed: Agreed,
+    /// The weakest that both allow.
+    pub weakest: Protection,
+}
+
+pub fn choose(mut context: Context, offer: &[u8], allowed: &[Protection]) -> Result<Choice, Error> {
     let [bits, _, _, _] = context.unwrap(offer, false)?[..] else {
         return Err(Error::violation("the offer of protections is not 4 bytes"));
     };
     let offered = Protection::ALL.into_iter().filter(|protection| bits & bit(*protection) != 0);
-    let chosen = offered.clone().rfind(|protection| allowed.contains(protection)).ok_or_else(|| {
+    let common = offered.clone().filter(|protection| allowed.contains(protection));
+    let (weakest, chosen) = common.clone().min().zip(common.max()).ok_or_else(|| {
         let offered: Vec<_> = offered.map(|protection| protection.to_string()).collect();
         Error::violation(format!("rpc_protection allows none of the protections on offer: {}", offered.join(", ")))
     })?;
-    Ok((message(&mut context, bit(chosen))?, agree(context, chosen)))
+    Ok(Choice { answer: message(&mut context, bit(chosen))?, agreed: agree(context, chosen), weakest })
 }
 
 /// The server's reading of that answer, from the client `principal`.

@@ -3,6 +3,8 @@ use std::sync::LazyLock;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, RequestBuilder};
 use serde_json::Value;
+use tokio::io::AsyncReadExt;
+use tokio::net::UnixStream;
 
 #[derive(Debug)]
 pub struct Answer {
@@ -56,8 +58,22 @@ pub async fn get(url: &str) -> Answer {
     send(client().get(url)).await
 }
 
+/// The key that the gateway at `address` gives to programs on its host.
+async fn operator_key(address: &str) -> Option<String> {
+    let (mut socket, mut key) = (UnixStream::connect(format!("\0heddle/{address}")).await.ok()?, String::new());
+    socket.read_to_string(&mut key).await.ok().map(|_| key)
+}
+
+/// Like a `heddle` command, it shows the operator key at the gateway's own routes.
 pub async fn send(request: RequestBuilder) -> Answer {
-    let response = request.send().await.unwrap();
+    let (client, request) = request.build_split();
+    let mut request = request.unwrap();
+    if request.url().path().starts_with("/heddle/v1/")
+        && let Some(key) = operator_key(request.url().authority()).await
+    {
+        request.headers_mut().entry("Heddle-Operator-Key").or_insert(key.parse().unwrap());
+    }
+    let response = client.execute(request).await.unwrap();
     let (status, headers) = (response.status().as_u16(), response.headers().clone());
     Answer { status, headers, body: String::from_utf8(response.bytes().await.unwrap().into()).unwrap() }
 }

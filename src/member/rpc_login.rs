@@ -1,0 +1,63 @@
+//! What an RPC login shows of a secured member: its principal, and the protection that it demands.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::{Instant, sleep};
+
+use super::Member;
+use super::link::{Link, Purpose};
+use crate::model::{Absence, Exception, Failure, Outcome};
+use crate::security::Protection;
+use crate::wire::proto::Method;
+
+const RETRY: Duration = Duration::from_secs(5);
+/// An RM may have started again with other settings.
+const REFRESH: Duration = Duration::from_mins(1);
+
+/// Logs in without waiting for a caller, whose job must not be the first to find out.
+pub async fn watch(link: Arc<Link>) {
+    while link.config.kerberos.is_some() {
+        _ = log_in(&link, Instant::now()).await;
+        _ = link.login_tried.set(());
+        sleep(if link.rpc_server().is_some() { REFRESH } else { RETRY }).await;
+    }
+}
+
+/// Any call does it, even one that is refused.
+async fn log_in(link: &Link, arrived: Instant) -> Outcome<Bytes, Exception> {
+    let caller = link.config.probe.caller();
+    link.rpc(Purpose::Read, link.deadline(arrived), &caller, Method::Metrics, &Bytes::new()).await
+}
+
+impl Member {
+    /// Waits until the first login has worked or failed.
+    pub async fn login_tried(&self) {
+        if self.config().kerberos.is_some() {
+            self.link.login_tried.wait().await;
+        }
+    }
+
+    /// The weakest protection that both its RMs and its config allow. None for a plain member.
+    pub fn weakest_protection(&self) -> Option<Protection> {
+        let allowed = self.config().kerberos.as_ref()?.rpc_protection.iter().copied();
+        self.link.rpc_server().map(|server| server.weakest).or(allowed.min())
+    }
+
+    /// The principal that an RM of it last proved to have.
+    pub async fn rm_principal(&self, arrived: Instant) -> Result<String, Failure> {
+        if self.link.rpc_server().is_none()
+            && let Outcome::Failed(failure) = log_in(&self.link, arrived).await
+        {
+            return Err(failure);
+        }
+        let server = self.link.rpc_server().ok_or_else(|| Failure::unsent(Absence::Error, "no Kerberos login worked"));
+        Ok(server?.principal)
+    }
+
+    /// The RPC address of each RM by its own config, which NAT or a second network makes another than the gateway's.
+    pub fn own_rpc_addresses(&self) -> Vec<String> {
+        self.link.view.borrow().rms.iter().filter_map(|rm| rm.own_rpc.clone()).collect()
+    }
+}
