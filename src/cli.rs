@@ -11,6 +11,7 @@ mod import;
 mod plan;
 mod ports;
 mod remote;
+mod revoke;
 mod route;
 mod serve;
 mod signals;
@@ -58,6 +59,8 @@ enum Command {
     Check(check::Arguments),
     /// List the clusters of a running gateway, and take them in and out of service
     Cluster(cluster::Arguments),
+    /// End a user's cookies and delegation tokens at a running gateway
+    Revoke(revoke::Arguments),
     /// Ask a running gateway where jobs go, and why
     Route(route::Arguments),
     /// Watch the members, queues and applications of a running gateway
@@ -125,6 +128,7 @@ async fn run(command: Command) -> Result<(), Failure> {
         Command::Serve(arguments) => serve::run(arguments).await,
         Command::Check(arguments) => check::run(arguments).await,
         Command::Cluster(arguments) => cluster::run(arguments).await,
+        Command::Revoke(arguments) => revoke::run(arguments).await,
         Command::Route(arguments) => route::run(arguments).await,
         Command::Top(arguments) => top::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,

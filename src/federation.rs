@@ -19,6 +19,7 @@ mod masters;
 mod operate;
 mod placing;
 mod rest;
+mod revoke;
 mod roster;
 mod rpc;
 mod status;
@@ -31,7 +32,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 pub use answer::{Answer, Error, Refusal};
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 pub use audit::{Action, Origin};
 pub use census::Census;
 pub use history::{PlacementRecord, Replay};
@@ -69,6 +70,9 @@ pub struct Federation {
     clusters: ArcSwap<Clusters>,
     /// Held while the clusters are read and applied.
     registered: tokio::sync::Mutex<clusters::Registered>,
+    /// As last read from the store, under Kerberos.
+    revocations: ArcSwapOption<store::Revocations>,
+    reading_revocations: tokio::sync::Mutex<()>,
     groups: SystemGroups,
     /// Held while a job is placed.
     placing: parking_lot::Mutex<()>,
@@ -104,6 +108,8 @@ impl Federation {
             traces: load::Traces::default(),
             clusters: ArcSwap::default(),
             registered: tokio::sync::Mutex::default(),
+            revocations: ArcSwapOption::empty(),
+            reading_revocations: tokio::sync::Mutex::default(),
             groups: SystemGroups::default(),
             placing: parking_lot::Mutex::default(),
             calls: Quota::new(Limit::ClientCalls, 0).with_room_for_writes(),

@@ -1,4 +1,4 @@
-//! The members, and the routes with which operators drain, disable, resume and forget them.
+//! The members, and the routes with which operators drain, disable, resume and forget them, and revoke logins.
 
 use std::sync::Arc;
 
@@ -18,6 +18,7 @@ pub fn routes(api: Api) -> Api {
         .post("/heddle/v1/clusters/{name}/disable", "Ask a member nothing, and let it fail no answer", disable)
         .post("/heddle/v1/clusters/{name}/resume", "Undo a drain or a disable", order(Order::Resume))
         .post("/heddle/v1/clusters/{name}/forget", "Retire a member and the records of its jobs", order(Order::Forget))
+        .post("/heddle/v1/users/{name}/revoke", "End a user's cookies and delegation tokens", revoke)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -68,5 +69,15 @@ async fn operate(
 ) -> Answered<Done> {
     let owned = federation.clone();
     let message = federation.detach(async move { owned.scope().operate(&origin, &name, order).await }).await?;
+    Ok(Json(Done { message }))
+}
+
+async fn revoke(
+    State(federation): State<Arc<Federation>>,
+    Extension(origin): Extension<Origin>,
+    Path(name): Path<String>,
+) -> Answered<Done> {
+    let owned = federation.clone();
+    let message = federation.detach(async move { owned.scope().revoke(&origin, &name).await }).await?;
     Ok(Json(Done { message }))
 }

@@ -67,8 +67,8 @@ pub struct ResourceManager {
 }
 
 #[derive(Deserialize)]
-struct Done {
-    message: String,
+pub struct Done {
+    pub message: String,
 }
 
 #[derive(Deserialize)]
@@ -142,6 +142,6 @@ async fn wait_until_empty(remote: &Remote, name: &MemberName) -> Result<(), Fail
     Ok(())
 }
 
-fn say(line: &str) -> io::Result<()> {
+pub fn say(line: &str) -> io::Result<()> {
     io::Write::write_all(&mut stdout(), format!("{}\n", table::printable(line)).as_bytes())
 }

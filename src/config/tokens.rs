@@ -10,8 +10,12 @@ use super::values::wait;
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tokens {
+    /// No renewal or job keeps a token in force for longer.
     #[serde(deserialize_with = "wait")]
     pub lifetime: Duration,
+    /// How long a token stays in force without a renewal or a running job.
+    #[serde(deserialize_with = "wait")]
+    pub renew_interval: Duration,
     /// How long one key signs new tokens.
     #[serde(deserialize_with = "wait")]
     pub roll_keys: Duration,
@@ -31,6 +35,6 @@ pub enum HomeToken {
 impl Default for Tokens {
     fn default() -> Self {
         let day = Duration::from_hours(24);
-        Self { lifetime: 7 * day, roll_keys: day, add_home_token: HomeToken::Kerberos }
+        Self { lifetime: 7 * day, renew_interval: day, roll_keys: day, add_home_token: HomeToken::Kerberos }
     }
 }

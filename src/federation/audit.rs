@@ -48,6 +48,7 @@ pub enum Action {
     Resume,
     Forget,
     Reload,
+    Revoke,
 }
 
 impl Display for Action {

@@ -126,6 +126,6 @@ impl Scope<'_> {
     }
 }
 
-fn is_not_found(refusal: &Reply) -> bool {
+pub(super) fn is_not_found(refusal: &Reply) -> bool {
     refusal.status == StatusCode::NOT_FOUND
 }

@@ -1,6 +1,7 @@
-//! The gateway's delegation tokens. No RM renews one, so it is valid from the start until its last day.
+//! The gateway's delegation tokens.
 
 mod job;
+mod lifetime;
 #[cfg(test)]
 mod tests;
 
@@ -31,18 +32,22 @@ impl Scope<'_> {
             key: ((now - now % turn) / 1000) as u32,
         };
         let key = self.federation.working_store()?.token_key(grant.key, grant.expires).await?;
+        self.federation
+            .store
+            .add_token(grant.serial, caller.user(), self.renewed_until(&grant, now), grant.expires)
+            .await?;
         self.record(origin, Action::GetToken, &grant, Ok(())).await?;
         Ok((grant.sign(SigningKey::new(&key)), grant))
     }
 
-    /// When the token expires.
+    /// When the token needs its next renewal.
     pub async fn renew_token(&self, caller: &Caller, token: &Token) -> Result<i64> {
         may_handle_tokens(caller)?;
         let grant = self.verify(token).await?;
         if grant.renewer != caller.user() {
             return Err(denied(format!("{} is not the token's renewer", caller.user())));
         }
-        Ok(grant.expires)
+        self.renew(&grant, store::now()).await
     }
 
     pub async fn cancel_token(&self, origin: &Origin, token: &Token) -> Result<()> {
@@ -85,6 +90,7 @@ impl Scope<'_> {
         }
         let key = self.federation.working_store()?.key_of_token(grant.key, grant.serial).await?;
         let key = key.ok_or_else(|| invalid("it was cancelled, or this gateway did not issue it"))?;
+        self.check_use(&grant).await?;
         Ok((grant, SigningKey::new(&key).password(identifier)))
     }
 

@@ -21,6 +21,7 @@ pub(super) fn spawn(federation: &Arc<Federation>) {
     let weak = Arc::downgrade(federation);
     tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_intents().await) }));
     tokio::spawn(every(INTENTS, weak.clone(), |it| async move { it.recognize_moved().await }));
+    tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_revocations().await) }));
     tokio::spawn(every(WATCH, weak.clone(), |it| async move {
         it.watch_load();
         it.listings.drop_expired();
@@ -53,6 +54,8 @@ impl Federation {
         _ = self.purge_forgotten(cutoff).await;
         // A replica whose clock is behind must still find that a token was cancelled.
         _ = self.store.purge_tokens(ago(Duration::from_hours(24))).await;
+        // No cookie lasts that long.
+        _ = self.store.purge_revocations(ago(Duration::from_hours(24))).await;
         _ = self.store.purge_audit(ago(roster.config.store.keep_audit)).await;
     }
 

@@ -52,8 +52,11 @@ impl Entrance {
         }
         let mut owed = HeaderMap::new();
         let refusal = self.gate.identify(&mut request, peer, &mut owed).await;
-        let mut response = match refusal.or_else(|| job_origin::keep_apart(&request, config, &mut owed)) {
+        let mut response = match refusal.or_else(|| job_origin::keep_apart(&request, config)) {
             Some(refusal) => refusal,
+            None if job_origin::needs_sandbox(&request, config) => {
+                job_origin::serve_sandboxed(self.routes.clone(), request).boxed().await
+            }
             None => self.routes.clone().oneshot(request).await.into_response(),
         };
         for (name, value) in &owed {

@@ -107,8 +107,8 @@ impl Gate {
 
     /// A valid cookie beats `user.name`. Each RM judges `doAs`.
     fn believe(&self, visit: &mut Visit) -> Result<Caller, Reply> {
-        let login = match self.cookies.principal_in(visit.headers, visit.now) {
-            Some(name) => Caller::named(&name),
+        let login = match self.cookies.login_in(visit.headers, visit.now) {
+            Some(cookie) => Caller::named(&cookie.principal),
             None => {
                 let claimed = valid(visit.query.get("user.name"))?.map_or_else(Caller::anonymous, Caller::named);
                 visit.owed.extend(self.cookies.issue(&claimed, visit.now).map(|cookie| (SET_COOKIE, cookie)));
@@ -129,8 +129,9 @@ impl Gate {
                 None => scope.log_in_with(&token).await.map_err(forbidden),
             };
         }
-        let login = match self.cookies.principal_in(visit.headers, visit.now) {
-            Some(principal) => scope.caller_of(&principal).map_err(forbidden)?,
+        let cookie = self.cookies.login_in(visit.headers, visit.now);
+        let login = match cookie.filter(|cookie| self.federation.accepts_cookie(&cookie.user, cookie.issued)) {
+            Some(cookie) => scope.caller_of(&cookie.principal).map_err(forbidden)?,
             None => {
                 let (principal, proof) = negotiate::accept(acceptor, visit.headers).await?;
                 visit.owed.extend(proof.map(|proof| (WWW_AUTHENTICATE, proof)));

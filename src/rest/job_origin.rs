@@ -1,9 +1,13 @@
 //! A job's page is its owner's code. Served from the gateway's origin, it could call the API as whoever views it.
 
+mod storage;
+
+use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect, Response};
 use http::header::{CONTENT_SECURITY_POLICY, HOST, ORIGIN};
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderValue, Method};
+use tower::ServiceExt;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use super::{header_text, in_json};
@@ -16,15 +20,10 @@ const SANDBOX: HeaderValue =
 /// What a browser sends as the `Origin` of a sandboxed page.
 const OPAQUE: HeaderValue = HeaderValue::from_static("null");
 
-/// Turns away all but pages at `http.pages_origin`, and pages anywhere else. Without that origin, a page's response is
-/// `owed` a sandbox.
-pub fn keep_apart(request: &Request, config: &Config, owed: &mut HeaderMap) -> Option<Response> {
-    let is_page = is_page(request);
-    let Some(origin) = &config.http.pages_origin else {
-        owed.extend(is_page.then_some((CONTENT_SECURITY_POLICY, SANDBOX)));
-        return None;
-    };
-    match (is_page, is_at(origin, header_text(request.headers(), HOST))) {
+/// Turns away all but pages at `http.pages_origin`, and pages anywhere else.
+pub fn keep_apart(request: &Request, config: &Config) -> Option<Response> {
+    let origin = config.http.pages_origin.as_ref()?;
+    match (is_page(request), is_at(origin, header_text(request.headers(), HOST))) {
         (true, false) => {
             let target = request.uri().path_and_query().map_or("", |target| target.as_str());
             Some(Redirect::temporary(&format!("{origin}{target}")).into_response())
@@ -37,9 +36,22 @@ pub fn keep_apart(request: &Request, config: &Config, owed: &mut HeaderMap) -> O
     }
 }
 
+/// Whether the request is for a page that has no origin of its own to be served from.
+pub fn needs_sandbox(request: &Request, config: &Config) -> bool {
+    is_page(request) && config.http.pages_origin.is_none()
+}
+
+pub async fn serve_sandboxed(routes: Router, mut request: Request) -> Response {
+    let is_navigation = storage::prepare(&mut request);
+    let mut response = routes.oneshot(request).await.into_response();
+    // A browser enforces this beside any policy of the job's own.
+    response.headers_mut().append(CONTENT_SECURITY_POLICY, SANDBOX);
+    if is_navigation { storage::add_to(response).await } else { response }
+}
+
 /// Whether a sandboxed page asks for a job's module script, font or data, which it may read only under CORS.
 pub fn is_fetch_by_page(request: &Request, config: &Config) -> bool {
-    is_page(request) && config.http.pages_origin.is_none() && request.headers().get(ORIGIN) == Some(&OPAQUE)
+    needs_sandbox(request, config) && request.headers().get(ORIGIN) == Some(&OPAQUE)
 }
 
 /// For those fetches. It allows no credentials, so they get only what a caller with no cookie or ticket gets.

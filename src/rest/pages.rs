@@ -13,7 +13,8 @@ use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_
 use http::{HeaderName, StatusCode, Uri};
 
 use super::identity::LOGGED_OUT;
-use crate::federation::{Federation, Origin};
+use crate::federation::{Answer, Federation, Origin};
+use crate::wire::rest::Format;
 use crate::wire::xml::escape;
 
 /// The segments after `/cluster/` that `src/dashboard/routes.js` has a page for.
@@ -35,8 +36,6 @@ const HEADERS: [(HeaderName, &str); 4] = [
 ];
 
 pub fn router() -> Router<Arc<Federation>> {
-    // A cookie that is `HttpOnly`, and beats any later `user.name`, can only be taken back here.
-    let log_out = async || (StatusCode::NO_CONTENT, [(SET_COOKIE, LOGGED_OUT)]);
     Router::new()
         .route("/", get(async || Redirect::temporary("/cluster")))
         .route("/cluster", get(page))
@@ -46,6 +45,14 @@ pub fn router() -> Router<Arc<Federation>> {
         .route("/cluster/logout", post(log_out))
         .route("/clusters/{cluster}/cluster", get(page))
         .route("/isActive", get(async || "I am Active!"))
+}
+
+/// A cookie that is `HttpOnly`, and beats any later `user.name`, can only be taken back here.
+async fn log_out(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>) -> Response {
+    match federation.log_out(&origin.caller).await {
+        Ok(()) => (StatusCode::NO_CONTENT, [(SET_COOKIE, LOGGED_OUT)]).into_response(),
+        Err(error) => Answer::from(error).into_response(Format::Json).into_response(),
+    }
 }
 
 /// Clients fetch this to see whether an RM is active, so it waits for no member.

@@ -16,7 +16,7 @@ pub struct Migration {
 }
 
 /// The format of a store is the number of migrations that it has had. Never edit one that was released.
-pub const MIGRATIONS: &[Migration] = &[FIRST, CLUSTERS];
+pub const MIGRATIONS: &[Migration] = &[FIRST, SECOND];
 
 const FIRST: Migration = Migration {
     oldest_format: 1,
@@ -77,7 +77,7 @@ const FIRST: Migration = Migration {
 };
 
 /// The column `member` of homes and intents holds a cluster's id, and each name that it held before becomes one.
-const CLUSTERS: Migration = Migration {
+const SECOND: Migration = Migration {
     oldest_format: 1,
     statements: &[
         "CREATE TABLE heddle_clusters (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL)",
@@ -89,8 +89,22 @@ const CLUSTERS: Migration = Migration {
             id_timestamp BIGINT NOT NULL,
             id_sequence BIGINT NOT NULL,
             PRIMARY KEY (kind, id_timestamp, id_sequence))",
+        "CREATE TABLE heddle_tokens (
+            serial TEXT NOT NULL PRIMARY KEY,
+            owner TEXT NOT NULL,
+            renewed_until BIGINT NOT NULL,
+            outlives_jobs BIGINT NOT NULL,
+            expires_at BIGINT NOT NULL)",
+        "CREATE TABLE heddle_token_jobs (serial TEXT NOT NULL, application TEXT NOT NULL, PRIMARY KEY (serial, application))",
+        "CREATE TABLE heddle_revocations (login TEXT NOT NULL PRIMARY KEY, revoked_at BIGINT NOT NULL)",
     ],
-    probes: &["SELECT * FROM heddle_clusters LIMIT 1", "SELECT * FROM heddle_purged_ids LIMIT 1"],
+    probes: &[
+        "SELECT * FROM heddle_clusters LIMIT 1",
+        "SELECT * FROM heddle_purged_ids LIMIT 1",
+        "SELECT * FROM heddle_tokens LIMIT 1",
+        "SELECT * FROM heddle_token_jobs LIMIT 1",
+        "SELECT * FROM heddle_revocations LIMIT 1",
+    ],
 };
 
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;

@@ -128,4 +128,5 @@ on_both! {
     a_failed_migration_changes_nothing,
     a_store_that_lost_a_table_is_refused,
     replicas_share_token_keys_and_cancellations_until_they_expire,
+    replicas_share_what_keeps_a_token_in_force_and_whose_logins_are_revoked,
 }

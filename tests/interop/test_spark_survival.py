@@ -4,8 +4,10 @@ from contextlib import contextmanager
 from urllib.parse import urljoin, urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
 from frameworks import Spark, routes_by_tag
+from lab.browser import PATIENCE_MS, chromium
 from lab.postgres import postgres
 from lab.waiting import until
 from shell_jobs import await_state, await_success, tagged, unique
@@ -86,3 +88,30 @@ def test_its_ui_opens_through_the_gateway(working, start_gateway, client_of, mod
         api = f"/proxy/{app}/api/v1/applications"
         assert [each["id"] for each in browse(gateway, api).json()] == [app]
         assert browse(gateway, f"{api}?status=completed").json() == []
+
+
+def test_its_ui_works_in_a_browser_and_cannot_reach_the_api(working, start_gateway, client_of):
+    gateway, errors = start_gateway(), []
+    fetch = "([url, options]) => fetch(url, options).then(it => it.status, () => 'blocked')"
+
+    with surviving_job(working, client_of(gateway), "east") as app, chromium() as page:
+        until(lambda: b"Spark Jobs" in browse(gateway, f"/proxy/{app}/").body, "the jobs page")
+        page.on("pageerror", lambda error: errors.append(error.stack))
+        page.goto(f"{gateway.rest().url}/proxy/{app}/")
+        page.get_by_text("Event Timeline").click()
+        expect(page.locator(".vis-timeline")).to_be_visible(timeout=PATIENCE_MS)
+        page.get_by_role("link", name="Executors").click()
+        expect(page.locator("#active-executors-table")).to_contain_text(
+            "driver", timeout=PATIENCE_MS
+        )
+        assert (errors, page.evaluate("document.compatMode")) == ([], "CSS1Compat")
+
+        headers = {"Content-Type": "application/json"}
+        kill = {"method": "PUT", "headers": headers, "body": '{"state": "KILLED"}'}
+        assert page.evaluate(fetch, ["/heddle/v1/session", {}]) == "blocked"
+        assert page.evaluate(fetch, [f"/ws/v1/cluster/apps/{app}/state", kill]) == "blocked"
+        new_id = f"{gateway.rest().url}/ws/v1/cluster/apps/new-application"
+        with page.expect_response(new_id) as refusal:
+            page.set_content(f"<form method=post action={new_id}><button>")
+            page.locator("button").press("Enter")
+        assert refusal.value.status == 403

@@ -49,7 +49,7 @@ def logins(lab, replicas, tmp_path_factory):
         *((f"a token at {level}", "alice") for level in LEVELS),
         ("a proxy for a listed user", "bob"),
         ("a token that a proxy got", "bob"),
-        ("the renewer renews", "7 days"),
+        ("the renewer renews", "24 hours"),
         ("the owner cancels", "done"),
     ],
 )
@@ -119,7 +119,7 @@ def test_over_rest_a_token_works_on_another_replica_until_it_is_cancelled(lab, r
     assert user_of(lab, second, token) == "alice"
     assert user_of(lab, second, direct["token"]) == 403
     renewed = calling(lab, second, "bob").send(*renew, headers=named)
-    assert renewed.json() == {"expiration-time": issued["max-validity"]}
+    assert issued["expiration-time"] < renewed.json()["expiration-time"] < issued["max-validity"]
     assert calling(lab, second, "alice").send(*renew, headers=named).status == 403
     assert calling(lab, second, "bob").send(*renew).status == 400
     holder = calling(lab, second)

@@ -36,6 +36,7 @@ impl Scope<'_> {
         let document = &change.document()?;
         let fields = &document.fields(SUBMISSION)?;
         let id = parse(fields.one("application-id")?, "application")?;
+        self.note_tokens_in_document(id, fields).await?;
         let send = |scope: Scope<'s>, member: &'s Arc<Member>, queue: Option<String>| async move {
             let renamed = queue.map(|queue| fields.with("queue", queue.into()));
             let changed = match scope

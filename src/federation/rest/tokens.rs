@@ -7,7 +7,7 @@ use super::writes::RestChange;
 use crate::federation::tokens::may_handle_tokens;
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{Caller, Exception, Failure};
+use crate::model::{ApplicationId, Caller, Exception, Failure};
 use crate::security::token::Token;
 use crate::wire::json::Json;
 use crate::wire::rest::Shape::Bare;
@@ -24,12 +24,13 @@ impl Scope<'_> {
         let document = change.document()?;
         let fields = document.fields(ROOT)?;
         let (token, grant) = self.issue_token(&change.origin, fields.one("renewer")?).await.map_err(as_reply)?;
+        let renewed_until = self.renewed_until(&grant, grant.issued);
         let fields = [
             ("token", token.to_url_string().into()),
             ("renewer", grant.renewer.into()),
             ("owner", grant.owner.into()),
             ("kind", token.kind.into()),
-            ("expiration-time", grant.expires.into()),
+            ("expiration-time", renewed_until.into()),
             ("max-validity", grant.expires.into()),
         ];
         let given = fields.into_iter().filter(|(_, value): &(_, Json)| !value.text().is_empty());
@@ -46,6 +47,16 @@ impl Scope<'_> {
         Ok(Answer::local(Reply::ok("")))
     }
 
+    pub(super) async fn note_tokens_in_document(
+        &self,
+        id: ApplicationId,
+        submission: &Fields<'_>,
+    ) -> Result<(), Error<Reply>> {
+        let Some(tokens) = tokens_in(submission) else { return Ok(()) };
+        let cancel_at_end = !matches!(submission.one("cancel-tokens-when-complete")?, "false" | "0");
+        self.note_job_tokens(id, &tokens, cancel_at_end).await.map_err(as_reply)
+    }
+
     /// A submission with the tokens that it should carry at `home`, if those differ.
     pub(super) async fn document_with_tokens_at<'a>(
         &self,
@@ -55,13 +66,7 @@ impl Scope<'_> {
     ) -> Result<Option<Fields<'a>>, Failure> {
         let mut launch = submission.content.get(LAUNCH).clone();
         let Some(credentials) = launch.get_mut("credentials") else { return Ok(None) };
-        let read = |entry: &Json| {
-            Some((entry.get("key").text().to_owned(), Token::from_url_string(entry.get("value").text()).ok()?))
-        };
-        // The RM has its own words for a token that cannot be read.
-        let Some(tokens) = credentials.get("tokens").list("entry").map(read).collect::<Option<Vec<_>>>() else {
-            return Ok(None);
-        };
+        let Some(tokens) = tokens_in(submission) else { return Ok(None) };
         let Some(tokens) = self.tokens_at(home, caller, &tokens).await? else { return Ok(None) };
         let entry = |(alias, token): (String, Token)| {
             Json::object([("key", alias.into()), ("value", token.to_url_string().into())])
@@ -69,6 +74,14 @@ impl Scope<'_> {
         credentials.set("tokens", Json::object([("entry", Json::Array(tokens.into_iter().map(entry).collect()))]));
         Ok(Some(submission.with(LAUNCH, launch)))
     }
+}
+
+/// None if one cannot be read, for which the RM has its own words.
+fn tokens_in(submission: &Fields) -> Option<Vec<(String, Token)>> {
+    let read = |entry: &Json| {
+        Some((entry.get("key").text().to_owned(), Token::from_url_string(entry.get("value").text()).ok()?))
+    };
+    submission.content.get(LAUNCH).get("credentials").get("tokens").list("entry").map(read).collect()
 }
 
 fn named_token(change: &RestChange) -> Result<Token, Error<Reply>> {

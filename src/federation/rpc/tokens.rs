@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::{RpcChange, RpcResult};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{Caller, Exception, Failure};
+use crate::model::{ApplicationId, Caller, Exception, Failure};
 use crate::security::token::{Credentials, Token};
 use crate::wire::proto::{self, master, yarn};
 
@@ -26,6 +26,16 @@ impl Scope<'_> {
         Ok(Answer::local(Bytes::new()))
     }
 
+    pub(super) async fn note_tokens_in(
+        &self,
+        id: ApplicationId,
+        submission: &Bytes,
+        cancel_at_end: bool,
+    ) -> Result<(), Error<Exception>> {
+        let Some(credentials) = credentials_in(submission) else { return Ok(()) };
+        self.note_job_tokens(id, &credentials.tokens, cancel_at_end).await
+    }
+
     /// A submission with the tokens that it should carry at `home`.
     pub(super) async fn with_tokens_at(
         &self,
@@ -33,14 +43,16 @@ impl Scope<'_> {
         caller: &Caller,
         submission: Bytes,
     ) -> Result<Bytes, Failure> {
-        // The RM has its own words for credentials that cannot be read.
-        let Some(Ok(mut credentials)) = master::credentials(&submission).map(|file| Credentials::read(&file)) else {
-            return Ok(submission);
-        };
+        let Some(mut credentials) = credentials_in(&submission) else { return Ok(submission) };
         let Some(tokens) = self.tokens_at(home, caller, &credentials.tokens).await? else { return Ok(submission) };
         credentials.tokens = tokens;
         Ok(master::with_credentials(&submission, credentials.write()).unwrap_or(submission))
     }
+}
+
+/// None if they cannot be read, for which the RM has its own words.
+fn credentials_in(submission: &Bytes) -> Option<Credentials> {
+    Credentials::read(&master::credentials(submission)?).ok()
 }
 
 fn named_token(change: &RpcChange<'_>) -> Result<Token, Error<Exception>> {

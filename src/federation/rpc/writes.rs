@@ -40,6 +40,7 @@ impl Scope<'_> {
         let original = &proto::item(change.request)?.unwrap_or_default();
         let submission: Submission = proto::decode(original)?;
         let id = ApplicationId::from(required(submission.id)?);
+        self.note_tokens_in(id, original, submission.cancel_tokens_when_complete()).await?;
         let send = |scope: Scope<'s>, member, queue| async move {
             let mut submission = rewritten(original, &Submission { queue, ..Submission::default() });
             if self.roster.config.masters.direct {

@@ -86,7 +86,7 @@ impl Scope<'_> {
     }
 }
 
-fn is_the_gateways(token: &Token) -> bool {
+pub(super) fn is_the_gateways(token: &Token) -> bool {
     token.kind == Token::DELEGATION && Grant::read(&token.identifier).is_some()
 }
 

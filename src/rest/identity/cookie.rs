@@ -25,6 +25,15 @@ pub struct Cookies {
     attributes: &'static str,
 }
 
+/// What a valid cookie says.
+pub struct Login {
+    pub principal: String,
+    /// The short name.
+    pub user: String,
+    /// In milliseconds.
+    pub issued: i64,
+}
+
 impl Cookies {
     pub fn new(secret: &[u8; 32], kind: &'static str, https: bool) -> Self {
         let attributes = if https { "Path=/; Secure; HttpOnly" } else { "Path=/; HttpOnly" };
@@ -40,20 +49,22 @@ impl Cookies {
         format!("{PREFIX}\"{text}&s={signature}\"; {}", self.attributes).parse().ok()
     }
 
-    /// The full name in the first valid cookie. As on an RM, a bad one is ignored.
-    pub fn principal_in(&self, headers: &HeaderMap, now: Duration) -> Option<String> {
+    /// The first valid cookie. As on an RM, a bad one is ignored.
+    pub fn login_in(&self, headers: &HeaderMap, now: Duration) -> Option<Login> {
         let lines = headers.get_all(COOKIE).iter().filter_map(|header| header.to_str().ok());
         let mut cookies = lines.flat_map(|line| line.split(';'));
         cookies.find_map(|cookie| self.verify(cookie.trim().strip_prefix(PREFIX)?, now))
     }
 
-    fn verify(&self, cookie: &str, now: Duration) -> Option<String> {
+    fn verify(&self, cookie: &str, now: Duration) -> Option<Login> {
         let (text, signature) = cookie.trim_matches('"').rsplit_once("&s=")?;
         // It compares in constant time.
         self.key.clone().chain_update(text).verify_slice(&BASE64_STANDARD.decode(signature).ok()?).ok()?;
         let fields = Query::parse(text);
         let expiry = Duration::from_millis(fields.get("e")?.parse().ok()?);
-        fields.get("p").filter(|_| now < expiry && fields.get("t") == Some(self.kind)).map(str::to_owned)
+        let issued = expiry.saturating_sub(LIFETIME).as_millis().try_into().ok()?;
+        let login = Login { principal: fields.get("p")?.to_owned(), user: fields.get("u")?.to_owned(), issued };
+        (now < expiry && fields.get("t") == Some(self.kind)).then_some(login)
     }
 }
 
@@ -68,10 +79,11 @@ mod tests {
         let sent = |cookie: &str| HeaderMap::from_iter([(COOKIE, cookie.parse().unwrap())]);
         let cookie = issued.to_str().unwrap();
 
-        assert_eq!(cookies.principal_in(&sent(cookie), now).as_deref(), Some("al\"ice&p=root"));
-        assert_eq!(cookies.principal_in(&sent(cookie), now + LIFETIME), None);
-        assert_eq!(cookies.principal_in(&sent(&cookie.replacen("p=al", "p=ma", 1)), now), None);
-        assert_eq!(Cookies::new(&[2; 32], "simple", false).principal_in(&sent(cookie), now), None);
-        assert_eq!(Cookies::new(&[1; 32], "kerberos", false).principal_in(&sent(cookie), now), None);
+        let login = cookies.login_in(&sent(cookie), now).unwrap();
+        assert_eq!((login.principal.as_str(), login.issued), ("al\"ice&p=root", 1_000_000));
+        assert!(cookies.login_in(&sent(cookie), now + LIFETIME).is_none());
+        assert!(cookies.login_in(&sent(&cookie.replacen("p=al", "p=ma", 1)), now).is_none());
+        assert!(Cookies::new(&[2; 32], "simple", false).login_in(&sent(cookie), now).is_none());
+        assert!(Cookies::new(&[1; 32], "kerberos", false).login_in(&sent(cookie), now).is_none());
     }
 }

@@ -269,3 +269,28 @@ pub async fn replicas_share_token_keys_and_cancellations_until_they_expire(site:
     assert_eq!(two.key_of_token(u32::MAX, 2).await, Ok(Some(key)));
     assert_eq!(two.key_of_token(7, 2).await, Ok(None));
 }
+
+pub async fn replicas_share_what_keeps_a_token_in_force_and_whose_logins_are_revoked(site: Site) {
+    let (one, two) = (site.open().await, site.open().await);
+    let jobs = ["application_1_0001", "application_1_0002"].map(|id| id.parse().unwrap());
+    let known = async || two.token_use(1).await.unwrap().map(|it| (it.renewed_until, it.outlives_jobs, it.jobs));
+    one.add_token(1, "alice", 10, 200).await.unwrap();
+    one.add_token(2, "bob", 10, 200).await.unwrap();
+    assert_eq!(known().await, Some((10, false, Vec::new())));
+
+    for (job, outlives_job, until) in [(jobs[1], true, 30), (jobs[0], false, 20), (jobs[0], false, 20)] {
+        one.add_token_job(1, job, outlives_job).await.unwrap();
+        one.renew_token(1, until).await.unwrap();
+        one.revoke_cookies("alice", until).await.unwrap();
+    }
+    assert_eq!(known().await, Some((30, true, jobs.into())));
+    assert_eq!(two.revocations().await, Ok([("alice".to_owned(), 30)].into()));
+    one.remove_token_jobs(1, &jobs[..1]).await.unwrap();
+    one.purge_tokens(200).await.unwrap();
+    assert_eq!(known().await, Some((30, true, jobs[1..].into())));
+    assert_eq!((one.cancel_tokens_of("alice").await, two.cancel_tokens_of("alice").await), (Ok(1), Ok(0)));
+
+    one.purge_tokens(201).await.unwrap();
+    one.purge_revocations(31).await.unwrap();
+    assert_eq!((known().await, two.revocations().await), (None, Ok([].into())));
+}

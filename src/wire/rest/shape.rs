@@ -15,6 +15,7 @@ pub enum Shape {
 }
 
 impl Shape {
+    pub const APPLICATION: Self = Self::Wrapped("app");
     pub const INFO: Self = Self::Wrapped("clusterInfo");
     pub const LABELS: Self = Self::Loose("nodeLabelsInfo");
     pub const METRICS: Self = Self::Wrapped("clusterMetrics");

@@ -102,7 +102,7 @@ public class SecuredLogins {
     var request = Records.newRecord(RenewDelegationTokenRequest.class);
     request.setDelegationToken(token);
     long left = client.renewDelegationToken(request).getNextExpirationTime() - System.currentTimeMillis();
-    return Math.round(left / 86_400_000.0) + " days";
+    return Math.round(left / 3_600_000.0) + " hours";
   }
 
   static String cancel(ApplicationClientProtocol client, Token token) throws Exception {
