@@ -1,5 +1,6 @@
 //! Hadoop RPC: its framing, a client and a server. Nothing here knows YARN's methods.
 
+mod caller_context;
 mod channel;
 mod client;
 mod frame;

@@ -5,6 +5,7 @@ use std::io;
 use bytes::{Buf, BufMut, Bytes};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
+use super::caller_context;
 use crate::wire::proto::{self, Malformed, Message, ipc};
 
 pub const MAGIC: [u8; 4] = *b"hrpc";
@@ -124,6 +125,7 @@ pub fn request_header(call_id: i32, client_id: &Bytes) -> ipc::RequestHeader {
         call_id: Some(call_id),
         client_id: Some(client_id.clone()),
         retries: Some(if call_id < 0 { -1 } else { 0 }),
+        caller_context: caller_context::current(),
     }
 }
 

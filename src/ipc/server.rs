@@ -16,8 +16,8 @@ use tokio_util::sync::CancellationToken;
 use super::channel::{self, Inlet, Outlet, Role};
 use super::frame::{self, Frame, Messages, PROTOCOL_VERSION, id};
 use super::gate::{self, Gate};
-use super::handshake;
 use super::refusal::{Fatal, Refusal};
+use super::{caller_context, handshake};
 use crate::admission::memory::{self, Charge, Full};
 use crate::admission::{Activity, Impatient, Port};
 use crate::model::{Caller, Exception};
@@ -215,7 +215,8 @@ impl<S: Service> Server<S> {
                 let result = match request {
                     Ok(request) => {
                         let id = RequestId::of_call(header.client_id(), header.call_id());
-                        server.run(*version, Call { id, caller: &caller, peer, protocol, method, request }).await
+                        let call = Call { id, caller: &caller, peer, protocol, method, request };
+                        caller_context::scope(header.caller_context.clone(), server.run(*version, call)).await
                     }
                     Err(malformed) => Err(malformed.into()),
                 };

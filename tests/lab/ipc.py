@@ -71,13 +71,16 @@ def _header(call_id: int) -> bytes:
     return encode({1: 2, 2: 0, 3: (call_id << 1) ^ (call_id >> 31), 4: bytes(16)})
 
 
-def call(address: str, user: str, method: str, request: bytes = b"") -> bytes:
+def call(
+    address: str, user: str, method: str, request: bytes = b"", caller_context: str = ""
+) -> bytes:
     """Make one call, on a connection of its own."""
     context = frame(_header(CONTEXT_ID), encode({2: encode({1: user}), 3: CLIENT_PROTOCOL}))
     invocation = encode({1: method, 2: CLIENT_PROTOCOL, 3: 1})
+    first = _header(0) + (encode({7: encode({1: caller_context})}) if caller_context else b"")
     host, _, port = address.rpartition(":")
     with socket.create_connection((host, int(port)), 120) as link, link.makefile("rb") as stream:
-        link.sendall(b"hrpc\x09\0\0" + context + frame(_header(0), invocation, request))
+        link.sendall(b"hrpc\x09\0\0" + context + frame(first, invocation, request))
         header, *reply = _messages(stream.read(int.from_bytes(stream.read(4), "big")))
     if not reply:
         fields = decode(header)
