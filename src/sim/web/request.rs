@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use axum::body::Body;
-use http::header::{ACCEPT, AsHeaderName};
-use http::{HeaderMap, Method, StatusCode, Uri};
+use http::header::{ACCEPT, AsHeaderName, CONTENT_TYPE};
+use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use hyper::body::Incoming;
 use percent_encoding::percent_decode_str;
 
@@ -58,6 +58,11 @@ impl Request {
     }
 
     pub fn reply(&self, reply: Reply) -> Response {
-        reply.into_response(self.format()).map(Body::new)
+        let mut response = reply.into_response(self.format()).map(Body::new);
+        // An RM labels even plain text with the type that was asked for.
+        if let Some(label) = response.headers_mut().get_mut(CONTENT_TYPE) {
+            *label = HeaderValue::from_static(self.format().content_type());
+        }
+        response
     }
 }

@@ -19,6 +19,10 @@ impl Body {
         self.0.iter().map(Bytes::len).sum()
     }
 
+    pub fn bytes(&self) -> impl Iterator<Item = u8> {
+        self.0.iter().flat_map(|piece| piece.iter().copied())
+    }
+
     pub fn pieces_mut(&mut self) -> impl Iterator<Item = &mut Bytes> {
         self.0.iter_mut()
     }

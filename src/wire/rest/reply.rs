@@ -3,7 +3,7 @@ use http::{HeaderValue, Response, StatusCode};
 
 use super::{Body, Format};
 use crate::model::Exception;
-use crate::wire::json::Json;
+use crate::wire::json::{Json, Reader};
 use crate::wire::xml;
 
 /// A REST answer, from an RM or for a client. Its body is JSON, or the plain text that some refusals are.
@@ -66,18 +66,31 @@ impl Reply {
         Some(Exception::new(remote.get("javaClassName").text(), remote.get("message").text()))
     }
 
-    /// Renders the reply in the client's format. Text that is not JSON passes unchanged.
+    /// Renders the reply in the client's format. Text that is not JSON passes unchanged, as plain text.
     pub fn into_response(self, format: Format) -> Response<Body> {
         let converted = (format == Format::Xml).then(|| self.to_xml()).flatten();
+        let content_type = match converted {
+            Some(_) => Format::Xml.content_type(),
+            None if self.is_json() => Format::Json.content_type(),
+            None => "text/plain;charset=utf-8",
+        };
         let mut response = Response::new(converted.map_or(self.body, Body::from));
         *response.status_mut() = self.status;
         if response.body().size() > 0 {
-            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(format.content_type()));
+            response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
         }
         if self.status == StatusCode::SERVICE_UNAVAILABLE {
             response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1"));
         }
         response
+    }
+
+    /// An answer has been read as a document already, and may be long. A refusal can be any text.
+    fn is_json(&self) -> bool {
+        if self.status.is_success() {
+            return matches!(self.body.bytes().find(|byte| !byte.is_ascii_whitespace()), Some(b'{' | b'['));
+        }
+        str::from_utf8(&self.body.to_bytes()).is_ok_and(|text| Reader::document(text, Reader::skip).is_ok())
     }
 
     fn to_xml(&self) -> Option<String> {
