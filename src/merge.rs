@@ -2,6 +2,7 @@
 
 pub mod join;
 pub mod listing;
+pub mod nodes;
 mod queue_filter;
 pub mod rest;
 pub mod rpc;

@@ -103,7 +103,7 @@ impl Front {
                 scope.resource_profile(caller, &String::from_utf8_lossy(&name)).await
             }
             Method::Metrics => merged(merge::metrics).await,
-            Method::Nodes => merged(merge::nodes).await,
+            Method::Nodes => scope.nodes(caller, request).await,
             Method::Labels => merged(merge::labels).await,
             Method::LabelsToNodes | Method::NodesToLabels | Method::NodesToAttributes => merged(merge::groups).await,
             Method::Attributes => merged(merge::attributes).await,

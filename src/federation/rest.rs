@@ -4,6 +4,7 @@
 mod applications;
 mod documents;
 mod gateway;
+mod labels;
 mod nodes;
 mod queues;
 mod scheduler;
@@ -11,6 +12,7 @@ mod submit;
 mod tokens;
 mod writes;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -23,7 +25,8 @@ pub use writes::RestChange;
 use super::answer::from_member;
 use super::{Action, Answer, Error, Origin, Scope};
 use crate::member::{Member, Write};
-use crate::model::{Absence, Failure, Outcome, Version};
+use crate::model::{Absence, Caller, Failure, Health, Outcome, Version};
+use crate::wire::json::Json;
 use crate::wire::rest::{Format, Reply, Request, Shape, Unreadable};
 use crate::work;
 
@@ -33,19 +36,19 @@ pub type RestResult = Result<Answer<Reply>, Error<Reply>>;
 #[derive(Clone, Copy)]
 pub struct Endpoint {
     pub shape: Shape,
-    /// The first release that has it, if that is later than 2.10.
-    pub since: Option<Version>,
+    /// Older releases lack it. Vendors add routes under old version numbers, so every member is asked.
+    pub optional: bool,
     /// Hadoop 3.5 fails to write a few documents as JSON.
     pub broken_json: bool,
 }
 
 impl Endpoint {
     pub const fn of(shape: Shape) -> Self {
-        Self { shape, since: None, broken_json: false }
+        Self { shape, optional: false, broken_json: false }
     }
 
-    pub const fn since(self, version: Version) -> Self {
-        Self { since: Some(version), ..self }
+    pub const fn optional(self) -> Self {
+        Self { optional: true, ..self }
     }
 
     pub const fn with_broken_json(self) -> Self {
@@ -96,34 +99,59 @@ impl Scope<'_> {
     }
 
     async fn fetch(&self, member: &Member, request: &Request, route: Endpoint) -> Outcome<Bytes, Reply> {
-        match self.version_for(member, route).await {
-            Ok(version) if route.broken_json && version >= Version::V3_5 => {
-                let mut request = request.clone();
-                request.accept = Format::Xml;
-                member.read(&request, self.arrived).await
+        let request = match self.request_for(member, request, route).await {
+            Ok(request) => request,
+            Err(failure) => return failure.into(),
+        };
+        // Where the version says that JSON will fail, the RM is spared the error. Elsewhere its answer shows it.
+        let is_known_to_fail = route.broken_json
+            && member.dialect(self.arrived).await.is_ok_and(|dialect| dialect.version() >= Version::V3_5);
+        if !is_known_to_fail {
+            match member.read(&request, self.arrived).await {
+                Outcome::Failed(failure) if route.broken_json && lacks_json_writer(&failure) => {}
+                outcome => return outcome,
             }
-            Ok(_) => member.read(request, self.arrived).await,
-            Err(failure) => failure.into(),
         }
+        let mut request = request.into_owned();
+        request.accept = Format::Xml;
+        member.read(&request, self.arrived).await
     }
 
     /// Sends a GET that writes: once, and for this client alone. Some of these answer with plain text.
     async fn trigger(&self, member: &Member, request: &Request, route: Endpoint) -> Outcome<Reply, Reply> {
         let sent = async {
-            self.version_for(member, route).await?;
-            member.write(request, &Write::default(), self.arrived).await
+            let request = self.request_for(member, request, route).await?;
+            member.write(&request, &Write::default(), self.arrived).await
         };
         let outcome = sent.await.map_or_else(Outcome::Failed, |written| written.into_outcome());
         outcome.map(|body| route.translate(&body).unwrap_or_else(|_| Reply::ok(body)))
     }
 
-    async fn version_for(&self, member: &Member, route: Endpoint) -> Result<Version, Failure> {
-        let version = member.dialect(self.arrived).await?.version();
-        if Some(version) < route.since {
-            return Err(Failure::unsent(Absence::Unsupported, "its version of Hadoop lacks this route"));
-        }
-        Ok(version)
+    /// A 404 page shows that an RM lacks a route only if that RM is up. A proxy before one that is down may send it too.
+    async fn request_for<'r>(
+        &self,
+        member: &Member,
+        request: &'r Request,
+        route: Endpoint,
+    ) -> Result<Cow<'r, Request>, Failure> {
+        member.dialect(self.arrived).await?;
+        let is_optional = route.optional && member.status().health == Health::Up;
+        Ok(if is_optional { Cow::Owned(request.clone().for_optional_route()) } else { Cow::Borrowed(request) })
     }
+
+    /// What `read` finds in a member's `scheduler` document, unless the member does not show it.
+    pub(super) async fn read_queues<T>(&self, member: &Member, caller: &Caller, read: fn(&Json) -> T) -> Option<T> {
+        let Outcome::Answered(document) = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await else {
+            return None;
+        };
+        work::over_bytes(document.len(), || {
+            Shape::SCHEDULER.open_folded(&document).ok().filter(|tree| !tree.is_empty()).map(|tree| read(&tree))
+        })
+    }
+}
+
+fn lacks_json_writer(failure: &Failure) -> bool {
+    failure.absence == Absence::Error && failure.detail.contains("MessageBodyWriter not found")
 }
 
 pub(super) fn is_not_found(refusal: &Reply) -> bool {

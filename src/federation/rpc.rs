@@ -14,6 +14,7 @@ use super::fan_out::{Kind, Outcomes};
 use super::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::rpc as merge;
+use crate::model::queue::leaf;
 use crate::model::{Caller, Exception, Outcome};
 use crate::wire::proto::{self, Fields, Malformed, Method, yarn};
 use crate::work;
@@ -45,6 +46,14 @@ impl Scope<'_> {
         merged(outcomes.await, Kind::Total, merge)
     }
 
+    /// A member's report may be outdated by another's that is in some other state, so the filter is applied here.
+    pub async fn nodes(&self, caller: &Caller, request: &Bytes) -> RpcResult {
+        let filter: yarn::NodeFilter = proto::decode(request)?;
+        let unfiltered = Fields::read(request)?.without(&filter)?.into_bytes();
+        let request = if self.members().len() == 1 { request } else { &unfiltered };
+        self.ask_all(caller, Method::Nodes, request, |parts| merge::nodes(parts, &filter)).await
+    }
+
     pub async fn resource_types(&self, caller: &Caller) -> RpcResult {
         self.ask_all(caller, Method::ResourceTypes, &Bytes::new(), merge::resource_types).await
     }
@@ -73,10 +82,17 @@ impl Scope<'_> {
                 .any(|words| thrown.message.contains(words))
         };
         let list = async |member: &Arc<Member>| {
-            let dialect = member.dialect(self.arrived).await.unwrap_or_default();
-            let queue = query.queue.as_deref().map(|queue| dialect.spell_queue(queue).to_owned());
-            let request = rewritten(request, &yarn::ReservationQuery { queue, ..Default::default() });
-            self.ask(member, caller, Method::Reservations, &request).await.not_here_if(lacks_plan)
+            let outcome = self.ask(member, caller, Method::Reservations, request).await.not_here_if(lacks_plan);
+            // An RM may know a plan only by its short name.
+            if matches!(outcome, Outcome::NotHere(_))
+                && let Some(path) = query.queue.as_ref().filter(|queue| queue.contains('.'))
+                && self.queue_paths(member, caller).await.contains(path)
+            {
+                let short = yarn::ReservationQuery { queue: Some(leaf(path).to_owned()), ..Default::default() };
+                let request = rewritten(request, &short);
+                return self.ask(member, caller, Method::Reservations, &request).await.not_here_if(lacks_plan);
+            }
+            outcome
         };
         let outcomes = self.fan_out(|member| list(member)).await;
         let found = outcomes.answers().any(|reply| proto::items(reply).is_ok_and(|listed| !listed.is_empty()));

@@ -38,7 +38,7 @@ fn rewritten(tree: &Json) -> Option<Json<'static>> {
 fn the_chosen_queue_is_read_back(input: &[u8]) {
     let Ok(document) = Document::new(Bytes::copy_from_slice(input)) else { return };
     let Some(fields) = document.fields("job").ok().filter(|fields| fields.one("queue").is_ok()) else { return };
-    let changed = fields.with("queue", "chosen".into()).wrapped();
+    let changed = fields.with("queue", "chosen".into()).bare();
     match changed.and_then(|changed| Ok(changed.fields("job")?.one("queue")?.to_owned())) {
         Ok(queue) => assert_eq!(queue, "chosen"),
         Err(error) => assert!(is_too_deep(&error), "{error}"),

@@ -20,11 +20,6 @@ impl Dialect {
         self.version.unwrap_or(Version::V3_4)
     }
 
-    /// Hadoop 2 ignores the `name` filter of an application list.
-    pub fn filters_by_name(self) -> bool {
-        self.version >= Some(Version::V3_3)
-    }
-
     /// Whether its `queue` filter finds every application of a queue, under either of the queue's names.
     pub fn filters_by_queue(self) -> bool {
         self.version >= Some(Version::V3_4) && self.scheduler == Some(Scheduler::Capacity)

@@ -117,7 +117,11 @@ impl Client {
         let is_gzip = response.head.get("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
         let cost = response.body.len() * if is_gzip { COMPRESSION } else { 1 };
         let unpack = move || decode(if is_gzip { inflate(response, limit, &mut charge)? } else { response }, charge);
-        work::sized(cost, unpack).await
+        let written = work::sized(cost, unpack).await?;
+        if request.route_is_optional && written.is_unknown_route() {
+            return Err(Failure::unsent(Absence::Unsupported, "its version of Hadoop lacks this route"));
+        }
+        Ok(written)
     }
 }
 
@@ -145,6 +149,11 @@ fn decode(Response { status, head, body, .. }: Response, charge: Charge) -> Resu
 }
 
 impl Written {
+    /// A route that exists words its 404 as an exception.
+    fn is_unknown_route(&self) -> bool {
+        self.status == StatusCode::NOT_FOUND && Reply::new(self.status, self.body.clone()).exception().is_none()
+    }
+
     /// Tells an RM's answer and its refusal from the errors of whatever else may be at that address.
     pub fn into_outcome(self) -> Outcome<Bytes, Reply> {
         let Self { status, body, .. } = self;

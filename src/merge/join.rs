@@ -1,5 +1,6 @@
 //! Joins the parts of applications by id, whatever protocol they came over.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
@@ -13,6 +14,8 @@ pub struct Part<At> {
     /// The member's place among the answers.
     pub member: usize,
     pub role: Role,
+    /// In milliseconds since the epoch.
+    pub started: i64,
     pub at: At,
 }
 
@@ -29,7 +32,8 @@ impl Role {
     pub fn of(unmanaged: bool, name: &str) -> Self {
         match unmanaged {
             false => Self::Managed,
-            true if name.starts_with("UnmanagedAM") => Self::Satellite,
+            // Without the dash, it is the default name of a job of Hadoop's own launcher.
+            true if name.starts_with("UnmanagedAM-") => Self::Satellite,
             true => Self::Unmanaged,
         }
     }
@@ -43,6 +47,8 @@ pub struct Joined<At> {
     pub extra: Vec<At>,
     /// The name to give it, if it is only a sum of unmanaged parts.
     pub rename: Option<String>,
+    /// Its start, and then its id.
+    order: (i64, ApplicationId),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -61,6 +67,17 @@ pub struct Join<At> {
     pub doubtful: Vec<ApplicationId>,
     /// Ids that have a managed part on two members: the job runs twice.
     pub doubled: Vec<ApplicationId>,
+}
+
+impl<At> Join<At> {
+    /// With a limit, keeps only so many applications, the newest first.
+    pub fn newest(mut self, limit: Option<usize>) -> Self {
+        if let Some(limit) = limit {
+            self.applications.sort_unstable_by_key(|application| Reverse(application.order));
+            self.applications.truncate(limit);
+        }
+        self
+    }
 }
 
 pub fn join<At: Copy>(parts: impl IntoIterator<Item = Part<At>>, rules: &Rules) -> Join<At> {
@@ -87,6 +104,7 @@ pub fn join<At: Copy>(parts: impl IntoIterator<Item = Part<At>>, rules: &Rules) 
         if whole || rules.partial_reports {
             join.applications.push(Joined {
                 main: main.at,
+                order: (main.started, id),
                 rename: (!whole && !others.is_empty()).then(|| format!("Partial Report {id}")),
                 extra: others.iter().filter(|part| part.role != Role::Managed).map(|part| part.at).collect(),
             });

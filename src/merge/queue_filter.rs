@@ -13,9 +13,15 @@ pub struct QueueFilter {
 impl QueueFilter {
     /// `known` has the paths of the member's own queues.
     pub fn new(queue: &str, known: impl IntoIterator<Item = String>) -> Self {
-        let mut paths = HashMap::new();
+        let known: Vec<_> = known.into_iter().collect();
+        // A short name that several queues have means none of them.
+        let mut short = HashMap::new();
+        for path in &known {
+            short.entry(leaf(path)).and_modify(|only| *only = None).or_insert(Some(path));
+        }
+        let mut paths: HashMap<_, _> =
+            short.into_iter().filter_map(|(name, path)| Some((name.to_owned(), path?.clone()))).collect();
         for path in known {
-            paths.entry(leaf(&path).to_owned()).or_insert_with(|| path.clone());
             paths.insert(below_root(&path).to_owned(), path.clone());
             paths.insert(path.clone(), path);
         }

@@ -10,7 +10,7 @@ mod totals;
 
 pub use applications::{Selection, applications};
 pub use labels::{label_mappings, labels, node_to_labels};
-pub use nodes::{nodes, truest_node};
+pub use nodes::{current_nodes, nodes, truest_node};
 pub use scheduler::queue_paths;
 pub use totals::{cluster_metrics, queue_access, reservations, scheduler_overview, statistics};
 

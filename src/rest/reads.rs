@@ -1,7 +1,7 @@
 //! The GET routes of the REST API.
 
 use crate::federation::{Endpoint, Merged, Origin, RestResult, Scope};
-use crate::model::{ApplicationId, Version};
+use crate::model::ApplicationId;
 use crate::wire::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
 use crate::wire::rest::{Request, application_id};
 
@@ -32,7 +32,7 @@ pub async fn read(scope: &Scope<'_>, origin: &Origin, request: &Request, path: &
         }
         ["scheduler-conf"] => scope.read_cluster(request, Endpoint::of(Bare("configuration"))).await,
         ["scheduler-conf", "version"] => {
-            scope.read_cluster(request, Endpoint::of(Loose("configversion")).since(Version::V3_3)).await
+            scope.read_cluster(request, Endpoint::of(Loose("configversion")).optional()).await
         }
         _ => return Box::pin(trigger(scope, origin, request, path)).await,
     })
@@ -75,14 +75,14 @@ async fn trigger(scope: &Scope<'_>, origin: &Origin, request: &Request, path: &[
         }
         (["scheduler", "activities"], _) => scope.trigger_cluster(request, ACTIVITIES).await,
         (["scheduler", "bulk-activities"], _) => {
-            scope.trigger_cluster(request, Endpoint::of(Wrapped("bulkActivities")).since(Version::V3_4)).await
+            scope.trigger_cluster(request, Endpoint::of(Wrapped("bulkActivities")).optional()).await
         }
         (["scheduler", "app-activities", id], _) => {
             let route = Endpoint::of(LatelyWrapped("appActivities"));
             with_id(id, |id| scope.trigger_application_activities(request, id, route)).await
         }
         (["scheduler-conf", "format"], _) => {
-            scope.configure_by_get(origin, request, Endpoint::of(Bare("format")).since(Version::V3_3)).await
+            scope.configure_by_get(origin, request, Endpoint::of(Bare("format")).optional()).await
         }
         _ => return None,
     })

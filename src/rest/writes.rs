@@ -4,7 +4,7 @@ use http::{Method, StatusCode};
 
 use super::reads::{APP_PRIORITY, APP_QUEUE, APP_STATE, APP_TIMEOUT, with_id};
 use crate::federation::{Action, Answer, Endpoint, Error, RestChange, RestResult, Scope};
-use crate::model::{ContainerId, Version};
+use crate::model::ContainerId;
 use crate::wire::rest::Reply;
 use crate::wire::rest::Shape::{Bare, Wrapped};
 
@@ -56,7 +56,7 @@ async fn route(scope: &Scope<'_>, change: &RestChange, path: &[&str]) -> RestRes
             let id = id
                 .parse::<ContainerId>()
                 .map_err(|error| Error::refused(Reply::bad_request(format!("{error:.300}"))))?;
-            scope.write_application(change, Action::Signal, id.attempt.application, PLAIN.since(Version::V3_3)).await
+            scope.write_application(change, Action::Signal, id.attempt.application, PLAIN.optional()).await
         }
         ["reservation", "new-reservation"] => scope.offer_reservation().await,
         ["reservation", "submit"] => scope.submit_reservation(change).await,
@@ -64,12 +64,12 @@ async fn route(scope: &Scope<'_>, change: &RestChange, path: &[&str]) -> RestRes
         ["reservation", "delete"] => scope.delete_reservation(change).await,
         ["nodes", id, "replace-labels"] => scope.write_node(change, id, PLAIN).await,
         ["nodes", id, "resource"] => {
-            scope.write_node(&typed()?, id, Endpoint::of(Wrapped("resourceInfo")).since(Version::V3_3)).await
+            scope.write_node(&typed()?, id, Endpoint::of(Wrapped("resourceInfo")).optional()).await
         }
         ["replace-node-to-labels"] => scope.write_node_labels(&typed()?, Endpoint::of(Bare("nodeToLabelsName"))).await,
         ["add-node-labels" | "scheduler-conf"] => scope.write_cluster(&typed()?, PLAIN).await,
         ["scheduler-conf", "validate"] => {
-            scope.write_cluster(&typed()?, Endpoint::of(Bare("configuration")).since(Version::V3_3)).await
+            scope.write_cluster(&typed()?, Endpoint::of(Bare("configuration")).optional()).await
         }
         ["remove-node-labels"] | ["scheduler", "logs"] => scope.write_cluster(change, PLAIN).await,
         ["delegation-token"] if change.method == Method::DELETE => scope.cancel_token_by_rest(change).await,

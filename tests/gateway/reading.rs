@@ -144,18 +144,6 @@ async fn an_old_and_a_new_member_keep_unknown_fields_and_the_kinds_of_numbers() 
 }
 
 #[tokio::test]
-async fn a_limit_applies_to_the_merged_list_in_a_stable_order() {
-    let (north, east, west) = (Stub::start(3000), Stub::start(EAST), Stub::start(WEST));
-    for (stub, timestamp) in [(&east, EAST), (&west, WEST), (&north, 3000)] {
-        stub.hold(&[application(timestamp, 1), application(timestamp, 2)]);
-    }
-    let federation = Federation::over(east, west, &crate::support::cluster("north", &[north.url()])).await;
-
-    let ids = ["1000_0001", "1000_0002", "2000_0001", "2000_0002", "3000_0001"].map(|id| format!("application_{id}"));
-    assert_eq!(federation.get("apps?limit=5").await.ids(), ids);
-}
-
-#[tokio::test]
 async fn a_node_that_moved_appears_once_as_its_new_member_reports_it() {
     let federation = Federation::start().await;
     for (stub, state) in [(&federation.east, "LOST"), (&federation.west, "RUNNING")] {
@@ -226,6 +214,7 @@ async fn a_route_that_3_5_cannot_write_as_json_is_read_as_xml() {
 #[tokio::test]
 async fn a_member_too_old_for_a_route_is_named_and_fails_nothing() {
     let federation = mixed("2.10.2").await;
+    federation.west.lack("scheduler-overview");
     federation.east.answer("scheduler-overview", json!({ "schedulerBusy": "1" }));
 
     let merged = federation.get("scheduler-overview?partial=false").await;

@@ -1,5 +1,6 @@
 //! The RPC port, the scheduler relay and application pages.
 
+mod merging;
 mod pages;
 pub mod relay;
 mod scripted;

@@ -106,6 +106,22 @@ def apps(clusters, user="admin", query=""):
     return [app for each in listed for app in each]
 
 
+def newest(apps, limit):
+    """Of two that started together, the one with the greater id is newer."""
+
+    def order(app):
+        return int(app["startedTime"]), *map(int, app["id"].split("_")[1:])
+
+    return sorted(apps, key=order, reverse=True)[:limit]
+
+
+def nodes(clusters, states=""):
+    """A filter applies to the merged list. No two clusters of a lab have a node of one name."""
+    listed = concatenated(clusters, "nodes", "node")["node"]
+    assert len({node["id"] for node in listed}) == len(listed)
+    return {"node": [node for node in listed if not states or node["state"] in states.split(",")]}
+
+
 def metrics(clusters):
     parts = answers(clusters, "metrics")
     keys = {key for part in parts for key in part}

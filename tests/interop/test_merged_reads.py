@@ -43,9 +43,11 @@ def test_metrics(federation):
     assert_same(reference.metrics(federation.clusters), federation.read("metrics"))
 
 
-@pytest.mark.parametrize("path", ["nodes", "nodes?states=RUNNING", "nodes?states=LOST,UNHEALTHY"])
-def test_nodes(federation, path):
-    assert_same(reference.concatenated(federation.clusters, path, "node"), federation.read(path))
+@pytest.mark.parametrize("states", ["", "RUNNING", "LOST,UNHEALTHY"])
+def test_nodes(federation, states):
+    path = f"nodes?states={states}" if states else "nodes"
+
+    assert_same(reference.nodes(federation.clusters, states), federation.read(path))
 
 
 @pytest.mark.parametrize(
@@ -103,11 +105,12 @@ def test_a_queue_filter_finds_running_applications_in_every_version(federation, 
     assert sorted(listed(federation, f"queue={queue}&states=RUNNING")) == sorted(expected)
 
 
+@pytest.mark.parametrize("query", ["", "finalStatus=FAILED"])
 @pytest.mark.parametrize("limit", [1, 20, 1000])
-def test_limit_keeps_the_first_applications_in_member_order(federation, limit):
-    expected = reference.apps(federation.clusters, query=f"limit={limit}")[:limit]
+def test_limit_keeps_the_newest_applications_of_all_members(federation, limit, query):
+    expected = reference.newest(reference.apps(federation.clusters, query=query), limit)
 
-    assert listed(federation, f"limit={limit}") == [app["id"] for app in expected]
+    assert listed(federation, f"limit={limit}&{query}") == [app["id"] for app in expected]
 
 
 @pytest.mark.parametrize("query", ["", "states=running,finished&applicationTypes=Spark"])

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use http::StatusCode;
+use tokio::time::Instant;
 
 use super::{Endpoint, RestResult, is_not_found};
 use crate::federation::fan_out::Kind;
@@ -11,14 +12,17 @@ use crate::member::Member;
 use crate::merge::QueueFilter;
 use crate::merge::join::Role;
 use crate::merge::rest::{self as merge, Selection};
-use crate::model::{ApplicationId, Caller, Outcome, Version};
-use crate::wire::rest::{Application, List, Reply, Request, Shape};
-use crate::work;
+use crate::model::{Absence, ApplicationId, Caller, Failure, Outcome};
+use crate::wire::rest::{Application, List, Reply, Request};
+use crate::{store, work};
 
-/// One member's list, and the filters that are still to be applied to it.
-struct Listing<'r> {
+const MINUTE_MS: i64 = 60_000;
+/// How far back a list with a limit looks at first.
+const RECENT_MS: i64 = 60 * MINUTE_MS;
+
+/// One member's list, and the `queue` filter if that is still to be applied to it.
+struct Listing {
     list: Arc<List<Application>>,
-    name: Option<&'r str>,
     queue: Option<QueueFilter>,
 }
 
@@ -29,25 +33,21 @@ impl Scope<'_> {
             // The members refuse any other, in their own words.
             _ => None,
         };
-        let outcomes = self.fan_out(|member| self.list(member, request, limit.is_some())).await;
+        let outcomes = self.fan_out(|member| self.list(member, request, limit)).await;
         let Answer { value: parts, home, missing } = outcomes.settle(Kind::Applications)?;
-        let selections: Vec<_> = parts
-            .values
-            .iter()
-            .map(|part| Selection { list: &part.list, name: part.name, queue: part.queue.as_ref() })
-            .collect();
-        let (count, limit) = (selections.iter().map(|part| part.list.iter().len()).sum(), limit.unwrap_or(usize::MAX));
+        let selections: Vec<_> =
+            parts.values.iter().map(|part| select(&part.list, request, part.queue.as_ref())).collect();
+        let count = selections.iter().map(|part| part.list.iter().len()).sum();
         let merge = |rules: &_| work::over_items(count, || merge::applications(&selections, rules, limit));
         Ok(Answer { value: Reply::ok(self.join_applications(&parts.members, merge).await), home, missing })
     }
 
-    /// Asks for more than the client did, where the member's own filter would miss something.
-    async fn list<'r>(&self, member: &Member, request: &'r Request, limited: bool) -> Outcome<Listing<'r>, Reply> {
+    /// Asks for more than the client did, where the member would leave out something that is wanted.
+    async fn list(&self, member: &Member, request: &Request, limit: Option<usize>) -> Outcome<Listing, Reply> {
         let dialect = match member.dialect(self.arrived).await {
             Ok(dialect) => dialect,
             Err(failure) => return failure.into(),
         };
-        let name = request.query.get("name").filter(|_| !dialect.filters_by_name());
         let queue = match request.query.get("queue").filter(|_| !dialect.filters_by_queue()) {
             Some(queue) => self.queue_filter(member, &request.caller, queue).await,
             None => None,
@@ -56,31 +56,53 @@ impl Scope<'_> {
         if queue.is_some() {
             translated.query.remove("queue");
         }
-        if limited && (name.is_some() || queue.is_some()) {
-            translated.query.remove("limit");
-        }
+        let listed = match limit {
+            Some(limit) => self.list_newest(member, translated, queue.as_ref(), limit).await,
+            None => member.applications(&translated, self.arrived).await,
+        };
         let lacks_queue = |refusal: &Reply| {
             refusal.status == StatusCode::BAD_REQUEST
                 && refusal.exception().is_some_and(|thrown| thrown.message.contains("Unknown queue"))
         };
-        member.applications(&translated, self.arrived).await.not_here_if(lacks_queue).map(|list| Listing {
-            list,
-            name,
-            queue,
-        })
+        listed.not_here_if(lacks_queue).map(|list| Listing { list, queue })
+    }
+
+    /// A list that has the member's newest `limit`. Under a limit an RM gives the first entries of a hash table, so it
+    /// is asked for its recent applications instead, and for all if those are too few.
+    async fn list_newest(
+        &self,
+        member: &Member,
+        mut request: Request,
+        queue: Option<&QueueFilter>,
+        limit: usize,
+    ) -> Outcome<Arc<List<Application>>, Reply> {
+        request.query.remove("limit");
+        let has_period = ["startedTimeBegin", "startedTimeEnd"].iter().any(|name| request.query.get(name).is_some());
+        // A recent part of an older application would pass for a partial report.
+        if has_period || self.roster.config.merge.partial_reports {
+            return member.applications(&request, self.arrived).await;
+        }
+        // In whole minutes, so that equal reads share a fetch.
+        let since = store::now() / MINUTE_MS * MINUTE_MS - RECENT_MS;
+        let mut recent = request.clone();
+        recent.query.set("startedTimeBegin", &since.to_string());
+        // An unmanaged one may turn out to be a part of another.
+        let counts = |(_, application): &(_, &Application)| !application.unmanaged && application.started >= since;
+        match member.applications(&recent, self.arrived).await {
+            Outcome::Answered(list) if select(&list, &request, queue).iter().filter(counts).count() < limit => {
+                drop(list);
+                // With a deadline of its own, or a slow member would have only half of one for each call.
+                member.applications(&request, Instant::now()).await
+            }
+            outcome => outcome,
+        }
     }
 
     /// `None` if the member is known to lack the queue: what that means is then for the member to say.
     async fn queue_filter(&self, member: &Member, caller: &Caller, queue: &str) -> Option<QueueFilter> {
-        let fetched = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await;
-        match fetched
-            .as_ref()
-            .read(|document| work::over_bytes(document.len(), || Shape::SCHEDULER.open_folded(document)))
-        {
-            Outcome::Answered(tree) if !tree.is_empty() => {
-                Some(QueueFilter::new(queue, merge::queue_paths(&tree))).filter(QueueFilter::knows_queue)
-            }
-            _ => Some(QueueFilter::new(queue, [])),
+        match self.read_queues(member, caller, merge::queue_paths).await {
+            Some(paths) => Some(QueueFilter::new(queue, paths)).filter(QueueFilter::knows_queue),
+            None => Some(QueueFilter::new(queue, [])),
         }
     }
 
@@ -108,12 +130,16 @@ impl Scope<'_> {
         route: Endpoint,
     ) -> RestResult {
         let home = self.home(&request.caller, id).await?;
-        let mut request = request.clone();
-        if home.dialect(self.arrived).await.is_ok_and(|dialect| dialect.version() < Version::V3_3) {
-            request = request.at(&["scheduler", "app-activities"]);
-            request.query.set("appId", &id.to_string());
-        }
-        self.hear_home(id, home, self.trigger(home, &request, route).await)
+        let outcome = match self.trigger(home, request, route.optional()).await {
+            // Older releases take the id as a parameter.
+            Outcome::Failed(Failure { absence: Absence::Unsupported, .. }) => {
+                let mut request = request.at(&["scheduler", "app-activities"]);
+                request.query.set("appId", &id.to_string());
+                self.trigger(home, &request, route.optional()).await
+            }
+            outcome => outcome,
+        };
+        self.hear_home(id, home, outcome)
     }
 
     /// Where the active RM of an application's home serves its web pages.
@@ -147,4 +173,9 @@ impl Scope<'_> {
             report: one.document().clone(),
         })
     }
+}
+
+/// Hadoop 2 ignores the `name` filter, so it is applied to every list.
+fn select<'a>(list: &'a List<Application>, request: &'a Request, queue: Option<&'a QueueFilter>) -> Selection<'a> {
+    Selection { list, name: request.query.get("name"), queue }
 }

@@ -6,7 +6,8 @@ use super::{Endpoint, RestResult};
 use crate::federation::Scope;
 use crate::federation::fan_out::Kind;
 use crate::merge::rest as merge;
-use crate::model::{Outcome, Version};
+use crate::model::Outcome;
+use crate::model::queue::leaf;
 use crate::wire::json::Json;
 use crate::wire::rest::Shape::{self, Loose};
 use crate::wire::rest::{Reply, Request};
@@ -24,18 +25,18 @@ impl Merged {
     pub const METRICS: Self = Self::of(Endpoint::of(Shape::METRICS), merge::cluster_metrics);
     pub const STATISTICS: Self = Self::of(Endpoint::of(Shape::STATISTICS), merge::statistics);
     pub const LABELS: Self = Self::of(Endpoint::of(Shape::LABELS), merge::labels);
-    pub const PARTITIONS: Self = Self::of(Self::LABELS.route.since(Version::V3_4), merge::labels);
+    pub const PARTITIONS: Self = Self::of(Self::LABELS.route.optional(), merge::labels);
     pub const NODE_TO_LABELS: Self = Self::of(Endpoint::of(Loose("nodeToLabelsInfo")), merge::node_to_labels);
     pub const LABEL_MAPPINGS: Self = Self::of(Endpoint::of(Loose("labelsToNodesInfo")), merge::label_mappings);
     pub const SCHEDULER_OVERVIEW: Self =
-        Self::of(Endpoint::of(Loose("scheduler")).since(Version::V3_4), merge::scheduler_overview);
+        Self::of(Endpoint::of(Loose("scheduler")).optional(), merge::scheduler_overview);
     const RESERVATIONS: Self = Self {
         lacks_queue: Some(StatusCode::BAD_REQUEST),
         ..Self::of(Endpoint::of(Shape::RESERVATIONS), merge::reservations)
     };
     pub const QUEUE_ACCESS: Self = Self {
         lacks_queue: Some(StatusCode::FORBIDDEN),
-        ..Self::of(Endpoint::of(Loose("rmQueueAclInfo")).since(Version::V3_3).with_broken_json(), merge::queue_access)
+        ..Self::of(Endpoint::of(Loose("rmQueueAclInfo")).optional().with_broken_json(), merge::queue_access)
     };
 
     const fn of(route: Endpoint, merge: for<'a> fn(&[Json<'a>]) -> Json<'a>) -> Self {
@@ -66,13 +67,21 @@ impl Scope<'_> {
     pub async fn read_reservations(&self, request: &Request) -> RestResult {
         let (merged, shape) = (Merged::RESERVATIONS, Merged::RESERVATIONS.route.shape);
         let outcomes = self.fan_out(|member| async move {
-            let mut translated = request.clone();
-            match (member.dialect(self.arrived).await, request.query.get("queue")) {
-                (Err(failure), _) => return Outcome::Failed(failure),
-                (Ok(dialect), Some(queue)) => translated.query.set("queue", dialect.spell_queue(queue)),
-                (Ok(_), None) => {}
+            let ask = async |request: &Request| {
+                member.read(request, self.arrived).await.not_here_if(|refusal| merged.lacks_queue(refusal))
+            };
+            let outcome = ask(request).await;
+            // An RM may know a plan only by its short name.
+            if matches!(outcome, Outcome::NotHere(_))
+                && let Some(path) = request.query.get("queue").filter(|queue| queue.contains('.'))
+                && let Some(paths) = self.read_queues(member, &request.caller, merge::queue_paths).await
+                && paths.iter().any(|known| known == path)
+            {
+                let mut request = request.clone();
+                request.query.set("queue", leaf(path));
+                return ask(&request).await;
             }
-            member.read(&translated, self.arrived).await.not_here_if(|refusal| merged.lacks_queue(refusal))
+            outcome
         });
         let outcomes = outcomes.await;
         let contents = outcomes.read(|document| shape.open(document));

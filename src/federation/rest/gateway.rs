@@ -14,7 +14,7 @@ use crate::security::own_login;
 use crate::wire::json::Json;
 use crate::wire::rest::{Request, Shape};
 
-const USER_INFO: Endpoint = Endpoint::of(Shape::Bare("clusterUserInfo")).since(Version::V3_3);
+const USER_INFO: Endpoint = Endpoint::of(Shape::Bare("clusterUserInfo")).optional();
 /// What clients are told before any member has been heard.
 const VERSION: &str = "3.4.2";
 

@@ -7,7 +7,7 @@ use super::writes::RestChange;
 use super::{Endpoint, RestResult};
 use crate::federation::{Action, Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Outcome, ReservationId, Resource, Version};
+use crate::model::{ApplicationId, Outcome, ReservationId, Resource};
 use crate::routing::Job;
 use crate::wire::json::Json;
 use crate::wire::rest::Shape::{self, Bare};
@@ -94,7 +94,7 @@ impl Scope<'_> {
         self.change_reservation(&change.origin, action, id, send).await
     }
 
-    /// Hadoop 3.5 takes a reservation's JSON only under its root key, and older versions only without.
+    /// Some releases take a reservation's JSON only under its root key, and others only without. All read XML alike.
     async fn send_reservation(
         &self,
         member: &Arc<Member>,
@@ -102,12 +102,7 @@ impl Scope<'_> {
         fields: &Fields<'_>,
         answer_root: &'static str,
     ) -> Outcome<Reply, Reply> {
-        let document = match member.dialect(self.arrived).await {
-            Ok(dialect) if dialect.version() >= Version::V3_5 => fields.wrapped(),
-            Ok(_) => fields.bare(),
-            Err(failure) => return failure.into(),
-        };
-        self.send_document(member, change, document, Endpoint::of(Bare(answer_root))).await
+        self.send_document(member, change, fields.as_xml(), Endpoint::of(Bare(answer_root))).await
     }
 
     async fn send_document(

@@ -1,15 +1,11 @@
 //! The writes of the REST API that go to what exists: an application, a node, or one cluster.
 
-use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
-
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
 
 use super::{Endpoint, RestResult, is_not_found};
 use crate::federation::answer::from_member;
-use crate::federation::fan_out::Kind;
-use crate::federation::{Action, Answer, Error, Origin, Scope};
+use crate::federation::{Action, Error, Origin, Scope};
 use crate::member::{Member, Write};
 use crate::model::{ApplicationId, Outcome};
 use crate::wire::json::Json;
@@ -93,73 +89,21 @@ impl Scope<'_> {
     }
 
     pub async fn write_node(&self, change: &RestChange, node: &str, route: Endpoint) -> RestResult {
-        let homes = self.node_homes(change, &[node]).await?;
+        let homes = self.node_homes(&change.origin.caller, &[node]).await?;
         self.configure(homes[0], change, route).await
     }
 
-    /// Gives each member the entries for its own nodes. Nothing is sent unless every node has a home.
-    pub async fn write_node_labels(&self, change: &RestChange, route: Endpoint) -> RestResult {
-        let document = change.document()?;
-        let mut fields = document.fields(route.shape.root())?;
-        let entries = fields.content.take_list("nodeToLabels");
-        if entries.is_empty() {
-            return self.write_cluster(change, route).await;
-        }
-        let nodes: Vec<_> = entries.iter().map(|entry| entry.get("nodeId").text()).collect();
-        let mut shares = BTreeMap::new();
-        for (home, entry) in self.node_homes(change, &nodes).await?.into_iter().zip(&entries) {
-            shares.entry(home.name()).or_insert((home, Vec::new())).1.push(entry.clone());
-        }
-        let (mut answer, split) = (Answer::local(Reply::ok("")), shares.len() > 1);
-        for (home, share) in shares.into_values() {
-            answer = self
-                .configure(home, &change.with(fields.with("nodeToLabels", Json::Array(share)).bare()?), route)
-                .await?;
-        }
-        Ok(if split { Answer::local(answer.value) } else { answer })
-    }
-
-    async fn configure(&self, member: &Member, change: &RestChange, route: Endpoint) -> RestResult {
+    pub(super) async fn configure(&self, member: &Member, change: &RestChange, route: Endpoint) -> RestResult {
         let sending = async { from_member(member.name(), self.pass_on(member, change, route).await) };
         self.federation.auditing(change.origin.begin(Action::Configure, change.request.path()), sending).await
-    }
-
-    /// An RM takes labels for a node that it lacks without a word, so only its list of nodes can tell a home. A name
-    /// with no port, or port 0, stands for a whole host.
-    async fn node_homes(&self, change: &RestChange, nodes: &[&str]) -> Result<Vec<&Arc<Member>>, Error<Reply>> {
-        if let [member] = self.members() {
-            return Ok(vec![member; nodes.len()]);
-        }
-        let request = Request::api(&change.origin.caller, &["nodes"]).serving_write();
-        let Answer { value: lists, missing, .. } =
-            self.fan_out(|member| member.nodes(&request, self.arrived)).await.settle(Kind::Single)?;
-        let mut homes = HashMap::new();
-        // A node that has moved is listed as gone by its old home, and its new home may be the one that is missing.
-        for gone in [true, false].into_iter().filter(|gone| !(*gone && missing.has_outage())) {
-            for (member, list) in lists.members.iter().zip(&lists.values) {
-                for id in list.iter().filter(|node| node.gone == gone).map(|node| node.id.as_str()) {
-                    homes.extend([(id, *member), (id.rsplit_once(':').map_or(id, |(host, _)| host), *member)]);
-                }
-            }
-        }
-        let home = |node: &&str| {
-            homes.get(node.strip_suffix(":0").unwrap_or(node)).copied().ok_or_else(|| {
-                let message = format!("no cluster lists the node {node:.256}");
-                if missing.has_outage() {
-                    return Error::Unavailable(Answer { value: message, home: None, missing: missing.clone() });
-                }
-                Error::refused(Reply::not_found(format!("{message}: put /clusters/NAME before the path to name one")))
-            })
-        };
-        nodes.iter().map(home).collect()
     }
 
     /// Sends a write once, and translates the answer.
     pub(super) async fn pass_on(&self, member: &Member, change: &RestChange, route: Endpoint) -> Outcome<Reply, Reply> {
         let write = Write { method: change.method.clone(), headers: change.headers.clone(), body: change.body.clone() };
         let sent = async {
-            self.version_for(member, route).await?;
-            member.write(&change.request, &write, self.arrived).await
+            let request = self.request_for(member, &change.request, route).await?;
+            member.write(&request, &write, self.arrived).await
         };
         let written = match sent.await {
             Ok(written) => written,

@@ -18,14 +18,16 @@ use crate::work;
 impl Scope<'_> {
     pub async fn applications(&self, caller: &Caller, request: &Bytes) -> RpcResult {
         let filter: AppFilter = proto::decode(request)?;
-        let limit = filter.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or_default());
+        // Hadoop's client sends the greatest value if it has no limit.
+        let limit = filter.limit.filter(|limit| *limit < i64::MAX).map(|limit| limit.try_into().unwrap_or_default());
         let outcomes = self.fan_out(|member| self.list_reports(member, caller, request, &filter)).await;
         let Answer { value: parts, home, missing } = outcomes.settle(Kind::Applications)?;
         let items = self.join_reports(&parts.members, &parts.values, limit).await;
         finish(Answer { value: items.map(|items| proto::encode(&List { items })), home, missing })
     }
 
-    /// Asks for more than the client did, where the member's own filter would miss something.
+    /// Asks for more than the client did, where the member would leave out something that is wanted. Under a limit it
+    /// would give any applications, not its newest.
     async fn list_reports(
         &self,
         member: &Member,
@@ -37,7 +39,8 @@ impl Scope<'_> {
             Ok(dialect) => dialect,
             Err(failure) => return failure.into(),
         };
-        let name = filter.name.as_ref().filter(|_| !dialect.filters_by_name());
+        // Hadoop 2 ignores this filter.
+        let name = filter.name.as_ref();
         let mut queues = Vec::new();
         if !filter.queues.is_empty() && !dialect.filters_by_queue() {
             let paths = self.queue_paths(member, caller).await;
@@ -45,7 +48,7 @@ impl Scope<'_> {
         }
         let left_to_us = AppFilter {
             queues: if queues.is_empty() { Vec::new() } else { filter.queues.clone() },
-            limit: filter.limit.filter(|_| name.is_some() || !queues.is_empty()),
+            limit: filter.limit,
             ..AppFilter::default()
         };
         let request = Fields::read(request)
@@ -63,12 +66,12 @@ impl Scope<'_> {
         })
     }
 
-    /// The first `limit` applications that the members' `lists` make.
+    /// The applications that the members' `lists` make, or the newest `limit` of them.
     pub(super) async fn join_reports(
         &self,
         members: &[&Arc<Member>],
         lists: &[Vec<Part<Bytes>>],
-        limit: usize,
+        limit: Option<usize>,
     ) -> Result<Vec<Bytes>, Malformed> {
         let count = lists.iter().map(Vec::len).sum();
         let merge = |rules: &join::Rules| work::over_items(count, || merge::applications(lists, rules, limit));

@@ -1,17 +1,22 @@
 //! Queues. Members name them differently, so each member's own tree says what a name means there.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
+use futures::future::join_all;
 
 use super::{RpcResult, finish, merged};
 use crate::federation::fan_out::{Kind, Parts};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::join::Part;
+use crate::merge::rest::scheduler::{self, QueueUsers};
 use crate::merge::rpc::{self as merge, QueuePart};
 use crate::model::{Absence, Caller, Exception, Failure, Outcome, Resource};
-use crate::wire::proto::yarn::{Queue, QueueQuery};
+use crate::wire::proto::yarn::{AppFilter, AppState, Queue, QueueQuery};
 use crate::wire::proto::{self, Malformed, Method, QueueTree};
 use crate::wire::rest::{Request, Shape, resource};
+use crate::work;
 
 /// A member's tree, and the applications in what it takes the wanted queue to be.
 type Described = (QueuePart, Vec<Part<Bytes>>);
@@ -25,8 +30,8 @@ impl Scope<'_> {
         };
         let outcomes = scope.fan_out(|member| scope.describe(member, caller, &query)).await;
         let Answer { value: Parts { members, values }, home, missing } = outcomes.settle(Kind::Total)?;
-        let (parts, mut lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
-        let Some(path) = merge::queue_path(&parts, query.name()) else {
+        let (mut parts, mut lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+        let Some(path) = merge::queue_path(&parts, query.name()).map(str::to_owned) else {
             // "No such queue" needs the word of every member.
             return match missing.has_outage() {
                 true => Err(Error::Unavailable(Answer {
@@ -42,7 +47,8 @@ impl Scope<'_> {
                 list.clear();
             }
         }
-        let apps = scope.join_reports(&members, &lists, usize::MAX).await;
+        scope.name_active_users(&members, &mut parts, caller, &path, query.with_children()).await;
+        let apps = scope.join_reports(&members, &lists, None).await;
         finish(Answer { value: apps.and_then(|apps| merge::queue(&parts, &query, apps)), home, missing })
     }
 
@@ -52,8 +58,7 @@ impl Scope<'_> {
 
     async fn acls_by_path(&self, member: &Member, caller: &Caller) -> Outcome<Bytes, Exception> {
         let acls = self.ask(member, caller, Method::QueueAcls, &Bytes::new()).await;
-        if matches!(acls, Outcome::Answered(_))
-            && member.dialect(self.arrived).await.is_ok_and(|dialect| !dialect.takes_paths())
+        if matches!(&acls, Outcome::Answered(acls) if merge::has_short_names(acls))
             && let Outcome::Answered(tree) = self.tree(member, caller).await
         {
             return acls.read(|acls| merge::acls_by_path(&acls, &tree));
@@ -83,7 +88,7 @@ impl Scope<'_> {
         let (total, apps) =
             tokio::join!(self.total_size(member, caller, &root), self.queued(member, caller, &root, query));
         match total {
-            Ok(total) => apps.map(|apps| (QueuePart { root, total }, apps)),
+            Ok(total) => apps.map(|apps| (QueuePart { root, total, active_users: QueueUsers::new() }, apps)),
             Err(failure) => failure.into(),
         }
     }
@@ -98,12 +103,51 @@ impl Scope<'_> {
         let Some(found) = root.find(query.name()).filter(|_| query.with_apps()) else {
             return Outcome::Answered(Vec::new());
         };
-        let name = member.dialect(self.arrived).await.unwrap_or_default().spell_queue(&found.path).to_owned();
-        let request = proto::encode(&QueueQuery { name: Some(name), with_apps: Some(true), ..QueueQuery::default() });
-        self.ask(member, caller, Method::Queue, &request).await.read(|reply| {
-            let queue: Queue = proto::decode(&proto::item(&reply)?.unwrap_or_default())?;
+        let ask = async |name: &str| {
+            let query = QueueQuery { name: Some(name.to_owned()), with_apps: Some(true), ..QueueQuery::default() };
+            self.ask(member, caller, Method::Queue, &proto::encode(&query)).await.read(|reply| proto::item(&reply))
+        };
+        let described = match ask(&found.path).await {
+            // An RM that does not know the path has each short name only once.
+            Outcome::Answered(None) => ask(found.queue.name()).await,
+            described => described,
+        };
+        described.read(|queue| {
+            let queue: Queue = proto::decode(&queue.unwrap_or_default())?;
             merge::application_parts(queue.apps, |_| true)
         })
+    }
+
+    /// RPC gives only the number of a queue's active users. Where two members have some, it takes their names to count
+    /// each once.
+    async fn name_active_users(
+        &self,
+        members: &[&Arc<Member>],
+        parts: &mut [QueuePart],
+        caller: &Caller,
+        path: &str,
+        with_children: bool,
+    ) {
+        let needed = merge::parts_that_may_share_users(parts, path, with_children);
+        let asking = members.iter().zip(parts).zip(needed).filter(|(_, needed)| *needed);
+        let asking: Vec<_> =
+            asking.map(|((member, part), _)| self.name_active_users_of(member, part, caller)).collect();
+        join_all(asking).await;
+    }
+
+    async fn name_active_users_of(&self, member: &Member, part: &mut QueuePart, caller: &Caller) {
+        let users = if part.root.is_fair() {
+            // The Fair Scheduler names none. They are among the owners of its live applications.
+            let states = [AppState::Accepted, AppState::Running].map(Into::into).into();
+            let request = proto::encode(&AppFilter { states, ..AppFilter::default() });
+            match self.ask(member, caller, Method::Applications, &request).await {
+                Outcome::Answered(reply) => work::over_bytes(reply.len(), || merge::owners_by_queue(&reply).ok()),
+                _ => None,
+            }
+        } else {
+            self.read_queues(member, caller, scheduler::active_users).await
+        };
+        part.active_users = users.unwrap_or_default();
     }
 
     /// The member's weight in a merged share. Where its tree does not say, only REST does.

@@ -146,7 +146,7 @@ pub fn application_parts(lists: &[Vec<ApplicationSummary>]) -> impl Iterator<Ite
     lists.iter().enumerate().flat_map(|(member, list)| {
         list.iter().enumerate().filter_map(move |(index, summary)| {
             let role = Role::of(summary.unmanaged, &summary.name);
-            Some(Part { id: summary.id.parse().ok()?, member, role, at: (member, index) })
+            Some(Part { id: summary.id.parse().ok()?, member, role, started: summary.started, at: (member, index) })
         })
     })
 }
@@ -159,7 +159,7 @@ pub fn application_rows(
 ) -> Vec<Row<ApplicationSummary>> {
     let at = |(member, index): At| &lists[member][index];
     joined.sort_by_cached_key(|application| at(application.main).id.parse::<ApplicationId>().ok());
-    let row = |Joined { main, extra, rename }: Joined<At>| {
+    let row = |Joined { main, extra, rename, .. }: Joined<At>| {
         let mut whole = at(main).clone();
         for part in extra.into_iter().map(at) {
             whole.memory_mb = whole.memory_mb.saturating_add(part.memory_mb);

@@ -1,11 +1,10 @@
 //! Nodes as the rows of a list.
 
-use std::cmp::Reverse;
-
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Facet, Key, Row, Summary, amount, is_among, text};
+use crate::merge::nodes::{Report, current};
 use crate::model::MemberName;
 use crate::model::queue::partition_name;
 use crate::wire::json::{self, Kind, Reader};
@@ -126,19 +125,19 @@ impl NodeSummary {
         partition_name(&self.label)
     }
 
-    /// Of two reports of a node that moved between members, the greater is believed.
-    fn standing(&self) -> (bool, i64) {
-        (!Node::is_gone(&self.state), self.last_health_update)
+    fn report(&self, member: usize) -> Report<'_> {
+        let (id, rack) = (self.id.as_bytes(), self.rack.as_bytes());
+        Report { member, id, rack, gone: Node::is_gone(&self.state), health_time: self.last_health_update }
     }
 }
 
 /// Each node once, in the order of the ids, with `w2` before `w10`.
 pub fn node_rows(members: &[MemberName], lists: &[Vec<NodeSummary>]) -> Vec<Row<NodeSummary>> {
-    let reports = members.iter().zip(lists).flat_map(|(member, list)| list.iter().map(move |node| (member, node)));
-    let mut reports: Vec<_> = reports.collect();
-    reports.sort_by_cached_key(|&(_, node)| (with_padded_numbers(&node.id), &node.id, Reverse(node.standing())));
-    reports.dedup_by(|(_, later), (_, earlier)| later.id == earlier.id);
-    reports.into_iter().map(|(member, node)| Row::new(member, node.clone())).collect()
+    let all = || lists.iter().enumerate().flat_map(|(member, list)| list.iter().map(move |node| (member, node)));
+    let reports: Vec<_> = all().map(|(member, node)| node.report(member)).collect();
+    let mut nodes: Vec<_> = all().zip(current(&reports)).filter_map(|(node, listed)| listed.then_some(node)).collect();
+    nodes.sort_by_cached_key(|&(_, node)| (with_padded_numbers(&node.id), &node.id));
+    nodes.into_iter().map(|(member, node)| Row::new(&members[member], node.clone())).collect()
 }
 
 fn with_padded_numbers(id: &str) -> Vec<u8> {

@@ -98,8 +98,7 @@ fn the_parts_of_an_application_make_one_row_of_bounded_size() {
 
 #[test]
 fn nodes_are_listed_once_in_natural_order() {
-    let east =
-        json!([{ "id": "w10:1", "state": "LOST", "lastHealthUpdate": 9 }, { "id": "w2:1", "nodeLabels": ["gpu"] }]);
+    let east = json!([{ "id": "w10:1", "state": "LOST" }, { "id": "w2:1", "nodeLabels": ["gpu"] }]);
     let rows = node_rows(&members(), &[scan(east), scan(json!([{ "id": "w10:1", "state": "RUNNING" }]))]);
     let all = ask(&rows, json!({}), "");
 

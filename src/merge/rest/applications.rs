@@ -16,36 +16,40 @@ const USAGE: Table = &[
     (Rule::Record(super::scheduler::USAGES), &["resourceInfo"]),
 ];
 
-/// One member's list, with the filters that the member could not apply itself.
+/// One member's list, with the filters that the member may not have applied itself.
+#[derive(Clone, Copy)]
 pub struct Selection<'a> {
     pub list: &'a List<Application>,
     pub name: Option<&'a str>,
     pub queue: Option<&'a QueueFilter>,
 }
 
-impl Selection<'_> {
-    fn admits(&self, application: &Application) -> bool {
-        self.name.is_none_or(|name| name == application.name)
-            && self.queue.is_none_or(|queue| queue.admits(&application.queue, application.ended))
+impl<'a> Selection<'a> {
+    /// Each with its place in the list.
+    pub fn iter(self) -> impl Iterator<Item = (usize, &'a Application)> {
+        self.list.iter().enumerate().filter(move |(_, application)| {
+            self.name.is_none_or(|name| name == application.name)
+                && self.queue.is_none_or(|queue| queue.admits(&application.queue, application.ended))
+        })
     }
 }
 
-/// The first `limit` applications in member order, and the join that they came from.
-pub fn applications(parts: &[Selection], rules: &join::Rules, limit: usize) -> (Body, Join<(usize, usize)>) {
+/// All applications in member order, or else the newest `limit`; and the join that they came from.
+pub fn applications(parts: &[Selection], rules: &join::Rules, limit: Option<usize>) -> (Body, Join<(usize, usize)>) {
     let mut identified = Vec::with_capacity(parts.iter().map(|part| part.list.iter().len()).sum());
     let mut nameless = Vec::new();
     for (member, part) in parts.iter().enumerate() {
-        for (index, application) in part.list.iter().enumerate().filter(|(_, application)| part.admits(application)) {
+        for (index, application) in part.iter() {
             let (at, role) = ((member, index), Role::of(application.unmanaged, &application.name));
             match application.id {
-                Some(id) => identified.push(Part { id, member, role, at }),
-                None => nameless.push(join::Joined { main: at, extra: Vec::new(), rename: None }),
+                Some(id) => identified.push(Part { id, member, role, started: application.started, at }),
+                None => nameless.push(at),
             }
         }
     }
-    let join = join::join(identified, rules);
+    let join = join::join(identified, rules).newest(limit);
     let mut merged = ListWriter::new();
-    for application in join.applications.iter().chain(&nameless).take(limit) {
+    for application in &join.applications {
         let (member, index) = application.main;
         if application.extra.is_empty() {
             merged.push(parts[member].list, index);
@@ -57,6 +61,9 @@ pub fn applications(parts: &[Selection], rules: &join::Rules, limit: usize) -> (
             }
             merged.push_tree(&whole);
         }
+    }
+    for (member, index) in nameless.into_iter().take(limit.unwrap_or(usize::MAX) - join.applications.len()) {
+        merged.push(parts[member].list, index);
     }
     (merged.finish(), join)
 }

@@ -9,7 +9,7 @@ mod normal;
 mod shares;
 mod usage;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use capacity::USAGES;
 pub use fair::children as fair_children;
@@ -22,6 +22,9 @@ use crate::wire::rest::resource;
 
 /// The total of each partition. The default partition is `""`.
 pub type Sizes = BTreeMap<String, Resource>;
+
+/// Users' names, by the path of their queue.
+pub type QueueUsers = BTreeMap<String, BTreeSet<String>>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -123,16 +126,29 @@ fn info(mut document: Json) -> Json {
 
 /// The full path of every queue in one member's document.
 pub fn queue_paths(document: &Json) -> Vec<String> {
+    queues(document).into_iter().map(|(path, _)| path).collect()
+}
+
+/// The users who are asking for containers. Only the Capacity Scheduler names them.
+pub fn active_users(document: &Json) -> QueueUsers {
+    let active = |queue: &Json| {
+        let users = queue.get("users").list("user").filter(|user| user.get("isActive").is_true());
+        users.map(|user| user.get("username").text().to_owned()).collect()
+    };
+    queues(document).into_iter().map(|(path, queue)| (path, active(queue))).collect()
+}
+
+fn queues<'d, 'a>(document: &'d Json<'a>) -> Vec<(String, &'d Json<'a>)> {
     let info = document.get("schedulerInfo");
-    let mut paths = Vec::new();
+    let mut queues = Vec::new();
     let mut pending: Vec<_> = info.items().chain(info.list("rootQueue")).map(|root| (root, String::new())).collect();
     while let Some((queue, parent)) = pending.pop() {
         let path = normal::path(queue, &parent);
         pending
             .extend(queue.get("queues").list("queue").chain(fair::children(queue)).map(|child| (child, path.clone())));
-        paths.extend(Some(path).filter(|path| !path.is_empty()));
+        queues.extend((!path.is_empty()).then_some((path, queue)));
     }
-    paths
+    queues
 }
 
 #[cfg(test)]

@@ -30,7 +30,7 @@ fn joined(parts: &[Vec<Value>], partial_reports: bool) -> Vec<Value> {
     let lists: Vec<_> = parts.iter().map(|part| list(part)).collect();
     let selections: Vec<_> = lists.iter().map(|list| Selection { list, name: None, queue: None }).collect();
     let rules = join::Rules { partial_reports, ..Default::default() };
-    elements(&applications(&selections, &rules, usize::MAX).0, ["apps", "app"])
+    elements(&applications(&selections, &rules, None).0, ["apps", "app"])
 }
 
 fn part(sequence: u32, name: &str, unmanaged: bool) -> Value {
@@ -121,9 +121,9 @@ fn unmanaged_parts_add_up_to_a_partial_report_only_when_those_are_on() {
 
 #[test]
 fn a_lone_unmanaged_application_is_listed_unless_its_name_marks_it_as_a_part() {
-    let parts = [vec![part(1, "mine", true), part(2, "UnmanagedAM-x", true)]];
+    let parts = [vec![part(1, "mine", true), part(2, "UnmanagedAM", true), part(3, "UnmanagedAM-x", true)]];
 
-    assert_eq!(joined(&parts, false), parts[0][..1]);
+    assert_eq!(joined(&parts, false), parts[0][..2]);
     assert_eq!(joined(&parts, true), parts[0]);
 }
 
@@ -148,7 +148,7 @@ fn a_map_of_repeated_keys_is_added_entry_by_entry() {
     let lists = [false, true].map(|unmanaged| List::scan(document(unmanaged).into()).unwrap());
     let selections = lists.each_ref().map(|list| Selection { list, name: None, queue: None });
 
-    let (body, _) = applications(&selections, &join::Rules::default(), usize::MAX);
+    let (body, _) = applications(&selections, &join::Rules::default(), None);
 
     assert_eq!(body.to_bytes(), document(false).replace(r#""2""#, r#""4""#));
 }
@@ -210,7 +210,7 @@ proptest! {
         let lists: Vec<_> = nodes_of.iter().map(|part| list(part)).collect();
 
         prop_assert_eq!(joined(&applications, false), applications.concat());
-        prop_assert_eq!(elements(&nodes(&Vec::from_iter(&lists)), ["nodes", "node"]), nodes_of.concat());
+        prop_assert_eq!(elements(&nodes(&Vec::from_iter(&lists), None), ["nodes", "node"]), nodes_of.concat());
     }
 
     #[test]

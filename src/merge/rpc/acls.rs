@@ -38,6 +38,11 @@ pub fn queue_acls(parts: &[Bytes]) -> Merged {
     )
 }
 
+/// Whether a reply names a queue by less than its path, as older Capacity Schedulers do.
+pub fn has_short_names(reply: &Bytes) -> bool {
+    read_queue_acls(reply).is_ok_and(|acls| acls.iter().any(|(queue, _)| queue.split('.').next() != Some("root")))
+}
+
 /// Renames one member's entries to their paths in its own tree.
 pub fn acls_by_path(reply: &Bytes, root: &QueueTree) -> Merged {
     let paths: HashMap<_, _> = root.all().into_iter().map(|tree| (tree.queue.name(), &tree.path)).collect();

@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use super::resources::combine_encoded;
 use super::{Merged, decode_all};
 use crate::merge::join::{Join, Joined, Part, Role, Rules, join};
+use crate::merge::rest::scheduler::QueueUsers;
 use crate::model::Combine;
 use crate::wire::proto::yarn::{AppHead, Count, Usage};
 use crate::wire::proto::{self, Fields, Malformed};
@@ -19,7 +20,7 @@ pub fn application_parts(
     for at in reports {
         let head: AppHead = proto::decode(&at)?;
         let id = head.id.ok_or_else(|| Malformed::new("an application report has no id"))?.into();
-        parts.extend(admits(&head).then(|| Part { id, member: 0, role: role(&head), at }));
+        parts.extend(admits(&head).then(|| Part { id, member: 0, role: role(&head), started: head.started(), at }));
     }
     Ok(parts)
 }
@@ -28,17 +29,27 @@ pub fn role(head: &AppHead) -> Role {
     Role::of(head.unmanaged(), &String::from_utf8_lossy(head.name()))
 }
 
-/// The reports of the first `limit` applications in member order, and the join that they came from.
+/// The owners of the applications that a reply lists.
+pub fn owners_by_queue(reply: &Bytes) -> Result<QueueUsers, Malformed> {
+    let mut owners = QueueUsers::new();
+    for head in decode_all::<AppHead>(&proto::items(reply)?)? {
+        let [queue, user] = [head.queue(), head.user()].map(|text| String::from_utf8_lossy(text).into_owned());
+        owners.entry(queue).or_default().insert(user);
+    }
+    Ok(owners)
+}
+
+/// The reports of all applications in member order, or else of the newest `limit`; and the join that they came from.
 pub fn applications<'a>(
     lists: &'a [Vec<Part<Bytes>>],
     rules: &Rules,
-    limit: usize,
+    limit: Option<usize>,
 ) -> (Result<Vec<Bytes>, Malformed>, Join<&'a Bytes>) {
     let parts = lists.iter().enumerate().flat_map(|(member, list)| {
-        list.iter().map(move |part| Part { id: part.id, member, role: part.role, at: &part.at })
+        list.iter().map(move |part| Part { id: part.id, member, role: part.role, started: part.started, at: &part.at })
     });
-    let join = join(parts, rules);
-    (join.applications.iter().take(limit).map(application).collect(), join)
+    let join = join(parts, rules).newest(limit);
+    (join.applications.iter().map(application).collect(), join)
 }
 
 fn application(joined: &Joined<&Bytes>) -> Merged {
@@ -112,7 +123,7 @@ mod tests {
     fn merge(members: &[Vec<Bytes>], partial_reports: bool) -> Vec<Bytes> {
         let lists: Vec<_> =
             members.iter().map(|reports| application_parts(reports.clone(), |_| true).unwrap()).collect();
-        applications(&lists, &Rules { partial_reports, ..Default::default() }, usize::MAX).0.unwrap()
+        applications(&lists, &Rules { partial_reports, ..Default::default() }, None).0.unwrap()
     }
 
     #[test]

@@ -1,27 +1,38 @@
 //! Nodes, their counts, labels and attributes, and reservations.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use super::{Merged, decode_all, elements, first, group, holding, join_by, listing, records, union};
-use crate::wire::proto::yarn::{AttributeKey, Group, Label, Labels, NodeHead, NodeState};
+use crate::merge::nodes::{Report, current};
+use crate::wire::proto::yarn::{AttributeKey, Group, Label, Labels, NodeFilter, NodeHead, NodeState};
 use crate::wire::proto::{self, Fields, Malformed};
 
 pub fn metrics(parts: &[Bytes]) -> Merged {
     holding(parts, Fields::sum(&records(parts)?)?.into_bytes())
 }
 
-/// A node that moved between members is listed once: as the member that it works for reports it, or else the one that
-/// heard from it last.
-pub fn nodes(parts: &[Bytes]) -> Merged {
-    let id = |node: &Bytes| Ok(proto::decode::<NodeHead>(node)?.id);
-    join_by(parts, id, |_, same| {
-        if let [only] = same {
-            return Ok(only.clone());
+/// Lists each node once, if `filter` admits it. One that moved is shown as its new member reports it.
+pub fn nodes(parts: &[Bytes], filter: &NodeFilter) -> Merged {
+    let mut nodes = Vec::new();
+    for (member, part) in parts.iter().enumerate() {
+        for node in proto::items(part)? {
+            nodes.push((member, proto::decode::<NodeHead>(&node)?, node));
         }
-        let reports = same.iter().zip(decode_all::<NodeHead>(same)?);
-        let best = reports.rev().max_by_key(|(_, node)| (is_present(node.state()), node.health_time));
-        Ok(best.map(|(report, _)| report.clone()).unwrap_or_default())
-    })
+    }
+    let reports = nodes.iter().map(|(member, head, _)| Report {
+        member: *member,
+        id: head.id(),
+        rack: head.rack(),
+        gone: !is_present(head.state()),
+        health_time: head.health_time(),
+    });
+    let listed = current(&reports.collect::<Vec<_>>());
+    let wanted: HashSet<_> = filter.states.iter().copied().collect();
+    let admits = |head: &NodeHead| wanted.is_empty() || head.state.is_some_and(|state| wanted.contains(&state));
+    let shown = nodes.into_iter().zip(listed).filter(|((_, head, _), listed)| *listed && admits(head));
+    listing(parts, shown.map(|((.., node), _)| node).collect())
 }
 
 fn is_present(state: NodeState) -> bool {
@@ -94,9 +105,9 @@ mod tests {
 
     #[test]
     fn a_node_that_moved_is_listed_as_its_new_member_reports_it() {
-        let (stayed, moved) = (node("a", NodeState::Running, 1), node("b", NodeState::Running, 1));
+        let (stayed, moved) = (node("a", NodeState::Running, 1), node("b", NodeState::Running, 10));
         let parts = [proto::list([node("b", NodeState::Lost, 9), stayed.clone()]), proto::list([moved.clone()])];
-        assert_eq!(nodes(&parts).unwrap(), proto::list([moved, stayed]));
+        assert_eq!(nodes(&parts, &NodeFilter::default()).unwrap(), proto::list([stayed, moved]));
     }
 
     #[test]
@@ -136,7 +147,7 @@ mod tests {
         type Merge = fn(&[Bytes]) -> Merged;
         let merges: [(&str, Merge); 8] = [
             ("getClusterMetrics", metrics),
-            ("getClusterNodes", nodes),
+            ("getClusterNodes", |parts| nodes(parts, &NodeFilter::default())),
             ("getClusterNodeLabels", labels),
             ("getLabelsToNodes", groups),
             ("getNodeToLabels", groups),

@@ -7,12 +7,16 @@ mod shares;
 #[cfg(test)]
 mod tests;
 
+use std::collections::{HashMap, HashSet};
+
 use bytes::Bytes;
 use indexmap::IndexMap;
 
 use self::shares::Level;
 use super::{Merged, union};
+use crate::merge::rest::scheduler::QueueUsers;
 use crate::model::Resource;
+use crate::model::queue::is_under;
 use crate::wire::proto::yarn::queue::State;
 use crate::wire::proto::yarn::{One, Queue, QueueQuery};
 use crate::wire::proto::{self, Fields, QueueTree};
@@ -21,6 +25,8 @@ pub struct QueuePart {
     pub root: QueueTree,
     /// The size of its default partition. Hadoop 2 and the Fair Scheduler do not put that in the tree.
     pub total: Resource,
+    /// Those who are active, or may be. The tree has only their number.
+    pub active_users: QueueUsers,
 }
 
 /// One member's side of a merged queue.
@@ -33,6 +39,21 @@ struct Side<'a> {
 /// The path that `name` stands for: what the first member that knows the name makes of it.
 pub fn queue_path<'a>(parts: &'a [QueuePart], name: &str) -> Option<&'a str> {
     parts.iter().find_map(|part| part.root.find(name)).map(|tree| tree.path.as_str())
+}
+
+/// For each part, whether it and another both have active users in the queue at `path`, or in one of its children.
+pub fn parts_that_may_share_users(parts: &[QueuePart], path: &str, with_children: bool) -> Vec<bool> {
+    let is_shown = |tree: &&QueueTree| tree.path == path || (with_children && is_under(&tree.path, path));
+    let mut active_on = HashMap::<&str, Vec<usize>>::new();
+    for (index, part) in parts.iter().enumerate() {
+        for tree in part.root.all().into_iter().filter(is_shown) {
+            if (Side { member: part, tree }).statistics().active_users() > 0 {
+                active_on.entry(&tree.path).or_default().push(index);
+            }
+        }
+    }
+    let sharing: HashSet<_> = active_on.into_values().filter(|parts| parts.len() > 1).flatten().collect();
+    (0..parts.len()).map(|index| sharing.contains(&index)).collect()
 }
 
 /// The reply to `query`, which lists `apps`. Like an RM's, it is empty for an unknown queue.

@@ -89,21 +89,31 @@ impl<'a> Fields<'a> {
         Ok(Document { format: self.format, bytes: text.into() })
     }
 
-    /// The document as JSON under its root key, which Hadoop 3.5 wants for reservations, or as XML.
-    pub fn wrapped(&self) -> Result<Document, BadDocument> {
-        match self.format {
-            Format::Xml => self.bare(),
-            Format::Json => {
-                let text = Json::object([(self.root.as_str(), self.content.clone())]).to_string();
-                Ok(Document { format: Format::Json, bytes: text.into() })
-            }
+    /// The document as XML, whatever it came as.
+    pub fn as_xml(&self) -> Result<Document, BadDocument> {
+        let mut content = self.content.clone();
+        if self.format == Format::Json {
+            drop_nulls(&mut content);
         }
+        Fields { format: Format::Xml, root: self.root.clone(), had_root: true, content }.bare()
     }
 
     pub fn with(&self, key: &'a str, value: Json<'a>) -> Self {
         let mut content = self.content.clone();
         content.set(key, value);
         Self { root: self.root.clone(), content, ..*self }
+    }
+}
+
+/// In JSON a null leaves a field at its default. As an empty element it would not.
+fn drop_nulls(value: &mut Json) {
+    match value {
+        Json::Array(items) => items.iter_mut().for_each(drop_nulls),
+        Json::Object(fields) => {
+            fields.retain(|(_, value)| *value != Json::Null);
+            fields.iter_mut().for_each(|(_, value)| drop_nulls(value));
+        }
+        _ => {}
     }
 }
 
@@ -144,6 +154,14 @@ mod tests {
         ];
         for (body, expected) in cases {
             assert_eq!(renamed(body).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn json_becomes_the_same_xml_with_or_without_its_root_key() {
+        for body in [r#"{"a":[1,{"b":null,"c":"<"}],"d":null}"#, r#"{"job":{"a":[1,{"c":"<"}]}}"#] {
+            let xml = Document::new(body.into()).unwrap().fields("job").unwrap().as_xml().unwrap();
+            assert!(xml.bytes.ends_with(b"?><job><a>1</a><a><c>&lt;</c></a></job>"), "{xml:?}");
         }
     }
 

@@ -28,6 +28,8 @@ pub struct Application {
     pub id: Option<ApplicationId>,
     pub name: String,
     pub queue: String,
+    /// In milliseconds since the epoch.
+    pub started: i64,
     pub ended: bool,
     pub unmanaged: bool,
 }
@@ -40,6 +42,7 @@ impl Element for Application {
             "id" => self.id = value.scalar()?.parse().ok(),
             "name" => self.name = value.scalar()?.into_owned(),
             "queue" => self.queue = value.scalar()?.into_owned(),
+            "startedTime" => self.started = value.scalar()?.parse().unwrap_or_default(),
             "state" => self.ended = matches!(&*value.scalar()?, "FINISHED" | "FAILED" | "KILLED"),
             "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
             _ => return Ok(false),
@@ -51,12 +54,22 @@ impl Element for Application {
 #[derive(Clone, Debug, Default)]
 pub struct Node {
     pub id: String,
+    pub rack: String,
+    /// Empty if it is unknown to Heddle.
+    pub state: &'static str,
     /// Whether the RM no longer expects heartbeats from it.
     pub gone: bool,
     pub last_health_update: i64,
 }
 
 impl Node {
+    /// A state as an RM spells it. A filter may name it in any case.
+    pub fn state_named(name: &str) -> Option<&'static str> {
+        ["RUNNING", "NEW", "UNHEALTHY", "DECOMMISSIONING", "DECOMMISSIONED", "LOST", "REBOOTED", "SHUTDOWN"]
+            .into_iter()
+            .find(|state| state.eq_ignore_ascii_case(name))
+    }
+
     pub fn is_gone(state: &str) -> bool {
         matches!(state, "LOST" | "SHUTDOWN" | "REBOOTED" | "DECOMMISSIONED")
     }
@@ -68,7 +81,11 @@ impl Element for Node {
     fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
             "id" => self.id = value.scalar()?.into_owned(),
-            "state" => self.gone = Self::is_gone(&value.scalar()?),
+            "rack" => self.rack = value.scalar()?.into_owned(),
+            "state" => {
+                self.state = Self::state_named(&value.scalar()?).unwrap_or_default();
+                self.gone = Self::is_gone(self.state);
+            }
             "lastHealthUpdate" => self.last_health_update = value.scalar()?.parse().unwrap_or_default(),
             _ => return Ok(false),
         }

@@ -17,6 +17,8 @@ pub struct Request {
     pub accept: Format,
     /// A read that a write waits for may use the room that is kept for writes.
     pub serves_write: bool,
+    /// The RM may lack the route, and then answers with its web server's own 404.
+    pub route_is_optional: bool,
 }
 
 impl Request {
@@ -29,7 +31,14 @@ impl Request {
             let segment = if matches!(*segment, "." | "..") { "..." } else { segment };
             path.extend(utf8_percent_encode(segment, SEGMENT));
         }
-        Self { caller: caller.clone(), path, query: Query::default(), accept: Format::Json, serves_write: false }
+        Self {
+            caller: caller.clone(),
+            path,
+            query: Query::default(),
+            accept: Format::Json,
+            serves_write: false,
+            route_is_optional: false,
+        }
     }
 
     /// A request for one of the RM's own settings.
@@ -45,6 +54,10 @@ impl Request {
 
     pub fn serving_write(self) -> Self {
         Self { serves_write: true, ..self }
+    }
+
+    pub fn for_optional_route(self) -> Self {
+        Self { route_is_optional: true, ..self }
     }
 
     /// The same caller and parameters, for another route.

@@ -9,7 +9,7 @@ use crate::support::rpc::{Proto, frame, header, read_reply};
 use crate::support::rpc_stub::{RpcStub, Script};
 use crate::support::{Gateway, Sim, cluster, heddle};
 
-fn list(elements: impl IntoIterator<Item = Proto>) -> Script {
+pub fn list(elements: impl IntoIterator<Item = Proto>) -> Script {
     Script::Reply(elements.into_iter().fold(Proto::new(), |list, element| list.put(1, element)))
 }
 
@@ -88,7 +88,7 @@ async fn filters_that_hadoop_2_lacks_are_applied_for_it() {
     let filter = Proto::new().put(4, "root.prod.x").int(5, 1).put(12, "a");
     let listed = connect(&gateway, "alice").await.call("getApplications", filter).await.unwrap();
 
-    assert_eq!(listed.all(1), [job(3, "x", "a")]);
+    assert_eq!(listed.all(1), [job(4, "x", "a")]);
     assert_eq!(old.rpc.heard("getApplications")[0].request, Proto::new().put(12, "a"));
     let acls = gateway.get("/heddle/v1/queue-acls").await.json();
     assert_eq!(acls, json!({ "queues": [{ "name": "root.prod.x", "acls": ["SUBMIT_APPLICATIONS"] }] }));

@@ -152,6 +152,8 @@ pub async fn read_reply(stream: &mut TcpStream) -> (i64, Reply) {
 pub struct Rpc {
     pub stream: TcpStream,
     pub protocol: &'static str,
+    /// Fields to add to the header of each call.
+    pub header: Proto,
     calls: i64,
 }
 
@@ -161,14 +163,15 @@ impl Rpc {
         stream.set_nodelay(true)?;
         let context = Proto::new().put(2, Proto::new().put(1, user)).put(3, CLIENT_PROTOCOL);
         stream.write_all(&[&b"hrpc\x09\0\0"[..], &frame(&[header(-3), context])].concat()).await?;
-        Ok(Self { stream, protocol: CLIENT_PROTOCOL, calls: 0 })
+        Ok(Self { stream, protocol: CLIENT_PROTOCOL, header: Proto::new(), calls: 0 })
     }
 
     /// Starts a call, and gives its id.
     pub async fn send(&mut self, method: &str, request: Proto) -> io::Result<i64> {
         self.calls += 1;
         let invocation = Proto::new().put(1, method).put(2, self.protocol).int(3, 1);
-        self.stream.write_all(&frame(&[header(self.calls), invocation, request])).await?;
+        let header = Proto([header(self.calls).0, self.header.0.clone()].concat());
+        self.stream.write_all(&frame(&[header, invocation, request])).await?;
         Ok(self.calls)
     }
 

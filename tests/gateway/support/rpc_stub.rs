@@ -10,12 +10,17 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::rpc::{Proto, frame, read_frame};
 
+const YARN: &str = "org.apache.hadoop.yarn.exceptions.YarnException";
 const NOT_FOUND: &str = "org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException";
 
 #[derive(Clone, Debug)]
 pub enum Script {
     Reply(Proto),
     Throw(&'static str),
+    /// Depends on the request.
+    By(fn(&Proto) -> Script),
+    /// Throws a `YarnException` with this message.
+    Refuse(&'static str),
     /// Sends these bytes in place of a frame, and closes.
     Cut(&'static [u8]),
     /// Sends these bytes in place of a frame, and falls silent.
@@ -27,6 +32,7 @@ pub enum Script {
 pub struct Heard {
     pub user: String,
     pub method: String,
+    pub header: Proto,
     pub request: Proto,
 }
 
@@ -66,10 +72,18 @@ impl RpcStub {
         let user = read_frame(&mut stream).await?[1].get(2).get(1).text();
         loop {
             let [header, invocation, request] = read_frame(&mut stream).await?.try_into().unwrap();
-            let (header, method) = (Proto::new().int(1, header.get(3).number() / 2), invocation.get(1).text());
-            let script = self.scripts.lock().get(&method).cloned();
-            self.heard.lock().push(Heard { user: user.clone(), method, request });
-            match script.unwrap_or(Script::Reply(Proto::new())) {
+            let (call_id, method) = (header.get(3).number() / 2, invocation.get(1).text());
+            let script = match self.scripts.lock().get(&method).cloned() {
+                Some(Script::By(choose)) => choose(&request),
+                script => script.unwrap_or(Script::Reply(Proto::new())),
+            };
+            self.heard.lock().push(Heard { user: user.clone(), method, header, request });
+            let header = Proto::new().int(1, call_id);
+            match script {
+                Script::By(_) => panic!("a choice must not lead to another"),
+                Script::Refuse(message) => {
+                    stream.write_all(&frame(&[header.int(2, 1).put(4, YARN).put(5, message)])).await?
+                }
                 Script::Reply(reply) => stream.write_all(&frame(&[header.int(2, 0), reply])).await?,
                 Script::Throw(class) => {
                     stream.write_all(&frame(&[header.int(2, 1).put(4, class).put(5, "no")])).await?

@@ -41,6 +41,8 @@ pub enum Fault {
 struct State {
     /// By path, or by path and the start of the query: the status, media type and body.
     answers: Mutex<HashMap<String, (u16, &'static str, String)>>,
+    /// By path: the body for a client that asks for XML.
+    xml_answers: Mutex<HashMap<String, String>>,
     /// The head of each request.
     requests: Mutex<Vec<String>>,
     /// The fault, and the start of the paths that it acts on.
@@ -83,6 +85,15 @@ impl Stub {
 
     pub fn answer_with(&self, route: &str, status: u16, media_type: &'static str, body: impl ToString) {
         self.state.answers.lock().insert(path(route), (status, media_type, body.to_string()));
+    }
+
+    pub fn answer_xml(&self, route: &str, body: &str) {
+        self.state.xml_answers.lock().insert(path(route), body.to_owned());
+    }
+
+    /// Answers as an RM's web server does for a route that it does not have.
+    pub fn lack(&self, route: &str) {
+        self.answer_with(route, 404, "text/html", "<html>Sorry, got error 404</html>");
     }
 
     pub fn refuse(&self, route: &str, status: u16, message: &str) {
@@ -163,7 +174,9 @@ async fn converse(stream: TcpStream, state: Arc<State>) -> std::io::Result<()> {
     let (mut stream, mut head) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut head).await? > 2 {}
     let target = head.split(' ').nth(1).unwrap_or_default().to_owned();
-    let (status, media_type, body) = state.answer(&target);
+    let xml = state.xml_answers.lock().get(target.split('?').next().unwrap()).cloned();
+    let xml = xml.filter(|_| head.contains("Accept: application/xml")).map(|body| (200, "application/xml", body));
+    let (status, media_type, body) = xml.unwrap_or_else(|| state.answer(&target));
     state.requests.lock().push(head);
     let acting = |(fault, start): &(Fault, String)| if target.starts_with(start) { *fault } else { Fault::None };
     let fault = acting(&state.fault.subscribe().wait_for(|fault| acting(fault) != Fault::Hang).await.unwrap());

@@ -1,5 +1,7 @@
 //! The arithmetic of a merged queue.
 
+use std::collections::HashSet;
+
 use bytes::Bytes;
 
 use super::Side;
@@ -33,7 +35,7 @@ impl Side<'_> {
         self.encoded_shares(partition).and_then(|shares| proto::decode(shares).ok()).unwrap_or_default()
     }
 
-    fn statistics(&self) -> QueueStatistics {
+    pub(super) fn statistics(&self) -> QueueStatistics {
         self.tree.queue.statistics.as_ref().and_then(|statistics| proto::decode(statistics).ok()).unwrap_or_default()
     }
 
@@ -145,6 +147,19 @@ impl<'a> Level<'a> {
         self.mean(|side| side.min_mb(DEFAULT_PARTITION), |side| side.tree.queue.used_capacity)
     }
 
+    /// Each user once. One whose name is unknown counts as a user of that member alone.
+    fn active_users(self) -> Option<i64> {
+        let (mut sum, mut unnamed, mut named) = (None, 0_i64, HashSet::new());
+        for side in self.sides {
+            let Some(count) = side.statistics().active_users else { continue };
+            let names = side.member.active_users.get(&side.tree.path).filter(|_| count > 0);
+            sum = Some(count.saturating_add(sum.unwrap_or(0)));
+            unnamed = unnamed.saturating_add(count.saturating_sub(names.map_or(0, |names| names.len() as i64)).max(0));
+            named.extend(names.into_iter().flatten());
+        }
+        Some(sum?.min(unnamed.saturating_add(named.len() as i64)))
+    }
+
     fn statistics(self) -> Result<Option<Bytes>, Malformed> {
         let encoded: Vec<_> = self.sides.iter().filter_map(|side| side.tree.queue.statistics.as_ref()).collect();
         if encoded.is_empty() {
@@ -161,6 +176,7 @@ impl<'a> Level<'a> {
             left.reduce(i64::saturating_add).map(|left| left.max(0))
         };
         let corrected = QueueStatistics {
+            active_users: self.active_users(),
             available_mb: available(Resource::MEMORY, |all| (all.available_mb(), all.allocated_mb())),
             available_vcores: available(Resource::VCORES, |all| (all.available_vcores(), all.allocated_vcores())),
             ..Default::default()

@@ -5,7 +5,11 @@ use crate::wire::proto::yarn::{self, QueueShares, QueueStatistics};
 
 fn recorded_part(version: &str) -> QueuePart {
     let reply = recordings::reply(&format!("{version}/getQueueInfo-root-recursive"));
-    QueuePart { root: QueueTree::read(&reply).unwrap().unwrap(), total: Resource::new(266_240, 164) }
+    QueuePart {
+        root: QueueTree::read(&reply).unwrap().unwrap(),
+        total: Resource::new(266_240, 164),
+        active_users: QueueUsers::new(),
+    }
 }
 
 /// A Capacity Scheduler of `total` memory and cores, with leaves of a name, a share, and memory and cores in use.
@@ -35,7 +39,7 @@ fn part(total: (i64, i64), leaves: &[(&str, f32, (i64, i64))]) -> QueuePart {
     };
     let children = leaves.iter().map(|(name, share, used)| proto::encode(&build(name, *share, *used))).collect();
     let root = QueueTree::read(&proto::one(&Queue { children, ..build("root", 1.0, (0, 0)) })).unwrap().unwrap();
-    QueuePart { root, total: Resource::new(total.0, total.1) }
+    QueuePart { root, total: Resource::new(total.0, total.1), active_users: QueueUsers::new() }
 }
 
 fn ask(parts: &[QueuePart], name: &str) -> Bytes {
@@ -118,8 +122,11 @@ fn a_fair_members_queue_joins_the_capacity_queue_of_its_path() {
         ..Default::default()
     };
     let root = fair("root", 1.0, vec![proto::encode(&fair("root.a", 0.25, Vec::new()))]);
-    let fair =
-        QueuePart { root: QueueTree::read(&proto::one(&root)).unwrap().unwrap(), total: Resource::new(1000, 100) };
+    let fair = QueuePart {
+        root: QueueTree::read(&proto::one(&root)).unwrap().unwrap(),
+        total: Resource::new(1000, 100),
+        active_users: QueueUsers::new(),
+    };
 
     let root = merged(&[fair, part((1000, 100), &[("a", 0.75, (0, 0))])], "root");
 
