@@ -138,6 +138,10 @@ impl Member {
         Ok(self.link.view.borrow().dialect)
     }
 
+    pub fn note_queue_paths(&self, shown: bool) {
+        self.link.view.send_if_modified(|view| std::mem::replace(&mut view.dialect.shows_paths, shown) != shown);
+    }
+
     /// Reads a document, as JSON. Equal reads share a fetch.
     pub async fn read(&self, request: &Request, arrived: Instant) -> Outcome<Bytes, Reply> {
         let fetch = |link: Arc<Link>, request: Request| async move { link.get(&request).await }.boxed();

@@ -1,7 +1,8 @@
 //! Which member gets a job. Pure: the members' load and the roll of the dice are arguments.
 //!
-//! [`place`] finds the job's [`Route`], drops the members that cannot run the job, and lets the route's [`Policy`]
-//! pick among the rest. The [`Decision`] says what became of each member, so explaining is placing without sending.
+//! [`place`] finds the job's [`Route`], ranks its members by how surely they would take the job, and lets the route's
+//! [`Policy`] pick among the best. The [`Decision`] says what became of each member, so explaining is placing without
+//! sending.
 
 mod decision;
 mod description;
@@ -11,17 +12,19 @@ mod pattern;
 mod place;
 mod policy;
 mod replay;
+mod room;
 mod route;
 mod survey;
 #[cfg(test)]
 mod tests;
 
-pub use decision::{Decision, Placement, Verdict};
+pub use decision::{Certainty, Decision, Placement, Verdict};
 pub use description::RouteDescription;
 pub use job::{Job, Purpose};
 pub use pattern::Pattern;
 pub use place::place;
 pub use policy::{HashKey, Policy};
 pub use replay::{Change, replay};
+pub use room::{Amounts, Picks, Room, Usage, UserUsage, minus};
 pub use route::{Conditions, Route, Routes};
-pub use survey::{Candidate, Equipment, Queue, QueueKind, Queues, Rights, Room, Scheduler};
+pub use survey::{Candidate, Equipment, Queue, QueueKind, Queues, Rights, Scheduler};

@@ -109,7 +109,7 @@ impl Front {
             Method::Attributes => merged(merge::attributes).await,
             Method::AttributesToNodes => merged(merge::attributes_to_nodes).await,
 
-            Method::NewApplication => scope.offer_application_by_rpc().await,
+            Method::NewApplication => scope.offer_application_by_rpc(&change.origin.caller).await,
             Method::Submit => Box::pin(scope.submit_by_rpc(change)).await,
             Method::Move => Box::pin(scope.move_by_rpc(change)).await,
             Method::Kill => changed(Action::Kill, application(request)?).await,

@@ -138,7 +138,15 @@ tests:
       - { series: 'heddle_member_nodes{instance="a", member="east", state="active"}', values: 80x30 }
       - { series: 'heddle_member_nodes{instance="b", member="east", state="active"}', values: 80x30 }
       - { series: 'heddle_member_nodes{instance="a", member="east", state="unhealthy"}', values: 20x30 }
+      - { series: 'heddle_member_degraded{instance="a", member="east"}', values: 0 1 0x9 1 1 0 1x20 }
     alert_rule_test:
+      - { alertname: HeddleMemberFailsSubmits, eval_time: 7m, exp_alerts: [] }
+      - alertname: HeddleMemberFailsSubmits
+        eval_time: 19m
+        exp_alerts:
+          - exp_labels: { severity: critical, member: east }
+            exp_annotations:
+              summary: east fails submits, so new jobs avoid it. `heddle cluster list` has the error.
       - { alertname: HeddleMemberFlapping, eval_time: 15m, exp_alerts: [] }
       - alertname: HeddleMemberFlapping
         eval_time: 25m

@@ -79,6 +79,13 @@ groups:
         annotations:
           summary: "{{ $labels.member }} has no active ResourceManager in reach. `heddle cluster list` has the error."
 
+      - alert: HeddleMemberFailsSubmits
+        expr: max by (member) (max_over_time(heddle_member_degraded[3m])) == 1
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.member }} fails submits, so new jobs avoid it. `heddle cluster list` has the error."
+
       - alert: HeddleMemberWithoutStandby
         expr: |
           max by (member) (heddle_member_resource_managers{health="down"}) > 0
@@ -103,7 +110,7 @@ groups:
           summary: "A tenth of the calls to {{ $labels.member }} take over 2.5 s."
 
       - alert: HeddlePartialAnswers
-        expr: sum by (member, reason) (rate(heddle_partial_answers_total{reason!~"disabled|unsupported"}[2m])) > 0
+        expr: sum by (member, reason) (rate(heddle_partial_answers_total{reason!~"disabled|unsupported|denied"}[2m])) > 0
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -79,8 +79,11 @@ fn write_gateway(sheet: &mut Sheet, condition: &Condition) -> fmt::Result {
 
 fn write_members(sheet: &mut Sheet, clusters: &[ClusterStatus]) -> fmt::Result {
     let members = || clusters.iter().map(|cluster| (("member", cluster.name.as_str()), cluster));
-    let up = members().map(|(member, it)| ([member], f64::from(it.health == Health::Up)));
+    let up = members().map(|(member, it)| ([member], f64::from(matches!(it.health, Health::Up | Health::Degraded))));
     sheet.gauge("heddle_member_up", "Whether the member has an active ResourceManager.", up)?;
+
+    let degraded = members().map(|(member, it)| ([member], f64::from(it.health == Health::Degraded)));
+    sheet.gauge("heddle_member_degraded", "Whether new jobs avoid the member because it fails submits.", degraded)?;
 
     let intents = members().flat_map(|(member, it)| {
         INTENTS.map(|(name, intent)| ([member, ("intent", name)], f64::from(it.intent == intent)))

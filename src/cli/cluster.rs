@@ -55,6 +55,7 @@ pub struct Clusters {
 pub struct Cluster {
     pub name: String,
     pub health: String,
+    submit_error: Option<String>,
     pub intent: String,
     pub version: Option<String>,
     pub resource_managers: Vec<ResourceManager>,
@@ -100,7 +101,7 @@ async fn print_key(remote: &Remote) -> Result<(), Failure> {
 }
 
 fn list(Clusters { clusters }: Clusters) -> io::Result<()> {
-    let row = |Cluster { name, health, intent, version, resource_managers: rms }| {
+    let row = |Cluster { name, health, submit_error, intent, version, resource_managers: rms }| {
         let urls = rms.iter().map(|rm| rm.url.as_str()).collect::<Vec<_>>().join(" ");
         vec![
             name,
@@ -108,7 +109,7 @@ fn list(Clusters { clusters }: Clusters) -> io::Result<()> {
             intent,
             version.unwrap_or_default(),
             urls,
-            rms.into_iter().find_map(|rm| rm.error).unwrap_or_default(),
+            submit_error.or(rms.into_iter().find_map(|rm| rm.error)).unwrap_or_default(),
         ]
     };
     let titles = ["Cluster", "Health", "Intent", "Version", "ResourceManagers", "Problem"];

@@ -19,6 +19,7 @@ const REASONS = {
   "no-rpc": "has no known RPC address",
   unsupported: "has no such data",
   disabled: "is disabled",
+  denied: "refuses you",
 };
 
 const ICONS = {

@@ -9,7 +9,7 @@ const TONES = {
   good: ["up", "ok", "succeeded", "picked"],
   busy: ["running"],
   warn: ["new", "new_saving", "submitted", "accepted", "standby", "draining", "decommissioning", "unavailable"],
-  bad: ["down", "failed", "lost", "unhealthy", "refused", "stopped"],
+  bad: ["down", "degraded", "failed", "lost", "unhealthy", "refused", "stopped"],
 };
 
 /** @param {string} word */

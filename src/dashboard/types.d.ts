@@ -20,6 +20,7 @@ interface Session {
 interface Member {
   name: string;
   health: string;
+  submit_error: string | null;
   intent: string;
   version: string | null;
   resource_managers: { url: string; health: string; error: string | null }[];

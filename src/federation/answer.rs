@@ -1,4 +1,4 @@
-use http::Response;
+use http::{Response, StatusCode};
 
 use crate::admission::memory::Full;
 use crate::model::{ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
@@ -89,6 +89,12 @@ pub trait Refusal: Clone {
     fn from_reply(reply: Reply, id: ApplicationId) -> Self;
 
     fn message(&self) -> String;
+
+    /// It is about who asks, and not about what. An RM gives such a refusal before it acts on a request.
+    fn denies_caller(&self) -> bool;
+
+    /// It blames the RM, and not the request.
+    fn is_server_error(&self) -> bool;
 }
 
 impl Refusal for Reply {
@@ -107,6 +113,14 @@ impl Refusal for Reply {
     fn message(&self) -> String {
         self.exception().map_or_else(|| String::from_utf8_lossy(&self.body.to_bytes()).into_owned(), |it| it.message)
     }
+
+    fn denies_caller(&self) -> bool {
+        matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+    }
+
+    fn is_server_error(&self) -> bool {
+        self.status.is_server_error()
+    }
 }
 
 impl Refusal for Exception {
@@ -120,13 +134,22 @@ impl Refusal for Exception {
 
     fn from_reply(reply: Reply, id: ApplicationId) -> Self {
         match reply.status {
-            http::StatusCode::NOT_FOUND => Self::application_not_found(id),
+            StatusCode::NOT_FOUND => Self::application_not_found(id),
             _ => Self::new(Self::YARN, reply.message()),
         }
     }
 
     fn message(&self) -> String {
         self.message.clone()
+    }
+
+    fn denies_caller(&self) -> bool {
+        [Self::AUTHORIZATION, Self::ACCESS_DENIED].contains(&self.class.as_str())
+    }
+
+    /// An RM words its refusals in Hadoop's own classes.
+    fn is_server_error(&self) -> bool {
+        self.class.starts_with("java.") && self.class != Self::ILLEGAL_ARGUMENT
     }
 }
 

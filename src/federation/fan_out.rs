@@ -6,9 +6,9 @@ use std::sync::Arc;
 use futures::future::join_all;
 
 use super::answer::Failures;
-use super::{Answer, Error, Scope};
+use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::{Missing, Outcome};
+use crate::model::{Failure, Missing, Outcome};
 
 /// What it does to an answer to leave a member out.
 #[derive(Clone, Copy, Debug)]
@@ -92,8 +92,18 @@ impl<'s, T, R> Outcomes<'s, T, R> {
     }
 
     /// Decides whether these outcomes make an answer. If they do, it has at least one part.
-    pub fn settle(self, kind: Kind) -> Result<Answer<Parts<'s, T>>, Error<R>> {
+    pub fn settle(self, kind: Kind) -> Result<Answer<Parts<'s, T>>, Error<R>>
+    where
+        R: Refusal,
+    {
         let mut parts = Parts { members: Vec::new(), values: Vec::new() };
+        let may_answer = |(_, outcome): &(_, Outcome<T, R>)| match outcome {
+            Outcome::Answered(_) => true,
+            Outcome::Failed(failure) => failure.absence.is_outage(),
+            Outcome::NotHere(_) | Outcome::Refused(_) => false,
+        };
+        // A member that refuses the caller may still have the one thing that is sought.
+        let skips_denied = matches!(kind, Kind::Total | Kind::Applications) && self.each.iter().any(may_answer);
         let (mut failures, mut refusal, mut not_here) = (Failures::default(), None, None);
         for (member, outcome) in self.each {
             match outcome {
@@ -102,6 +112,9 @@ impl<'s, T, R> Outcomes<'s, T, R> {
                     parts.values.push(value);
                 }
                 Outcome::NotHere(reply) => _ = not_here.get_or_insert(reply),
+                Outcome::Refused(reply) if skips_denied && reply.denies_caller() => {
+                    failures.add(member.name(), &Failure::denied());
+                }
                 Outcome::Refused(reply) => _ = refusal.get_or_insert(reply),
                 Outcome::Failed(failure) => failures.add(member.name(), &failure),
             }

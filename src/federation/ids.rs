@@ -9,9 +9,9 @@ use tokio::time::timeout_at;
 
 use super::survey::Need;
 use super::{Error, Scope};
-use crate::model::{ApplicationId, Intent, ReservationId, Resource};
+use crate::model::{ApplicationId, Caller, Intent, ReservationId, Resource};
 
-/// The largest container that some member would grant.
+/// The largest container that a job would be granted.
 #[derive(Clone, Debug, Default)]
 pub struct Largest {
     pub amounts: Resource,
@@ -20,21 +20,29 @@ pub struct Largest {
 }
 
 impl Scope<'_> {
-    pub async fn new_application<R>(&self) -> Result<(ApplicationId, Largest), Error<R>> {
-        let surveys = || self.members().iter().filter(|it| it.intent() != Intent::Disabled).map(|it| self.survey(it));
-        join_all(surveys().map(|survey| survey.update_stock(&self.roster.config, Need::Recent))).await;
-        if surveys().all(|survey| survey.largest().is_none()) {
+    /// Clients size their containers by the offer, so it holds on every member that may get a job of `caller`.
+    pub async fn new_application<R>(&self, caller: &Caller) -> Result<(ApplicationId, Largest), Error<R>> {
+        let groups = self.groups_for_routes(caller).await?;
+        let offered = self.roster.config.routes.offered_to(caller.user(), &groups);
+        let mut surveys: Vec<_> =
+            self.asked(|it| it.intent() == Intent::Active && offered.contains(it.name())).collect();
+        if surveys.is_empty() {
+            // The submit will say why the job can go nowhere.
+            surveys = self.asked(|_| true).collect();
+        }
+        join_all(surveys.iter().map(|survey| survey.update_largest(Need::Any)).collect::<Vec<_>>()).await;
+        if surveys.iter().all(|survey| survey.largest().is_none()) {
             // With nothing to go on, a slow member is worth the rest of the deadline.
             let mut fetches = FuturesUnordered::new();
-            for survey in surveys() {
+            for survey in &surveys {
                 fetches.push(survey.await_largest());
             }
             let first = async { while fetches.next().await == Some(false) {} };
             _ = timeout_at(self.arrived + self.roster.config.limits.answer_timeout, first).await;
         }
-        let largest = surveys().filter_map(|survey| survey.largest()).reduce(|mut all, one| {
+        let largest = surveys.iter().filter_map(|survey| survey.largest()).reduce(|mut all, one| {
             all.units.extend(one.units);
-            Largest { amounts: all.amounts.greatest(&one.amounts), ..all }
+            Largest { amounts: all.amounts.least(&one.amounts), ..all }
         });
         let largest =
             largest.ok_or_else(|| Error::unavailable("no cluster has said yet how large a container may be"))?;

@@ -2,16 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
+use futures::StreamExt;
 use futures::future::join_all;
+use futures::stream::FuturesUnordered;
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::survey::{Need, Survey};
 use super::{Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::{Caller, Exception, Failure, Intent, MemberName};
-use crate::routing::{self, Decision, Job, Placement, Scheduler, Verdict};
+use crate::model::{ApplicationId, Caller, Exception, Failure, Intent, MemberName, Outcome};
+use crate::routing::{self, Certainty, Decision, Job, Placement, Scheduler, Verdict};
 use crate::store::Standing;
 use crate::telemetry::{self, Placed};
+use crate::wire::rest::{Request, Shape};
+
+/// Between reads of a job that its scheduler has not seen yet.
+const STATE_POLL: Duration = Duration::from_millis(50);
 
 /// The members that one submit has failed to reach.
 pub(super) type Misses = BTreeMap<MemberName, Failure>;
@@ -20,7 +28,7 @@ impl Scope<'_> {
     /// What a submit would do now. Nothing is sent, recorded or counted.
     pub async fn explain<R: Refusal>(&self, caller: &Caller, job: Job) -> Result<Placement, Error<R>> {
         let job = self.complete(caller, job).await?;
-        let decision = self.decide(caller, &job, &Misses::new(), |_| {}).await?;
+        let decision = self.decide(caller, &job, &Misses::new(), |_, _| {}).await?;
         Ok(Placement { job, decision })
     }
 
@@ -42,19 +50,27 @@ impl Scope<'_> {
 
     /// Adds what rules may ask about, but a submit does not say.
     pub(super) async fn complete<R>(&self, caller: &Caller, mut job: Job) -> Result<Job, Error<R>> {
+        let config = &self.roster.config;
         caller.user().clone_into(&mut job.user);
-        if self.roster.config.routes.use_groups() {
-            job.groups = self.federation.groups.of(&job.user, &self.roster.config.groups).await?;
-        }
-        self.update_surveys(caller, Need::Recent).await;
+        job.groups = self.groups_for_routes(caller).await?;
         if !job.queue.contains('.') {
-            let path_on = |survey: &Arc<Survey>| survey.queues().find(&job.queue).map(|(path, _)| path.to_owned());
+            let path_on = |survey: &Survey| survey.queues().find(&job.queue).map(|(path, _)| path.to_owned());
+            let paths = || self.roster.surveys.values().filter_map(path_on);
+            if config.routes.use_queues() && !job.queue.is_empty() && paths().next().is_none() {
+                join_all(self.asked(|_| true).map(|survey| survey.update_queues(config, Need::Current))).await;
+            }
             // A Fair Scheduler may have made `root.etl` on demand, where the others mean `root.prod.etl`.
-            let paths = self.roster.surveys.values().filter_map(path_on);
-            job.queue_path =
-                paths.max_by_key(|path| path.matches('.').count()).filter(|path| path.matches('.').count() > 1);
+            let depth = |path: &String| path.matches('.').count();
+            job.queue_path = paths().max_by_key(depth).filter(|path| depth(path) > 1);
         }
         Ok(job)
+    }
+
+    pub(super) async fn groups_for_routes<R>(&self, caller: &Caller) -> Result<Vec<String>, Error<R>> {
+        match self.roster.config.routes.use_groups() {
+            true => self.federation.groups.of(caller.user(), &self.roster.config.groups).await,
+            false => Ok(Vec::new()),
+        }
     }
 
     pub(super) async fn place<R: Refusal>(
@@ -63,7 +79,7 @@ impl Scope<'_> {
         job: &Job,
         misses: &Misses,
     ) -> Result<Decision, Error<R>> {
-        let decision = self.decide(caller, job, misses, Survey::count_pick).await?;
+        let decision = self.decide(caller, job, misses, Survey::note_pick).await?;
         let result = match &decision.outcome {
             Verdict::Placed { cluster, .. } => Placed::On(cluster),
             Verdict::Wait { .. } => Placed::Wait,
@@ -77,59 +93,104 @@ impl Scope<'_> {
         &self.roster.surveys[member.name()]
     }
 
+    /// The surveys of the `wanted` members that may be asked.
+    pub(super) fn asked(&self, wanted: impl Fn(&Member) -> bool) -> impl Iterator<Item = &Survey> {
+        let members = self.members().iter().filter(move |it| it.intent() != Intent::Disabled && wanted(it));
+        members.map(|member| self.survey(member))
+    }
+
+    /// An RM accepts a job for a queue that it lacks, and fails it a moment later unless a mapping rule gives it another.
+    pub(super) async fn rejects(&self, home: &Member, caller: &Caller, id: ApplicationId) -> bool {
+        let deadline = Instant::now() + home.config().limits.answer_timeout / 5;
+        let request = Request::api(caller, &["apps", &id.to_string()]).serving_write();
+        let poll = async {
+            loop {
+                let Outcome::Answered(report) = home.read(&request, Instant::now()).await else { return None };
+                let report = Shape::Wrapped("app").open(&report).ok()?;
+                match report.get("state").text() {
+                    "NEW" | "NEW_SAVING" | "SUBMITTED" => sleep(STATE_POLL).await,
+                    // A job that failed after it had a master was not rejected.
+                    state => return Some(state == "FAILED" && report.get("amContainerLogs").is_empty()),
+                }
+            }
+        };
+        let rejected = timeout_at(deadline, poll).await.ok().flatten();
+        rejected.inspect(|rejected| self.survey(home).note_mapping(caller, !rejected)) == Some(true)
+    }
+
     async fn decide<R: Refusal>(
         &self,
         caller: &Caller,
         job: &Job,
         misses: &Misses,
-        on_pick: fn(&Survey),
+        on_pick: fn(&Survey, &Job),
     ) -> Result<Decision, Error<R>> {
         let config = &self.roster.config;
         let reserved_on = self.reserved_on(caller, job).await?;
-        if let Some(named) = self.named.as_ref().map(|member| member.name())
-            && !reserved_on.as_ref().map_or_else(|| config.routes.permit(job, named), |home| home == named)
+        let offers = config.routes.offered(job);
+        let is_offered = |member: &Member| match &reserved_on {
+            Some(home) => home == member.name(),
+            None => offers.contains(&member.name()),
+        };
+        if let Some(named) = self.named.as_ref().filter(|named| !is_offered(named))
             && config.routes.matching(job).reject.is_none()
         {
-            return Err(Error::thrown(Exception::YARN, format!("This job may not run on the cluster {named}")));
+            return Err(Error::thrown(Exception::YARN, Decision::barred_from(named.name())));
         }
-        let decide = || {
+        // The decision is final, and counted, if it is a placement that is at least as certain as `enough`.
+        let decide = |enough: Certainty| {
             // One at a time, so that each of a burst sees the picks before it.
             let _turn = self.federation.placing.lock();
             let candidate = |member: &Arc<Member>| routing::Candidate {
                 missed: misses.get(member.name()).map(|failure| failure.absence),
-                ..self.survey(member).candidate(caller, config)
+                ..self.survey(member).candidate(caller, job, config)
             };
             let candidates: Vec<_> = self.members().iter().map(candidate).collect();
             let decision = routing::place(&config.routes, job, reserved_on.as_ref(), &candidates, rand::random());
-            if let Verdict::Placed { cluster, .. } = &decision.outcome {
-                on_pick(&self.roster.surveys[cluster]);
+            let decision = Decision { pinned: self.named.is_some(), ..decision };
+            match &decision.outcome {
+                Verdict::Placed { cluster, .. } if decision.certainty <= enough => {
+                    on_pick(&self.roster.surveys[cluster], job);
+                    Ok(decision)
+                }
+                _ => Err(decision),
             }
-            decision
         };
-        let decision = decide();
-        if matches!(decision.outcome, Verdict::Placed { .. }) || decision.findings.is_empty() {
-            return Ok(decision);
+
+        let active: Vec<_> = self.asked(|it| is_offered(it) && it.intent() == Intent::Active).collect();
+        self.update_surveys(&active, caller, Need::Recent).await;
+        let mut decision = decide(if active.len() > 1 { Certainty::Likely } else { Certainty::Unanswered });
+        // A slow member's first answer is worth a wait, where the job would otherwise go to a member by guess.
+        let deadline = self.arrived + config.limits.answer_timeout / 2;
+        let mut answers = FuturesUnordered::new();
+        for survey in &active {
+            answers.push(survey.await_first_answers(caller));
         }
-        // A member may have come back, or got the queue, since it was last seen.
-        join_all(self.members().iter().map(|member| member.dialect(self.arrived))).await;
-        self.update_surveys(caller, Need::Current).await;
-        Ok(decide())
+        while decision.as_ref().is_err_and(|it| it.certainty == Certainty::Unanswered) {
+            let answered = timeout_at(deadline, answers.next()).await.is_ok_and(|answer| answer.is_some());
+            decision = decide(if answered { Certainty::Likely } else { Certainty::Unanswered });
+        }
+        if decision.as_ref().is_err_and(|it| !it.findings.is_empty()) {
+            // A member may have come back, or got the queue, since it was last seen.
+            let members = self.members().iter().filter(|member| is_offered(member));
+            join_all(members.map(|member| member.dialect(self.arrived)).collect::<Vec<_>>()).await;
+            self.update_surveys(&self.asked(is_offered).collect::<Vec<_>>(), caller, Need::Current).await;
+            decision = decide(Certainty::Unlikely);
+        }
+        Ok(decision.unwrap_or_else(|unplaced| unplaced))
     }
 
-    async fn update_surveys(&self, caller: &Caller, need: Need) {
-        let config = &self.roster.config;
+    async fn update_surveys(&self, surveys: &[&Survey], caller: &Caller, need: Need) {
         let mut updates = Vec::new();
-        for member in self.members().iter().filter(|member| member.intent() == Intent::Active) {
-            let survey = self.survey(member);
+        for survey in surveys {
             // With no choice to make, the member's own refusal is the best answer.
             let rights = async move {
-                if self.members().len() > 1 {
+                if surveys.len() > 1 {
                     survey.update_rights(caller, need).await;
                 }
             };
-            updates.push(async move {
-                tokio::join!(survey.update_stock(config, need), survey.update_queues(config, need), rights)
-            });
+            let largest = survey.update_largest(if need == Need::Recent { Need::Any } else { need });
+            updates.push(async move { tokio::join!(largest, survey.update_queues(&self.roster.config, need), rights) });
         }
         join_all(updates).await;
     }

@@ -25,7 +25,7 @@ pub(super) struct Roster {
     pub config: Arc<Config>,
     pub members: Vec<Arc<Member>>,
     /// One for each member.
-    pub surveys: BTreeMap<MemberName, Arc<Survey>>,
+    pub surveys: BTreeMap<MemberName, Survey>,
 }
 
 impl Roster {
@@ -37,13 +37,26 @@ impl Roster {
                 Some(member) => (member.clone(), self.surveys[&wanted.name].clone()),
                 None => {
                     let member = Arc::new(Member::start(wanted.clone())?);
-                    (member.clone(), Arc::new(Survey::new(member)))
+                    let is_same = |old: &&Arc<Member>| {
+                        let known = &old.config().resource_managers;
+                        wanted.resource_managers.iter().any(|rm| known.iter().any(|known| known.web == rm.web))
+                    };
+                    let survey = match self.members.iter().find(is_same) {
+                        Some(old) => self.surveys[old.name()].continued_by(member.clone()),
+                        None => Survey::new(member.clone()),
+                    };
+                    (member, survey)
                 }
             };
             members.push(member);
             surveys.insert(wanted.name.clone(), survey);
         }
         Ok(Self { config: Arc::new(config), members, surveys })
+    }
+
+    /// Reads what placement needs of each member that has not told it yet.
+    pub async fn learn(self: Arc<Self>) {
+        join_all(self.surveys.values().map(|survey| survey.learn(&self.config)).collect::<Vec<_>>()).await;
     }
 }
 
@@ -71,6 +84,7 @@ impl Federation {
         _ = self.register(&roster, &mut registered).await;
         self.roster.store(Arc::new(roster));
         self.follow_limits();
+        tokio::spawn(self.roster.load_full().learn());
         Ok(())
     }
 }

@@ -15,6 +15,8 @@ use crate::wire::rest::Shape;
 pub struct ClusterStatus {
     pub name: MemberName,
     pub health: Health,
+    /// Why it is `degraded`: it gets no new job that another member would take.
+    pub submit_error: Option<String>,
     pub intent: Intent,
     /// Of Hadoop, as its last active RM gave it.
     pub version: Option<String>,
@@ -54,7 +56,8 @@ impl Federation {
     }
 
     pub fn clusters(&self) -> Vec<ClusterStatus> {
-        self.roster.load().members.iter().map(|member| ClusterStatus::of(member)).collect()
+        let roster = self.roster.load();
+        roster.members.iter().map(|it| ClusterStatus::of(it, roster.surveys[it.name()].submit_error())).collect()
     }
 
     /// Waits until every RM of every member has been probed once.
@@ -66,8 +69,9 @@ impl Federation {
 }
 
 impl ClusterStatus {
-    fn of(member: &Member) -> Self {
+    fn of(member: &Member, submit_error: Option<String>) -> Self {
         let status = member.status();
+        let submit_error = submit_error.filter(|_| status.health == Health::Up);
         let info = status.info.as_deref().map(open_info);
         let version = info.as_ref().map(|info| info.get("resourceManagerVersion").text().to_owned());
         let id = info.and_then(|info| info.get("id").as_i64());
@@ -80,7 +84,8 @@ impl ClusterStatus {
         });
         Self {
             name: member.name().clone(),
-            health: status.health,
+            health: if submit_error.is_some() { Health::Degraded } else { status.health },
+            submit_error,
             intent: member.intent(),
             version,
             id,

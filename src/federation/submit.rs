@@ -12,6 +12,7 @@ use super::answer::from_member;
 use super::audit::{self, Action, Origin};
 use super::clusters::cluster_of;
 use super::placing::Misses;
+use super::survey::SubmitEnd;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
 use crate::model::{Absence, Delivery, Exception, Failure, MemberName, Outcome};
@@ -76,9 +77,14 @@ impl Scope<'_> {
     ) -> Result<Sent<T, R>, Error<R>> {
         let store = self.federation.working_store()?;
         let job = self.complete(&origin.caller, job).await?;
-        let mut misses = Misses::new();
+        let (mut misses, mut denial) = (Misses::new(), None);
         loop {
-            let attempt = self.aim(origin, key, &job, &misses).await?;
+            let (attempt, if_rejected) = match self.aim(origin, key, &job, &misses).await {
+                // If no other member would take the job, clients know an RM's own wording best.
+                Err(refusal @ Error::Refused(_)) => return Ok((denial.unwrap_or(Err(refusal)), None)),
+                attempt => attempt?,
+            };
+            let is_new = matches!(attempt.basis, Basis::Placed(_));
             let wanted = attempt.member.clone();
             record.cluster = Some(self.name_of(&wanted).to_string());
             let home = match store.claim(key, attempt, record).await? {
@@ -95,9 +101,26 @@ impl Scope<'_> {
             let attempt = self.counting_from(Instant::now());
             let queue = attempt.spell_queue(home, self.roster.config.routes.matching(&job).queue_on(&name, &job)).await;
             let queue = Some(queue).filter(|queue| *queue != job.queue);
+            self.survey(home).begin_submit();
             let outcome = attempt.insist(home, || send(self.counting_from(attempt.arrived), home, queue.clone())).await;
+            self.survey(home).end_submit(SubmitEnd::of(&outcome));
             let ending = match outcome {
-                Outcome::Answered(_) => Ending::Accepted,
+                Outcome::Answered(_) => {
+                    if let (Some(message), Key::Application(id)) = (if_rejected, key)
+                        && self.rejects(home, &origin.caller, id).await
+                    {
+                        let message = format!("{message}. The cluster {name} has failed {key}, so take a new id");
+                        return Ok((Err(Error::thrown(Exception::YARN, message)), Some(Ending::Accepted)));
+                    }
+                    Ending::Accepted
+                }
+                Outcome::NotHere(_) if is_new => {
+                    store.settle(key, Ending::Unsent, None).await?;
+                    self.survey(home).note_refused(&origin.caller);
+                    misses.insert(name.clone(), Failure::denied());
+                    denial.get_or_insert(from_member(&name, outcome));
+                    continue;
+                }
                 Outcome::Refused(_) | Outcome::NotHere(_) => Ending::Refused,
                 Outcome::Failed(failure) if failure.delivery == Delivery::Unsent => {
                     store.settle(key, Ending::Unsent, None).await?;
@@ -116,19 +139,23 @@ impl Scope<'_> {
         Scope { roster: self.roster.clone(), named: self.named.clone(), arrived, ..*self }
     }
 
-    /// Where the next attempt should go: to where the id may be already, or else where the routes say.
+    /// Where the next attempt should go: to where the id may be already, or else where the routes say. With it comes
+    /// what the client is told if the member, as is likely, rejects the job.
     async fn aim<R: Refusal>(
         &self,
         origin: &Origin,
         key: Key,
         job: &Job,
         misses: &Misses,
-    ) -> Result<Attempt, Error<R>> {
+    ) -> Result<(Attempt, Option<String>), Error<R>> {
+        let mut if_rejected = None;
         let bound = match self.federation.store.standing(key).await? {
             Standing::Retired => return Err(retired(key)),
             Standing::Bound(cluster, home) => {
                 let member = self.configured(key, &cluster)?;
-                if !home.placement().is_some_and(|recorded| job.repeats(&recorded.job)) {
+                let recorded = home.placement();
+                if_rejected = recorded.as_ref().and_then(|recorded| recorded.decision.if_rejected());
+                if !recorded.is_some_and(|recorded| job.repeats(&recorded.job)) {
                     self.check_other_job(origin, key, job, member).await?;
                 }
                 Some((member.name().clone(), Basis::Repeat))
@@ -145,6 +172,7 @@ impl Scope<'_> {
             },
             None => {
                 let decision = self.place(&origin.caller, job, misses).await?;
+                if_rejected = decision.if_rejected();
                 match &decision.outcome {
                     routing::Verdict::Placed { cluster, .. } => {
                         (cluster.clone(), Basis::Placed(Box::new(Placement { job: job.abridged(), decision })))
@@ -157,7 +185,7 @@ impl Scope<'_> {
         let member =
             self.member(member.as_str()).ok_or_else(|| Error::unavailable(self.no_such_member(member.as_str())))?;
         let lasts = store::millis(member.config().limits.answer_timeout + GRACE);
-        Ok(Attempt { member: cluster_of(member)?.id.clone(), basis, lasts })
+        Ok((Attempt { member: cluster_of(member)?.id.clone(), basis, lasts }, if_rejected))
     }
 
     /// A refused submit leaves its id bound but unused. That must not become a way around the routes.
@@ -184,7 +212,8 @@ impl Scope<'_> {
         }
     }
 
-    /// Sends until there is an answer. The failure is `Unsent` only if the first and only try was.
+    /// Sends until there is an answer. The failure is `Unsent` only if the first and only try was, and `NotHere` means
+    /// that the member refused the caller before it looked at that try.
     async fn insist<T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
         &self,
         home: &Member,
@@ -198,6 +227,9 @@ impl Scope<'_> {
                 Outcome::Failed(failure) => failure,
                 Outcome::Refused(refusal) if refusal.message().contains(DUPLICATE) => {
                     Failure::maybe_sent(Absence::Busy, "another submit of this id reached it at the same moment")
+                }
+                Outcome::Refused(refusal) if refusal.denies_caller() && doubt.is_none() => {
+                    return Outcome::NotHere(refusal);
                 }
                 answer => return answer,
             };

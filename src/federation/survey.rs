@@ -1,54 +1,66 @@
-//! What is known of one member's load. It is fetched only when a submit or a scrape needs it.
+//! What placement knows of one member. It is read once at the start, and then only when a submit needs it.
 
+mod breaker;
+mod fetch;
+mod picks;
 mod polled;
+mod queues;
 mod read;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::Method;
+pub use breaker::SubmitEnd;
+use parking_lot::Mutex;
 pub use polled::Need;
 use tokio::time::Instant;
 
+use self::breaker::Breaker;
+use self::picks::RecentPicks;
 use self::polled::Polled;
 use super::{Census, Largest};
 use crate::config::Config;
-use crate::member::{Member, Write};
-use crate::merge::rpc::read_queue_acls;
-use crate::model::{Absence, Caller, Health, Outcome, Version};
-use crate::routing::{Candidate, Equipment, Queues, Rights};
-use crate::wire::json::Json;
-use crate::wire::proto;
-use crate::wire::rest::{Request, Shape};
+use crate::member::Member;
+use crate::model::{Caller, Health, Intent};
+use crate::routing::{Candidate, Equipment, Job, Queues, Rights};
 
 /// For labels, nodes, container sizes and rights, which change seldom.
 const SLOW_INTERVAL: Duration = Duration::from_secs(30);
 const CALLERS_REMEMBERED: u64 = 1000;
 
+/// A clone shares all that is known.
+#[derive(Clone)]
 pub struct Survey {
     member: Arc<Member>,
     pub census: Polled<Census>,
     queues: Polled<Queues>,
-    stock: Polled<Stock>,
-    rights: moka::sync::Cache<Caller, Polled<Rights>>,
-    /// Since the queues were last read.
-    picks: Arc<AtomicU32>,
+    equipment: Polled<Equipment>,
+    largest: Polled<Option<Largest>>,
+    callers: moka::sync::Cache<Caller, Arc<CallerState>>,
+    last_rights: Arc<Mutex<Rights>>,
+    picks: Arc<Mutex<RecentPicks>>,
+    breaker: Arc<Mutex<Breaker>>,
+    empty_submit: Polled<()>,
 }
 
 #[derive(Default)]
-struct Stock {
-    equipment: Arc<Equipment>,
-    largest: Option<Largest>,
-    sizes: read::Sizes,
+struct CallerState {
+    rights: Polled<Rights>,
+    did_not_map: AtomicBool,
 }
 
 impl Survey {
     pub fn new(member: Arc<Member>) -> Self {
-        let (census, queues, stock, picks) = Default::default();
-        Self { member, census, queues, stock, rights: moka::sync::Cache::new(CALLERS_REMEMBERED), picks }
+        let (census, queues, equipment, largest, last_rights, picks, breaker, empty_submit) = Default::default();
+        let callers = moka::sync::Cache::new(CALLERS_REMEMBERED);
+        Self { member, census, queues, equipment, largest, callers, last_rights, picks, breaker, empty_submit }
+    }
+
+    /// For the same cluster, under other settings.
+    pub fn continued_by(&self, member: Arc<Member>) -> Self {
+        member.note_queue_paths(self.queues().shows_paths());
+        Self { member, ..self.clone() }
     }
 
     pub fn queues(&self) -> Arc<Queues> {
@@ -56,131 +68,139 @@ impl Survey {
     }
 
     pub fn largest(&self) -> Option<Largest> {
-        self.stock.value().largest.clone()
+        Option::clone(&self.largest.value())
     }
 
     /// Waits for the fetch under way, and says whether the largest container is known.
     pub async fn await_largest(&self) -> bool {
-        self.stock.settled().await;
+        self.largest.settled().await;
         self.largest().is_some()
     }
 
-    pub fn count_pick(&self) {
-        self.picks.fetch_add(1, Relaxed);
+    /// Waits for the fetches under way of what was never read.
+    pub async fn await_first_answers(&self, caller: &Caller) {
+        let rights = self.caller(caller).rights.clone();
+        tokio::join!(self.queues.first(), self.equipment.first(), self.largest.first(), rights.first());
     }
 
-    pub fn candidate(&self, caller: &Caller, config: &Config) -> Candidate {
-        let name = self.member.name().clone();
+    pub fn candidate(&self, caller: &Caller, job: &Job, config: &Config) -> Candidate {
+        let (name, caller) = (self.member.name().clone(), self.callers.get(caller).unwrap_or_default());
+        let is_known = self.queues.is_known() && self.equipment.is_known() && self.largest.is_known();
+        let stall = self.member.config().limits.answer_timeout / 5;
         Candidate {
-            health: self.member.status().health,
+            health: match self.member.status().health {
+                Health::Up if self.breaker.lock().avoids(Instant::now(), stall) => Health::Degraded,
+                health => health,
+            },
             intent: self.member.intent(),
             missed: None,
             maps_queues: config.mapping_members.contains(&name),
+            did_not_map: caller.did_not_map.load(Relaxed),
+            // Rights that cannot be read, as behind a closed RPC port, must not keep every job away.
+            unanswered: !is_known || caller.rights.is_on_first_try(),
             queues: self.queues(),
-            equipment: self.stock.value().equipment.clone(),
-            rights: self.rights.get(caller).map(|rights| rights.value()).unwrap_or_default(),
-            recent_picks: self.picks.load(Relaxed),
+            equipment: self.equipment.value(),
+            largest_container: self.largest().map(|largest| largest.amounts),
+            rights: caller.rights.value(),
+            recent_picks: self.picks.lock().before(job),
             name,
         }
     }
 
+    /// Starts to read what was never read.
+    pub async fn learn(&self, config: &Config) {
+        let is_asked = self.member.intent() != Intent::Disabled && !self.patience().is_zero();
+        if is_asked && !(self.queues.is_known() && self.equipment.is_known() && self.largest.is_known()) {
+            tokio::join!(self.update_queues(config, Need::Any), self.update_largest(Need::Any));
+        }
+    }
+
+    /// With the labels and partitions that the queues' figures refer to.
     pub async fn update_queues(&self, config: &Config, need: Need) {
-        let fetch = || {
-            let (member, stock, picks) = (self.member.clone(), self.stock.clone(), self.picks.clone());
+        let equipment = || fetch::equipment(self.member.clone(), config.routes.use_locality());
+        let queues = || {
+            let this = self.clone();
             async move {
-                let seen = picks.load(Relaxed);
-                let queues = fetch_queues(&member, &stock).await?;
-                picks.fetch_sub(seen, Relaxed);
+                let seen = this.picks.lock().count();
+                let queues = fetch::queues(&this.member, &this.equipment).await?;
+                this.picks.lock().drop_oldest(seen);
                 Some(queues)
             }
         };
-        self.queues.update(config.survey_interval, need, self.patience(), fetch).await;
+        tokio::join!(
+            biased;
+            self.equipment.update(SLOW_INTERVAL, need, self.patience(), equipment),
+            self.queues.update(config.survey_interval, need, self.patience(), queues),
+        );
     }
 
-    pub async fn update_stock(&self, config: &Config, need: Need) {
-        let fetch = || fetch_stock(self.member.clone(), config.routes.use_locality());
-        self.stock.update(SLOW_INTERVAL, need, self.patience(), fetch).await;
+    pub async fn update_largest(&self, need: Need) {
+        let fetch = || fetch::largest_container(self.member.clone());
+        self.largest.update(SLOW_INTERVAL, need, self.patience(), fetch).await;
     }
 
     pub async fn update_rights(&self, caller: &Caller, need: Need) {
-        let rights = self.rights.get_with_by_ref(caller, Polled::default);
-        rights.update(SLOW_INTERVAL, need, self.patience(), || fetch_rights(self.member.clone(), caller.clone())).await;
+        let fetch = || fetch::rights(self.member.clone(), caller.clone(), self.last_rights.clone());
+        self.caller(caller).rights.update(SLOW_INTERVAL, need, self.patience(), fetch).await;
     }
 
-    /// A submit makes up to three such waits, and most of its deadline must remain for sending.
-    fn patience(&self) -> Duration {
-        match self.member.status().health {
-            Health::Up | Health::Unknown => self.member.config().limits.answer_timeout / 5,
-            Health::Down | Health::Standby => Duration::ZERO,
+    pub fn note_pick(&self, job: &Job) {
+        self.picks.lock().add(job);
+    }
+
+    pub fn note_refused(&self, caller: &Caller) {
+        self.caller(caller).rights.set(Rights::refused());
+    }
+
+    pub fn note_mapping(&self, caller: &Caller, mapped: bool) {
+        self.caller(caller).did_not_map.store(!mapped, Relaxed);
+    }
+
+    pub fn begin_submit(&self) {
+        self.breaker.lock().begin(Instant::now());
+    }
+
+    pub fn end_submit(&self, end: SubmitEnd) {
+        self.change_breaker(|breaker| breaker.end(end, Instant::now()));
+    }
+
+    /// Why the member gets no new jobs while another would take them.
+    pub fn submit_error(&self) -> Option<String> {
+        self.breaker.lock().cause().map(str::to_owned)
+    }
+
+    /// After its pause, a member must answer an empty submit of the gateway's own before a user's job is risked on it.
+    pub async fn probe_submits(&self) {
+        let Some(until) = self.breaker.lock().paused_until(Instant::now()) else { return };
+        if self.empty_submit.is_newer_than(until) {
+            self.change_breaker(Breaker::half_open);
+        } else {
+            let fetch = || fetch::empty_submit(self.member.clone());
+            self.empty_submit.update(SLOW_INTERVAL, Need::Current, Duration::ZERO, fetch).await;
         }
     }
-}
 
-/// `None` is worth another try soon. A member that answers, but not with this, has simply not told.
-fn told<T, R>(outcome: Outcome<T, R>) -> Option<Option<T>> {
-    match outcome {
-        Outcome::Answered(answer) => Some(Some(answer)),
-        Outcome::Failed(it) if !matches!(it.absence, Absence::Invalid | Absence::Unsupported | Absence::NoRpc) => None,
-        _ => Some(None),
+    fn change_breaker(&self, change: impl FnOnce(&mut Breaker)) {
+        let (mut breaker, cluster) = (self.breaker.lock(), self.member.name().as_str());
+        let was_open = breaker.cause().is_some();
+        change(&mut breaker);
+        match (was_open, breaker.cause()) {
+            (false, Some(cause)) => tracing::warn!(cluster, ?cause, "cluster fails submits, so new jobs avoid it"),
+            (true, None) => tracing::info!(cluster, "cluster gets new jobs again"),
+            _ => {}
+        }
     }
-}
 
-fn own_request(member: &Member, path: &[&str]) -> Request {
-    Request::api(&member.own_caller(), path).serving_write()
-}
-
-async fn get(member: &Member, route: &str) -> Option<Option<Bytes>> {
-    told(member.read(&own_request(member, &[route]), Instant::now()).await)
-}
-
-fn open(shape: Shape, document: &Option<Bytes>) -> Option<Json<'_>> {
-    shape.open(document.as_ref()?).ok()
-}
-
-async fn fetch_queues(member: &Member, stock: &Polled<Stock>) -> Option<Queues> {
-    let version = member.dialect(Instant::now()).await.ok()?.version();
-    let (scheduler, metrics) = tokio::join!(get(member, "scheduler"), get(member, "metrics"));
-    if version < Version::V3_3 {
-        stock.settled().await;
+    fn caller(&self, caller: &Caller) -> Arc<CallerState> {
+        self.callers.get_with_by_ref(caller, Arc::default)
     }
-    let (scheduler, metrics, sizes) = (scheduler?, metrics.flatten(), stock.value().sizes.clone());
-    let read = move || {
-        let scheduler = open(Shape::SCHEDULER, &scheduler).unwrap_or_default();
-        let metrics = open(Shape::METRICS, &metrics).unwrap_or_default();
-        read::queues(scheduler.get("schedulerInfo"), &metrics, version, sizes)
-    };
-    tokio::task::spawn_blocking(read).await.ok()
-}
 
-async fn fetch_stock(member: Arc<Member>, with_places: bool) -> Option<Stock> {
-    let version = member.dialect(Instant::now()).await.ok()?.version();
-    // Only here does an RM tell its largest container. The id that comes with it is never used.
-    let (request, post) =
-        (own_request(&member, &["apps", "new-application"]), Write { method: Method::POST, ..Write::default() });
-    let (offer, labels) = tokio::join!(member.write(&request, &post, Instant::now()), get(&member, "get-node-labels"));
-    let (offer, labels) = (told(offer.ok()?.into_outcome())?, labels.flatten());
-    let largest = open(Shape::NEW_APPLICATION, &offer).and_then(|it| read::largest(&it));
-    let labels: Option<BTreeSet<_>> = open(Shape::LABELS, &labels)
-        .map(|list| list.list("nodeLabelInfo").map(|label| label.get("name").text().to_owned()).collect());
-
-    let needs_sizes = version < Version::V3_3 && labels.as_ref().is_some_and(|labels| !labels.is_empty());
-    let (mut sizes, mut places) = Default::default();
-    if (with_places || needs_sizes)
-        && let Outcome::Answered(nodes) = member.nodes(&own_request(&member, &["nodes"]), Instant::now()).await
-    {
-        (sizes, places) = tokio::task::spawn_blocking(move || read::nodes(&nodes)).await.ok()?;
+    /// A submit makes up to three such waits.
+    fn patience(&self) -> Duration {
+        match self.member.status().health {
+            Health::Down | Health::Standby => Duration::ZERO,
+            _ if self.breaker.lock().cause().is_some() => Duration::ZERO,
+            _ => self.member.config().limits.answer_timeout / 5,
+        }
     }
-    let equipment = Equipment { labels, largest_container: largest.as_ref().map(|it| it.amounts.clone()), places };
-    Some(Stock { equipment: Arc::new(equipment), largest, sizes })
-}
-
-/// REST tells a user's rights only to an administrator, and only from Hadoop 3.3 on.
-async fn fetch_rights(member: Arc<Member>, caller: Caller) -> Option<Rights> {
-    // As a write, since a submit waits for it.
-    let reply = told(member.rpc_write(&caller, proto::Method::QueueAcls, Bytes::new(), Instant::now()).await)?;
-    let queues = reply.and_then(|reply| read_queue_acls(&reply).ok()).unwrap_or_default();
-    // Either right lets a user submit.
-    Some(Rights {
-        denied: queues.into_iter().filter(|(_, rights)| rights.is_empty()).map(|(queue, _)| queue).collect(),
-    })
 }

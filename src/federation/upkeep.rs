@@ -14,6 +14,7 @@ use crate::store::{self, Home, Key, Millis};
 
 const INTENTS: Duration = Duration::from_secs(1);
 const WATCH: Duration = Duration::from_secs(1);
+const LEARN: Duration = Duration::from_secs(5);
 const CLEAN_UP: Duration = Duration::from_hours(1);
 
 /// The tasks end with the federation.
@@ -26,7 +27,11 @@ pub(super) fn spawn(federation: &Arc<Federation>) {
         it.watch_load();
         it.listings.drop_expired();
         it.last_tree.clear();
+        for survey in it.roster.load_full().surveys.values() {
+            survey.probe_submits().await;
+        }
     }));
+    tokio::spawn(every(LEARN, weak.clone(), |it| it.roster.load_full().learn()));
     tokio::spawn(every(CLEAN_UP, weak, |it| async move { it.clean_up().await }));
 }
 

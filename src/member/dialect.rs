@@ -7,6 +7,8 @@ use crate::model::queue::leaf;
 pub struct Dialect {
     pub(super) version: Option<Version>,
     pub(super) scheduler: Option<Scheduler>,
+    /// Its scheduler's answer has shown that it knows queues by path.
+    pub(super) shows_paths: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,9 +27,9 @@ impl Dialect {
         self.version >= Some(Version::V3_4) && self.scheduler == Some(Scheduler::Capacity)
     }
 
-    /// Before 3.3, the Capacity Scheduler knows a queue only by the last part of its path.
+    /// Before 3.3, Apache's Capacity Scheduler knows a queue only by the last part of its path. A vendor's may know more.
     pub fn takes_paths(self) -> bool {
-        self.version() >= Version::V3_3 || self.scheduler == Some(Scheduler::Other)
+        self.shows_paths || self.version() >= Version::V3_3 || self.scheduler == Some(Scheduler::Other)
     }
 
     /// The name under which this RM knows `queue`.

@@ -71,6 +71,8 @@ pub enum Health {
     #[default]
     Unknown,
     Up,
+    /// It answers reads, but fails submits.
+    Degraded,
     /// Its RMs answer, but none is active.
     Standby,
     Down,

@@ -31,14 +31,21 @@ pub enum Absence {
     /// Its version or its scheduler has no such answer.
     Unsupported,
     Disabled,
+    /// It refuses this caller, whom another member serves.
+    Denied,
 }
 
 impl Absence {
     /// In the order of their discriminants.
-    pub const ALL: [Self; 9] = {
+    pub const ALL: [Self; 10] = {
         use Absence::*;
-        [Unreachable, Timeout, Standby, Error, Invalid, Busy, NoRpc, Unsupported, Disabled]
+        [Unreachable, Timeout, Standby, Error, Invalid, Busy, NoRpc, Unsupported, Disabled, Denied]
     };
+
+    /// Whether the member might answer, were it asked again.
+    pub fn is_outage(self) -> bool {
+        !matches!(self, Self::Disabled | Self::Unsupported | Self::Denied)
+    }
 }
 
 impl fmt::Display for Absence {
@@ -53,6 +60,7 @@ impl fmt::Display for Absence {
             Self::NoRpc => "no-rpc",
             Self::Unsupported => "unsupported",
             Self::Disabled => "disabled",
+            Self::Denied => "denied",
         })
     }
 }
@@ -73,6 +81,10 @@ impl Failure {
 
     pub fn disabled() -> Self {
         Self::unsent(Absence::Disabled, "an operator disabled it")
+    }
+
+    pub fn denied() -> Self {
+        Self::unsent(Absence::Denied, "it refuses this caller")
     }
 
     pub fn maybe_sent(absence: Absence, detail: impl fmt::Display) -> Self {
@@ -166,9 +178,8 @@ impl Missing {
         self.0.iter().all(|(_, reason)| *reason == absence)
     }
 
-    /// Whether a member is left out that might have answered. One that is disabled, or too old, fails no answer.
     pub fn has_outage(&self) -> bool {
-        self.0.iter().any(|(_, absence)| !matches!(absence, Absence::Disabled | Absence::Unsupported))
+        self.0.iter().any(|(_, absence)| absence.is_outage())
     }
 }
 

@@ -46,6 +46,11 @@ impl Resource {
         self.combine(other, i64::max)
     }
 
+    /// The lesser amount of each resource that either names.
+    pub fn least(&self, other: &Self) -> Self {
+        self.iter().chain(other.iter()).map(|(name, _)| (name, self.get(name).min(other.get(name)))).collect()
+    }
+
     pub fn fits_in(&self, room: &Self) -> bool {
         self.iter().all(|(name, amount)| amount <= room.get(name))
     }

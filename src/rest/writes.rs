@@ -47,7 +47,7 @@ async fn route(scope: &Scope<'_>, change: &RestChange, path: &[&str]) -> RestRes
         with_id(id, |id| scope.write_application(&change, action, id, route)).await
     };
     match *path {
-        ["apps", "new-application"] => scope.offer_application().await,
+        ["apps", "new-application"] => scope.offer_application(&change.origin.caller).await,
         ["apps", id, "state"] => with_id(id, |id| scope.write_state(change, id, APP_STATE)).await,
         ["apps", id, "priority"] => application(Action::Priority, id, APP_PRIORITY).await,
         ["apps", id, "timeout"] => application(Action::Timeout, id, APP_TIMEOUT).await,

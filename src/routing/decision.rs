@@ -20,9 +20,51 @@ pub struct Decision {
     pub policy: Policy,
     #[serde(flatten)]
     pub outcome: Verdict,
+    /// The submit named its cluster, under `/clusters/NAME`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pinned: bool,
+    #[serde(default, skip_serializing_if = "Certainty::is_known")]
+    pub certainty: Certainty,
     /// One for each member, in member order.
     #[serde(rename = "clusters")]
     pub findings: Vec<Finding>,
+}
+
+/// How sure it is that the member that was picked takes the job. The surest comes first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Certainty {
+    #[default]
+    Known,
+    Likely,
+    /// The member has yet to tell.
+    Unanswered,
+    /// What it tells speaks against it, and its RM has the last word.
+    Unlikely,
+}
+
+impl Certainty {
+    fn is_known(&self) -> bool {
+        *self == Self::Known
+    }
+}
+
+impl Decision {
+    pub(super) const REFUSED: &str = "No cluster can run this job.";
+
+    /// What the client is told if the member that was picked rejects the job, where that is likely.
+    pub fn if_rejected(&self) -> Option<String> {
+        if self.certainty != Certainty::Unlikely {
+            return None;
+        }
+        let offered = self.findings.iter().filter(|it| it.status != Status::Excluded);
+        let reasons: Vec<_> = offered.map(|it| format!("{}: {}", it.name, it.reason)).collect();
+        Some(format!("{} {}", Self::REFUSED, reasons.join("; ")))
+    }
+
+    pub fn barred_from(member: &MemberName) -> String {
+        format!("This job may not run on the cluster {member}")
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -52,7 +94,7 @@ pub enum Status {
     Picked,
     /// It could have run the job.
     Kept,
-    /// It could not.
+    /// It could not, or less surely than the one that was picked.
     Dropped,
     /// The route does not offer it.
     Excluded,

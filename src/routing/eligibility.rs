@@ -1,11 +1,25 @@
-//! Whether a member can run a job at all. A full member can, since jobs wait in queues.
+//! Whether a member would take a job, and how sure that is. A full member would, since jobs wait in queues.
 
-use super::{Candidate, Job, Purpose, Queue, QueueKind, Room, Scheduler};
+use super::{Candidate, Job, Purpose, Queue, QueueKind, Queues, Scheduler};
 use crate::model::queue::leaf;
-use crate::model::{Absence, Exception, Health, Intent};
+use crate::model::{Absence, Exception, Health, Intent, Resource};
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub(super) enum Obstacle {
+/// What a member would do with a job, were it open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Fit {
+    Takes,
+    /// Nothing that it tells stands in the way, but it does not tell all.
+    MayTake(&'static str),
+    /// It has yet to answer.
+    Unanswered,
+    /// Only a mapping rule could give the job another queue. An RM does not publish those rules.
+    NeedsMapping(Obstacle),
+    Refuses(Obstacle),
+}
+
+/// Why a member takes no job now. Waiting may end it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Closed {
     #[error("it is down")]
     Down,
     #[error("it has no active ResourceManager")]
@@ -16,6 +30,10 @@ pub(super) enum Obstacle {
     Draining,
     #[error("it is disabled")]
     Disabled,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub(super) enum Obstacle {
     #[error("it has no queue {0:.256} and cannot create it")]
     NoQueue(String),
     #[error("its queue {0} is no leaf")]
@@ -33,15 +51,12 @@ pub(super) enum Obstacle {
     #[error("the master needs {asked} {resource}, and its largest container has {largest}")]
     TooSmall { resource: String, asked: i64, largest: i64 },
     #[error("it denies this user the queue {0}")]
-    Denied(String),
+    QueueDenied(String),
+    #[error("it refuses this caller")]
+    CallerDenied,
 }
 
 impl Obstacle {
-    /// Whether waiting may remove it.
-    pub fn passes(&self) -> bool {
-        matches!(self, Self::Down | Self::Standby | Self::Missed(_) | Self::Draining | Self::Disabled)
-    }
-
     /// The class with which an RM refuses such a job.
     pub fn class(&self) -> &'static str {
         match self {
@@ -56,99 +71,100 @@ impl Obstacle {
     }
 }
 
-pub(super) fn check_open(member: &Candidate) -> Result<(), Obstacle> {
+pub(super) fn closed(member: &Candidate) -> Option<Closed> {
     match (member.intent, member.missed, member.health) {
-        (Intent::Disabled, ..) => Err(Obstacle::Disabled),
-        (Intent::Draining, ..) => Err(Obstacle::Draining),
-        (_, Some(absence), _) => Err(Obstacle::Missed(absence)),
-        (.., Health::Down) => Err(Obstacle::Down),
-        (.., Health::Standby) => Err(Obstacle::Standby),
-        (.., Health::Up | Health::Unknown) => Ok(()),
+        (Intent::Disabled, ..) => Some(Closed::Disabled),
+        (Intent::Draining, ..) => Some(Closed::Draining),
+        (_, Some(absence), _) => Some(Closed::Missed(absence)),
+        (.., Health::Down) => Some(Closed::Down),
+        (.., Health::Standby) => Some(Closed::Standby),
+        (.., Health::Up | Health::Degraded | Health::Unknown) => None,
     }
 }
 
 /// `queue` is the job's queue on this member, after any renaming.
-pub(super) fn check(member: &Candidate, job: &Job, queue: &str) -> Result<(), Obstacle> {
-    check_open(member)?;
-    let known = if may_be_mapped(member, job, queue) { None } else { check_queue(member, job, queue)? };
-    check_label(member, job, known)?;
-    check_size(member, job, known.map(|(_, queue)| queue))?;
-    // Last, so that `Denied` means that nothing else stands in the way.
-    match known {
-        Some((path, _)) if job.purpose == Purpose::Run && is_denied(member, path) => Err(Obstacle::Denied(path.into())),
-        _ => Ok(()),
+pub(super) fn fit(member: &Candidate, job: &Job, queue: &str) -> Fit {
+    if let Err(obstacle) = check_cluster(member, job) {
+        return Fit::Refuses(obstacle);
+    }
+    let runs = job.purpose == Purpose::Run;
+    match check_queue(member, job, queue) {
+        Err(obstacle) if !runs => Fit::Refuses(obstacle),
+        Err(obstacle) if !member.maps_queues => Fit::NeedsMapping(obstacle),
+        _ if member.unanswered => Fit::Unanswered,
+        Ok(Some(doubt)) if !(runs && member.maps_queues) => Fit::MayTake(doubt),
+        _ if member.equipment.labels.is_none() && job.labels().next().is_some() => {
+            Fit::MayTake("it does not tell its node labels")
+        }
+        _ => Fit::Takes,
     }
 }
 
-/// An RM does not publish its mapping rules. They always apply to a job that names no queue, or `default`.
-fn may_be_mapped(member: &Candidate, job: &Job, queue: &str) -> bool {
-    job.purpose == Purpose::Run && (member.maps_queues || matches!(queue, "" | "default"))
-}
-
-fn is_denied(member: &Candidate, path: &str) -> bool {
-    let by_leaf = member.queues.scheduler == Scheduler::CapacityByLeaf;
-    member.rights.denied.contains(if by_leaf { leaf(path) } else { path })
-}
-
-fn check_queue<'a>(member: &'a Candidate, job: &Job, name: &str) -> Result<Option<(&'a str, &'a Queue)>, Obstacle> {
-    let queues = &member.queues;
-    let Some((path, queue)) = queues.find(name) else {
-        let creatable = match queues.scheduler {
-            Scheduler::Unknown => true,
-            Scheduler::Fair => job.purpose == Purpose::Run,
-            _ if job.purpose == Purpose::Reserve => false,
-            _ if name.contains('.') => queues.above(name).is_some_and(|above| above.kind == QueueKind::Creator),
-            // A mapping rule supplies the parent of a bare name.
-            _ => queues.by_path.values().any(|queue| queue.kind == QueueKind::Creator),
-        };
-        return if creatable { Ok(None) } else { Err(Obstacle::NoQueue(name.into())) };
-    };
-    match (job.purpose, queue.kind) {
-        _ if queue.stopped => Err(Obstacle::Stopped(path.into())),
-        (_, QueueKind::Plan) | (Purpose::Run, QueueKind::Leaf) => Ok(Some((path, queue))),
-        _ if queues.scheduler == Scheduler::Unknown => Ok(None),
-        (Purpose::Reserve, QueueKind::Creator) if queues.scheduler == Scheduler::Fair => Ok(None),
-        (Purpose::Run, _) => Err(Obstacle::NoLeaf(path.into())),
-        (Purpose::Reserve, _) => Err(Obstacle::NoPlan(path.into())),
-    }
-}
-
-fn check_label(member: &Candidate, job: &Job, queue: Option<(&str, &Queue)>) -> Result<(), Obstacle> {
-    let Some(label) = job.label() else { return Ok(()) };
-    if member.equipment.labels.as_ref().is_some_and(|labels| !labels.contains(label)) {
+fn check_cluster(member: &Candidate, job: &Job) -> Result<(), Obstacle> {
+    let lacks = |label: &&str| member.equipment.labels.as_ref().is_some_and(|labels| !labels.contains(*label));
+    if let Some(label) = job.labels().find(lacks) {
         return Err(Obstacle::NoLabel(label.into()));
     }
-    match queue {
-        Some((path, Queue { labels: Some(labels), .. })) if !labels.contains(label) => {
-            Err(Obstacle::LabelBarred { queue: path.into(), label: label.into() })
-        }
-        _ => Ok(()),
-    }
-}
-
-fn check_size(member: &Candidate, job: &Job, queue: Option<&Queue>) -> Result<(), Obstacle> {
-    let of_cluster = member.equipment.largest_container.as_ref();
-    let of_queue = queue.and_then(|queue| queue.largest_container.as_ref());
-    for (resource, asked) in job.master.iter().filter(|(_, asked)| *asked > 0) {
+    if let Some(largest) = &member.largest_container {
         // An RM would silently drop a type that it lacks.
-        if of_cluster.is_some_and(|largest| largest.iter().all(|(name, _)| name != resource)) {
-            return Err(Obstacle::NoResourceType(resource.into()));
+        let is_unknown = |(name, asked): &(&str, i64)| *asked > 0 && largest.iter().all(|(known, _)| known != *name);
+        if let Some((name, _)) = job.master.iter().find(is_unknown) {
+            return Err(Obstacle::NoResourceType(name.into()));
         }
-        // A queue reports 0 for a limit that it does not set.
-        let limits =
-            [of_cluster.map(|all| all.get(resource)), of_queue.map(|own| own.get(resource)).filter(|n| *n > 0)];
-        if let Some(largest) = limits.into_iter().flatten().min().filter(|largest| asked > *largest) {
-            return Err(Obstacle::TooSmall { resource: resource.into(), asked, largest });
-        }
+        check_size(&job.master, largest.iter())?;
+    }
+    if member.rights.refuses_caller {
+        return Err(Obstacle::CallerDenied);
     }
     Ok(())
 }
 
-/// The room in the job's queue and partition. A queue yet to be made has that of the queue above it.
-pub(super) fn room(member: &Candidate, job: &Job, name: &str) -> Option<Room> {
+/// Gives what is in doubt, if anything is.
+fn check_queue(member: &Candidate, job: &Job, name: &str) -> Result<Option<&'static str>, Obstacle> {
     let queues = &member.queues;
-    let name = if name.is_empty() { "default" } else { name };
-    let queue = queues.find(name).map(|(_, queue)| queue).or_else(|| queues.above(name))?;
-    let partition = job.label().or(queue.default_label.as_deref()).unwrap_or_default();
-    Some(queue.rooms.get(partition).copied().unwrap_or_default())
+    let (path, queue) = match (queues.scheduler, queues.find(name)) {
+        (Scheduler::Fifo, _) if job.purpose == Purpose::Run => return Ok(None),
+        (Scheduler::Unknown, _) => return Ok(Some("it does not tell its queues")),
+        (_, None) => return check_creation(queues, job, name),
+        (_, Some(found)) => found,
+    };
+    match (job.purpose, queue.kind) {
+        _ if queue.stopped => Err(Obstacle::Stopped(path.into())),
+        (Purpose::Reserve, QueueKind::Plan) => Ok(None),
+        (Purpose::Reserve, QueueKind::Creator) if queues.scheduler == Scheduler::Fair => {
+            Ok(Some("it does not tell whether the queue takes reservations"))
+        }
+        (Purpose::Reserve, _) => Err(Obstacle::NoPlan(path.into())),
+        (Purpose::Run, QueueKind::Leaf | QueueKind::Plan) => check_leaf(member, job, path, queue).map(|()| None),
+        (Purpose::Run, _) => Err(Obstacle::NoLeaf(path.into())),
+    }
+}
+
+fn check_creation(queues: &Queues, job: &Job, name: &str) -> Result<Option<&'static str>, Obstacle> {
+    let creates = |queue: &Queue| queue.kind == QueueKind::Creator && !queue.stopped;
+    let parent = name.rsplit_once('.').and_then(|(parent, _)| queues.find(parent));
+    match (job.purpose, queues.scheduler) {
+        (Purpose::Run, Scheduler::Capacity) if parent.is_some_and(|(_, parent)| creates(parent)) => Ok(None),
+        (Purpose::Run, Scheduler::Fair) => Ok(Some("it would have to create the queue")),
+        (Purpose::Run, _) if queues.above(name).is_some_and(creates) => Ok(Some("it would have to create the queue")),
+        _ => Err(Obstacle::NoQueue(name.into())),
+    }
+}
+
+fn check_leaf(member: &Candidate, job: &Job, path: &str, queue: &Queue) -> Result<(), Obstacle> {
+    if let Some(label) = job.labels().find(|label| queue.labels.as_ref().is_some_and(|own| !own.contains(*label))) {
+        return Err(Obstacle::LabelBarred { queue: path.into(), label: label.into() });
+    }
+    // A queue reports 0 for a limit that it does not set.
+    check_size(&job.master, queue.largest_container.iter().flat_map(Resource::iter).filter(|(_, most)| *most > 0))?;
+    // Hadoop 2 lists a user's rights by the last part of each path.
+    let by_leaf = member.queues.scheduler == Scheduler::CapacityByLeaf && member.rights.denies(leaf(path));
+    if by_leaf || member.rights.denies(path) { Err(Obstacle::QueueDenied(path.into())) } else { Ok(()) }
+}
+
+fn check_size<'a>(master: &Resource, mut largest: impl Iterator<Item = (&'a str, i64)>) -> Result<(), Obstacle> {
+    match largest.find(|(name, largest)| master.get(name) > *largest) {
+        Some((name, largest)) => Err(Obstacle::TooSmall { resource: name.into(), asked: master.get(name), largest }),
+        None => Ok(()),
+    }
 }

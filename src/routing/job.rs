@@ -21,9 +21,12 @@ pub struct Job {
     pub kind: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tags: Vec<String>,
-    /// The node label that the job, or else its master, asks for.
+    /// The node label of the job's containers.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    /// The node label of its master, if that has one of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub master_label: Option<String>,
     /// The size of the master's container. An unmanaged master has none.
     pub master: Resource,
     /// The hosts and racks that the master asks for, the most specific first.
@@ -60,12 +63,21 @@ impl Job {
     }
 
     /// The queue's path below the root: `prod.etl` for `root.prod.etl`, and for `etl` where that is known.
-    pub(super) fn queue_below_root(&self) -> &str {
+    pub fn queue_below_root(&self) -> &str {
         below_root(self.queue_path.as_deref().unwrap_or(&self.queue))
     }
 
     pub(super) fn label(&self) -> Option<&str> {
-        self.label.as_deref().map(str::trim).filter(|label| !label.is_empty())
+        named(&self.label)
+    }
+
+    pub(super) fn master_label(&self) -> Option<&str> {
+        named(&self.master_label)
+    }
+
+    /// The job's own comes first.
+    pub(super) fn labels(&self) -> impl Iterator<Item = &str> {
+        self.label().into_iter().chain(self.master_label())
     }
 
     /// The job as it is recorded: of a bounded size, whatever the client sent.
@@ -80,6 +92,7 @@ impl Job {
             kind: clip(&self.kind),
             tags: clip_all(&self.tags),
             label: self.label.as_deref().map(clip),
+            master_label: self.master_label.as_deref().map(clip),
             master: self.master.iter().take(Self::KEPT_ITEMS).map(|(name, amount)| (clip(name), amount)).collect(),
             near: clip_all(&self.near),
             reservation: self.reservation,
@@ -91,4 +104,8 @@ impl Job {
     pub fn repeats(&self, recorded: &Self) -> bool {
         Self { queue_path: recorded.queue_path.clone(), ..self.abridged() } == *recorded
     }
+}
+
+fn named(label: &Option<String>) -> Option<&str> {
+    label.as_deref().map(str::trim).filter(|label| !label.is_empty())
 }

@@ -1,8 +1,9 @@
-use super::decision::{Finding, Status};
-use super::eligibility::{self, Obstacle};
+use super::decision::{Certainty, Finding, Status};
+use super::eligibility::{self, Closed, Fit, Obstacle};
 use super::policy::{self, Contender};
+use super::room::WaitReason;
 use super::{Candidate, Decision, Job, Route, Routes, Verdict};
-use crate::model::{Exception, MemberName};
+use crate::model::{Absence, Exception, Health, MemberName, Resource};
 
 /// Decides where `job` goes. `reserved_on` is the home of the reservation that it names. `chance` lies in `0.0..1.0`.
 pub fn place(
@@ -13,105 +14,190 @@ pub fn place(
     chance: f64,
 ) -> Decision {
     let route = routes.matching(job);
-    let decide = |outcome, findings| Decision { route: route.name.clone(), policy: route.policy, outcome, findings };
+    let decide = |outcome, certainty, findings| Decision {
+        route: route.name.clone(),
+        policy: route.policy,
+        outcome,
+        pinned: false,
+        certainty,
+        findings,
+    };
     let tiers = match (routes.tiers(route, job), reserved_on) {
         (Ok(_), Some(home)) => [vec![home], Vec::new()],
         (Ok(tiers), None) => tiers,
-        (Err(message), _) => return decide(Verdict::Refused { class: Exception::YARN.into(), message }, Vec::new()),
+        (Err(message), _) => {
+            let refused = Verdict::Refused { class: Exception::YARN.into(), message };
+            return decide(refused, Certainty::Known, Vec::new());
+        }
     };
-    let assess = |name: &&MemberName| {
-        let member = members.iter().find(|member| member.name == **name)?;
-        Some(Assessment::of(member, routes, route, job, reserved_on.is_some()))
+    let assess = |name: &MemberName, is_fallback| {
+        let member = members.iter().find(|member| member.name == *name)?;
+        Some(Assessment::of(member, routes, route, job, reserved_on.is_some(), is_fallback))
     };
-    let tiers = tiers.map(|tier| tier.iter().filter_map(assess).collect::<Vec<_>>());
-    let pick_among = |wanted: fn(&Assessment) -> bool| {
-        tiers.iter().find_map(|tier| {
-            let contenders: Vec<_> = tier.iter().filter(|one| wanted(one)).map(|one| one.contender.clone()).collect();
-            policy::pick(route, job, &contenders, chance)
-        })
-    };
-    let offered = || tiers.iter().flatten();
-    let may_pass = offered().any(|one| one.obstacle.as_ref().is_some_and(Obstacle::passes));
-    // Only an RM knows for certain whom it denies, and clients know its wording. So it gets the last word.
-    let denying = || pick_among(|one| matches!(one.obstacle, Some(Obstacle::Denied(_)))).filter(|_| !may_pass);
-    let picked = pick_among(|one| one.obstacle.is_none()).or_else(denying);
+    let offered = tiers.iter().zip([false, true]);
+    let offered: Vec<_> = offered.flat_map(|(tier, is)| tier.iter().filter_map(move |name| assess(name, is))).collect();
 
-    let outcome = match offered().find(|one| Some(one.contender.name) == picked) {
-        Some(one) => Verdict::Placed { cluster: one.contender.name.clone(), queue: one.queue.to_owned() },
-        None => unplaced(&offered().collect::<Vec<_>>(), may_pass),
+    // A job waits for a member that would take it, rather than go to one that would most likely reject it.
+    let worst = match offered.iter().any(|one| one.closed.is_some() && one.would_take()) {
+        true => Rank::FailsSubmits,
+        false => Rank::RefusesCaller,
     };
+    let best =
+        offered.iter().filter_map(|one| Some((one.rank().filter(|rank| *rank <= worst)?, one.is_fallback))).min();
+    let is_best = |one: &&Assessment| one.rank().is_some_and(|rank| Some((rank, one.is_fallback)) == best);
+    let contenders: Vec<_> = offered.iter().filter(is_best).map(|one| one.contender.clone()).collect();
+    let picked = policy::pick(route, job, &contenders, chance);
+    let picked = offered.iter().find(|one| Some(&one.member.name) == picked);
+
     let exclusion = match (reserved_on, job.asked_member()) {
         (Some(home), _) => format!("the reservation is on {home}"),
         (None, Some(asked)) if route.allow_tag => format!("a tag asks for {asked}"),
         _ => "the route does not name it".to_owned(),
     };
     let finding = |member: &Candidate| {
-        let (status, reason) = match offered().find(|one| *one.contender.name == member.name) {
+        let (status, reason) = match offered.iter().find(|one| one.member.name == member.name) {
             None => (Status::Excluded, exclusion.clone()),
-            Some(one) => {
-                let is_fallback = tiers[1].iter().any(|other| *other.contender.name == member.name);
-                (one.status(picked), one.reason(job, is_fallback))
-            }
+            Some(one) => (one.status(picked), one.reason(job)),
         };
         Finding { name: member.name.clone(), status, reason }
     };
-    decide(outcome, members.iter().map(finding).collect())
+    let (outcome, certainty) = match picked {
+        Some(one) => (Verdict::Placed { cluster: one.member.name.clone(), queue: one.queue.into() }, one.certainty()),
+        None => (unplaced(&offered, job), Certainty::Known),
+    };
+    decide(outcome, certainty, members.iter().map(finding).collect())
 }
 
-fn unplaced(offered: &[&Assessment], may_pass: bool) -> Verdict {
-    let obstacles = || offered.iter().filter_map(|one| Some((one.contender.name, one.obstacle.as_ref()?)));
-    let reasons = obstacles().map(|(name, obstacle)| format!("{name}: {obstacle}")).collect::<Vec<_>>().join("; ");
-    match obstacles().next() {
-        Some((_, first)) if !may_pass => {
-            Verdict::Refused { class: first.class().into(), message: format!("No cluster can run this job. {reasons}") }
+fn unplaced(offered: &[Assessment], job: &Job) -> Verdict {
+    let reasons: Vec<_> = offered.iter().map(|one| format!("{}: {}", one.member.name, one.reason(job))).collect();
+    let reasons = reasons.join("; ");
+    let refusals = offered.iter().map(|one| if let Fit::Refuses(obstacle) = &one.fit { Some(obstacle) } else { None });
+    match refusals.collect::<Option<Vec<_>>>().as_deref() {
+        Some([first, ..]) => {
+            Verdict::Refused { class: first.class().into(), message: format!("{} {reasons}", Decision::REFUSED) }
         }
         _ => Verdict::Wait { message: format!("No cluster can take this job now. {reasons}") },
     }
 }
 
+/// The policy picks only among the members of the best rank. The last ranks leave the last word to an RM.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Takes,
+    MayTake,
+    Unanswered,
+    FailsSubmits,
+    DeniesQueue,
+    NeedsMapping,
+    /// No mapping rule helped this caller's last job.
+    DidNotMap,
+    RefusesCaller,
+}
+
 /// One member that the route offers.
 struct Assessment<'a> {
+    member: &'a Candidate,
     contender: Contender<'a>,
     queue: &'a str,
-    obstacle: Option<Obstacle>,
+    is_fallback: bool,
+    closed: Option<Closed>,
+    fit: Fit,
 }
 
 impl<'a> Assessment<'a> {
-    fn of(member: &'a Candidate, routes: &Routes, route: &'a Route, job: &'a Job, reserved: bool) -> Self {
+    fn of(
+        member: &'a Candidate,
+        routes: &Routes,
+        route: &'a Route,
+        job: &'a Job,
+        reserved: bool,
+        is_fallback: bool,
+    ) -> Self {
         let queue = route.queue_on(&member.name, job);
-        let checked = if reserved { eligibility::check_open(member) } else { eligibility::check(member, job, queue) };
+        let named = if queue.is_empty() { "default" } else { queue };
         let contender = Contender {
             name: &member.name,
             weight: routes.weight(route, &member.name),
-            room: eligibility::room(member, job, queue),
-            recent_picks: member.recent_picks,
+            room: member.room_for(job, named),
+            recent_picks: member.recent_picks.all,
             nearness: job.near.iter().position(|place| member.equipment.places.contains(place)),
         };
-        Self { contender, queue: member.queues.spell(queue), obstacle: checked.err() }
-    }
-
-    fn status(&self, picked: Option<&MemberName>) -> Status {
-        match self.obstacle {
-            _ if picked == Some(self.contender.name) => Status::Picked,
-            Some(_) => Status::Dropped,
-            None => Status::Kept,
+        let fit = match member.missed {
+            Some(Absence::Denied) => Fit::Refuses(Obstacle::CallerDenied),
+            _ if reserved => Fit::Takes,
+            _ => eligibility::fit(member, job, named),
+        };
+        Self {
+            member,
+            contender,
+            queue: member.queues.spell(queue),
+            is_fallback,
+            closed: eligibility::closed(member),
+            fit,
         }
     }
 
-    fn reason(&self, job: &Job, is_fallback: bool) -> String {
-        let Contender { weight, room, recent_picks, nearness, .. } = self.contender;
-        if let Some(obstacle) = &self.obstacle {
-            return obstacle.to_string();
+    fn would_take(&self) -> bool {
+        matches!(self.fit, Fit::Takes | Fit::MayTake(_) | Fit::Unanswered)
+    }
+
+    /// `None` if it must not get the job.
+    fn rank(&self) -> Option<Rank> {
+        Some(match self.fit {
+            _ if self.closed.is_some() => return None,
+            _ if self.would_take() && self.member.health == Health::Degraded => Rank::FailsSubmits,
+            Fit::Takes => Rank::Takes,
+            Fit::MayTake(_) => Rank::MayTake,
+            Fit::Unanswered => Rank::Unanswered,
+            Fit::NeedsMapping(Obstacle::QueueDenied(_)) => Rank::DeniesQueue,
+            Fit::NeedsMapping(_) if self.member.did_not_map => Rank::DidNotMap,
+            Fit::NeedsMapping(_) => Rank::NeedsMapping,
+            Fit::Refuses(Obstacle::CallerDenied) => Rank::RefusesCaller,
+            Fit::Refuses(_) => return None,
+        })
+    }
+
+    fn certainty(&self) -> Certainty {
+        match self.fit {
+            Fit::Takes => Certainty::Known,
+            Fit::MayTake(_) => Certainty::Likely,
+            Fit::Unanswered => Certainty::Unanswered,
+            Fit::NeedsMapping(_) | Fit::Refuses(_) => Certainty::Unlikely,
         }
+    }
+
+    fn status(&self, picked: Option<&Self>) -> Status {
+        match picked {
+            Some(picked) if picked.member.name == self.member.name => Status::Picked,
+            Some(picked) if picked.rank() == self.rank() && self.would_take() => Status::Kept,
+            _ => Status::Dropped,
+        }
+    }
+
+    fn reason(&self, job: &Job) -> String {
+        let doubt = match (&self.fit, self.closed) {
+            (Fit::NeedsMapping(obstacle), Some(closed)) => return format!("{closed}, and {obstacle}"),
+            (Fit::NeedsMapping(obstacle) | Fit::Refuses(obstacle), _) => return obstacle.to_string(),
+            (_, Some(closed)) => return closed.to_string(),
+            _ if self.member.health == Health::Degraded => Some("it fails or stalls submits"),
+            (Fit::MayTake(doubt), _) => Some(*doubt),
+            (Fit::Unanswered, _) => Some("it has not yet told whether it would take the job"),
+            (Fit::Takes, _) => None,
+        };
+        let Contender { weight, ref room, recent_picks, nearness, .. } = self.contender;
+        let wait = room.as_ref().and_then(|room| Some(&room.wait.as_ref()?.reason));
+        let wait = wait.filter(|reason| !matches!(reason, WaitReason::Resource(name) if name == Resource::MEMORY));
         let room = match room {
             None => "load unknown".to_owned(),
             Some(room) if room.free_mb < 0.0 => format!("{:.0} MB short", -room.free_mb),
             Some(room) => format!("{:.0} MB free", room.free_mb),
         };
         let facts = [
-            is_fallback.then(|| "fallback".to_owned()),
+            doubt.map(str::to_owned),
+            self.is_fallback.then(|| "fallback".to_owned()),
             nearness.map(|index| format!("has {}", job.near[index])),
             Some(room),
+            wait.map(WaitReason::to_string),
             (recent_picks > 0).then(|| format!("{recent_picks} picked since")),
             (weight != 1.0).then(|| format!("weight {weight}")),
         ];

@@ -98,13 +98,16 @@ enum Headroom {
 fn headroom(contender: &Contender, job: &Job) -> Headroom {
     let picks = f64::from(contender.recent_picks);
     let share = contender.weight / (1.0 + picks);
-    let taken = picks * job.master.memory_mb().max(1) as f64;
-    match contender.room {
+    let master_mb = job.master.memory_mb().max(1) as f64;
+    let Some(room) = &contender.room else {
+        return if contender.weight == 0.0 { Headroom::Nothing(-picks) } else { Headroom::Unknown(share) };
+    };
+    let backlog = room.wait.as_ref().map(|wait| wait.ahead * master_mb);
+    match room.free_mb - picks * master_mb {
         _ if contender.weight == 0.0 => Headroom::Nothing(-picks),
-        None => Headroom::Unknown(share),
-        Some(room) if room.limit_mb <= 0.0 => Headroom::Nothing(share),
-        Some(room) if room.free_mb > taken => Headroom::Free((room.free_mb - taken) * share),
-        Some(room) => Headroom::Full((room.free_mb - taken - 1.0) / (room.limit_mb * contender.weight)),
+        _ if room.limit_mb <= 0.0 => Headroom::Nothing(share),
+        free if free > 0.0 && backlog.is_none() => Headroom::Free(free * share),
+        free => Headroom::Full((free.min(-backlog.unwrap_or_default()) - 1.0) / (room.limit_mb * contender.weight)),
     }
 }
 

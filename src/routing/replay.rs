@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decision::Status;
 use super::policy::{self, Contender};
-use super::{Placement, Policy, Routes, Verdict};
+use super::{Decision, Placement, Policy, Routes, Verdict};
 use crate::model::MemberName;
 use crate::model::queue::is_short_for;
 
@@ -28,6 +28,8 @@ pub fn replay(routes: &Routes, Placement { job, decision }: &Placement) -> Optio
     let change = |would| Some(Change { was: format!("{home}, queue {queue:?}"), would, route: route.name.clone() });
     let tiers = match routes.tiers(route, job) {
         Ok(_) if job.reservation.is_some() => [vec![home], Vec::new()],
+        Ok(_) if decision.pinned && routes.permit(job, home) => [vec![home], Vec::new()],
+        Ok(_) if decision.pinned => return change(format!("be refused: {}", Decision::barred_from(home))),
         Ok(tiers) => tiers,
         Err(message) => return change(format!("be refused: {message}")),
     };

@@ -1,6 +1,6 @@
 //! The operator's rules.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{HashKey, Job, Pattern, Policy};
 use crate::model::MemberName;
@@ -60,13 +60,35 @@ impl Routes {
         self.rules.iter().any(|route| route.when.group.is_some())
     }
 
+    pub fn use_queues(&self) -> bool {
+        self.rules.iter().any(|route| route.when.queue.is_some())
+    }
+
     pub fn use_locality(&self) -> bool {
         self.rules.iter().chain([&self.otherwise]).any(|route| route.policy == Policy::Locality)
     }
 
     /// Whether the rules would ever let `job` run on `member`.
     pub fn permit(&self, job: &Job, member: &MemberName) -> bool {
-        self.tiers(self.matching(job), job).is_ok_and(|tiers| tiers.iter().flatten().any(|name| *name == member))
+        self.offered(job).contains(&member)
+    }
+
+    /// The members that may get `job`.
+    pub fn offered(&self, job: &Job) -> Vec<&MemberName> {
+        self.tiers(self.matching(job), job).unwrap_or_default().concat()
+    }
+
+    /// The members that may get some job of `user`.
+    pub fn offered_to(&self, user: &str, groups: &[String]) -> BTreeSet<&MemberName> {
+        let mut members = BTreeSet::new();
+        for route in self.rules.iter().chain([&self.otherwise]).filter(|route| route.when.hold_for_user(user, groups)) {
+            members.extend(self.tiers(route, &Job::default()).unwrap_or_default().concat());
+            let Conditions { queue, tag, kind, name, label, user: _, group: _ } = &route.when;
+            if [queue, tag, kind, name, label].iter().all(|condition| condition.is_none()) {
+                break;
+            }
+        }
+        members
     }
 
     /// The members that `route` offers `job`: first choices, then fallbacks. Or why it refuses the job.
@@ -112,18 +134,22 @@ impl Route {
 }
 
 impl Conditions {
+    fn hold_for_user(&self, user: &str, groups: &[String]) -> bool {
+        holds(&self.user, &[user]) && holds(&self.group, groups)
+    }
+
     fn hold_for(&self, job: &Job) -> bool {
-        fn holds<T: AsRef<str>>(condition: &Option<Pattern>, values: &[T]) -> bool {
-            condition.as_ref().is_none_or(|pattern| values.iter().any(|value| pattern.matches(value.as_ref())))
-        }
-        holds(&self.user, &[&job.user])
-            && holds(&self.group, &job.groups)
+        self.hold_for_user(&job.user, &job.groups)
             && holds(&self.tag, &job.tags)
             && holds(&self.kind, &[&job.kind])
             && holds(&self.name, &[&job.name])
-            && holds(&self.label, job.label().as_slice())
+            && holds(&self.label, job.labels().next().as_slice())
             && holds(&self.queue, &[spellings(&job.queue), spellings(job.queue_below_root())].concat())
     }
+}
+
+fn holds<T: AsRef<str>>(condition: &Option<Pattern>, values: &[T]) -> bool {
+    condition.as_ref().is_none_or(|pattern| values.iter().any(|value| pattern.matches(value.as_ref())))
 }
 
 /// The names that one queue goes by: `root.prod.etl`, `prod.etl` and `etl`.

@@ -1,8 +1,9 @@
-//! What is known of a member when a job is placed. Whatever is unknown counts in the member's favour.
+//! What is known of a member when a job is placed.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use super::{Amounts, Picks, Usage};
 use crate::model::queue::leaf;
 use crate::model::{Absence, Health, Intent, MemberName, Resource};
 
@@ -18,26 +19,37 @@ pub struct Candidate {
     pub missed: Option<Absence>,
     /// Its scheduler may put a job in another queue than the one asked for.
     pub maps_queues: bool,
+    /// It rejected the caller's last job that only a mapping rule could have placed.
+    pub did_not_map: bool,
+    /// Some of what follows was never read.
+    pub unanswered: bool,
     pub queues: Arc<Queues>,
     pub equipment: Arc<Equipment>,
+    /// It names every resource type that the member has.
+    pub largest_container: Option<Resource>,
     pub rights: Arc<Rights>,
-    /// The jobs that it was given since `queues` was read.
-    pub recent_picks: u32,
+    pub recent_picks: Picks,
 }
 
 /// A member's queues and their load.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Queues {
     pub scheduler: Scheduler,
+    /// The resources that the scheduler counts, memory first.
+    pub resources: Vec<String>,
+    /// By partition; the default one is `""`.
+    pub sizes: BTreeMap<String, Amounts>,
     pub by_path: BTreeMap<String, Queue>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Scheduler {
     Capacity,
-    /// Before Hadoop 3.3, the Capacity Scheduler knows a queue only by the last part of its path.
+    /// An old Capacity Scheduler knows a queue only by the last part of its path.
     CapacityByLeaf,
     Fair,
+    /// It takes a job for any queue.
+    Fifo,
     #[default]
     Unknown,
 }
@@ -50,8 +62,12 @@ pub struct Queue {
     pub labels: Option<BTreeSet<String>>,
     pub default_label: Option<String>,
     pub largest_container: Option<Resource>,
-    /// By partition; the default one is `""`.
-    pub rooms: BTreeMap<String, Room>,
+    /// Under its own and its parents' limits.
+    pub parallel_apps_left: Option<f64>,
+    /// The applications whose masters may not start yet.
+    pub waiting_apps: f64,
+    /// By partition.
+    pub usage: BTreeMap<String, Usage>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,31 +81,68 @@ pub enum QueueKind {
     Plan,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Room {
-    /// What the queue could still get, less what it already waits for. A backlog makes it negative.
-    pub free_mb: f64,
-    /// The most that the queue could ever get.
-    pub limit_mb: f64,
-}
-
 /// What a member has, whatever its load.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Equipment {
     pub labels: Option<BTreeSet<String>>,
-    /// It names every resource type that the member has.
-    pub largest_container: Option<Resource>,
+    /// The labels whose partitions lend what is idle.
+    pub non_exclusive: BTreeSet<String>,
+    /// By partition, as far as its labels or nodes tell.
+    pub sizes: BTreeMap<String, Resource>,
     /// Host names and racks.
     pub places: HashSet<String>,
 }
 
-/// The queues to which the caller may not submit, by path or, on Hadoop 2, by name.
+/// Where one caller may submit.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rights {
-    pub denied: BTreeSet<String>,
+    /// The member's proxy-user rules or service ACLs keep the caller out.
+    pub refuses_caller: bool,
+    /// Sorted. An RM lists the same queues for everyone, so callers share this.
+    queues: Arc<[String]>,
+    may_submit: Vec<bool>,
+}
+
+impl Rights {
+    pub fn refused() -> Self {
+        Self { refuses_caller: true, ..Self::default() }
+    }
+
+    /// Another caller's rights, by queue.
+    pub fn with(&self, may_submit: BTreeMap<String, bool>) -> Self {
+        let is_same = may_submit.keys().eq(self.queues.iter());
+        let queues = if is_same { self.queues.clone() } else { may_submit.keys().cloned().collect() };
+        Self { refuses_caller: false, queues, may_submit: may_submit.into_values().collect() }
+    }
+
+    pub(super) fn denies(&self, queue: &str) -> bool {
+        self.queues.binary_search_by(|name| name.as_str().cmp(queue)).is_ok_and(|index| !self.may_submit[index])
+    }
 }
 
 impl Queues {
+    /// With no queue yet. Unless it `counts_all` resources, the scheduler counts memory alone.
+    pub fn sized(scheduler: Scheduler, sizes: &BTreeMap<String, Resource>, counts_all: bool) -> Self {
+        let names: BTreeSet<_> = sizes.values().flat_map(Resource::iter).map(|(name, _)| name).collect();
+        let others = names.into_iter().filter(|name| counts_all && *name != Resource::MEMORY);
+        let resources = [Resource::MEMORY].into_iter().chain(others).map(str::to_owned).collect();
+        let mut queues = Self { scheduler, resources, ..Self::default() };
+        queues.sizes = sizes.iter().map(|(name, size)| (name.clone(), queues.counted(size))).collect();
+        queues
+    }
+
+    pub fn counted(&self, resource: &Resource) -> Amounts {
+        self.resources.iter().map(|name| resource.get(name) as f64).collect()
+    }
+
+    pub fn shows_paths(&self) -> bool {
+        matches!(self.scheduler, Scheduler::Capacity | Scheduler::Fair)
+    }
+
+    pub(super) fn root(&self) -> Option<&Queue> {
+        self.by_path.get("root")
+    }
+
     /// The queue that the member's scheduler would take `name` for, with its path.
     pub fn find(&self, name: &str) -> Option<(&str, &Queue)> {
         let by_leaf = || {
@@ -104,7 +157,7 @@ impl Queues {
     pub(super) fn above(&self, name: &str) -> Option<&Queue> {
         let dots: Vec<_> = name.match_indices('.').take(MAX_DEPTH).collect();
         let named = dots.into_iter().rev().find_map(|(dot, _)| self.find(&name[..dot]));
-        named.map(|(_, queue)| queue).or_else(|| self.by_path.get("root"))
+        named.map(|(_, queue)| queue).or_else(|| self.root())
     }
 
     /// `name` as the member's scheduler understands it.

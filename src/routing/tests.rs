@@ -7,6 +7,7 @@ use crate::model::{Health, Intent, MemberName, Resource};
 
 mod eligibility;
 mod policies;
+mod room;
 mod rules;
 
 fn name(text: &str) -> MemberName {
@@ -23,30 +24,36 @@ fn glob(text: &str) -> Option<Pattern> {
 
 /// A healthy member with the leaves `default` and `prod.etl`, and `free_mb` of 100,000 free in each.
 fn member(called: &str, free_mb: f64) -> Candidate {
-    let rooms = BTreeMap::from([(String::new(), Room { free_mb, limit_mb: 100_000.0 })]);
-    let queue = |(path, kind): (&str, _)| (path.to_owned(), Queue { kind, rooms: rooms.clone(), ..Queue::default() });
+    let usage = BTreeMap::from([(String::new(), usage(free_mb))]);
+    let queue = |(path, kind): (&str, _)| (path.to_owned(), Queue { kind, usage: usage.clone(), ..Queue::default() });
     let by_path = [
         ("root", QueueKind::Parent),
         ("root.default", QueueKind::Leaf),
         ("root.prod", QueueKind::Parent),
         ("root.prod.etl", QueueKind::Leaf),
     ];
-    let equipment = Equipment {
-        labels: Some(BTreeSet::new()),
-        largest_container: Some(Resource::new(8192, 4)),
-        ..Equipment::default()
-    };
+    let equipment = Equipment { labels: Some(BTreeSet::new()), ..Equipment::default() };
+    let size = [("memory-mb", 100_000), ("vcores", 100_000), ("yarn.io/gpu", 10)].into_iter().collect::<Resource>();
+    let queues = Queues::sized(Scheduler::Capacity, &["", "ssd"].map(|it| (it.to_owned(), size.clone())).into(), true);
     Candidate {
         name: name(called),
         health: Health::Up,
         intent: Intent::Active,
         missed: None,
         maps_queues: false,
-        queues: Arc::new(Queues { scheduler: Scheduler::Capacity, by_path: by_path.map(queue).into() }),
+        did_not_map: false,
+        unanswered: false,
+        queues: Arc::new(Queues { by_path: by_path.map(queue).into(), ..queues }),
+        largest_container: Some(Resource::new(8192, 4)),
         equipment: Arc::new(equipment),
         rights: Arc::default(),
-        recent_picks: 0,
+        recent_picks: Picks::default(),
     }
+}
+
+/// Cores are as scarce as memory, and no GPU is in use.
+fn usage(free_mb: f64) -> Usage {
+    Usage { limit: vec![100_000.0, 100_000.0, 10.0], free: vec![free_mb, free_mb, 10.0], ..Usage::default() }
 }
 
 fn queue_of<'a>(member: &'a mut Candidate, path: &str) -> &'a mut Queue {

@@ -1,5 +1,9 @@
 //! Routes, policies and eligibility, from the config file to the member.
 
+mod certainty;
+mod refusals;
+mod room;
+
 use futures::future::join_all;
 use serde_json::{Value, json};
 
@@ -10,8 +14,21 @@ async fn queue_of(site: &Site, id: &str) -> Value {
 }
 
 async fn with_west(settings: &[&str], config: &str) -> Site {
-    let (east, west) = tokio::join!(Site::member("east", &[]), Site::member("west", settings));
+    with_both(&[], settings, config).await
+}
+
+async fn with_both(east: &[&str], west: &[&str], config: &str) -> Site {
+    let (east, west) = tokio::join!(Site::member("east", east), Site::member("west", west));
     Site::over(east, west, config).await
+}
+
+/// Of `count` jobs, one after another.
+async fn homes(site: &Site, count: usize, fields: Value) -> Vec<String> {
+    let mut homes = Vec::new();
+    for _ in 0..count {
+        homes.push(site.run(fields.clone()).await.1);
+    }
+    homes
 }
 
 #[tokio::test]
@@ -54,8 +71,9 @@ async fn rules_rename_reject_and_follow_groups_and_tags() {
     let (id, home) = site.run(json!({ "queue": "legacy" })).await;
     assert_eq!((home.as_str(), queue_of(&site, &id).await), ("west", json!("root.prod.etl")));
     assert_eq!(site.run(json!({ "application-tags": { "tag": "heddle.cluster:west" } })).await.1, "west");
+    let legacy = job(&site.new_id().await, json!({ "queue": "legacy" }));
+    assert_eq!(site.post("apps?user.name=bob", legacy).await.status, 400);
     let id = site.new_id().await;
-    assert_eq!(site.post("apps?user.name=bob", job(&id, json!({ "queue": "legacy" }))).await.status, 400);
     for path in ["apps", "/clusters/east/ws/v1/cluster/apps"] {
         let rejected = site.post(path, job(&id, json!({ "application-type": "TEZ" }))).await;
         assert_eq!((rejected.status, &rejected.json()["RemoteException"]["message"]), (400, &json!("Tez was retired")));
@@ -103,8 +121,6 @@ async fn a_job_goes_to_the_only_member_that_can_run_it() {
     for fields in jobs {
         assert_eq!(site.run(fields.clone()).await.1, "west", "{fields}");
     }
-    let offer = site.post("apps/new-application", "").await.json();
-    assert_eq!(offer["maximum-resource-capability"]["memory"], 16384);
     let nowhere = site.submit(&site.new_id().await, json!({ "queue": "root.nope" })).await;
     assert!(nowhere.status == 400 && nowhere.body.contains("west: it has no queue root.nope"), "{nowhere:?}");
 }

@@ -34,7 +34,7 @@ async fn an_accepted_submit_has_no_body_and_points_at_the_gateway() {
 #[tokio::test]
 async fn a_members_refusal_reaches_the_client_and_no_other_member() {
     let closed = ["root.acl_submit_applications= ", "root.acl_administer_queue= ", "--set=yarn.admin.acl=admin"];
-    let (east, west) = tokio::join!(Site::member("east", &closed), Site::member("west", &[]));
+    let (east, west) = tokio::join!(Site::member("east", &closed), Site::member("west", &closed));
     let site = Site::over(east, west, Site::EAST_FIRST).await;
     let id = site.new_id().await;
 

@@ -163,6 +163,22 @@ def test_book_and_use_a_reservation(working, gateway, tmp_path, kind, cluster):
     assert id_ not in booked()
 
 
+@pytest.mark.parametrize("cluster", CLUSTERS)
+def test_a_queue_that_no_mapping_rule_replaces_is_refused(gateway, cluster):
+    rest = gateway.rest(f"{cluster}-user")
+    app = Curl(gateway, f"{cluster}-user").call("POST", "apps/new-application")["application-id"]
+
+    reply = rest.send("POST", "apps", submission(app, "mistyped", queue="etk"))
+
+    assert reply.status == 400
+    assert f"{cluster}: it has no queue etk" in reply.json()["RemoteException"]["message"]
+
+
+@pytest.mark.parametrize("cluster", CLUSTERS)
+def test_a_working_resource_manager_refuses_the_empty_submit_that_tries_it(working, cluster):
+    assert working.clusters[cluster].rest("heddle").send("POST", "apps", {}).status == 400
+
+
 def test_a_job_submitted_to_a_frozen_resource_manager_runs_once(working, serve, tmp_path):
     route = '[[routes]]\nname = "all"\nto = ["east"]\nfallback = ["north", "west", "south"]\n'
     rest = serve(working.clusters.values(), route).rest("alice")

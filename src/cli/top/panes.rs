@@ -104,18 +104,19 @@ fn member(cluster: &Cluster, load: Option<Sample>) -> Vec<Cell> {
         (health, _) => Cell::text(health).toned(Tone::Bad),
     };
     // The last sample of a member that is not being read says nothing of the present.
-    let figures = match load.filter(|_| cluster.health == "up" && cluster.intent != "disabled") {
-        Some(it) => [
-            load_bar(it.used_mb, it.total_mb),
-            memory(it.total_mb),
-            load_bar(it.used_vcores, it.total_vcores),
-            count(it.total_vcores),
-            count(it.running),
-            count(it.waiting),
-            count(it.nodes),
-        ],
-        None => std::array::from_fn(|_| absent()),
-    };
+    let figures =
+        match load.filter(|_| matches!(cluster.health.as_str(), "up" | "degraded") && cluster.intent != "disabled") {
+            Some(it) => [
+                load_bar(it.used_mb, it.total_mb),
+                memory(it.total_mb),
+                load_bar(it.used_vcores, it.total_vcores),
+                count(it.total_vcores),
+                count(it.running),
+                count(it.waiting),
+                count(it.nodes),
+            ],
+            None => std::array::from_fn(|_| absent()),
+        };
     let last = match cluster.resource_managers.iter().find_map(|rm| rm.error.as_deref()) {
         Some(error) => Cell::text(error).toned(Tone::Bad),
         None => Cell::text(cluster.version.as_deref().unwrap_or_default()),

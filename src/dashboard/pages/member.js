@@ -28,7 +28,7 @@ const ORDERS = {
 /** @param {Member} member @param {Loads["clusters"][string] | undefined} trace @param {import("../chart.js").Scale} scale */
 export function memberCard(member, trace, scale) {
   const { name, health, intent, version } = member;
-  const isAsked = health === "up" && intent !== "disabled";
+  const isAsked = (health === "up" || health === "degraded") && intent !== "disabled";
   const orders = Object.entries(ORDERS).filter(([, order]) => order.intent !== intent);
   const buttons = orders.map(([order, { effect }]) => button(sentence(order), () => confirmOrder(name, order, effect)));
   const error = trace?.last_error;
@@ -61,6 +61,7 @@ export function memberCard(member, trace, scale) {
         h("dd", null, outsideLink(url, url.replace(/^https?:\/\//, ""), "quiet")),
       ]),
       [h("dt", null, "Hadoop"), h("dd", null, version ?? muted("Unknown"))],
+      member.submit_error !== null && [h("dt", null, "Submits fail"), h("dd.bad", null, member.submit_error)],
       [h("dt", null, "Last error"), h("dd", null, lastError)],
     ),
   );

@@ -7,7 +7,7 @@ use super::writes::RestChange;
 use super::{Endpoint, RestResult};
 use crate::federation::{Action, Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Outcome, ReservationId, Resource};
+use crate::model::{ApplicationId, Caller, Outcome, ReservationId, Resource};
 use crate::routing::Job;
 use crate::wire::json::Json;
 use crate::wire::rest::Shape::{self, Bare};
@@ -16,8 +16,8 @@ use crate::wire::rest::{BadDocument, Document, Fields, Reply, resource};
 const SUBMISSION: &str = "application-submission-context";
 
 impl Scope<'_> {
-    pub async fn offer_application(&self) -> RestResult {
-        let (id, largest) = self.new_application().await?;
+    pub async fn offer_application(&self, caller: &Caller) -> RestResult {
+        let (id, largest) = self.new_application(caller).await?;
         let capability = resource::write_in(&largest.amounts, &largest.units);
         let offer = [("application-id", id.to_string().into()), ("maximum-resource-capability", capability)];
         Ok(Answer::local(Shape::NEW_APPLICATION.close(Json::object(offer))))
@@ -132,7 +132,8 @@ fn job(fields: &Fields) -> Result<Job, Error<Reply>> {
         name: fields.one("application-name")?.to_owned(),
         kind: given("application-type")?.unwrap_or(Job::DEFAULT_TYPE).to_owned(),
         tags: fields.once("application-tags")?.list("tag").map(|tag| tag.text().to_owned()).collect(),
-        label: given("app-node-label-expression")?.or(given("am-container-node-label-expression")?).map(str::to_owned),
+        label: given("app-node-label-expression")?.map(str::to_owned),
+        master_label: given("am-container-node-label-expression")?.map(str::to_owned),
         master: if managed { resource::read(fields.once("resource")?) } else { Resource::default() },
         reservation: given("reservation-id")?.map(|id| parse(id, "reservation")).transpose()?,
         ..Job::default()

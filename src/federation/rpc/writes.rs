@@ -9,7 +9,7 @@ use super::applications::is_not_found;
 use super::{RpcResult, rewritten};
 use crate::federation::{Action, Answer, Error, Origin, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Exception, Outcome, ReservationId, Resource};
+use crate::model::{ApplicationId, Caller, Exception, Outcome, ReservationId, Resource};
 use crate::routing::Job;
 use crate::wire::proto::master::{self, DIRECT_SLOTS};
 use crate::wire::proto::yarn::{self, Move, NewApp, One, Pair, Reserve, Submission};
@@ -26,8 +26,8 @@ pub struct RpcChange<'a> {
 }
 
 impl Scope<'_> {
-    pub async fn offer_application_by_rpc(&self) -> RpcResult {
-        let (id, largest) = self.new_application().await?;
+    pub async fn offer_application_by_rpc(&self, caller: &Caller) -> RpcResult {
+        let (id, largest) = self.new_application(caller).await?;
         let largest_container = Some(yarn::Resource::in_units(&largest.amounts, &largest.units));
         Ok(Answer::local(proto::encode(&NewApp { id: id.into(), largest_container })))
     }
@@ -117,7 +117,7 @@ fn job(submission: Submission) -> Job {
     let anywhere = requests.iter().find(|request| request.place() == ANYWHERE).or(requests.first());
     let size = anywhere.and_then(|request| request.size.as_ref()).or(submission.master_size.as_ref());
     let size = size.filter(|_| !submission.unmanaged()).map(Resource::from).unwrap_or_default();
-    let labels = [submission.label.as_ref(), anywhere.and_then(|request| request.label.as_ref())];
+    let given = |label: Option<&String>| label.filter(|label| !label.trim().is_empty()).cloned();
     // Only a rack's name starts with a slash.
     let mut near: Vec<_> =
         requests.iter().map(|request| request.place()).filter(|place| !["", ANYWHERE].contains(place)).collect();
@@ -126,7 +126,8 @@ fn job(submission: Submission) -> Job {
         queue: submission.queue().to_owned(),
         name: submission.name().to_owned(),
         kind: submission.kind().to_owned(),
-        label: labels.into_iter().flatten().find(|label| !label.trim().is_empty()).cloned(),
+        label: given(submission.label.as_ref()),
+        master_label: given(anywhere.and_then(|request| request.label.as_ref())),
         // A client lists every resource type that it knows of, wanted or not.
         master: size.iter().filter(|(_, amount)| *amount != 0).collect(),
         near: near.into_iter().map(str::to_owned).collect(),
@@ -163,7 +164,7 @@ mod tests {
         let job = job(Submission { master_size: size(1), master_requests, ..Submission::default() });
 
         assert_eq!(job.master.iter().collect::<Vec<_>>(), [("memory-mb", 2048)]);
-        assert_eq!((job.label.as_deref(), job.queue.as_str()), (Some("ssd"), "default"));
+        assert_eq!((job.master_label.as_deref(), job.queue.as_str()), (Some("ssd"), "default"));
         assert_eq!(job.near, ["host", "/rack"]);
     }
 }

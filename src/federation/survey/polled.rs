@@ -11,6 +11,8 @@ const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Need {
+    /// Of any age. After one interval, it is renewed in the background.
+    Any,
     /// No older than two intervals. After one, it is renewed in the background.
     Recent,
     /// As of now, because a job is about to be refused on its strength.
@@ -40,6 +42,24 @@ impl<T: Send + Sync + 'static> Polled<T> {
         self.0.borrow().value.clone()
     }
 
+    pub fn is_known(&self) -> bool {
+        self.0.borrow().fetched.is_some()
+    }
+
+    pub fn is_newer_than(&self, moment: Instant) -> bool {
+        self.0.borrow().fetched > Some(moment)
+    }
+
+    pub fn is_on_first_try(&self) -> bool {
+        let state = self.0.borrow();
+        state.fetching_since.is_some() && state.fetched.is_none() && state.failed.is_none()
+    }
+
+    /// For a value that was learned in another way.
+    pub fn set(&self, value: T) {
+        self.0.send_modify(|state| (state.value, state.fetched) = (Arc::new(value), Some(Instant::now())));
+    }
+
     /// `patience` counts from the start of the fetch, so a frozen member delays only the first to need it.
     pub async fn update<Fetch: Future<Output = Option<T>> + Send + 'static>(
         &self,
@@ -48,9 +68,13 @@ impl<T: Send + Sync + 'static> Polled<T> {
         patience: Duration,
         fetch: impl FnOnce() -> Fetch,
     ) {
-        let (renew_after, wait_after) = if need == Need::Recent { (interval, 2 * interval) } else { (PAUSE, PAUSE) };
+        let (renew_after, wait_after) = match need {
+            Need::Any => (interval, Duration::MAX),
+            Need::Recent => (interval, 2 * interval),
+            Need::Current => (PAUSE, PAUSE),
+        };
         let now = Instant::now();
-        let older = |moment: Option<Instant>, age| moment.is_none_or(|moment| now >= moment + age);
+        let older = |moment: Option<Instant>, age| moment.is_none_or(|moment| now - moment >= age);
         let mut awaited = None;
         let starts = self.0.send_if_modified(|state| {
             let starts =
@@ -74,6 +98,13 @@ impl<T: Send + Sync + 'static> Polled<T> {
     /// Waits for the fetch that is under way, if any.
     pub async fn settled(&self) {
         _ = self.0.subscribe().wait_for(|state| state.fetching_since.is_none()).await;
+    }
+
+    /// The same, unless there is a value already.
+    pub async fn first(&self) {
+        if !self.is_known() {
+            self.settled().await;
+        }
     }
 
     fn finish(&self, fetched: Option<T>) {

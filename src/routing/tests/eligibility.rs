@@ -4,8 +4,9 @@ use super::*;
 fn obstacle(job: &Job, change: impl FnOnce(&mut Candidate)) -> Option<String> {
     let mut world = World::new();
     change(&mut world.members[0]);
-    let finding = world.decide(job).findings.swap_remove(0);
-    (finding.status == Status::Dropped).then_some(finding.reason)
+    let Decision { mut findings, certainty, .. } = world.decide(job);
+    let finding = findings.swap_remove(0);
+    (finding.status == Status::Dropped || certainty == Certainty::Unlikely).then_some(finding.reason)
 }
 
 fn scheduler(scheduler: Scheduler) -> impl FnOnce(&mut Candidate) {
@@ -13,7 +14,7 @@ fn scheduler(scheduler: Scheduler) -> impl FnOnce(&mut Candidate) {
 }
 
 fn deny(member: &mut Candidate) {
-    member.rights = Arc::new(Rights { denied: ["root.prod.etl".to_owned()].into() });
+    member.rights = Arc::new(Rights::default().with([("root.prod.etl".to_owned(), false)].into()));
 }
 
 #[test]
@@ -32,6 +33,8 @@ fn a_member_is_dropped_with_its_reason() {
         (obstacle(&etl, |it| it.intent = Intent::Disabled), "it is disabled"),
         (obstacle(&etl, |it| queue_of(it, "root.prod.etl").stopped = true), "its queue root.prod.etl is stopped"),
         (obstacle(&etl, deny), "it denies this user the queue root.prod.etl"),
+        (obstacle(&etl, |it| it.rights = Arc::new(Rights::refused())), "it refuses this caller"),
+        (obstacle(&Job { master_label: Some("gpu".into()), ..job("etl") }, |_| ()), "it has no node label gpu"),
         (obstacle(&job("root.ml"), |_| ()), "it has no queue root.ml and cannot create it"),
         (obstacle(&job("prod"), |_| ()), "its queue root.prod is no leaf"),
         (
@@ -55,34 +58,78 @@ fn a_member_is_dropped_with_its_reason() {
     }
 }
 
-#[test]
-fn a_member_is_kept_when_in_doubt() {
-    let without_default = |it: &mut Candidate| drop(Arc::make_mut(&mut it.queues).by_path.remove("root.default"));
-    let cases = [
-        obstacle(&job(""), without_default),
-        obstacle(&job("default"), without_default),
-        obstacle(&job("ml"), |it| it.maps_queues = true),
-        obstacle(&job("ml"), scheduler(Scheduler::Fair)),
-        obstacle(&job("ml"), |it| it.queues = Arc::default()),
-        obstacle(&job("root.prod.new"), |it| queue_of(it, "root.prod").kind = QueueKind::Creator),
-        obstacle(&Job { label: Some("ssd".into()), ..job("etl") }, |it| it.equipment = Arc::default()),
-        obstacle(&job("etl"), |it| it.health = Health::Unknown),
-        obstacle(&job("etl"), |it| *it = member("a", -5000.0)),
-    ];
-    assert_eq!(cases, [const { None }; 9]);
+fn without(path: &'static str) -> impl Fn(&mut Candidate) {
+    move |member| drop(Arc::make_mut(&mut member.queues).by_path.remove(path))
 }
 
 #[test]
-fn a_lasting_refusal_needs_every_member_to_be_unable_for_good() {
-    let mut world = World::new();
-    assert_eq!(
-        world.outcome(&job("ml")),
-        "refused: No cluster can run this job. a: it has no queue ml and cannot create it; \
-         b: it has no queue ml and cannot create it"
-    );
+fn a_full_member_that_is_known_to_take_the_job_comes_before_any_that_may() {
+    type Change = fn(&mut Candidate);
+    let cases: [(&str, Change); 8] = [
+        ("", |it| without("root.default")(it)),
+        ("default", |it| without("root.default")(it)),
+        ("default", |it| queue_of(it, "root.default").stopped = true),
+        ("etl", |it| {
+            without("root.prod.etl")(it);
+            queue_of(it, "root.users").kind = QueueKind::Creator;
+        }),
+        ("etl", scheduler_is_fair),
+        ("etl", |it| it.queues = Arc::default()),
+        ("etl", |it| it.unanswered = true),
+        ("etl", |it| it.health = Health::Degraded),
+    ];
+    fn scheduler_is_fair(member: &mut Candidate) {
+        scheduler(Scheduler::Fair)(member);
+    }
+    for (index, (queue, change)) in cases.into_iter().enumerate() {
+        for rule in [Route::default(), Route { fallback: names(&["b"]), ..Route::default() }] {
+            let mut world = World { members: vec![member("a", 60_000.0), member("b", -5000.0)], rules: vec![rule] };
+            change(&mut world.members[0]);
+            assert_eq!(world.home(&job(queue)), "b", "case {index}");
 
-    world.members[1].health = Health::Down;
-    assert!(world.outcome(&job("ml")).starts_with("wait: "));
+            world.members.pop();
+            assert_eq!(world.home(&job(queue)), "a", "case {index}, alone");
+        }
+    }
+}
+
+#[test]
+fn a_member_is_as_good_as_one_that_has_the_queue_if_it_is_known_to_make_or_map_it() {
+    let lacking = |change: fn(&mut Candidate)| {
+        obstacle(&job("root.prod.etl"), |member| {
+            without("root.prod.etl")(member);
+            change(member);
+        })
+    };
+
+    assert_eq!(lacking(|it| it.maps_queues = true), None);
+    assert_eq!(lacking(|it| queue_of(it, "root.prod").kind = QueueKind::Creator), None);
+    assert_eq!(lacking(|it| scheduler(Scheduler::Fifo)(it)), None);
+}
+
+#[test]
+fn a_job_waits_only_for_a_member_that_would_take_it() {
+    let mut world = World::new();
+    without("root.prod.etl")(&mut world.members[0]);
+    world.members[1].intent = Intent::Draining;
+    let large = Job { master: Resource::new(9000, 1), ..job("etl") };
+
+    assert!(world.outcome(&job("etl")).starts_with("wait: "));
+    assert!(world.outcome(&large).starts_with("refused: "));
+    assert_eq!(
+        world.decide(&job("ml")).if_rejected().unwrap(),
+        "No cluster can run this job. a: it has no queue ml and cannot create it; \
+         b: it is draining, and it has no queue ml and cannot create it"
+    );
+}
+
+#[test]
+fn a_job_that_only_a_mapping_rule_could_place_tries_another_member_next_time() {
+    let mut world = World::new();
+    assert_eq!((world.home(&job("ml")), world.decide(&job("ml")).certainty), ("a".into(), Certainty::Unlikely));
+
+    world.members[0].did_not_map = true;
+    assert_eq!(world.home(&job("ml")), "b");
 }
 
 #[test]

@@ -8,9 +8,9 @@ fn policy(policy: Policy) -> World {
 fn burst_share_of_a(mut world: World) -> u32 {
     for _ in 0..100 {
         let home = world.home(&job("etl"));
-        world.members.iter_mut().find(|member| member.name.as_str() == home).unwrap().recent_picks += 1;
+        world.members.iter_mut().find(|member| member.name.as_str() == home).unwrap().recent_picks.all += 1;
     }
-    world.members[0].recent_picks
+    world.members[0].recent_picks.all
 }
 
 #[test]
@@ -35,8 +35,7 @@ fn headroom_spreads_a_burst_over_members_of_unknown_load() {
 fn headroom_looks_only_at_the_jobs_partition() {
     let mut world = World { members: vec![member("a", 0.0), member("b", 2048.0)], ..World::new() };
     world.members.iter_mut().for_each(|member| member.equipment = Arc::default());
-    let spacious = Room { free_mb: 1e6, limit_mb: 1e6 };
-    queue_of(&mut world.members[0], "root.prod.etl").rooms.insert("ssd".into(), spacious);
+    queue_of(&mut world.members[0], "root.prod.etl").usage.insert("ssd".into(), usage(90_000.0));
 
     assert_eq!(world.home(&job("etl")), "b");
     assert_eq!(world.home(&Job { label: Some("ssd".into()), ..job("etl") }), "a");

@@ -1,0 +1,103 @@
+//! The reads of a survey. Each gives `None` if it is worth another try soon.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, HeaderValue, Method};
+use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
+use tokio::time::Instant;
+
+use super::polled::Polled;
+use super::{queues, read};
+use crate::federation::{Largest, Refusal};
+use crate::member::{Member, Write};
+use crate::merge::rpc::read_queue_acls;
+use crate::model::{Absence, Caller, Outcome, Version};
+use crate::routing::{Equipment, Queues, Rights};
+use crate::wire::json::Json;
+use crate::wire::proto;
+use crate::wire::rest::{Format, Request, Shape};
+
+/// A member that answers, but not with this, has simply not told.
+fn told<T, R>(outcome: Outcome<T, R>) -> Option<Option<T>> {
+    match outcome {
+        Outcome::Answered(answer) => Some(Some(answer)),
+        Outcome::Failed(it) if !matches!(it.absence, Absence::Invalid | Absence::Unsupported | Absence::NoRpc) => None,
+        _ => Some(None),
+    }
+}
+
+fn own_request(member: &Member, path: &[&str]) -> Request {
+    Request::api(&member.own_caller(), path).serving_write()
+}
+
+async fn get(member: &Member, route: &str) -> Option<Option<Bytes>> {
+    told(member.read(&own_request(member, &[route]), Instant::now()).await)
+}
+
+fn open(shape: Shape, document: &Option<Bytes>) -> Option<Json<'_>> {
+    shape.open(document.as_ref()?).ok()
+}
+
+pub async fn queues(member: &Member, equipment: &Polled<Equipment>) -> Option<Queues> {
+    let (scheduler, metrics) = tokio::join!(get(member, "scheduler"), get(member, "metrics"));
+    let (scheduler, metrics) = (scheduler?, metrics.flatten());
+    let takes_paths = member.dialect(Instant::now()).await.ok()?.version() >= Version::V3_3;
+    equipment.settled().await;
+    let equipment = equipment.value();
+    let read = move || {
+        let scheduler = open(Shape::SCHEDULER, &scheduler).unwrap_or_default();
+        let metrics = open(Shape::METRICS, &metrics).unwrap_or_default();
+        queues::read(scheduler.get("schedulerInfo"), &metrics, takes_paths, &equipment.sizes)
+    };
+    let queues = spawn_blocking(read).await.ok()?;
+    member.note_queue_paths(queues.shows_paths());
+    Some(queues)
+}
+
+pub async fn equipment(member: Arc<Member>, with_places: bool) -> Option<Equipment> {
+    let version = member.dialect(Instant::now()).await.ok()?.version();
+    let labels = get(&member, "get-node-labels").await?;
+    let mut equipment = open(Shape::LABELS, &labels).map(|list| read::labels(&list)).unwrap_or_default();
+    // The list of nodes is long. From 3.3 on, the scheduler tells the size of each partition that a queue has a share of.
+    let lacks_size = |label: &String| {
+        !equipment.sizes.contains_key(label) && (version < Version::V3_3 || equipment.non_exclusive.contains(label))
+    };
+    if (with_places || equipment.labels.iter().flatten().any(lacks_size))
+        && let Outcome::Answered(nodes) = member.nodes(&own_request(&member, &["nodes"]), Instant::now()).await
+    {
+        (equipment.sizes, equipment.places) = spawn_blocking(move || read::nodes(&nodes)).await.ok()?;
+    }
+    Some(equipment)
+}
+
+/// Only `new-application` tells an RM's largest container. The id that comes with it is never used.
+pub async fn largest_container(member: Arc<Member>) -> Option<Option<Largest>> {
+    let request = own_request(&member, &["apps", "new-application"]);
+    let offer = member.write(&request, &Write { method: Method::POST, ..Write::default() }, Instant::now()).await;
+    Some(open(Shape::NEW_APPLICATION, &told(offer.ok()?.into_outcome())?).and_then(|it| read::largest(&it)))
+}
+
+/// It takes the way of a job, and an RM that works refuses it for want of an id.
+pub async fn empty_submit(member: Arc<Member>) -> Option<()> {
+    let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(Format::Json.media_type()))]);
+    let write = Write { method: Method::POST, headers, body: "{}".into() };
+    let written = member.write(&own_request(&member, &["apps"]), &write, Instant::now()).await.ok()?;
+    matches!(written.into_outcome(), Outcome::Refused(_)).then_some(())
+}
+
+/// REST tells a user's rights only to an administrator, and only from Hadoop 3.3 on. `last` is any caller's.
+pub async fn rights(member: Arc<Member>, caller: Caller, last: Arc<Mutex<Rights>>) -> Option<Rights> {
+    // As a write, since a submit waits for it.
+    let reply = match member.rpc_write(&caller, proto::Method::QueueAcls, Bytes::new(), Instant::now()).await {
+        Outcome::Refused(exception) if exception.denies_caller() => return Some(Rights::refused()),
+        outcome => told(outcome)?,
+    };
+    let queues = reply.and_then(|reply| read_queue_acls(&reply).ok()).unwrap_or_default();
+    let mut last = last.lock();
+    // Either right lets a user submit.
+    *last = last.with(queues.into_iter().map(|(queue, rights)| (queue, !rights.is_empty())).collect());
+    Some(last.clone())
+}

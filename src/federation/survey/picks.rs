@@ -1,0 +1,46 @@
+//! The jobs that a member was given since its queues were last read.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
+
+use crate::routing::{Job, Picks};
+
+/// Only so many are told apart by queue and user.
+const NEWEST: usize = 512;
+
+#[derive(Default)]
+pub struct RecentPicks {
+    count: u32,
+    /// The hashes of each one's queue and user, since a client may send names of any length.
+    newest: VecDeque<(u64, u64)>,
+}
+
+impl RecentPicks {
+    pub fn add(&mut self, job: &Job) {
+        self.count = self.count.saturating_add(1);
+        self.newest.push_front(hashes(job));
+        self.newest.truncate(NEWEST);
+    }
+
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    pub fn drop_oldest(&mut self, count: u32) {
+        self.count = self.count.saturating_sub(count);
+        self.newest.truncate(self.count as usize);
+    }
+
+    pub fn before(&self, job: &Job) -> Picks {
+        let (queue, user) = hashes(job);
+        let in_queue = self.newest.iter().filter(|pick| pick.0 == queue);
+        let of_user = in_queue.clone().filter(|pick| pick.1 == user).count() as u32;
+        Picks { all: self.count, in_queue: in_queue.count() as u32, of_user }
+    }
+}
+
+fn hashes(job: &Job) -> (u64, u64) {
+    (FixedState::default().hash_one(job.queue_below_root()), FixedState::default().hash_one(&job.user))
+}
