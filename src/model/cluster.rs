@@ -50,6 +50,9 @@ pub struct Cluster {
     /// The cluster whose name and intent it took over.
     #[serde(default)]
     replaces: Option<ClusterId>,
+    /// An operator has set its intent, which then stands whichever cluster it proves to be.
+    #[serde(default)]
+    has_own_intent: bool,
     /// An operator has given up its jobs.
     #[serde(default)]
     pub is_forgotten: bool,
@@ -116,8 +119,8 @@ impl Timestamps {
 
 impl Cluster {
     fn new(id: ClusterId, name: MemberName) -> Self {
-        let (aliases, addresses, issued, found) = Default::default();
-        Self { id, name, aliases, addresses, issued, found, is_new: false, replaces: None, is_forgotten: false }
+        let (aliases, addresses, issued, found, is_new, replaces, has_own_intent, is_forgotten) = Default::default();
+        Self { id, name, aliases, addresses, issued, found, is_new, replaces, has_own_intent, is_forgotten }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &ClusterId> {
@@ -168,14 +171,22 @@ impl Clusters {
         self.intents.get(id).copied().unwrap_or_default()
     }
 
+    /// Carries out an operator's order.
     pub fn set_intent(&mut self, id: &ClusterId, intent: Intent) {
+        self.apply_intent(id, intent);
+        self.update(id, |cluster| {
+            cluster.has_own_intent = true;
+            cluster.is_forgotten &= intent == Intent::Disabled;
+        });
+    }
+
+    fn apply_intent(&mut self, id: &ClusterId, intent: Intent) {
         for id in self.ids_of(id) {
             match intent {
                 Intent::Active => self.intents.remove(&id),
                 Intent::Draining | Intent::Disabled => self.intents.insert(id, intent),
             };
         }
-        self.update(id, |cluster| cluster.is_forgotten &= intent == Intent::Disabled);
     }
 
     pub fn update(&mut self, id: &ClusterId, change: impl FnOnce(&mut Cluster)) {
@@ -185,28 +196,28 @@ impl Clusters {
     }
 
     pub fn remove(&mut self, id: &ClusterId) {
-        self.set_intent(id, Intent::Active);
+        self.apply_intent(id, Intent::Active);
         self.by_id.retain(|_, cluster| !cluster.has_id(id));
     }
 
     /// Makes one cluster of `new` and the `earlier` one that it has proved to be.
     pub fn unite(&mut self, new: &ClusterId, earlier: &ClusterId) {
-        let Some(replaces) = self.by_id.get(new).filter(|_| new != earlier).map(|it| it.replaces.clone()) else {
-            return;
-        };
+        let Some(has_own_intent) = self.by_id.get(new).map(|it| it.has_own_intent) else { return };
         let Some(earlier) = self.by_id.remove(earlier) else { return };
-        // An intent that was taken over with the name may have been lifted since.
-        let intent = match self.intent(new) {
-            Intent::Active if replaces.as_ref() != Some(&earlier.id) => self.intent(&earlier.id),
-            own => own,
-        };
+        let intent = self.intent(if has_own_intent { new } else { &earlier.id });
+        // The intent goes with the cluster after all, and not with its name.
+        let took_over = |it: &&Cluster| it.replaces.as_ref() == Some(&earlier.id) && !it.has_own_intent;
+        for id in self.by_id.values().filter(took_over).map(|it| it.id.clone()).collect::<Vec<_>>() {
+            self.apply_intent(&id, Intent::Active);
+        }
         self.update(new, |cluster| {
             cluster.aliases.extend(earlier.ids().cloned());
             cluster.addresses.extend(earlier.addresses);
             cluster.issued.add(earlier.issued.iter());
             cluster.found.add(earlier.found.iter());
+            cluster.has_own_intent |= earlier.has_own_intent;
         });
-        self.set_intent(new, intent);
+        self.apply_intent(new, intent);
     }
 
     /// Gives the id of each member's cluster, and adds those that are not known. No two members get the same.
@@ -281,7 +292,7 @@ impl Clusters {
         let id = member.id.clone().filter(|id| self.get(id).is_none()).unwrap_or_else(|| self.unused_id(&member.name));
         let replaces = self.named(&member.name).map(|it| it.id.clone()).filter(|it| absent.contains(it));
         if let Some(earlier) = &replaces {
-            self.set_intent(&id, self.intent(earlier));
+            self.apply_intent(&id, self.intent(earlier));
         }
         let (addresses, is_new) = (member.addresses.clone(), !absent.is_empty());
         let cluster = Cluster { addresses, is_new, replaces, ..Cluster::new(id.clone(), member.name.clone()) };

@@ -81,17 +81,19 @@ fn an_intent_passes_with_a_name_only_if_its_cluster_has_left_the_config() {
 
 #[test]
 fn a_member_that_answers_late_is_united_with_its_cluster() {
-    for (name, own, intent) in [("north", "north", Intent::Draining), ("east", "east.2", Intent::Active)] {
+    for (order, intent) in [(None, Intent::Draining), (Some(Intent::Active), Intent::Active)] {
         let mut clusters = after("east=e1@10");
         clusters.set_intent(&id("east"), Intent::Draining);
-        register(&mut clusters, &format!("{name}=proxy"), Registration::First);
-        clusters.set_intent(&id(own), Intent::Active);
+        register(&mut clusters, "east=n1@30 north=proxy", Registration::First);
+        if let Some(order) = order {
+            clusters.set_intent(&id("north"), order);
+        }
 
-        register(&mut clusters, &format!("{name}=proxy@10"), Registration::Repeat);
+        register(&mut clusters, "east=n1@30 north=proxy@10", Registration::Repeat);
 
-        assert_eq!(clusters.ids_of(&id("east")), [id(own), id("east")]);
-        assert_eq!([clusters.intent(&id(own)), clusters.intent(&id("east"))], [intent; 2]);
-        assert_eq!(register(&mut clusters, "east=e1", Registration::Repeat), own);
+        assert_eq!(clusters.ids_of(&id("east")), [id("north"), id("east")]);
+        assert_eq!(["north", "east", "east.2"].map(|it| clusters.intent(&id(it))), [intent, intent, Intent::Active]);
+        assert_eq!(register(&mut clusters, "east=e1", Registration::Repeat), "north");
     }
 }
 
