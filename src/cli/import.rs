@@ -10,7 +10,7 @@ use futures::future::join_all;
 use self::file::ConfigFile;
 use super::connection::Connection;
 use super::{Failure, say, store, table};
-use crate::import::{self, Login, Notes, RouterStore, Tally};
+use crate::import::{self, Findings, Login, Notes, RouterStore, Tally};
 use crate::store::{Store, Then};
 
 const AUTH_VARIABLE: &str = "HEDDLE_ZOOKEEPER_AUTH";
@@ -35,6 +35,9 @@ pub struct Arguments {
     /// Show the config and count the homes, but write nothing
     #[arg(long)]
     dry_run: bool,
+    /// Go on without the records that cannot be read
+    #[arg(long)]
+    skip_unreadable: bool,
     #[command(flatten)]
     store: store::Options,
     #[command(flatten)]
@@ -46,8 +49,17 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let file = ConfigFile::read(&arguments.config, arguments.force)?;
     let router = RouterStore::connect(&arguments.zookeeper, &arguments.root, arguments.login()?.as_ref()).await?;
 
-    let mut notes = Notes::new();
-    let mut members = import::members(router.memberships(&mut notes).await?, &mut notes);
+    let mut findings = Findings::default();
+    let mut members = import::members(router.memberships(&mut findings).await?, &mut findings);
+    let routes = import::routes(router.policies(&mut findings).await?, &members, &mut findings);
+    let Findings { mut notes, unreadable } = findings;
+    if !unreadable.is_empty() && !arguments.skip_unreadable {
+        let list: String = unreadable.iter().map(|it| format!("\n- {}", table::printable(it))).collect();
+        let way_out =
+            "Nothing was written. Use --skip-unreadable to import the rest, and add these to the config by hand";
+        return Err(format!("some of the Router's records cannot be read:{list}\n{way_out}").into());
+    }
+    notes.extend(unreadable.into_iter().map(|record| format!("{record} It is left out.")));
     if members.is_empty() {
         report(&notes);
         let root = &arguments.root;
@@ -55,7 +67,6 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     }
     let discoveries = members.iter_mut().map(|member| discover::complete(member, &arguments.connection));
     notes.extend(join_all(discoveries).await.into_iter().flatten());
-    let routes = import::routes(router.policies(&mut notes).await?, &members, &mut notes);
     if let tokens @ 1.. = router.tokens().await? {
         notes.push(format!("The Router's delegation tokens ({tokens}) are not valid at Heddle. Let their jobs end."));
     }
@@ -82,7 +93,12 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let names: Vec<_> = members.iter().map(|member| member.name.as_str()).collect();
     say(format_args!("Members:  {}\nRoutes:   {}\nConfig:   {verdict}", names.join(", "), routes.len()));
 
-    let copied = import::copy_homes(&router, &import::counterparts(&members, &config), &store, then).await;
+    let counterparts = import::counterparts(&members, &config);
+    let copy = async {
+        notes.extend(import::record_clusters(&members, &counterparts, &config, &store, then).await?);
+        import::copy_homes(&router, &counterparts, &store, then).await
+    };
+    let copied = copy.await;
     store.close().await;
     let tally = copied.map_err(|error| format!("{error}. The homes that were copied so far stay"))?;
     let Tally { applications, reservations, new, known, moved, .. } = tally;
@@ -93,7 +109,13 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     if arguments.dry_run {
         say("\nThis was a dry run: nothing was written.");
     }
-    Ok(())
+    match tally.unreadable() {
+        count @ 1.. if !arguments.skip_unreadable => {
+            Err(format!("{count} of the Router's homes cannot be read: use --skip-unreadable to do without them")
+                .into())
+        }
+        _ => Ok(()),
+    }
 }
 
 impl Arguments {

@@ -72,6 +72,10 @@ pub(super) fn foreign(entry: &Entry, members: &HashMap<String, MemberName>) -> R
 }
 
 impl Tally {
+    pub fn unreadable(&self) -> u64 {
+        self.omitted.get(&Omission::Unreadable).map_or(0, |(count, _)| *count)
+    }
+
     pub fn notes(&self) -> Notes {
         let note = |(why, (count, examples)): (&Omission, &(u64, Vec<String>))| {
             let why = match why {

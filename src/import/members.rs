@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashMap;
 
-use super::Notes;
+use super::Findings;
 use super::records::{Membership, State};
 use crate::config::{Config, MemberConfig, ResourceManager, WebAddress};
 use crate::model::MemberName;
@@ -15,17 +15,27 @@ pub struct Member {
     pub name: MemberName,
     /// Never empty. The Router knows only the one that was last active.
     pub resource_managers: Vec<ResourceManager>,
+    /// The Router gives it no new jobs, though it is running.
+    pub is_draining: bool,
 }
 
 /// The members, in the order of their names.
-pub fn members(mut registered: Vec<Membership>, notes: &mut Notes) -> Vec<Member> {
+pub fn members(mut registered: Vec<Membership>, findings: &mut Findings) -> Vec<Member> {
+    let Findings { notes, unreadable } = findings;
     // A cluster that changed its id leaves its old entry behind.
     registered.sort_by_key(|entry| Reverse(entry.heartbeat));
     let mut addressed: Vec<(Membership, WebAddress)> = Vec::new();
     for entry in registered {
         let left_out = match entry.web.parse::<WebAddress>() {
             _ if entry.state() == State::Decommissioned => "it is decommissioned".to_owned(),
-            Err(problem) => problem,
+            _ if State::try_from(entry.state).is_err() => {
+                unreadable.push(format!("The cluster {:?} is in the unknown state {}.", entry.cluster.id, entry.state));
+                continue;
+            }
+            Err(problem) => {
+                unreadable.push(format!("The cluster {:?} has no usable address: {problem}.", entry.cluster.id));
+                continue;
+            }
             Ok(web) => match addressed.iter().find(|(_, other)| *other == web) {
                 Some((newer, _)) => format!("{:?} has registered its address since", newer.cluster.id),
                 None => {
@@ -45,10 +55,17 @@ pub fn members(mut registered: Vec<Membership>, notes: &mut Notes) -> Vec<Member
         if name.as_str() != entry.cluster.id {
             notes.push(format!("The cluster {:?} is called {name} here.", entry.cluster.id));
         }
-        notes.extend(idleness(entry.state(), &name));
+        // Such a cluster stays a member: it may only be restarting, and its jobs must not seem gone.
+        if let state @ (State::Lost | State::Unregistered) = entry.state() {
+            notes.push(format!(
+                "The Router ignores {name} ({state:?}). Application lists fail while a member is down: if it is gone \
+                 for good, remove it from the config."
+            ));
+        }
+        let is_draining = matches!(entry.state(), State::Decommissioning | State::Unhealthy);
         let given = |address: String| Some(address).filter(|address| !address.is_empty());
         let rm = ResourceManager { web, rpc: given(entry.rpc), scheduler: given(entry.scheduler) };
-        members.push(Member { id: entry.cluster.id, name, resource_managers: vec![rm] });
+        members.push(Member { id: entry.cluster.id, name, resource_managers: vec![rm], is_draining });
     }
     members.sort_by(|one, other| one.name.cmp(&other.name));
     members
@@ -60,20 +77,6 @@ fn free_name(id: &str, taken: &[Member]) -> Option<MemberName> {
     let numbered = (2..=taken.len() + 2).map(|number| format!("{plain}-{number}"));
     let mut names = [id.to_owned(), plain.to_owned()].into_iter().chain(numbered).filter_map(|name| name.parse().ok());
     names.find(|name| taken.iter().all(|member| member.name != *name))
-}
-
-/// A cluster that the Router passes over stays a member: it may only be restarting, and its jobs must not seem gone.
-fn idleness(state: State, name: &MemberName) -> Option<String> {
-    match state {
-        State::New | State::Running | State::Decommissioned => None,
-        State::Decommissioning | State::Unhealthy => {
-            Some(format!("The Router gives {name} no jobs ({state:?}). To do the same: `heddle cluster drain {name}`."))
-        }
-        State::Lost | State::Unregistered => Some(format!(
-            "The Router ignores {name} ({state:?}). Application lists fail while a member is down: if it is gone for \
-             good, remove it from the config."
-        )),
-    }
 }
 
 /// The member for each of the Router's clusters. In a config that was edited, it may have another name or address.

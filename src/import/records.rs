@@ -62,11 +62,27 @@ impl Policy {
     pub fn weights(&self) -> Result<Vec<(String, f64)>, Malformed> {
         let text = String::from_utf8_lossy(&self.parameters);
         let parameters = Json::parse(&text).map_err(|error| Malformed::new(error.to_string()))?;
-        let weight = |entry: &Json| {
-            let weight = entry.get("value").as_f64().ok_or_else(|| Malformed::new("a weight is no number"))?;
-            Ok((entry.get("key").get("id").text().to_owned(), weight))
+        let weights = parameters.fields().iter().find(|(key, _)| key == "routerPolicyWeights");
+        let weights = match weights {
+            Some((_, weights)) if weights.is_empty() || !weights.fields().is_empty() => weights,
+            _ => return Err(Malformed::new("there is no map of routerPolicyWeights")),
         };
-        parameters.get("routerPolicyWeights").list("entry").map(weight).collect()
+        let mut pairs = Vec::new();
+        for (key, value) in weights.fields() {
+            // Hadoop 3.5 writes `{"east":0.7}`, and earlier ones `{"entry":[{"key":{"id":"east"},"value":"0.7"}]}`.
+            match value {
+                Json::Array(_) | Json::Object(_) if key == "entry" => {
+                    pairs.extend(value.items().map(|entry| (entry.get("key").get("id").text(), entry.get("value"))));
+                }
+                _ => pairs.push((key.as_ref(), value)),
+            }
+        }
+        let read = |(cluster, weight): (&str, &Json)| match weight.as_f64() {
+            _ if cluster.is_empty() => Err(Malformed::new("a weight names no cluster")),
+            Some(weight) => Ok((cluster.to_owned(), weight)),
+            None => Err(Malformed::new("a weight is no number")),
+        };
+        pairs.into_iter().map(read).collect()
     }
 }
 

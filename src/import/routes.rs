@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 
 use super::records::Policy;
-use super::{Member, Notes};
+use super::{Findings, Member};
 use crate::model::MemberName;
 use crate::model::queue::{below_root, leaf};
+use crate::wire::proto::Malformed;
 
 const PACKAGE: &str = "org.apache.hadoop.yarn.server.federation.policies.manager.";
 /// The queue of the policy for all queues that have none.
@@ -59,7 +60,8 @@ pub enum Action {
 }
 
 /// The routes, the most specific first.
-pub fn routes(mut policies: Vec<Policy>, members: &[Member], notes: &mut Notes) -> Vec<Route> {
+pub fn routes(mut policies: Vec<Policy>, members: &[Member], findings: &mut Findings) -> Vec<Route> {
+    let Findings { notes, unreadable } = findings;
     policies.sort_by_key(|it| (it.queue == OTHERS, Reverse(it.queue.matches('.').count()), it.queue.clone()));
     policies.dedup_by(|one, other| one.queue == other.queue);
     let (mut routes, mut spreading) = (Vec::<Route>::new(), Vec::new());
@@ -67,10 +69,19 @@ pub fn routes(mut policies: Vec<Policy>, members: &[Member], notes: &mut Notes) 
         let mut note = |text: &str| notes.push(format!("The policy of {:?} {text}.", policy.queue));
         let known = MANAGERS.iter().find(|(class, ..)| policy.manager.strip_prefix(PACKAGE) == Some(class));
         let Some(&(_, pick, reach)) = known else {
-            note(&format!("is left out: {} is not one of Hadoop's own, so write its route by hand", policy.manager));
+            unreadable.push(format!(
+                "The policy of {:?} is a {}, which is not one of Hadoop's.",
+                policy.queue, policy.manager
+            ));
             continue;
         };
-        let Some(action) = action(policy, pick, members, &mut note) else { continue };
+        let action = match action(policy, pick, members, &mut note) {
+            Ok(action) => action,
+            Err(error) => {
+                unreadable.push(format!("The weights in the policy of {:?} cannot be read ({error}).", policy.queue));
+                continue;
+            }
+        };
         if let Some(earlier) = routes.iter().find(|earlier| may_be_one_queue(&earlier.name, &policy.queue)) {
             note(&format!("yields to that of {:?}, since a route takes every spelling of its queue", earlier.name));
         }
@@ -91,17 +102,16 @@ pub fn routes(mut policies: Vec<Policy>, members: &[Member], notes: &mut Notes) 
     routes
 }
 
-fn action(policy: &Policy, pick: Pick, members: &[Member], note: &mut impl FnMut(&str)) -> Option<Action> {
+fn action(policy: &Policy, pick: Pick, members: &[Member], note: &mut impl FnMut(&str)) -> Result<Action, Malformed> {
     let weights = match pick {
-        Pick::Uniform => return Some(Action::Evenly),
-        Pick::Reject => return Some(Action::Reject),
+        Pick::Uniform => return Ok(Action::Evenly),
+        Pick::Reject => return Ok(Action::Reject),
         Pick::Hash => {
             note("still keeps a queue on one cluster, but perhaps on another than before");
-            return Some(Action::HashQueue);
+            return Ok(Action::HashQueue);
         }
-        Pick::Weighted | Pick::Locality | Pick::Priority => policy.weights(),
+        Pick::Weighted | Pick::Locality | Pick::Priority => policy.weights()?,
     };
-    let weights = weights.map_err(|error| note(&format!("is left out: its weights cannot be read ({error})"))).ok()?;
     let mut shares = Vec::new();
     // The Router never picks a cluster with no weight, where Heddle would pick it last.
     for (id, weight) in weights.into_iter().filter(|(_, weight)| *weight > 0.0) {
@@ -114,17 +124,17 @@ fn action(policy: &Policy, pick: Pick, members: &[Member], note: &mut impl FnMut
     shares.dedup_by(|(one, _), (other, _)| one == other);
     if shares.is_empty() {
         note("gives no member a weight, so its jobs are refused, as by the Router");
-        return Some(Action::Reject);
+        return Ok(Action::Reject);
     }
     if pick == Pick::Priority {
         shares.sort_by(|(_, one), (_, other)| other.total_cmp(one));
-        return Some(Action::Priority(shares.into_iter().map(|(name, _)| name).collect()));
+        return Ok(Action::Priority(shares.into_iter().map(|(name, _)| name).collect()));
     }
     if pick == Pick::Locality {
         note("goes by weight even if a master asks for a host; policy = \"locality\" would follow the host");
     }
     let scale = (shares.iter().map(|(_, weight)| *weight).fold(0.0, f64::max) / 1e5).max(1.0);
-    Some(Action::Weighted(shares.into_iter().map(|(name, weight)| (name, weight / scale)).collect()))
+    Ok(Action::Weighted(shares.into_iter().map(|(name, weight)| (name, weight / scale)).collect()))
 }
 
 fn globs(queue: &str) -> Vec<String> {

@@ -11,7 +11,9 @@ use super::routes::Action;
 use super::zookeeper::Entry;
 use super::*;
 use crate::config::Config;
+use crate::model::{Clusters, Intent};
 use crate::routing::Job;
+use crate::store::{Store, Then};
 
 /// The names and values below one folder.
 fn znodes(folder: &str) -> Vec<(String, Vec<u8>)> {
@@ -28,7 +30,7 @@ fn recorded<M: Message + Default>(folder: &str) -> Vec<M> {
 }
 
 fn east_and_west() -> Vec<Member> {
-    members(recorded("memberships/"), &mut Notes::new())
+    members(recorded("memberships/"), &mut Findings::default())
 }
 
 fn membership(id: &str, web: &str, state: State, heartbeat: i64) -> Membership {
@@ -48,9 +50,9 @@ fn reworded(queue: &str, old: &str, new: &str) -> Policy {
 }
 
 fn load(members: &[Member], policies: Vec<Policy>) -> (Config, String) {
-    let mut notes = Notes::new();
-    let text = config_text("sqlite:heddle.db", None, members, &routes(policies, members, &mut notes));
-    (Config::parse("heddle.toml".as_ref(), &text).unwrap(), notes.join("\n"))
+    let mut findings = Findings::default();
+    let text = config_text("sqlite:heddle.db", None, members, &routes(policies, members, &mut findings));
+    (Config::parse("heddle.toml".as_ref(), &text).unwrap(), findings.notes.join("\n"))
 }
 
 fn route_of(config: &Config, queue: &str) -> Option<String> {
@@ -61,8 +63,12 @@ fn route_of(config: &Config, queue: &str) -> Option<String> {
 fn a_real_routers_members_and_policies_become_this_config() {
     let members = east_and_west();
 
-    let text =
-        config_text("sqlite:heddle.db", None, &members, &routes(recorded("policies/"), &members, &mut Notes::new()));
+    let text = config_text(
+        "sqlite:heddle.db",
+        None,
+        &members,
+        &routes(recorded("policies/"), &members, &mut Findings::default()),
+    );
 
     assert_eq!(text, include_str!("tests/expected.toml"));
 }
@@ -78,24 +84,74 @@ fn each_queue_meets_the_route_of_its_policy() {
 }
 
 #[test]
-fn a_policy_that_cannot_be_carried_over_is_named() {
-    let own = policy("default", |it| it.manager = "com.example.Own".into());
-    let policies = vec![own, reworded("root.prod.bi", "0.7", "much"), reworded("root.prod.etl", "east", "gone")];
+fn weights_are_read_as_hadoop_3_5_writes_them() {
+    let members = east_and_west();
+    let written = r#"{"routerPolicyWeights":{"west":0.3,"east":0.7},"amrmPolicyWeights":{"east":1.0}}"#;
 
-    let (config, notes) = load(&east_and_west(), policies);
+    let routes =
+        routes(vec![policy("root.prod.bi", |it| it.parameters = written.into())], &members, &mut <_>::default());
 
-    assert_eq!(config.routes.rules.len(), 1);
+    assert_eq!(
+        routes[0].action,
+        Action::Weighted(vec![(members[0].name.clone(), 0.7), (members[1].name.clone(), 0.3)])
+    );
+}
+
+#[test]
+fn a_policy_that_is_not_understood_is_unreadable_and_gives_no_route() {
+    let with = |parameters: &str| policy("default", |it| it.parameters = parameters.into());
+    for (policy, cause) in [
+        (policy("default", |it| it.manager = "com.example.Own".into()), "com.example.Own"),
+        (reworded("root.prod.bi", "0.7", "much"), "a weight is no number"),
+        (reworded("root.prod.bi", r#""id""#, r#""name""#), "names no cluster"),
+        (with(r#"{"weights":{"east":1}}"#), "no map of routerPolicyWeights"),
+        (with(r#"{"routerPolicyWeights":[["east",1]]}"#), "no map of routerPolicyWeights"),
+        (with(r#"{"routerPolicyWeights":{"east":{"weight":1}}}"#), "a weight is no number"),
+        (with(""), "cannot be read"),
+    ] {
+        let mut findings = Findings::default();
+
+        let routes = routes(vec![policy], &east_and_west(), &mut findings);
+
+        assert_eq!(routes, []);
+        assert!(matches!(&findings.unreadable[..], [it] if it.contains(cause)), "{cause}: {findings:?}");
+    }
+}
+
+#[test]
+fn a_policy_that_weighs_no_member_refuses_jobs_as_in_the_router() {
+    let (config, notes) = load(&east_and_west(), vec![reworded("root.prod.etl", "east", "gone")]);
+
     assert!(config.routes.rules[0].reject.is_some());
-    for sign in ["com.example.Own", "a weight is no number", r#"loses "gone""#, "are refused", "the other queues"] {
+    for sign in [r#"loses "gone""#, "are refused", "the other queues"] {
         assert!(notes.contains(sign), "{sign}: {notes}");
     }
+}
+
+#[tokio::test]
+async fn a_cluster_that_the_router_gives_no_jobs_is_drained_unless_it_is_disabled() {
+    let states =
+        [("a", State::Running), ("b", State::Decommissioning), ("c", State::Unhealthy), ("d", State::Unhealthy)];
+    let members = members(states.map(|(id, state)| membership(id, id, state, 1)).into(), &mut Findings::default());
+    let config = load(&members, Vec::new()).0;
+    let (counterparts, store) = (counterparts(&members, &config), Store::attach(Store::IN_MEMORY).await.unwrap());
+    let disable = |clusters: &mut Clusters| clusters.set_intent(&clusters.id_for(&members[3].name), Intent::Disabled);
+    let import = async |then| {
+        record_clusters(&members, &counterparts, &config, &store, then).await.unwrap();
+        store.clusters().await.unwrap().intents.iter().map(|(id, intent)| format!("{id} {intent}")).collect::<Vec<_>>()
+    };
+
+    assert_eq!(import(Then::RollBack).await, [""; 0]);
+    assert_eq!(import(Then::Commit).await, ["b draining", "c draining", "d draining"]);
+    store.change_clusters(disable).await.unwrap();
+    assert_eq!(import(Then::Commit).await, ["b draining", "c draining", "d disabled"]);
 }
 
 #[test]
 fn a_cluster_with_no_weight_is_not_offered() {
     let members = east_and_west();
 
-    let routes = routes(vec![reworded("default", "0.75", "0.0")], &members, &mut Notes::new());
+    let routes = routes(vec![reworded("default", "0.75", "0.0")], &members, &mut Findings::default());
 
     assert_eq!(routes[0].action, Action::Priority(vec![members[0].name.clone()]));
 }
@@ -123,7 +179,7 @@ fn of_two_spellings_of_a_queue_the_path_wins() {
 
 #[test]
 fn stale_clusters_are_left_out_and_odd_names_are_mended() {
-    let mut notes = Notes::new();
+    let mut findings = Findings::default();
     let registered = vec![
         membership("old", "a:1", State::Lost, 1),
         membership("sc 1", "a:1", State::Running, 2),
@@ -133,13 +189,14 @@ fn stale_clusters_are_left_out_and_odd_names_are_mended() {
         membership("nowhere", "", State::Running, 3),
     ];
 
-    let members = members(registered, &mut notes);
+    let members = members(registered, &mut findings);
 
     let names: Vec<_> = load(&members, Vec::new()).0.members.iter().map(|it| it.name.to_string()).collect();
     assert_eq!(names, ["sc-1", "sc-1-2", "v1.2"]);
-    for sign in [r#""old" is left"#, r#""gone" is left"#, r#""nowhere" is left"#, "called sc-1-2", "ignores sc-1 "] {
-        assert!(notes.iter().any(|note| note.contains(sign)), "{sign}: {notes:?}");
+    for sign in [r#""old" is left"#, r#""gone" is left"#, "called sc-1-2", "ignores sc-1 "] {
+        assert!(findings.notes.iter().any(|note| note.contains(sign)), "{sign}: {findings:?}");
     }
+    assert!(matches!(&findings.unreadable[..], [it] if it.contains(r#""nowhere" has no usable"#)), "{findings:?}");
 }
 
 #[test]

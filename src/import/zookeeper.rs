@@ -7,7 +7,7 @@ use prost::Message;
 use zookeeper_client::{Client, Error as ZkError};
 
 use super::records::{Membership, Policy};
-use super::{Error, Notes};
+use super::{Error, Findings};
 use crate::store::Millis;
 
 const SESSION: Duration = Duration::from_secs(30);
@@ -63,12 +63,12 @@ impl RouterStore {
         Ok(Self { client, root: format!("/{}", root.trim_matches('/')).trim_end_matches('/').to_owned() })
     }
 
-    pub async fn memberships(&self, notes: &mut Notes) -> Result<Vec<Membership>, Error> {
-        self.records("memberships", notes).await
+    pub async fn memberships(&self, findings: &mut Findings) -> Result<Vec<Membership>, Error> {
+        self.records("memberships", findings).await
     }
 
-    pub async fn policies(&self, notes: &mut Notes) -> Result<Vec<Policy>, Error> {
-        self.records("policies", notes).await
+    pub async fn policies(&self, findings: &mut Findings) -> Result<Vec<Policy>, Error> {
+        self.records("policies", findings).await
     }
 
     /// How many delegation tokens the Router has issued and not yet dropped.
@@ -96,13 +96,13 @@ impl RouterStore {
         Ok(entries.try_buffered(IN_FLIGHT).try_filter_map(async |entry| Ok(entry)))
     }
 
-    async fn records<M: Message + Default>(&self, folder: &str, notes: &mut Notes) -> Result<Vec<M>, Error> {
+    async fn records<M: Message + Default>(&self, folder: &str, findings: &mut Findings) -> Result<Vec<M>, Error> {
         let mut records = Vec::new();
         for name in self.children(folder).await? {
             let path = format!("{folder}/{name}");
             match self.value(&path).await?.map(|(value, _)| (value.is_empty(), M::decode(value.as_slice()))) {
                 Some((false, Ok(record))) => records.push(record),
-                Some(_) => notes.push(format!("The znode {}/{path} is left out: it cannot be decoded.", self.root)),
+                Some(_) => findings.unreadable.push(format!("The znode {}/{path} cannot be decoded.", self.root)),
                 None => {}
             }
         }

@@ -149,11 +149,40 @@ def test_split_ids_garbage_and_a_store_that_needs_a_login(run, zookeeper, tmp_pa
     (tmp_path / "login").write_text("digest:router:s3cr3t\n")
 
     assert "--root" in run("--root=/nowhere", status=1)
-    refusal = run("--root=/other", status=1, HEDDLE_ZOOKEEPER_AUTH="digest:router:wrong")
-    output = run("--root=/other", "--auth-file", tmp_path / "login", HEDDLE_LOG="trace")
+    assert "memberships/torn cannot be decoded" in run("--root=/other", status=1)
+    assert not (tmp_path / "heddle.toml").exists()
+    flags = ["--root=/other", "--skip-unreadable"]
+    refusal = run(*flags, status=1, HEDDLE_ZOOKEEPER_AUTH="digest:router:wrong")
+    output = run(*flags, "--auth-file", tmp_path / "login", HEDDLE_LOG="trace")
+    zookeeper.delete("/other/memberships/torn")
+    only_a_home = run("--root=/other", "--auth-file", tmp_path / "login", status=1)
 
     assert re.search("/other/applications .*not authorized.*--auth-file", refusal)
-    assert "memberships/torn is left out" in output
+    assert "memberships/torn cannot be decoded. It is left out" in output
+    assert "1 of the Router's homes cannot be read" in only_a_home
     assert "cannot be decoded are left out: 1, such as application_5_0013" in output
     assert any("'application',5,12,'west'" in row for row in dump(tmp_path))
     assert "s3cr3t" not in output
+
+
+def test_weights_of_hadoop_3_5_and_a_decommissioning_cluster(run, zookeeper, serve, tmp_path):
+    east, west = (zookeeper.get(f"{ROOT}/memberships/{name}")[0] for name in ("east", "west"))
+    policy, _ = zookeeper.get(f"{ROOT}/policies/root.prod.bi")
+    weights = b'{"routerPolicyWeights":{"east":0.25,"west":0.75},"headroomAlpha":1.0}'
+    # Of a repeated protobuf field, the last counts: 7 is the state, and 3 the parameters.
+    for path, value in {
+        "memberships/east": east,
+        "memberships/west": west + b"\x38\x04",
+        "policies/root.prod.bi": policy + bytes([0x1A, len(weights)]) + weights,
+    }.items():
+        zookeeper.create(f"/newer/{path}", value, makepath=True)
+
+    run("--root=/newer")
+
+    written = (tmp_path / "heddle.toml").read_text()
+    (route,) = tomllib.loads(written)["routes"]
+    assert route.get("weights") == {"east": 0.25, "west": 0.75}
+    (tmp_path / "heddle.toml").write_text(written.replace("west", "renamed"))
+    rest = serve(arguments=["--config", tmp_path / "heddle.toml"]).rest()
+    intents = {it["name"]: it["intent"] for it in rest.read("/heddle/v1/clusters")["clusters"]}
+    assert intents == {"east": "active", "renamed": "draining"}
