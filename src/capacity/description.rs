@@ -48,6 +48,9 @@ pub fn nodes(line: &str, types: &[String]) -> Result<Nodes, Error> {
     for_each_entry(line, |entry| {
         let (first, rest) = entry.split_once(char::is_whitespace).unwrap_or((entry, ""));
         let (pattern, partition) = first.split_once('=').ok_or("it must start with HOST= or HOST=PARTITION")?;
+        if pattern == "res" && partition.starts_with(|c: char| c.is_ascii_digit()) {
+            return Err("a size must follow its HOST=, in the same entry".into());
+        }
         if partition.starts_with("res=") {
             return Err("put a space before res=".into());
         }
@@ -79,9 +82,14 @@ pub fn partitions(line: &str, types: &[String]) -> Result<Vec<Partition>, Error>
     Ok(by_name.into_values().collect())
 }
 
-fn for_each_entry(line: &str, mut read: impl FnMut(&str) -> Result<(), String>) -> Result<(), Error> {
-    let line = line.trim_end();
-    line.strip_suffix(';').unwrap_or(line).split(';').zip(1..).try_for_each(|(entry, position)| {
+/// A line end parts entries as `;` does.
+fn for_each_entry(text: &str, mut read: impl FnMut(&str) -> Result<(), String>) -> Result<(), Error> {
+    let mut lines: Vec<_> = text.split(['\r', '\n']).map(str::trim_end).filter(|line| !line.is_empty()).collect();
+    if lines.is_empty() {
+        lines.push("");
+    }
+    let entries = lines.into_iter().flat_map(|line| line.strip_suffix(';').unwrap_or(line).split(';'));
+    entries.zip(1..).try_for_each(|(entry, position)| {
         let result = match entry.chars().next() {
             None => Err("it is empty".into()),
             Some(first) if first.is_whitespace() => Err("it starts with a space".into()),

@@ -93,5 +93,17 @@ fn load(site: &[PathBuf], file: &Path) -> Result<Vec<Property>, Failure> {
     for path in site.iter().map(PathBuf::as_path).chain([file]) {
         properties.add_file(path, &read_file)?;
     }
-    Ok(properties.expanded(&|name| std::env::var(name).ok())?)
+    let properties = properties.expanded(&|name| std::env::var(name).ok())?;
+    let other_scheduler = |it: &&Property| {
+        let class = it.value.trim();
+        it.name == "yarn.resourcemanager.scheduler.class"
+            && (class.ends_with("FairScheduler") || class.ends_with("FifoScheduler"))
+    };
+    if let Some(Property { file, line, value, .. }) = properties.iter().find(other_scheduler) {
+        let class = table::printable(value.trim().rsplit('.').next().unwrap_or_default());
+        return Err(
+            format!("{file}:{line}: the cluster runs the {class}, and plan knows only the Capacity Scheduler").into()
+        );
+    }
+    Ok(properties)
 }

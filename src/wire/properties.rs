@@ -106,6 +106,10 @@ impl Properties {
         let file: Arc<str> = path.to_string_lossy().into();
         let invalid = |line, problem| Error::Invalid { file: file.clone(), line, problem };
         let text = text::decode_xml(bytes).map_err(|cause| Error::Encoding { file: file.clone(), cause })?;
+        if text::misdeclares_utf16(bytes, &text) {
+            let problem = "the file is not in the encoding that it declares, so Hadoop cannot read it: make both UTF-8";
+            return Err(invalid(1, problem.to_owned()));
+        }
         let mut items = parse::parse(&text).map_err(|(line, problem)| invalid(line, problem))?.into_iter();
         while let Some(item) = items.next() {
             match item {

@@ -37,6 +37,12 @@ pub fn decode_xml(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     }
 }
 
+/// Whether the declaration in `text`, which `bytes` were decoded to, is wrong about their being UTF-16.
+pub fn misdeclares_utf16(bytes: &[u8], text: &str) -> bool {
+    let declared = declared_label(text.as_bytes()).and_then(Encoding::for_label);
+    declared.is_some_and(|declared| [UTF_16LE, UTF_16BE].contains(&declared) != bytes.contains(&0))
+}
+
 fn declared_label(bytes: &[u8]) -> Option<&[u8]> {
     let rest = bytes.trim_ascii_start().strip_prefix(b"<?xml")?;
     let declaration = &rest[..memchr::memchr(b'>', rest)?];

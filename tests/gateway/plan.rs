@@ -71,11 +71,13 @@ async fn files_saved_on_windows_give_the_same_plan() {
     };
     let clean = Folder::new();
     let saved = Folder::new()
-        .with("queues.xml", windows(QUEUES))
+        .with("queues.xml", windows(&QUEUES.replace("UTF-8", "UTF-16")))
         .with("cluster.json", windows(include_str!("../queues/cluster.json")));
 
     let arguments = ["queues.xml", "--resources", "cluster.json"];
     assert_eq!(saved.json(&arguments).await, clean.json(&arguments).await);
+    let (code, output) = saved.with("queues.xml", windows(QUEUES)).plan(&arguments).await;
+    assert!(code == 1 && output.contains("not in the encoding that it declares"), "{output}");
 }
 
 #[tokio::test]
@@ -134,4 +136,58 @@ async fn an_empty_answer_is_not_taken_for_an_empty_cluster() {
     let (code, output) = heddle(folder.0.path(), &["plan", "queues.xml", "--from", &stub.url()]).await;
 
     assert!(code == 1 && output.contains("that is no node list"), "{output}");
+}
+
+#[tokio::test]
+async fn xml_that_an_rm_cannot_parse_is_refused_with_its_line() {
+    let file = |before: &str, inside: &str, after: &str| {
+        let queues = "<property name='yarn.scheduler.capacity.root.queues' value='a'/>\
+                      <property name='yarn.scheduler.capacity.root.a.capacity' value='100'/>";
+        format!("{before}<?xml version='1.0'?>\n<configuration>{queues}\n{inside}</configuration>\n{after}")
+    };
+    let plan = async |text| Folder::new().with("q.xml", text).plan(&["q.xml", "--nodes", SIZE]).await;
+    assert_eq!(plan(file("", "<!-- fine -->", "<!-- fine -->\n")).await.0, 0);
+    for (text, line, cause) in [
+        (file("<!-- ours -->\n", "", ""), 2, "nothing may come before <?xml"),
+        (file("\n", "", ""), 2, "nothing may come before <?xml"),
+        (file("", "", "").replace("1.0", "2.0"), 1, "must be 1.0"),
+        (file("", "", ":wq\n"), 4, "only comments may stand"),
+        (file("", "<!-- old -- new -->", ""), 3, "hold no other --"),
+        (file("", "<description>R & D</description>", ""), 3, "&amp;"),
+        (file("", "<description>\u{1b}[0m</description>", ""), 3, "character"),
+        (file("", "<description lang='en' lang='de'/>", ""), 3, "lang"),
+        (file("", "<xi:include href='x'><xi:fallback/></xi:include>", ""), 3, "xmlns:xi"),
+    ] {
+        let (code, output) = plan(text).await;
+
+        let place = format!("q.xml:{line}: this is not well-formed XML");
+        assert!(code == 1 && output.contains(&place) && output.contains(cause), "{cause}: {output}");
+    }
+}
+
+#[tokio::test]
+async fn the_files_of_a_fair_scheduler_are_named_as_such() {
+    let class = "org.apache.hadoop.yarn.server.resourcemanager.scheduler.fair.FairScheduler";
+    let site = format!(
+        "<configuration><property name='yarn.resourcemanager.scheduler.class' value='{class}'/></configuration>"
+    );
+    let folder = Folder::new().with("fair.xml", "<allocations><queue name='a'/></allocations>").with("site.xml", site);
+
+    for (arguments, cause) in [
+        (&["fair.xml"][..], "fair.xml:1: this is a Fair Scheduler's"),
+        (&["queues.xml", "--site", "site.xml"], "site.xml:1: the cluster runs the FairScheduler"),
+    ] {
+        let (code, output) = folder.plan(&[arguments, &["--nodes", SIZE]].concat()).await;
+
+        assert!(code == 1 && output.contains(cause), "{output}");
+    }
+}
+
+#[tokio::test]
+async fn a_list_of_nodes_may_have_an_entry_on_each_line() {
+    let plan = async |nodes| Folder::new().json(&["queues.xml", "--nodes", nodes]).await;
+
+    let lines = plan("a= res=8192:4\r\nb= res=4096:2;\r\n\r\nc=ssd res=1024:1\r\n").await;
+
+    assert_eq!(lines, plan("a= res=8192:4;b= res=4096:2;c=ssd res=1024:1").await);
 }

@@ -56,6 +56,7 @@ fn a_bad_line_is_refused_with_its_entry_and_cause() {
         ("a= res=-1", "\"-1\" is not a whole number"),
         ("a= res=1:2:3:4", "4 amounts"),
         ("a=res=8", "space before res="),
+        ("a=\nres=8", "must follow its HOST="),
         ("= res=8", "host name"),
         ("a[2-1]=", "backwards"),
         ("a[x]=", "looks like w[1-100]"),

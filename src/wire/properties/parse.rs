@@ -1,8 +1,10 @@
-//! One configuration document, as a flat list.
+//! One configuration document, as a flat list. Like Hadoop, it takes only well-formed XML.
 
-use quick_xml::escape::resolve_xml_entity;
-use quick_xml::events::{BytesRef, BytesStart, Event};
-use quick_xml::{Reader, XmlVersion};
+use roxmltree::{Document, Error, Node, ParsingOptions};
+
+/// Twice what the largest tree of queues needs.
+const MAX_NODES: u32 = 4_000_000;
+const MAX_DEPTH: usize = 64;
 
 pub enum Item {
     Property {
@@ -19,146 +21,103 @@ pub enum Item {
     },
 }
 
-/// An error is a line and what is wrong there.
-pub fn parse(text: &str) -> Result<Vec<Item>, (usize, String)> {
-    let mut reader = Reader::from_str(text);
-    reader.config_mut().expand_empty_elements = true;
-    let mut document = Document { line: 1, ..Document::default() };
-    let mut counted = 0;
-    loop {
-        let start = reader.buffer_position();
-        let event = reader.read_event();
-        let position = if event.is_ok() { start } else { reader.error_position() } as usize;
-        let passed = text.as_bytes().get(counted..position).unwrap_or_default();
-        document.line += memchr::memchr_iter(b'\n', passed).count();
-        counted += passed.len();
-        let line = document.line;
-        match event.map_err(|error| (line, format!("this is not well-formed XML: {error}")))? {
-            Event::Eof => return document.finish().map_err(|problem| (line, problem)),
-            event => document.accept(event).map_err(|problem| (line, problem))?,
-        }
+/// A line, and what is wrong there.
+type Problem = (usize, String);
+
+pub fn parse(text: &str) -> Result<Vec<Item>, Problem> {
+    let mut reader = Reader { line_ends: memchr::memchr_iter(b'\n', text.as_bytes()).collect(), items: Vec::new() };
+    // An entity could name any file, or grow without bound.
+    let allow_dtd = !text.contains("<!ENTITY");
+    let options = ParsingOptions { allow_dtd, nodes_limit: MAX_NODES, ..ParsingOptions::default() };
+    let document = Document::parse_with_options(text, options).map_err(|error| explain(&error, text))?;
+    // The parser takes any version.
+    let version = text.strip_prefix("<?xml ").and_then(|declaration| declaration.split(['"', '\'']).nth(1));
+    if version.is_some_and(|version| !matches!(version, "1.0" | "1.1")) {
+        return Err((1, "this is not well-formed XML: the version in <?xml …?> must be 1.0".to_owned()));
     }
-}
-
-#[derive(Default)]
-struct Document {
-    items: Vec<Item>,
-    line: usize,
-    has_root: bool,
-    depth: usize,
-    /// The text since the last start tag.
-    text: String,
-    property: Draft,
-    /// Where in `items` the includes are that have not ended yet.
-    open_includes: Vec<usize>,
-}
-
-#[derive(Default)]
-struct Draft {
-    name: String,
-    value: String,
-    is_final: bool,
-    line: usize,
-}
-
-impl Draft {
-    fn set(&mut self, field: &str, text: &str) {
-        match field {
-            "name" => self.name = text.trim().to_owned(),
-            "value" => self.value = text.to_owned(),
-            "final" => self.is_final = text == "true",
-            _ => {}
-        }
-    }
-}
-
-impl Document {
-    fn accept(&mut self, event: Event) -> Result<(), String> {
-        match event {
-            Event::Start(tag) => self.start(&tag)?,
-            Event::End(tag) => self.end(tag.local_name().into_inner()),
-            Event::Text(text) => self.text.push_str(&text.xml10_content()),
-            Event::CData(text) => self.text.push_str(&text.xml10_content()),
-            Event::GeneralRef(reference) => self.push_reference(&reference)?,
-            _ => {}
-        }
-        Ok(())
-    }
-
-    fn start(&mut self, tag: &BytesStart) -> Result<(), String> {
-        let name = tag.local_name().into_inner();
-        if self.depth == 0 && self.has_root {
-            return Err(format!("<{name}> comes after the end of the document"));
-        }
+    let root = document.root_element();
+    let problem = match root.tag_name().name() {
         // Hadoop lets an included file be a bare property.
-        if self.depth == 0 && !matches!(name, "configuration" | "property") {
-            return Err(format!("a Hadoop configuration starts with <configuration>, not <{name}>"));
+        "configuration" | "property" => return reader.read(root, 0).map(|()| reader.items),
+        "allocations" => {
+            "this is a Fair Scheduler's allocation file; Heddle reads only the Capacity Scheduler's queues".to_owned()
         }
-        self.has_root = true;
-        self.depth += 1;
-        self.text.clear();
-        match name {
-            "property" => {
-                self.property = Draft { line: self.line, ..Draft::default() };
-                for field in ["name", "value", "final"] {
-                    self.property.set(field, &attribute(tag, field)?.unwrap_or_default());
-                }
-            }
-            "name" => self.property.line = self.line,
-            "include" => {
-                let href = attribute(tag, "href")?.ok_or("an include needs an href")?;
-                self.open_includes.push(self.items.len());
-                self.items.push(Item::Include { href, line: self.line, fallback_items: None });
-            }
-            _ => {}
-        }
-        Ok(())
-    }
+        name => format!("a Hadoop configuration starts with <configuration>, not <{name}>"),
+    };
+    Err((reader.line(root), problem))
+}
 
-    fn end(&mut self, name: &str) {
-        self.depth = self.depth.saturating_sub(1);
-        match name {
-            "property" => {
-                // What follows a property within another goes into this next draft.
-                let next = Draft { line: self.line, ..Draft::default() };
-                let Draft { name, value, is_final, line } = std::mem::replace(&mut self.property, next);
+struct Reader {
+    line_ends: Vec<usize>,
+    items: Vec<Item>,
+}
+
+impl Reader {
+    fn read(&mut self, element: Node, depth: usize) -> Result<(), Problem> {
+        let line = self.line(element);
+        if depth > MAX_DEPTH {
+            return Err((line, format!("elements nest more than {MAX_DEPTH} levels deep")));
+        }
+        let (kind, first) = (element.tag_name().name(), self.items.len());
+        if kind == "include" {
+            let href = element.attribute("href").ok_or((line, "an include needs an href".to_owned()))?;
+            self.items.push(Item::Include { href: href.to_owned(), line, fallback_items: None });
+        }
+        element.children().filter(Node::is_element).try_for_each(|child| self.read(child, depth + 1))?;
+        match (kind, &mut self.items[first..]) {
+            ("include", [Item::Include { fallback_items, .. }, following @ ..]) => {
+                *fallback_items = children(element, "fallback").next().map(|_| following.len());
+            }
+            ("property", _) => {
+                let name = field(element, "name").trim().to_owned();
+                let (value, is_final) = (field(element, "value"), field(element, "final") == "true");
+                let line = children(element, "name").last().map_or(line, |name| self.line(name));
                 self.items.extend((!name.is_empty()).then_some(Item::Property { name, value, is_final, line }));
             }
-            "fallback" => {
-                let include = self.open_includes.last().and_then(|at| self.items[*at..].split_first_mut());
-                if let Some((Item::Include { fallback_items, .. }, following)) = include {
-                    *fallback_items = Some(following.len());
-                }
-            }
-            "include" => drop(self.open_includes.pop()),
-            field if !self.text.is_empty() => self.property.set(field, &self.text),
             _ => {}
-        }
-    }
-
-    /// An entity that a DOCTYPE defines could name any file, or grow without bound.
-    fn push_reference(&mut self, reference: &BytesRef) -> Result<(), String> {
-        let name: &str = reference;
-        match (reference.resolve_char_ref(), resolve_xml_entity(name)) {
-            (Ok(Some(character)), _) => self.text.push(character),
-            (_, Some(text)) => self.text.push_str(text),
-            _ => return Err(format!("&{name}; is not one of XML's own entities, and no others are expanded")),
         }
         Ok(())
     }
 
-    fn finish(self) -> Result<Vec<Item>, String> {
-        match (self.has_root, self.depth) {
-            (false, _) => Err("there is no <configuration> element; this is not a Hadoop configuration".into()),
-            (true, 0) => Ok(self.items),
-            (true, _) => Err("the file ends before </configuration>; was it cut short?".into()),
-        }
+    fn line(&self, node: Node) -> usize {
+        1 + self.line_ends.partition_point(|end| *end < node.range().start)
     }
 }
 
-fn attribute(tag: &BytesStart, name: &str) -> Result<Option<String>, String> {
-    let malformed = |error: &dyn std::fmt::Display| format!("this is not well-formed XML: {error}");
-    let Some(attribute) = tag.try_get_attribute(name).map_err(|error| malformed(&error))? else { return Ok(None) };
-    let value = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|error| malformed(&error))?;
-    Ok(Some(value.into_owned()))
+fn children<'a, 'x>(element: Node<'a, 'x>, name: &str) -> impl Iterator<Item = Node<'a, 'x>> {
+    element.children().filter(move |child| child.tag_name().name() == name)
+}
+
+/// The last element of that name that has text, or else the attribute.
+fn field(property: Node, name: &str) -> String {
+    let text = |element: Node| element.children().filter(Node::is_text).filter_map(|it| it.text()).collect::<String>();
+    let element = children(property, name).map(text).filter(|text| !text.is_empty()).last();
+    element.unwrap_or_else(|| property.attribute(name).unwrap_or_default().to_owned())
+}
+
+fn explain(error: &Error, text: &str) -> Problem {
+    let last_line = text.trim_end().lines().count().max(1);
+    let cause = match error {
+        Error::NoRootNode => {
+            return (1, "there is no <configuration> element; this is not a Hadoop configuration".to_owned());
+        }
+        Error::UnclosedRootNode | Error::UnexpectedEndOfStream => {
+            return (last_line, "the file ends before </configuration>; was it cut short?".to_owned());
+        }
+        Error::DtdDetected => {
+            let line = 1 + text.lines().take_while(|line| !line.contains("<!ENTITY")).count();
+            return (
+                line,
+                "Heddle expands no entity that a file defines: use a ${…} variable or an include".to_owned(),
+            );
+        }
+        Error::UnexpectedDeclaration(_) => "nothing may come before <?xml …?>, not even an empty line".to_owned(),
+        Error::UnknownToken(_) => "only comments may stand before <configuration> or after </configuration>".to_owned(),
+        Error::InvalidComment(_) => "a comment must end with -->, and hold no other --".to_owned(),
+        Error::MalformedEntityReference(_) => "write & as &amp;".to_owned(),
+        Error::UnknownEntityReference(name, _) => format!("&{name}; is not one of XML's own entities"),
+        Error::UnknownNamespace(prefix, _) => format!("no xmlns:{prefix} attribute declares the prefix {prefix}"),
+        other => other.to_string(),
+    };
+    (error.pos().row as usize, format!("this is not well-formed XML: {cause}"))
 }

@@ -1,7 +1,7 @@
 use super::*;
 
 fn document(body: &str) -> String {
-    format!("<configuration>{body}</configuration>")
+    format!("<configuration xmlns:xi='http://www.w3.org/2001/XInclude'>{body}</configuration>")
 }
 
 /// Loads `conf/site.xml` from among `files`, and lists it as `name=value@file:line`.
@@ -69,10 +69,12 @@ fn a_bad_file_is_refused_with_its_line_and_cause() {
         ("<html/>".into(), "site.xml:1: a Hadoop configuration starts with"),
         ("<configuration>\n<property>".into(), "site.xml:2: the file ends before"),
         (document("\n\n<name></value>"), "site.xml:3: this is not well-formed XML"),
-        (document("") + "\n<property/>", "site.xml:2: <property> comes after the end"),
-        (entity.into(), "site.xml:2: &x; is not one of XML's own"),
+        (document("") + "\n<property/>", "site.xml:2: this is not well-formed XML: only comments may"),
+        (entity.into(), "site.xml:1: Heddle expands no entity"),
+        (document("\n&nbsp;"), "site.xml:2: this is not well-formed XML: &nbsp; is not one"),
         (document("\n<xi:include href='gone.xml'/>"), "site.xml:2: cannot include \"gone.xml\""),
         (document("<xi:include href='site.xml'/>"), "include itself"),
+        (document(&("<a>".repeat(100_000) + &"</a>".repeat(100_000))), "levels deep"),
     ] {
         let error = load(&[("conf/site.xml", text)]).unwrap_err();
         assert!(error.contains(expected), "{error}");
