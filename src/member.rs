@@ -10,6 +10,7 @@ mod rpc_login;
 mod secured;
 mod sharing;
 mod view;
+mod web;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -1,6 +1,8 @@
 //! `heddle check`: probes every member, and says what is wrong and how to mend it.
 
+mod ordering;
 mod security;
+mod web;
 
 use std::sync::Arc;
 
@@ -8,10 +10,11 @@ use futures::future::join_all;
 
 use super::{Failure, say, serve, store};
 use crate::config::Config;
-use crate::federation::{Answer, ClusterStatus, Error, Federation, Merged, Scope};
+use crate::federation::{Answer, ClusterStatus, Endpoint, Error, Federation, Merged, Scope};
 use crate::model::{Caller, Combine, Health, Version};
 use crate::store::{Store, check_url};
-use crate::wire::rest::{Reply, Request};
+use crate::wire::json::Json;
+use crate::wire::rest::{Reply, Request, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Level {
@@ -40,6 +43,10 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let config = Config::load(&arguments.serve.input.sources())?;
     check_url(arguments.serve.options.store.given(&config.store).unwrap_or(store::DEFAULT))?;
     if arguments.offline {
+        for member in &config.members {
+            let addresses: Vec<_> = member.resource_managers.iter().map(|rm| rm.web.as_str()).collect();
+            say(format_args!("{}: {}", member.name, addresses.join(", ")));
+        }
         say("The settings are valid.");
         return Ok(());
     }
@@ -92,7 +99,7 @@ async fn check(federation: &Arc<Federation>, cluster: &ClusterStatus, user: Opti
     if let (Some(member), Ok(scope)) = (member, federation.scope().named(cluster.name.as_str())) {
         let caller = member.probe.caller();
         let (rest, rpc) = tokio::join!(rest(&scope, &caller), rpc(&scope, &caller, cluster));
-        let rpc_works = rpc.0 == Level::Ok;
+        let (rest_works, rpc_works) = (rest.0 == Level::Ok, rpc.0 == Level::Ok);
         findings.extend([rest, rpc]);
         findings.extend(security::proxy_rights(&scope, member, user.unwrap_or(&member.probe.user)).await);
         if rpc_works
@@ -103,6 +110,11 @@ async fn check(federation: &Arc<Federation>, cluster: &ClusterStatus, user: Opti
             let advice = r#"if clients size containers by profile, set profiles = "largest" under [merge]"#;
             findings
                 .push((Level::Note, format!("resource profiles are on, and those of one name are added up: {advice}")));
+        }
+        if rest_works && let Ok(scope) = federation.scope().named(cluster.name.as_str()) {
+            let ordering = async { ordering::finding(&scope, &caller, cluster.id?).await };
+            let (web, ordering) = tokio::join!(web::findings(&scope, member), ordering);
+            findings.extend(web.into_iter().chain(ordering));
         }
     }
     findings
@@ -141,6 +153,7 @@ fn advice(cause: &str) -> &'static str {
         ("lookup", "check the host's name, and this machine's DNS"),
         ("refused", "start the ResourceManager, or give the port of its yarn.resourcemanager.webapp.address"),
         ("403", "set user under [probe] to one that the cluster admits"),
+        ("404", "check that this is the ResourceManager's web port; behind Knox, end it with /resourcemanager/v1"),
         ("no answer", "the ResourceManager may be frozen, or a firewall may drop its traffic"),
         ("elapsed", "a firewall may drop its traffic; for a distant cluster, raise connect_timeout"),
     ];
@@ -162,6 +175,12 @@ async fn rest(scope: &Scope<'_>, caller: &Caller) -> Finding {
 
 async fn read_metrics(scope: &Scope<'_>, caller: &Caller) -> Result<(), Error<Reply>> {
     scope.read_merged(&Request::api(caller, &["metrics"]), Merged::METRICS).await.map(drop)
+}
+
+/// What `pick` makes of one member's document, if that can be read.
+async fn read<T>(scope: &Scope<'_>, request: &Request, shape: Shape, pick: impl FnOnce(&Json) -> T) -> Option<T> {
+    let document = scope.read_cluster(request, Endpoint::of(shape)).await.ok()?.value.body.to_bytes();
+    Some(pick(&shape.open(&document).ok()?))
 }
 
 fn cause(error: Error<Reply>) -> String {

@@ -36,20 +36,28 @@ impl Options {
         let url = self.given(config).unwrap_or(DEFAULT);
         let Some(file) = self.password_file(config) else { return Ok(url.to_owned()) };
         let mut url = url::Url::parse(url).map_err(|error| format!("the store's URL: {error}"))?;
-        url.query_pairs_mut().append_pair("password", &read_secret(file)?);
+        let password = read_secret(file)?;
+        if password.trim() != password {
+            tracing::warn!(
+                "the password in {} starts or ends with a space, which counts as part of it",
+                file.display()
+            );
+        }
+        url.query_pairs_mut().append_pair("password", &password);
         Ok(url.into())
     }
 }
 
-/// The one line of a file, without the line end that an editor or `echo` adds.
+/// The one line of a file, without the line end and the blank lines that an editor or `echo` adds.
 pub fn read_secret(path: &Path) -> Result<String, Failure> {
     let unusable = |cause: &dyn std::fmt::Display| format!("cannot read the secret in {}: {cause}", path.display());
     let bytes = config::read_file(path).map_err(|error| unusable(&error))?;
     let text = crate::wire::text::decode(&bytes).map_err(|_| unusable(&"it is not UTF-8 text"))?;
-    match text.trim_matches(['\r', '\n']) {
-        "" => Err(unusable(&"it is empty").into()),
-        secret if secret.contains(['\r', '\n']) => Err(unusable(&"it has more than one line").into()),
-        secret => Ok(secret.to_owned()),
+    let mut lines = text.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
+    match (lines.next(), lines.next()) {
+        (None, _) => Err(unusable(&"it is empty").into()),
+        (Some(secret), None) => Ok(secret.to_owned()),
+        _ => Err(unusable(&"it has more than one line").into()),
     }
 }
 

@@ -10,6 +10,9 @@ use url::Url;
 
 use crate::model::Listeners;
 
+/// Knox offers what an RM has below `/ws/v1` at `/gateway/TOPOLOGY` and this path.
+const KNOX_API: &str = "/resourcemanager/v1";
+
 /// Where an RM serves HTTP: a scheme, a host, a port and perhaps a proxy's path, with no slash at the end.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
@@ -30,9 +33,10 @@ impl WebAddress {
         self.0.authority()
     }
 
-    /// What precedes each of the RM's own paths.
-    pub fn base_path(&self) -> &str {
-        self.0.path().trim_end_matches('/')
+    /// The two parts of the target at this address that leads to the RM's own `target`.
+    pub fn target<'a>(&'a self, target: &'a str) -> [&'a str; 2] {
+        let base = self.0.path().trim_end_matches('/');
+        [base, target.strip_prefix("/ws/v1").filter(|_| base.ends_with(KNOX_API)).unwrap_or(target)]
     }
 
     pub fn is_https(&self) -> bool {
@@ -67,11 +71,7 @@ impl FromStr for WebAddress {
         if !has_scheme && !has_port(text.split('/').next().unwrap_or_default()) {
             url.set_port(Some(Listeners::HTTP_PORT)).map_err(|()| refuse(&"it has no host"))?;
         }
-        // People paste the address of a page, or of the API.
-        let path = format!("{}/", url.path());
-        let base =
-            ["/ws/v1/", "/cluster/", "/ui2/"].iter().filter_map(|page| path.find(page)).min().unwrap_or(path.len());
-        url.set_path(path[..base].trim_end_matches('/'));
+        url.set_path(&base_path(url.path()));
         url.set_query(None);
         url.set_fragment(None);
         Ok(Self(url))
@@ -90,6 +90,19 @@ impl fmt::Display for WebAddress {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.as_str())
     }
+}
+
+/// People paste the address of a page, or of the API.
+fn base_path(path: &str) -> String {
+    let path = format!("{}/", path.trim_end_matches('/'));
+    if let Some((knox, _)) = path.split_once(&format!("{KNOX_API}/")) {
+        return format!("{knox}{KNOX_API}");
+    }
+    if let ["", "gateway", topology, "resourcemanager", ""] = path.split('/').collect::<Vec<_>>()[..] {
+        return format!("/gateway/{topology}{KNOX_API}");
+    }
+    let page = ["/ws/v1/", "/cluster/", "/ui2/"].iter().filter_map(|page| path.find(page)).min();
+    path[..page.unwrap_or(path.len())].trim_end_matches('/').to_owned()
 }
 
 fn has_port(address: &str) -> bool {

@@ -126,7 +126,7 @@ impl Text {
             add_member(&mut members, member).map_err(|problem| self.error(name.span(), problem))?;
         }
         for flag in flags {
-            let member = file.member(flag.name.clone(), flag.describe()?, &security);
+            let member = file.member(flag.name.clone(), flag.describe(security.kerberos.is_some())?, &security);
             add_member(&mut members, member)
                 .map_err(|problem| Error::new(format_args!("--cluster {}", flag.name), problem))?;
         }
@@ -173,7 +173,9 @@ impl Text {
 
     fn parse(&self) -> Result<File, Error> {
         toml::from_str(&self.text).map_err(|error| {
-            self.error(error.span().unwrap_or_default(), error.message().replace("unknown field", "unknown key"))
+            let span = error.span().unwrap_or_default();
+            let hint = super::read::pasted_character(&self.text, span.start).unwrap_or_default();
+            self.error(span, error.message().replace("unknown field", "unknown key") + &hint)
         })
     }
 
@@ -213,9 +215,16 @@ impl Text {
         file: &File,
         security: &Security,
     ) -> Result<MemberConfig, Error> {
+        let own = MemberSecurity {
+            authentication: cluster.authentication,
+            principal: cluster.principal.clone(),
+            rpc_protection: cluster.rpc_protection.clone(),
+        };
         let (mut rms, found) = match (&cluster.hadoop_conf, &cluster.resource_managers[..]) {
-            (Some(path), []) => hadoop::describe(&self.folder().join(path))
-                .map_err(|error| self.error(name.span(), format_args!("cluster \"{}\": {error}", name.get_ref())))?,
+            (Some(path), []) => {
+                hadoop::describe(&self.folder().join(path), security.kerberos.as_ref().map(|_| &own))
+                    .map_err(|error| self.error(name.span(), format_args!("cluster \"{}\": {error}", name.get_ref())))?
+            }
             (None, addresses @ [_, ..]) => (addresses.iter().cloned().map(Into::into).collect(), <_>::default()),
             _ => {
                 let way_out = r#"either resource_managers = ["http://rm1:8088"] or hadoop_conf = "/etc/hadoop/conf""#;
@@ -235,11 +244,6 @@ impl Text {
             let problem = "a secured cluster needs [kerberos], so that only authenticated callers reach it";
             return Err(self.error(name.span(), problem));
         }
-        let own = MemberSecurity {
-            authentication: cluster.authentication,
-            principal: cluster.principal.clone(),
-            rpc_protection: cluster.rpc_protection.clone(),
-        };
         let mut member = file.member(name.get_ref().clone(), (rms, own.or(found)), security);
         member.kerberos.iter_mut().for_each(|kerberos| kerberos.assume_do_as = cluster.assume_do_as);
         member.tls.ca = cluster.ca.as_ref().map(|ca| self.folder().join(ca)).or(member.tls.ca);

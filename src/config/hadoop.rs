@@ -10,10 +10,18 @@ use crate::wire::properties::Properties;
 
 const PREFIX: &str = "yarn.resourcemanager.";
 
-/// `path` is a config folder or a `yarn-site.xml`.
-pub(super) fn describe(path: &Path) -> Result<(Vec<ResourceManager>, MemberSecurity), Error> {
+/// Where a client finds an RM that listens everywhere, as it does by default.
+const THIS_MACHINE: &str = "127.0.0.1";
+
+/// `path` is a config folder or a `yarn-site.xml`. What it says of security fills the gaps in `own`. That is `None` for
+/// a gateway without Kerberos, which uses none of it.
+pub(super) fn describe(
+    path: &Path,
+    own: Option<&MemberSecurity>,
+) -> Result<(Vec<ResourceManager>, MemberSecurity), Error> {
     let site = Site::read(path)?;
-    Ok((resource_managers(&site)?, site.security()?))
+    let rms = resource_managers(&site, Some(THIS_MACHINE))?;
+    Ok((rms, own.map(|own| site.security(own)).transpose()?.unwrap_or_default()))
 }
 
 /// What an RM's `/conf` says of its cluster.
@@ -31,15 +39,20 @@ impl Served {
         properties.add_file(own, &|path| if path == own { Ok(document.to_vec()) } else { Err(refused()) })?;
         let site = Site { file: url.to_owned(), properties, has_core: true, environment: |_| None };
         Ok(Self {
-            resource_managers: resource_managers(&site).unwrap_or_default().into_iter().map(|rm| rm.web).collect(),
-            is_secured: site.security()?.authentication == Some(Authentication::Kerberos),
+            resource_managers: resource_managers(&site, None)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|rm| rm.web)
+                .collect(),
+            is_secured: site.authentication()? == Some(Authentication::Kerberos),
         })
     }
 }
 
-fn resource_managers(site: &Site) -> Result<Vec<ResourceManager>, Error> {
+/// As in Hadoop, only an RM without HA may go unnamed. It is then on `default_host`.
+fn resource_managers(site: &Site, default_host: Option<&str>) -> Result<Vec<ResourceManager>, Error> {
     if !site.value(&format!("{PREFIX}ha.enabled"))?.is_some_and(|enabled| enabled.eq_ignore_ascii_case("true")) {
-        return Ok(vec![site.resource_manager("")?]);
+        return Ok(vec![site.resource_manager("", default_host)?]);
     }
     let ids = site.value(&format!("{PREFIX}ha.rm-ids"))?.unwrap_or_default();
     let ids: Vec<_> = ids.split(',').map(str::trim).filter(|id| !id.is_empty()).collect();
@@ -47,7 +60,7 @@ fn resource_managers(site: &Site) -> Result<Vec<ResourceManager>, Error> {
         let problem = format!("HA is on, but no ResourceManager is listed: set {PREFIX}ha.rm-ids, such as rm1,rm2");
         return Err(site.error(&format!("{PREFIX}ha.enabled"), problem));
     }
-    ids.iter().map(|id| site.resource_manager(&format!(".{id}"))).collect()
+    ids.iter().map(|id| site.resource_manager(&format!(".{id}"), None)).collect()
 }
 
 struct Site {
@@ -70,20 +83,33 @@ impl Site {
         Ok(Self { file: yarn.display().to_string(), properties, has_core: core.is_some(), environment })
     }
 
-    fn security(&self) -> Result<MemberSecurity, Error> {
-        const PROTECTION: &str = "hadoop.rpc.protection";
-        let authentication = match self.value("hadoop.security.authentication")? {
+    fn authentication(&self) -> Result<Option<Authentication>, Error> {
+        Ok(match self.value("hadoop.security.authentication")? {
             Some(kind) if kind.eq_ignore_ascii_case("kerberos") => Some(Authentication::Kerberos),
             // A `yarn-site.xml` alone does not tell.
             None if !self.has_core => None,
             _ => Some(Authentication::Simple),
-        };
-        let levels = self.value(PROTECTION)?.map(|text| Protections::parse(&text)).transpose();
-        Ok(MemberSecurity {
-            authentication,
-            principal: self.value(&format!("{PREFIX}principal"))?,
-            rpc_protection: levels.map_err(|problem| self.error(PROTECTION, problem))?,
         })
+    }
+
+    /// Reads no key that would go unused, since its value may make sense only on the RM's machine.
+    fn security(&self, own: &MemberSecurity) -> Result<MemberSecurity, Error> {
+        const PROTECTION: &str = "hadoop.rpc.protection";
+        let mut found = MemberSecurity::default();
+        if own.authentication.is_none() {
+            found.authentication = self.authentication()?;
+        }
+        if own.authentication.or(found.authentication) == Some(Authentication::Simple) {
+            return Ok(found);
+        }
+        if own.principal.is_none() {
+            found.principal = self.value(&format!("{PREFIX}principal"))?;
+        }
+        if own.rpc_protection.is_none() {
+            let levels = self.value(PROTECTION)?.map(|text| Protections::parse(&text)).transpose();
+            found.rpc_protection = levels.map_err(|problem| self.error(PROTECTION, problem))?;
+        }
+        Ok(found)
     }
 
     fn value(&self, key: &str) -> Result<Option<String>, Error> {
@@ -98,16 +124,22 @@ impl Site {
     }
 
     /// `suffix` is empty, or a dot and an HA id.
-    fn resource_manager(&self, suffix: &str) -> Result<ResourceManager, Error> {
+    fn resource_manager(&self, suffix: &str, default_host: Option<&str>) -> Result<ResourceManager, Error> {
         let https = self.value("yarn.http.policy")?.is_some_and(|policy| policy.eq_ignore_ascii_case("HTTPS_ONLY"));
         let (scheme, key, port) = if https {
             ("https", "webapp.https.address", 8090)
         } else {
             ("http", "webapp.address", Listeners::HTTP_PORT)
         };
-        let rpc = self.address("address", suffix, Listeners::RPC_PORT, None)?;
-        let rpc_host = rpc.as_ref().and_then(|rpc| rpc.rsplit_once(':')).map(|(host, _)| host);
-        let web = self.address(key, suffix, port, rpc_host)?.ok_or_else(|| {
+        let mut host = None;
+        let mut web = self.address(key, suffix, port, None)?;
+        if web.is_none() {
+            let rpc = self.address("address", suffix, Listeners::RPC_PORT, None)?;
+            let rpc_host = rpc.as_ref().and_then(|rpc| rpc.rsplit_once(':')).map(|(host, _)| host);
+            host = default_host.filter(|_| rpc_host.is_none());
+            web = self.address(key, suffix, port, rpc_host.or(host))?;
+        }
+        let web = web.ok_or_else(|| {
             let way_out =
                 format!("set {PREFIX}hostname{suffix} or {PREFIX}{key}{suffix}, or give the cluster's URL instead");
             self.error(
@@ -115,10 +147,19 @@ impl Site {
                 format!("it names no host for the ResourceManager: {way_out}"),
             )
         })?;
+        if host.is_some() {
+            tracing::warn!("{} names no host, so its ResourceManager is taken to be at {web}", self.file);
+        }
+        // The RM is asked for a port that the file does not give, or that needs a variable of the RM's machine.
+        let optional = |service: &str, port| {
+            let keys = [service, "hostname"].map(|key| format!("{PREFIX}{key}{suffix}"));
+            let address = self.address(service, suffix, port, host);
+            if keys.iter().any(|key| self.value(key).is_err()) { Ok(address.unwrap_or_default()) } else { address }
+        };
         Ok(ResourceManager {
             web: format!("{scheme}://{web}").parse().map_err(|problem| Error::new(&self.file, problem))?,
-            rpc,
-            scheduler: self.address("scheduler.address", suffix, Listeners::SCHEDULER_PORT, None)?,
+            rpc: optional("address", Listeners::RPC_PORT)?,
+            scheduler: optional("scheduler.address", Listeners::SCHEDULER_PORT)?,
         })
     }
 

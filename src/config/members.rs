@@ -48,10 +48,10 @@ enum Place {
 }
 
 impl ClusterFlag {
-    pub(super) fn describe(&self) -> Result<(Vec<ResourceManager>, MemberSecurity), Error> {
+    pub(super) fn describe(&self, has_kerberos: bool) -> Result<(Vec<ResourceManager>, MemberSecurity), Error> {
         match &self.place {
             Place::Addresses(addresses) => Ok((addresses.iter().cloned().map(Into::into).collect(), <_>::default())),
-            Place::HadoopConf(path) => hadoop::describe(path),
+            Place::HadoopConf(path) => hadoop::describe(path, has_kerberos.then(MemberSecurity::default).as_ref()),
         }
     }
 }

@@ -44,6 +44,9 @@ fn web_addresses_are_read_as_people_write_them() {
         ("HTTPS://RM1:8090/", "https://rm1:8090"),
         ("http://rm1:8088/cluster/apps?x=1#y", "http://rm1:8088"),
         ("http://edge/yarn/ws/v1/cluster", "http://edge/yarn"),
+        ("https://knox/gateway/t/resourcemanager/", "https://knox/gateway/t/resourcemanager/v1"),
+        ("https://knox/hub/api/resourcemanager/v1/cluster/apps", "https://knox/hub/api/resourcemanager/v1"),
+        ("http://edge/resourcemanager", "http://edge/resourcemanager"),
         ("[::1]", "http://[::1]:8088"),
     ] {
         assert_eq!(written.parse::<WebAddress>().unwrap().as_str(), meant);
@@ -130,7 +133,10 @@ fn a_hadoop_file_may_ask_for_https_or_name_only_the_rpc_port() {
 #[test]
 fn a_hadoop_file_that_leads_nowhere_is_refused() {
     for (properties, expected) in [
-        (&[][..], "yarn-site.xml: it names no host for the ResourceManager: set yarn.resourcemanager.hostname"),
+        (
+            &[("rm.ha.enabled", "true"), ("rm.ha.rm-ids", "a")][..],
+            "yarn-site.xml: it names no host for the ResourceManager: set yarn.resourcemanager.hostname.a",
+        ),
         (&[("rm.ha.enabled", "true")], "yarn-site.xml:2: HA is on, but no ResourceManager is listed"),
         (
             &[("rm.hostname", "${nothing}")],

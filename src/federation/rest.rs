@@ -10,6 +10,7 @@ mod queues;
 mod scheduler;
 mod submit;
 mod tokens;
+mod web;
 mod writes;
 
 use std::borrow::Cow;

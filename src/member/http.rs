@@ -1,20 +1,23 @@
 //! One HTTP exchange with one RM, and what its reply means.
 
 use std::hash::BuildHasher;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use arc_swap::ArcSwap;
 use bytes::Bytes;
 use http::{HeaderMap, Method, StatusCode};
 use rustls::ClientConfig;
 
 use super::connections::Connections;
 use super::secured::Secured;
+use super::web::{self, WebSettings};
 use crate::admission::memory::Charge;
 use crate::config::{MemberConfig, WebAddress};
-use crate::model::{Absence, Delivery, Failure, Outcome};
+use crate::model::{Absence, Caller, Delivery, Failure, Outcome};
 use crate::security::tls::{self, Renewing};
 use crate::wire::http::{self as wire, Head, Incoming, Response};
-use crate::wire::rest::{Format, Reply, Request};
+use crate::wire::rest::{CSRF_HEADER, Format, Reply, Request};
 use crate::wire::{gzip, xml};
 use crate::work;
 
@@ -32,6 +35,13 @@ pub struct Write {
     pub body: Bytes,
 }
 
+impl Write {
+    /// The RM judges a client by its own agent and header, so the gateway adds the header for no browser that lacks it.
+    fn passes_csrf_filter(&self) -> bool {
+        !self.headers.contains_key(http::header::USER_AGENT) || self.headers.contains_key(CSRF_HEADER)
+    }
+}
+
 /// An active RM's reply, with its body as JSON or plain text.
 #[derive(Clone)]
 pub struct Written {
@@ -45,6 +55,8 @@ pub struct Written {
 pub struct Client {
     /// For each RM, with the header lines that all its requests have.
     rms: Vec<(Connections, String)>,
+    settings: Vec<ArcSwap<WebSettings>>,
+    own_caller: Caller,
     tls: Option<Renewing<ClientConfig>>,
     pub secured: Option<Secured>,
     answer_bytes: usize,
@@ -62,6 +74,8 @@ impl Client {
         };
         Ok(Self {
             rms: addresses().map(rm).collect(),
+            settings: addresses().map(|_| ArcSwap::default()).collect(),
+            own_caller: config.probe.caller(),
             tls: addresses().any(WebAddress::is_https).then(|| config.tls.clone().watch()).transpose()?,
             secured: Secured::of(config),
             answer_bytes: config.limits.answer_bytes(),
@@ -69,10 +83,14 @@ impl Client {
         })
     }
 
+    pub(super) fn settings(&self, rm: usize) -> &ArcSwap<WebSettings> {
+        &self.settings[rm]
+    }
+
     pub async fn get(&self, rm: usize, request: &Request) -> Result<Outcome<Bytes, Reply>, Failure> {
         let (read, mut may_repeat) = (Write::default(), true);
         loop {
-            match self.send(rm, request, &read).await {
+            match self.send_once(rm, request, &read).await {
                 // The RM may have closed a kept connection just as it was used.
                 Err(Failure { absence: Absence::Unreachable, delivery: Delivery::MaybeSent, .. }) if may_repeat => {
                     may_repeat = false;
@@ -83,6 +101,20 @@ impl Client {
     }
 
     pub async fn send(&self, rm: usize, request: &Request, write: &Write) -> Result<Written, Failure> {
+        let answer = self.send_once(rm, request, write).await?;
+        if !(write.passes_csrf_filter() && web::is_csrf_refusal(&answer)) {
+            return Ok(answer);
+        }
+        // The RM has just started, and the probe has yet to read the header's name.
+        let name = Box::pin(self.get(rm, &Request::setting(&self.own_caller, web::CSRF_HEADER_KEY))).await;
+        let Ok(name @ Some(_)) = name.and_then(web::setting) else { return Ok(answer) };
+        let csrf_header = web::csrf_header(name);
+        self.settings[rm]
+            .rcu(|old| Arc::new(WebSettings { csrf_header: csrf_header.clone(), proxy: old.proxy.clone() }));
+        Box::pin(self.send_once(rm, request, write)).await
+    }
+
+    async fn send_once(&self, rm: usize, request: &Request, write: &Write) -> Result<Written, Failure> {
         match &self.secured {
             Some(secured) => Box::pin(secured.send(self, rm, request, write)).await,
             None => self.exchange(rm, request, &request.target(), write).await,
@@ -103,8 +135,13 @@ impl Client {
             Format::Xml => "Accept: application/xml\r\n",
         };
         let agent = if write.headers.contains_key(http::header::USER_AGENT) { "" } else { AGENT };
-        let target = [connections.address.base_path(), target];
-        let bytes = wire::request(&write.method, target, &[lines, accept, agent], &write.headers, &write.body);
+        let target = connections.address.target(target);
+        let bytes = {
+            let csrf = &self.settings[rm].load().csrf_header;
+            let adds_csrf = write.passes_csrf_filter() && !write.headers.contains_key(csrf);
+            let [name, value] = if adds_csrf { [csrf.as_str(), ": heddle\r\n"] } else { [""; 2] };
+            wire::request(&write.method, target, &[lines, accept, agent, name, value], &write.headers, &write.body)
+        };
         let tls = self.tls.as_ref().filter(|_| connections.address.is_https()).map(|tls| tls.current().clone());
 
         let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));

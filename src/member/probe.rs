@@ -8,8 +8,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::dialect::Scheduler;
 use super::link::Link;
 use super::view::{State, View};
+use super::web::{self, WebSettings};
 use crate::model::{Absence, Caller, Delivery, Failure, Outcome, Version};
-use crate::wire::json::Json;
 use crate::wire::rest::{Reply, Request, Shape, Unreadable};
 
 /// An application outlives few restarts of its RM. Past these, finding its home only takes one more step.
@@ -128,7 +128,7 @@ impl Probe {
         }
     }
 
-    /// Learns the scheduler's kind, and the addresses that the config lacks.
+    /// Learns the scheduler's kind, the web server's settings, and the addresses that the config lacks.
     async fn read_settings(&self) -> Result<(), Failure> {
         let configured = &self.link.config.resource_managers[self.rm];
         let suffix = self.setting("ha.id").await?.map(|id| format!(".{id}")).unwrap_or_default();
@@ -151,6 +151,8 @@ impl Probe {
             self.setting("scheduler.class"),
             async { if self.link.config.kerberos.is_some() { own_address("address").await } else { Ok(None) } },
         )?;
+        let web = self.web_settings(class.is_some()).await?;
+        self.link.http.settings(self.rm).store(Arc::new(web));
         self.link.view.send_modify(|view| {
             (view.rms[self.rm].rpc, view.rms[self.rm].scheduler) = (rpc, scheduler);
             view.rms[self.rm].own_rpc = own_rpc.filter(|address| !address.starts_with("0.0.0.0:"));
@@ -161,17 +163,26 @@ impl Probe {
         Ok(())
     }
 
-    /// `None` if it is unset, or if the RM keeps its settings to itself. An error is worth another try.
+    async fn web_settings(&self, conf_is_open: bool) -> Result<WebSettings, Failure> {
+        let (header, address, policy) = tokio::try_join!(
+            self.conf(web::CSRF_HEADER_KEY),
+            self.conf("yarn.web-proxy.address"),
+            self.conf("yarn.http.policy"),
+        )?;
+        let rm = self.link.web_address(self.rm);
+        let proxy = match address {
+            Some(address) => web::separate_proxy(rm, &address, policy.as_deref()),
+            None => conf_is_open.then(|| rm.to_string()),
+        };
+        Ok(WebSettings { csrf_header: web::csrf_header(header), proxy })
+    }
+
     async fn setting(&self, key: &str) -> Result<Option<String>, Failure> {
-        match self.get(&Request::setting(&self.caller, &format!("yarn.resourcemanager.{key}"))).await {
-            Outcome::Answered(document) => {
-                let text = String::from_utf8_lossy(&document);
-                let value = Json::parse(&text).map(|json| json.get("property").get("value").text().trim().to_owned());
-                Ok(value.ok().filter(|value| !value.is_empty()))
-            }
-            Outcome::Failed(failure) if failure.absence != Absence::Invalid => Err(failure),
-            _ => Ok(None),
-        }
+        self.conf(&format!("yarn.resourcemanager.{key}")).await
+    }
+
+    async fn conf(&self, key: &str) -> Result<Option<String>, Failure> {
+        web::setting(self.get(&Request::setting(&self.caller, key)).await)
     }
 
     async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {

@@ -15,10 +15,10 @@ use super::{Front, compress, header_text, no_such_route, reads, render, upload, 
 use crate::admission::Lane;
 use crate::federation::{Answer, Error, Origin, RestChange, RestResult, Scope, TOKEN_HEADER};
 use crate::model::Caller;
-use crate::wire::rest::{self, API, Format, Query, Reply};
+use crate::wire::rest::{self, API, CSRF_HEADER, Format, Query, Reply};
 
 /// An RM's filter against cross-site requests goes by the last two, together.
-const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, HeaderName::from_static("x-xsrf-header")];
+const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, CSRF_HEADER];
 
 pub async fn handle(State(front): State<Arc<Front>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
@@ -76,7 +76,7 @@ async fn write(
         let allowed = ["GET, HEAD, OPTIONS"].into_iter().chain(methods).collect::<Vec<_>>().join(", ");
         return Ok((Answer::local(reply), Some((ALLOW, allowed))));
     }
-    let change = RestChange {
+    let mut change = RestChange {
         origin: origin(head)?.clone(),
         request: call.request.clone(),
         method: head.method.clone(),
@@ -86,6 +86,9 @@ async fn write(
             .collect(),
         body,
     };
+    if call.scope.has_csrf_header(&head.headers) {
+        change.headers.entry(CSRF_HEADER).or_insert(http::HeaderValue::from_static("heddle"));
+    }
     let (answer, watch) = writes::write(&call.scope, &change, &path).await?;
     let scheme = if front.federation.config().tls.server.is_some() { "https" } else { "http" };
     let host = header_text(&head.headers, HOST);

@@ -119,7 +119,7 @@ async fn handle(
         Err(refusal) => return in_json(refusal),
     };
     let scope = proxy.federation.scope();
-    let home = match scope.home_web_address(&caller, page.id).await {
+    let home = match scope.home_proxy(&caller, page.id).await {
         Ok(home) => home,
         Err(error) => return Answer::from(error).into_response(Format::Json).into_response(),
     };
@@ -132,7 +132,7 @@ async fn handle(
 
 struct Visit<'a> {
     page: Page<'a>,
-    /// The web address of the home's active RM.
+    /// The address of the home's own proxy.
     home: &'a str,
     caller: &'a Caller,
     request: &'a Parts,

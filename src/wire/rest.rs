@@ -28,6 +28,9 @@ pub const METRICS_ROUTE: &str = "/metrics";
 pub const HOME_HEADER: HeaderName = HeaderName::from_static("heddle-cluster");
 pub const MISSING_HEADER: HeaderName = HeaderName::from_static("heddle-missing");
 
+/// What an RM's filter against cross-site requests wants, unless it names another header.
+pub const CSRF_HEADER: HeaderName = HeaderName::from_static("x-xsrf-header");
+
 /// An answer that is not the document that was asked for.
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {

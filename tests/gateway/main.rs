@@ -26,6 +26,7 @@ mod renaming;
 mod rpc;
 mod safe_defaults;
 mod secrets;
+mod setups;
 mod sharing;
 mod sim;
 mod split;

@@ -142,13 +142,6 @@ impl Scope<'_> {
         self.hear_home(id, home, outcome)
     }
 
-    /// Where the active RM of an application's home serves its web pages.
-    pub async fn home_web_address(&self, caller: &Caller, id: ApplicationId) -> Result<Answer<String>, Error<Reply>> {
-        let home = self.home(caller, id).await?;
-        let address = home.dialect(self.arrived).await.map(|_| home.status().rms.swap_remove(0).web.to_string());
-        self.hear_home(id, home, address.map_or_else(Outcome::Failed, Outcome::Answered))
-    }
-
     pub(in crate::federation) async fn home(
         &self,
         caller: &Caller,
