@@ -21,7 +21,7 @@ use self::api::Api;
 use self::exchange::{Answered, Call, Gathered, Operator, Parameters, Problem};
 use self::openapi::{Described, Operation};
 use crate::federation::Federation;
-use crate::model::Listeners;
+use crate::model::{Listeners, Replica};
 use crate::wire::rest::LISTENERS_ROUTE;
 
 const AREAS: &[fn(Api) -> Api] =
@@ -39,10 +39,13 @@ pub fn router(federation: Arc<Federation>, listeners: Listeners, leaving: Cancel
     // Members or a store that are down do not count: every replica would leave the balancer at once, and nobody could
     // learn why.
     let ready = async move || if leaving.is_cancelled() { Vital::Stopping } else { Vital::Ready };
+    let shared = federation.clone();
+    let replica =
+        async move || Json(Replica { listeners, store: shared.store_keys().map(|keys| keys.store_id.clone()) });
     let api = Api::default()
         .get("/healthz", "Whether the gateway is alive", async || Vital::Alive)
         .get("/readyz", "Whether the gateway takes calls", ready)
-        .get(LISTENERS_ROUTE, "The addresses that the gateway listens on", async move || Json(listeners));
+        .get(LISTENERS_ROUTE, "The addresses that the gateway listens on, and its store's id", replica);
     AREAS.iter().fold(api, |api, add| add(api)).into_router(federation)
 }
 

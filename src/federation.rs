@@ -120,7 +120,8 @@ impl Federation {
         federation.follow_limits();
         _ = tokio::time::timeout(roster::FIRST_PROBES, federation.probed()).await;
         federation.locate_unaddressed().await;
-        federation.follow_intents().await?;
+        // The store logs its own errors, and reads need no store.
+        _ = federation.follow_intents().await;
         upkeep::spawn(&federation);
         Ok(federation)
     }
@@ -152,9 +153,14 @@ impl Federation {
         self.store.close().await;
     }
 
-    /// Fails at once while the store is known to be down. The watch on intents notices when it is back.
+    /// Fails at once while the store is known to be unreadable. It refuses writes by itself while it cannot take them.
     fn working_store(&self) -> Result<&Store, store::Error> {
-        self.store.outage().map_or(Ok(&self.store), Err)
+        self.store.read_outage().map_or(Ok(&self.store), Err)
+    }
+
+    /// `None` while the store has been down since the start.
+    pub fn store_keys(&self) -> Option<&store::Keys> {
+        self.store.keys()
     }
 
     pub fn config(&self) -> Arc<Config> {

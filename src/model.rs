@@ -16,7 +16,7 @@ pub use caller::{Caller, Proof};
 pub use cluster::{Cluster, ClusterId, Clusters, Intents, Observed, Registration, Timestamps};
 pub use exception::Exception;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
-pub use listeners::Listeners;
+pub use listeners::{Listeners, Replica};
 pub use member::{Health, Intent, MemberName};
 pub use outcome::{Absence, Delivery, Failure, Missing, Outcome};
 pub use property::Property;

@@ -8,11 +8,13 @@ mod adopt;
 mod audit;
 mod clusters;
 mod discreet;
+mod health;
 mod home;
 mod homes;
 mod intents;
 mod ledger;
 mod location;
+mod postgres;
 mod purge;
 mod revocations;
 mod schema;
@@ -23,7 +25,8 @@ mod tests;
 mod tokens;
 mod writer;
 
-use std::sync::Arc;
+use std::os::unix::fs::MetadataExt;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
 use parking_lot::Mutex;
@@ -32,19 +35,22 @@ use tokio::time::timeout;
 
 pub use self::adopt::{Adoption, Foreign, Then};
 pub use self::audit::{AuditFilter, AuditRecord};
+use self::health::Outages;
 pub use self::home::{Attempt, Basis, Ending, Home, Key};
 pub use self::homes::{Claim, Standing};
+use self::ledger::Ledger;
 pub use self::location::{check_url, file_of};
 pub use self::revocations::Revocations;
-use self::sql::Database;
+pub use self::secrets::Keys;
+use self::sql::{Database, Statement};
 use crate::model::Intents;
 use crate::telemetry::{self, StoreUse};
 use crate::work;
 
 /// The longest that anyone waits for the store.
 const PATIENCE: Duration = Duration::from_secs(5);
-/// After this, a search is taken to have lost its connection.
-const LONGEST_SEARCH: Duration = Duration::from_mins(1);
+/// After this, a search or a migration is taken to have lost its connection.
+const LONGEST_WORK: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -75,10 +81,16 @@ pub struct Store {
     writes: mpsc::Sender<writer::Write>,
 }
 
-/// The database, and how the last use of it went.
+/// The database, and what this replica knows of it.
 struct Link {
     database: Database,
-    outage: Mutex<Option<Error>>,
+    /// Of a SQLite file, and else 0.
+    inode: u64,
+    /// Set once the store is open.
+    keys: OnceLock<Keys>,
+    outages: Mutex<Outages>,
+    /// The highest counters that were seen committed.
+    highest: Mutex<Ledger>,
     /// Held by the search that is running.
     search: Arc<tokio::sync::Mutex<()>>,
 }
@@ -87,17 +99,21 @@ impl Store {
     pub const IN_MEMORY: &str = "sqlite::memory:";
 
     /// Creates or upgrades the store at `url`, and starts a new timestamp for ids. A store that is refused is not written.
+    ///
+    /// One that is only down is no error. It has an outage until [`Self::check`] can open it.
     pub async fn open(url: &str) -> Result<Self, Error> {
-        let store = Self::attach(url).await?;
-        store.start_timestamp().await?;
-        Ok(store)
+        let store = Self::connect(url).await?;
+        match store.finish_opening().await {
+            Ok(()) | Err(Error::Unavailable(_)) => Ok(store),
+            Err(refusal) => Err(refusal),
+        }
     }
 
-    /// The same for one who issues no ids, and so leaves the timestamp of running gateways alone.
+    /// Creates or upgrades the store for one who issues no ids, and so leaves the timestamp of running gateways alone.
     pub async fn attach(url: &str) -> Result<Self, Error> {
-        let database = location::connect(url).await?;
-        schema::migrate(&database, schema::MIGRATIONS).await?;
-        Ok(Self::over(database))
+        let store = Self::connect(url).await?;
+        store.migrate().await?;
+        Ok(store)
     }
 
     /// The store at `url` if there is one, unchanged.
@@ -105,19 +121,52 @@ impl Store {
         if file_of(url).is_some_and(|path| !path.metadata().is_ok_and(|file| file.len() > 0)) {
             return Ok(None);
         }
-        let database = location::connect(url).await?;
-        let format = schema::inspect(&mut database.begin().await?, schema::MIGRATIONS).await?;
-        Ok((format > 0).then(|| Self::over(database)))
+        let store = Self::connect(url).await?;
+        let inspect = async { schema::inspect(&mut store.link.database.begin().await?, schema::MIGRATIONS).await };
+        let format = store.link.watch(StoreUse::Read, inspect).await?;
+        Ok((format > 0).then_some(store))
     }
 
-    fn over(database: Database) -> Self {
-        let link = Arc::new(Link { database, outage: Mutex::default(), search: Arc::default() });
-        Self { writes: writer::spawn(Arc::clone(&link)), link }
+    async fn connect(url: &str) -> Result<Self, Error> {
+        let link = Arc::new(Link {
+            database: location::connect(url).await?,
+            inode: file_of(url).and_then(|path| path.metadata().ok()).map_or(0, |file| file.ino()),
+            keys: OnceLock::new(),
+            outages: Mutex::default(),
+            highest: Mutex::default(),
+            search: Arc::default(),
+        });
+        Ok(Self { writes: writer::spawn(Arc::clone(&link)), link })
     }
 
-    /// Why the last use of the store failed, if it did.
-    pub fn outage(&self) -> Option<Error> {
-        self.link.outage.lock().clone()
+    async fn migrate(&self) -> Result<(), Error> {
+        // A migration may be slow, but a silent server must not be waited for as long.
+        self.link.watch(StoreUse::Write, self.link.database.read(Statement::new("SELECT 1"))).await?;
+        let slow = |_| Err(Error::Unavailable(format!("upgrading it took more than {LONGEST_WORK:?}")));
+        timeout(LONGEST_WORK, schema::migrate(&self.link.database, schema::MIGRATIONS)).await.unwrap_or_else(slow)
+    }
+
+    async fn finish_opening(&self) -> Result<(), Error> {
+        let link = &self.link;
+        self.migrate().await.inspect_err(|error| link.note_outage(StoreUse::Write, error))?;
+        let work = async {
+            let (mut transaction, stored) = Ledger::lock(&link.database).await?;
+            let mut ledger = link.notice_restore(stored, now());
+            ledger.start_timestamp(now());
+            transaction.run(ledger.save(&link.database)).await?;
+            let keys = Keys::read(&mut transaction, link.inode).await?;
+            transaction.commit().await.map(|()| (ledger, keys))
+        };
+        let (ledger, keys) = link.watch(StoreUse::Write, work).await?;
+        link.note_committed(ledger);
+        link.keys.get_or_init(|| keys);
+        link.end_write_outage();
+        Ok(())
+    }
+
+    /// `None` while the store has been down since the start.
+    pub fn keys(&self) -> Option<&Keys> {
+        self.link.keys.get()
     }
 
     pub fn queued_writes(&self) -> usize {
@@ -128,13 +177,17 @@ impl Store {
         let _ = timeout(PATIENCE, self.link.database.close()).await;
     }
 
-    async fn read(&self, statement: sql::Statement) -> Result<Vec<sql::Row>, Error> {
+    async fn read(&self, statement: Statement) -> Result<Vec<sql::Row>, Error> {
+        // Until it is open it may lack tables, which is no damage.
+        if let (None, Some(outage)) = (self.keys(), self.write_outage()) {
+            return Err(outage);
+        }
         self.link.watch(StoreUse::Read, self.link.database.read(statement)).await
     }
 
     /// A read that may go through a whole table. One runs at a time, so that submits always find a connection, and a
     /// slow one is no outage.
-    async fn search(&self, statement: sql::Statement) -> Result<Vec<sql::Row>, Error> {
+    async fn search(&self, statement: Statement) -> Result<Vec<sql::Row>, Error> {
         let slow = |_| Err(Error::Unavailable(format!("searching it took more than {PATIENCE:?}")));
         let link = self.link.clone();
         let search = async move {
@@ -142,30 +195,13 @@ impl Store {
             // The database goes on when the caller gives up, so the turn must last too.
             let reading = tokio::spawn(async move {
                 let _turn = turn;
-                timeout(LONGEST_SEARCH, link.database.read(statement)).await
+                timeout(LONGEST_WORK, link.database.read(statement)).await
             });
             work::joined(reading).await.unwrap_or_else(slow)
         };
         let started = Instant::now();
         let result = timeout(PATIENCE, search).await.unwrap_or_else(slow);
         telemetry::store_used(StoreUse::Read, started.elapsed(), &result);
-        result
-    }
-}
-
-impl Link {
-    /// Bounds the wait for `work`, and notes how it went.
-    async fn watch<T>(&self, kind: StoreUse, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        let silence = |_| Err(Error::Unavailable(format!("it gave no answer within {PATIENCE:?}")));
-        let started = Instant::now();
-        let result = timeout(PATIENCE, work).await.unwrap_or_else(silence);
-        telemetry::store_used(kind, started.elapsed(), &result);
-        let before = std::mem::replace(&mut *self.outage.lock(), result.as_ref().err().cloned());
-        match (before, &result) {
-            (None, Err(error)) => tracing::error!("{error}"),
-            (Some(_), Ok(_)) => tracing::info!("the store answers again"),
-            _ => {}
-        }
         result
     }
 }

@@ -70,7 +70,7 @@ async fn scrape(
 
 fn write_gateway(sheet: &mut Sheet, condition: &Condition) -> fmt::Result {
     let gauges = [
-        ("heddle_store_up", "Whether the last use of the store worked.", f64::from(condition.store_works)),
+        ("heddle_store_up", "Whether the store can be read and written.", f64::from(condition.store_works)),
         ("heddle_store_queued_writes", "Writes that wait for a transaction.", condition.queued_writes as f64),
         ("heddle_config_stale", "Whether the last reload was refused.", f64::from(condition.reload_refused)),
     ];

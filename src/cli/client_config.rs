@@ -3,16 +3,22 @@
 use std::io::{self, Write};
 use std::num::NonZeroU16;
 use std::str::FromStr;
+use std::time::Duration;
+
+use futures::future::join_all;
 
 use super::Failure;
 use super::connection::{self, Connection, LONGEST_ANSWER};
 use crate::config::WebAddress;
-use crate::model::Listeners;
+use crate::model::{Listeners, Replica};
 use crate::wire::proto::master::{DIRECT_SLOTS, scheduler_variable, web_variable};
 use crate::wire::rest::LISTENERS_ROUTE;
 
 /// Hadoop's 30 s would stall a job that long whenever a gateway restarts or a cluster fails over.
 const RETRY_INTERVAL_MS: u32 = 2000;
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// For a gateway that need not be running.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -81,9 +87,25 @@ impl FromStr for Gateway {
 }
 
 pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments) -> Result<(), Failure> {
+    let is_ha_set = gateways.len() + urls.len() > 1;
+    let mut stores = Vec::new();
+    if is_ha_set {
+        stores.extend(join_all(gateways.iter().map(|gateway| gateway.store(&connection))).await.into_iter().flatten());
+    }
     for url in &urls {
-        gateways
-            .push(ask(url, &connection).await.map_err(|error| format!("{url} does not answer as a gateway: {error}"))?);
+        let not_a_gateway = |error| format!("{url} does not answer as a gateway: {error}");
+        let Replica { listeners, store } = ask(url, &connection, TIMEOUT).await.map_err(not_a_gateway)?;
+        if is_ha_set {
+            let unknown = || format!("{url} does not name its store: the store is down, or the gateway is too old");
+            stores.push((url.to_string(), store.ok_or_else(unknown)?));
+        }
+        gateways.push(Gateway::at(url, listeners)?);
+    }
+    if let Some([(one, _), (other, _)]) = stores.array_windows().find(|[one, other]| one.1 != other.1) {
+        let way_out = "Give them one PostgreSQL database with --store, or name only one of them";
+        let cause =
+            format!("{one} and {other} have separate stores, so a client that fails over could run a job twice");
+        return Err(format!("{cause}. {way_out}").into());
     }
     if gateways.is_empty() {
         gateways.push("127.0.0.1".parse()?);
@@ -97,19 +119,29 @@ pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments
     Ok(writeln!(out, "</configuration>")?)
 }
 
-async fn ask(address: &WebAddress, connection: &Connection) -> Result<Gateway, Failure> {
-    let url = url::Url::parse(&format!("{address}{LISTENERS_ROUTE}"))?;
-    let request = connection.client(address.is_https())?.get(url.clone()).timeout(std::time::Duration::from_secs(10));
+async fn ask(address: &WebAddress, connection: &Connection, timeout: Duration) -> Result<Replica, Failure> {
+    let request = connection.client(address.is_https())?.get(format!("{address}{LISTENERS_ROUTE}")).timeout(timeout);
     let reply = connection::body(connection::send(request).await?.error_for_status()?, LONGEST_ANSWER).await?;
-    let Listeners { rpc, scheduler, .. } = serde_json::from_slice(&reply)?;
-    let http = url.port_or_known_default().unwrap_or_default();
-    Ok(Gateway {
-        http,
-        is_https: address.is_https(),
-        rpc: rpc.port(),
-        scheduler: scheduler.port(),
-        ..address.host().parse()?
-    })
+    Ok(serde_json::from_slice(&reply)?)
+}
+
+impl Gateway {
+    fn at(address: &WebAddress, Listeners { rpc, scheduler, .. }: Listeners) -> Result<Self, Failure> {
+        Ok(Self {
+            http: url::Url::parse(address.as_str())?.port_or_known_default().unwrap_or_default(),
+            is_https: address.is_https(),
+            rpc: rpc.port(),
+            scheduler: scheduler.port(),
+            ..address.host().parse()?
+        })
+    }
+
+    /// Its address and its store's id, if it is running.
+    async fn store(&self, connection: &Connection) -> Option<(String, String)> {
+        let address = format!("{}://{}:{}", if self.is_https { "https" } else { "http" }, self.host, self.http);
+        let store = ask(&address.parse().ok()?, connection, SHORT_TIMEOUT).await.ok()?.store?;
+        Some((address, store))
+    }
 }
 
 /// Keys are below `yarn.resourcemanager`.

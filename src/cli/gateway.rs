@@ -54,9 +54,8 @@ impl Gateway {
         let operator_key = OperatorKey::random();
         let key_socket = publish(operator_key, ports.addresses.http);
         let store = Store::open(&options.store.url(&config.store)?).await?;
-        let cookie_secret = store.secret("cookie").await?;
         let federation = Federation::start(config, store).await?;
-        let gate = rest::Gate::new(federation.clone(), &cookie_secret, operator_key)?;
+        let gate = rest::Gate::new(federation.clone(), operator_key)?;
         let front = rpc::Front::new(federation.clone())?;
         Ok(Self { federation, http, ports, front, gate, tls, signals, key_socket })
     }

@@ -22,7 +22,6 @@ const LOCATE_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) type Registered = Option<Arc<Config>>;
 
 impl Federation {
-    /// This is also how the gateway learns that the store is down, or back.
     pub(super) async fn follow_intents(&self) -> Result<(), store::Error> {
         // An older reading must not be applied after a newer one.
         let mut registered = self.registered.lock().await;

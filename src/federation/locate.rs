@@ -73,6 +73,13 @@ impl Scope<'_> {
                 // Its RM may have moved, and not be recognized yet.
                 Err(gone) => self.search(id, look).await.map(|(home, report)| (home, Some(report))).or(Err(gone))?,
             },
+            Some(Standing::Outdated(cluster, record)) => match self.search(id, &look).await {
+                Err(Error::Refused(_)) => {
+                    let home = self.configured(id.into(), &cluster)?;
+                    (home, Some(self.confirm(id, home, &record, look(home)).await?))
+                }
+                found => found.map(|(home, report)| (home, Some(report)))?,
+            },
             standing => match self.search(id, look).await {
                 Ok((home, report)) => {
                     if standing == Some(Standing::Unknown) {

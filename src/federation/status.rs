@@ -49,7 +49,7 @@ pub struct Condition {
 impl Federation {
     pub fn condition(&self) -> Condition {
         Condition {
-            store_works: self.store.outage().is_none(),
+            store_works: self.store.read_outage().is_none() && self.store.write_outage().is_none(),
             queued_writes: self.store.queued_writes(),
             reload_refused: self.reload_refused.load(Relaxed),
         }

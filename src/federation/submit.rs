@@ -90,6 +90,7 @@ impl Scope<'_> {
             let home = match store.claim(key, attempt, record).await? {
                 Claim::Granted(cluster) => self.configured(key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
+                Claim::TooSoon => return Err(too_soon(key)),
                 Claim::Closed(intent) => {
                     self.configured(key, &wanted)?.set_intent(intent);
                     misses.insert(self.name_of(&wanted), Failure::unsent(Absence::Disabled, "it takes no new jobs"));
@@ -149,9 +150,15 @@ impl Scope<'_> {
         misses: &Misses,
     ) -> Result<(Attempt, Option<String>), Error<R>> {
         let mut if_rejected = None;
-        let bound = match self.federation.store.standing(key).await? {
-            Standing::Retired => return Err(retired(key)),
-            Standing::Bound(cluster, home) => {
+        let standing = self.federation.store.standing(key).await?;
+        let holder = match standing {
+            Standing::Unknown | Standing::Outdated(..) => self.holder(&origin.caller, key, &job.queue).await?,
+            _ => None,
+        };
+        let bound = match (holder, standing) {
+            (Some(member), _) => Some((member.name().clone(), Basis::Found)),
+            (None, Standing::Retired) => return Err(retired(key)),
+            (None, Standing::Bound(cluster, home) | Standing::Outdated(cluster, home)) => {
                 let member = self.configured(key, &cluster)?;
                 let recorded = home.placement();
                 if_rejected = recorded.as_ref().and_then(|recorded| recorded.decision.if_rejected());
@@ -160,10 +167,7 @@ impl Scope<'_> {
                 }
                 Some((member.name().clone(), Basis::Repeat))
             }
-            Standing::Unknown => {
-                self.holder(&origin.caller, key, &job.queue).await?.map(|member| (member.name().clone(), Basis::Found))
-            }
-            Standing::Fresh => None,
+            (None, Standing::Unknown | Standing::Fresh) => None,
         };
         let (member, basis) = match bound {
             Some((name, basis)) => match misses.get(&name) {
@@ -251,6 +255,11 @@ fn stuck<R>(key: Key, home: &MemberName, failure: &Failure) -> Error<R> {
     let mut cause = Answer { home: Some(home.clone()), ..Answer::local(value) };
     cause.missing.push(home.clone(), failure.absence);
     Error::Unavailable(cause)
+}
+
+fn too_soon<R>(key: Key) -> Error<R> {
+    let cause = format!("the store was just restored or failed over, and a submit of {key} may still be on its way");
+    Error::unavailable(format!("{cause}. Submit the same id again"))
 }
 
 fn retired<R: Refusal>(key: Key) -> Error<R> {

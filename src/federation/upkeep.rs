@@ -13,6 +13,7 @@ use crate::routing::{Placement, Verdict};
 use crate::store::{self, Home, Key, Millis};
 
 const INTENTS: Duration = Duration::from_secs(1);
+const STORE_CHECK: Duration = Duration::from_secs(1);
 const WATCH: Duration = Duration::from_secs(1);
 const LEARN: Duration = Duration::from_secs(5);
 const CLEAN_UP: Duration = Duration::from_hours(1);
@@ -20,6 +21,7 @@ const CLEAN_UP: Duration = Duration::from_hours(1);
 /// The tasks end with the federation.
 pub(super) fn spawn(federation: &Arc<Federation>) {
     let weak = Arc::downgrade(federation);
+    tokio::spawn(every(STORE_CHECK, weak.clone(), |it| async move { drop(it.store.check().await) }));
     tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_intents().await) }));
     tokio::spawn(every(INTENTS, weak.clone(), |it| async move { it.recognize_moved().await }));
     tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_revocations().await) }));

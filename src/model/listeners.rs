@@ -12,6 +12,15 @@ pub struct Listeners {
     pub scheduler: SocketAddr,
 }
 
+/// What `client-config` needs to know of a running gateway.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Replica {
+    #[serde(flatten)]
+    pub listeners: Listeners,
+    /// Equal on gateways that share a store. Null while the store has been down since the gateway started.
+    pub store: Option<String>,
+}
+
 impl Listeners {
     /// The ports are those of an RM.
     pub const HTTP_PORT: u16 = 8088;

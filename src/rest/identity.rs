@@ -5,7 +5,7 @@ mod cookie;
 mod negotiate;
 
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use axum::extract::Request;
@@ -31,7 +31,7 @@ const OPEN_ROUTES: [&str; 2] = ["/healthz", "/readyz"];
 
 pub struct Gate {
     federation: Arc<Federation>,
-    cookies: Cookies,
+    cookies: OnceLock<Cookies>,
     operator_key: OperatorKey,
     /// With one, no name is taken on trust.
     acceptor: Option<Acceptor>,
@@ -47,22 +47,23 @@ struct Visit<'a> {
 }
 
 impl Gate {
-    /// `secret` signs the cookies.
-    pub fn new(
-        federation: Arc<Federation>,
-        secret: &[u8; 32],
-        operator_key: OperatorKey,
-    ) -> Result<Self, kerberos::Error> {
+    pub fn new(federation: Arc<Federation>, operator_key: OperatorKey) -> Result<Self, kerberos::Error> {
         let config = federation.config();
         let accept = config.kerberos.as_ref().map(|kerberos| &kerberos.accept);
         let acceptor = accept.map(|it| Acceptor::new(&it.keytab, it.http_principal.as_deref())).transpose()?;
-        let kind = if acceptor.is_some() { "kerberos" } else { "simple" };
-        Ok(Self {
-            cookies: Cookies::new(secret, kind, config.tls.server.is_some()),
-            federation,
-            operator_key,
-            acceptor,
-        })
+        Ok(Self { cookies: OnceLock::new(), federation, operator_key, acceptor })
+    }
+
+    /// `None` until the store, which has their key, has been reached.
+    fn cookies(&self) -> Option<&Cookies> {
+        let secret = &self.federation.store_keys()?.cookie;
+        let kind = if self.acceptor.is_some() { "kerberos" } else { "simple" };
+        Some(self.cookies.get_or_init(|| Cookies::new(secret, kind, self.federation.config().tls.server.is_some())))
+    }
+
+    fn set_cookie(&self, login: &Caller, visit: &mut Visit) {
+        let cookie = self.cookies().and_then(|cookies| cookies.issue(login, visit.now));
+        visit.owed.extend(cookie.map(|cookie| (SET_COOKIE, cookie)));
     }
 
     /// Puts the `Origin` among the request's extensions, or gives the refusal. Either way, the response is
@@ -107,11 +108,11 @@ impl Gate {
 
     /// A valid cookie beats `user.name`. Each RM judges `doAs`.
     fn believe(&self, visit: &mut Visit) -> Result<Caller, Reply> {
-        let login = match self.cookies.login_in(visit.headers, visit.now) {
+        let login = match self.cookies().and_then(|cookies| cookies.login_in(visit.headers, visit.now)) {
             Some(cookie) => Caller::named(&cookie.principal),
             None => {
                 let claimed = valid(visit.query.get("user.name"))?.map_or_else(Caller::anonymous, Caller::named);
-                visit.owed.extend(self.cookies.issue(&claimed, visit.now).map(|cookie| (SET_COOKIE, cookie)));
+                self.set_cookie(&claimed, visit);
                 claimed
             }
         };
@@ -129,14 +130,14 @@ impl Gate {
                 None => scope.log_in_with(&token).await.map_err(forbidden),
             };
         }
-        let cookie = self.cookies.login_in(visit.headers, visit.now);
+        let cookie = self.cookies().and_then(|cookies| cookies.login_in(visit.headers, visit.now));
         let login = match cookie.filter(|cookie| self.federation.accepts_cookie(&cookie.user, cookie.issued)) {
             Some(cookie) => scope.caller_of(&cookie.principal).map_err(forbidden)?,
             None => {
                 let (principal, proof) = negotiate::accept(acceptor, visit.headers).await?;
                 visit.owed.extend(proof.map(|proof| (WWW_AUTHENTICATE, proof)));
                 let login = scope.caller_of(&principal).map_err(forbidden)?;
-                visit.owed.extend(self.cookies.issue(&login, visit.now).map(|cookie| (SET_COOKIE, cookie)));
+                self.set_cookie(&login, visit);
                 login
             }
         };

@@ -62,7 +62,7 @@ impl Store {
             let adoptions = foreign.iter().zip(purged).map(adopt).collect();
             if then == Then::Commit && !changed.is_empty() {
                 transaction.run(homes::save(&changed)).await?;
-                transaction.run(ledger.save()).await?;
+                transaction.run(ledger.save(&self.link.database)).await?;
                 transaction.commit().await?;
             }
             Ok(adoptions)

@@ -76,6 +76,12 @@ impl Home {
         self.attempts == 1 && self.sending_until == 0 && !self.accepted
     }
 
+    /// Whether the store may have lost, at `restored_at`, that these attempts ended unsent and the id went elsewhere.
+    pub(super) fn is_outdated(&self, restored_at: Millis) -> bool {
+        let is_final = self.accepted || self.refusals > 0 || self.member.is_none() || self.is_imported();
+        !is_final && self.touched_at <= restored_at
+    }
+
     pub fn placement(&self) -> Option<Placement> {
         serde_json::from_str(self.placement.as_deref()?).ok()
     }

@@ -15,6 +15,8 @@ pub(super) const KEY: &str = "(kind, id_timestamp, id_sequence)";
 pub enum Standing {
     /// It can go to no other member.
     Bound(ClusterId, Home),
+    /// The same, unless another member has it: the record was still open when the store was restored.
+    Outdated(ClusterId, Home),
     /// Issued under the current timestamp and never sent, so it runs nowhere.
     Fresh,
     /// It may run anywhere: an RM issued it, or its record was lost with a restored backup.
@@ -29,6 +31,8 @@ pub enum Claim {
     Granted(ClusterId),
     /// The operator has closed that member to new jobs.
     Closed(Intent),
+    /// The store was just restored, and an attempt that it lost may still reach a member.
+    TooSoon,
     Retired,
 }
 
@@ -36,7 +40,8 @@ impl Store {
     pub async fn standing(&self, key: Key) -> Result<Standing, Error> {
         // One statement sees one moment, so a purge cannot slip between the record and the mark that replaces it.
         let statement = Statement::new("SELECT home.*, ledger.id_timestamp, ledger.id_sequence, ");
-        let statement = purge::count_marks(statement, key)
+        let statement = purge::count_marks(statement, key).sql(", ledger.restored_at, ");
+        let statement = ledger::is_copy(statement, &self.link.database)
             .sql(" FROM heddle_store ledger LEFT JOIN (SELECT ")
             .sql(COLUMNS)
             .sql(" FROM heddle_homes WHERE ")
@@ -46,17 +51,23 @@ impl Store {
             .sql(") home ON TRUE");
         let rows = self.read(statement).await?;
         let row = ledger::sole_row(&rows)?;
+        // No write may have noticed the restore yet.
+        let is_copy: bool = row.get(15)?;
+        let restored_at = if is_copy { Millis::MAX } else { row.integer(14)? };
         if row.get::<Option<String>>(0)?.is_some() {
             let (_, home) = decode_one(row)?;
             match home.member.clone() {
                 None => return Ok(Standing::Retired),
+                Some(member) if home.is_bound() && home.is_outdated(restored_at) => {
+                    return Ok(Standing::Outdated(member, home));
+                }
                 Some(member) if home.is_bound() => return Ok(Standing::Bound(member, home)),
                 // Nothing was sent, so the record says nothing of where the id may run by now.
                 Some(_) => {}
             }
         }
         let issued = key.timestamp() == row.integer(11)? && (1..=row.integer(12)?).contains(&key.sequence());
-        Ok(match (row.integer(13)?, issued) {
+        Ok(match (row.integer(13)?, issued && !is_copy) {
             (1.., _) => Standing::Retired,
             (_, true) => Standing::Fresh,
             (_, false) => Standing::Unknown,
@@ -74,8 +85,16 @@ impl Store {
             other => (None, matches!(other, Basis::Found)),
         };
         let claim = self.write(Some(key), move |batch| {
-            let mut home = match (batch.homes.get(&key), batch.intents.get(&member)) {
-                (Some(home), _) if home.is_bound() || home.member.is_none() => home.clone(),
+            let (recorded, restored_at) = (batch.homes.get(&key), batch.ledger.restored_at);
+            let is_outdated =
+                key.timestamp() != batch.ledger.timestamp && recorded.is_none_or(|home| home.is_outdated(restored_at));
+            if is_outdated && !found && batch.now < restored_at.saturating_add(lasts) {
+                return (Claim::TooSoon, record);
+            }
+            let mut home = match (recorded, batch.intents.get(&member)) {
+                (Some(home), _) if (home.is_bound() && !(is_outdated && found)) || home.member.is_none() => {
+                    home.clone()
+                }
                 // Checked here, so that a drain holds on every replica from the moment it is stored.
                 (_, Some(intent)) if placement.is_some() => return (Claim::Closed(*intent), record),
                 (unbound, _) => {

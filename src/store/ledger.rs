@@ -1,39 +1,78 @@
 //! The one row of `heddle_store`: the counters, and the lock that makes writes serial.
+//!
+//! A restore, or a failover to a standby that was behind, sets the counters back and loses homes. There are two signs of
+//! it: the counters are below what this replica has seen, or the row names another [`Database::instance`] than the one
+//! that it is in, which shows even to a replica that saw nothing. Either starts a new timestamp. Then no id is issued
+//! twice, and an older id with no record is looked for on the members.
 
 use super::sql::{Database, Row, Statement, Transaction};
-use super::{Error, Key, Millis, Store, schema};
+use super::{Error, Key, Link, Millis, Store, schema};
 use crate::model::ApplicationId;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ledger {
     pub timestamp: i64,
     /// The last that was issued.
     pub sequence: i64,
     pub audit_sequence: i64,
+    /// When a replica last found that the store may have lost writes.
+    pub restored_at: Millis,
+    /// It was last saved in another instance of the database.
+    is_copy: bool,
 }
 
 impl Ledger {
     /// Begins a transaction that no other writer, on any replica, can overlap.
     pub async fn lock(database: &Database) -> Result<(Transaction, Self), Error> {
         let mut transaction = database.begin().await?;
-        let lock = "UPDATE heddle_store SET format = format \
-                    RETURNING format, oldest_format, id_timestamp, id_sequence, audit_sequence";
-        let rows = transaction.run(Statement::new(lock)).await?;
-        let row = sole_row(&rows)?;
-        if row.integer(1)? > schema::FORMAT {
-            return Err(Error::Newer(row.integer(0)?));
-        }
-        let ledger = Self { timestamp: row.integer(2)?, sequence: row.integer(3)?, audit_sequence: row.integer(4)? };
+        let lock = Self::columns(Statement::new("UPDATE heddle_store SET format = format RETURNING "), database);
+        let ledger = Self::decode(&transaction.run(lock).await?)?;
         Ok((transaction, ledger))
     }
 
-    pub fn save(self) -> Statement {
-        Statement::new("UPDATE heddle_store SET (id_timestamp, id_sequence, audit_sequence) = ")
-            .tuple([self.timestamp, self.sequence, self.audit_sequence].map(Into::into))
+    pub fn select(database: &Database) -> Statement {
+        Self::columns(Statement::new("SELECT "), database).sql(" FROM heddle_store")
+    }
+
+    fn columns(statement: Statement, database: &Database) -> Statement {
+        let plain = "format, oldest_format, id_timestamp, id_sequence, audit_sequence, restored_at, ";
+        is_copy(statement.sql(plain), database)
+    }
+
+    pub fn decode(rows: &[Row]) -> Result<Self, Error> {
+        let row = sole_row(rows)?;
+        if row.integer(1)? > schema::FORMAT {
+            return Err(Error::Newer(row.integer(0)?));
+        }
+        Ok(Self {
+            timestamp: row.integer(2)?,
+            sequence: row.integer(3)?,
+            audit_sequence: row.integer(4)?,
+            restored_at: row.integer(5)?,
+            is_copy: row.get(6)?,
+        })
+    }
+
+    /// A copy stays marked as one until [`Link::notice_restore`] has dealt with it.
+    pub fn save(self, database: &Database) -> Statement {
+        Statement::new("UPDATE heddle_store SET (id_timestamp, id_sequence, audit_sequence, restored_at) = ")
+            .tuple([self.timestamp, self.sequence, self.audit_sequence, self.restored_at].map(Into::into))
+            .sql(", instance = ")
+            .sql(if self.is_copy { "instance" } else { database.instance() })
+    }
+
+    /// `highest` must have been seen before this was read.
+    pub fn was_restored(self, highest: Self) -> bool {
+        self.is_copy || self.counters() < highest.counters()
+    }
+
+    /// In this order they only rise.
+    fn counters(self) -> [i64; 3] {
+        [self.timestamp, self.sequence, self.audit_sequence]
     }
 
     /// Ids must rise even if the clock falls: an RM silently drops a job whose id it knows.
-    fn start_timestamp(&mut self, now: Millis) {
+    pub fn start_timestamp(&mut self, now: Millis) {
         (self.timestamp, self.sequence) = (now.max(self.timestamp + 1), 0);
     }
 
@@ -55,6 +94,31 @@ impl Ledger {
     }
 }
 
+impl Link {
+    /// The ledger that a transaction goes on from, given the one that it has locked.
+    pub fn notice_restore(&self, stored: Ledger, now: Millis) -> Ledger {
+        let highest = *self.highest.lock();
+        if !stored.was_restored(highest) {
+            return stored;
+        }
+        tracing::warn!(
+            "the store was restored, or its server restarted or failed over, so it may have lost writes. Ids get a new \
+             timestamp, and older ids are looked for on the members. Check drains, disables and cancelled tokens"
+        );
+        let timestamp = stored.timestamp.max(highest.timestamp);
+        let mut ledger = Ledger { timestamp, restored_at: now, is_copy: false, ..stored };
+        ledger.start_timestamp(now);
+        ledger
+    }
+
+    pub fn note_committed(&self, ledger: Ledger) {
+        let mut highest = self.highest.lock();
+        if ledger.counters() > highest.counters() {
+            *highest = ledger;
+        }
+    }
+}
+
 impl Store {
     /// An id greater than every one before it, on any replica. Reservations draw on the same counter.
     pub async fn issue(&self) -> Result<ApplicationId, Error> {
@@ -64,6 +128,11 @@ impl Store {
     pub async fn start_timestamp(&self) -> Result<(), Error> {
         self.write(None, |batch| batch.ledger.start_timestamp(batch.now)).await
     }
+}
+
+/// Appends whether the row of `heddle_store` was saved in another instance. A new or upgraded store names none.
+pub fn is_copy(statement: Statement, database: &Database) -> Statement {
+    statement.sql("instance NOT IN ('', ").sql(database.instance()).sql(")")
 }
 
 /// The row of a statement that reads `heddle_store`.

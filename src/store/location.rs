@@ -7,13 +7,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use sqlx::pool::PoolOptions;
-use sqlx::postgres::PgConnectOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
-use sqlx::{ConnectOptions, Connection, Pool};
+use sqlx::{ConnectOptions, Connection, SqlitePool};
 
-use super::discreet::discreetly;
 use super::sql::{Database, Statement};
-use super::{Error, PATIENCE, Store, schema};
+use super::{Error, PATIENCE, Store, postgres, schema};
 
 const READERS: u32 = 4;
 /// A file up to this size is checked page by page at the start. A larger one would take too long.
@@ -24,7 +22,7 @@ pub async fn connect(url: &str) -> Result<Database, Error> {
     match file_of(url) {
         Some(path) => file(path).await,
         None if url == Store::IN_MEMORY => in_memory().await,
-        None => postgres(url).await,
+        None => Ok(Database::Postgres(postgres::Pool::new(url, READERS as usize)?.into())),
     }
 }
 
@@ -44,7 +42,7 @@ pub fn file_of(url: &str) -> Option<&Path> {
     Some(Path::new(path.strip_prefix("//").unwrap_or(path)))
 }
 
-fn pool<D: sqlx::Database>(size: u32, options: <D::Connection as Connection>::Options) -> Pool<D> {
+fn pool(size: u32, options: SqliteConnectOptions) -> SqlitePool {
     PoolOptions::new()
         .max_connections(size)
         .acquire_timeout(PATIENCE)
@@ -84,7 +82,7 @@ async fn file(path: &Path) -> Result<Database, Error> {
 
 /// Looks at a file through a connection that cannot change it.
 async fn vet(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
-    let connections: sqlx::SqlitePool = pool(1, read_only);
+    let connections = pool(1, read_only);
     let verdict = async {
         let mut transaction = super::sql::Transaction::Sqlite(connections.begin().await?);
         schema::inspect(&mut transaction, schema::MIGRATIONS).await?;
@@ -101,18 +99,4 @@ async fn vet(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
     let verdict = verdict.await;
     connections.close().await;
     verdict
-}
-
-async fn postgres(url: &str) -> Result<Database, Error> {
-    let options = discreetly(|| url.parse::<PgConnectOptions>());
-    let options = options.map_err(|error| Error::Misnamed(format!("the store's URL: {error}")))?;
-    let options = options.application_name("heddle");
-    // A pool would retry in silence and then report only that it timed out.
-    let place = format!("{}:{}", options.get_host(), options.get_port());
-    match tokio::time::timeout(PATIENCE, options.connect()).await {
-        Ok(Ok(connection)) => connection.close().await?,
-        Ok(Err(error)) => return Err(Error::Unavailable(format!("{place}: {error}"))),
-        Err(_) => return Err(Error::Unavailable(format!("{place} gave no answer within {PATIENCE:?}"))),
-    }
-    Ok(Database::Postgres { readers: pool(READERS, options.clone()), writer: pool(1, options) })
 }

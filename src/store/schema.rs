@@ -97,6 +97,8 @@ const SECOND: Migration = Migration {
             expires_at BIGINT NOT NULL)",
         "CREATE TABLE heddle_token_jobs (serial TEXT NOT NULL, application TEXT NOT NULL, PRIMARY KEY (serial, application))",
         "CREATE TABLE heddle_revocations (login TEXT NOT NULL PRIMARY KEY, revoked_at BIGINT NOT NULL)",
+        "ALTER TABLE heddle_store ADD COLUMN instance TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE heddle_store ADD COLUMN restored_at BIGINT NOT NULL DEFAULT 0",
     ],
     probes: &[
         "SELECT * FROM heddle_clusters LIMIT 1",
@@ -145,6 +147,8 @@ pub async fn migrate(database: &Database, known: &[Migration]) -> Result<(), Err
             transaction.run(Statement::new(statement)).await?;
         }
         let stamp = Statement::new("UPDATE heddle_store SET format = ").value(format);
+        // A change of schema would otherwise look like a restore.
+        let stamp = stamp.sql(if format > 1 { ", instance = ''" } else { "" });
         transaction.run(stamp.sql(", oldest_format = ").value(migration.oldest_format)).await?;
     }
     transaction.commit().await

@@ -1,12 +1,13 @@
 //! The little that differs between SQLite and PostgreSQL. Both take `$1` for a parameter.
 
 use std::fmt::Write;
+use std::sync::Arc;
 
-use sqlx::{AssertSqlSafe, PgPool, Postgres, Row as _, Sqlite, SqliteConnection, SqlitePool};
+use sqlx::{AssertSqlSafe, Executor, Postgres, Row as _, Sqlite, SqliteConnection, SqlitePool};
 
-use super::Error;
+use super::{Error, postgres};
 
-/// Readers have a pool of their own, so that they cannot starve the writer.
+/// Readers have connections of their own, so that they cannot starve the writer.
 pub enum Database {
     Sqlite {
         readers: SqlitePool,
@@ -14,15 +15,12 @@ pub enum Database {
         /// An in-memory database lives only while a connection to it does.
         _anchor: Option<parking_lot::Mutex<SqliteConnection>>,
     },
-    Postgres {
-        readers: PgPool,
-        writer: PgPool,
-    },
+    Postgres(Arc<postgres::Pool>),
 }
 
 pub enum Transaction {
     Sqlite(sqlx::Transaction<'static, Sqlite>),
-    Postgres(sqlx::Transaction<'static, Postgres>),
+    Postgres(postgres::Transaction),
 }
 
 pub enum Row {
@@ -41,51 +39,76 @@ pub struct Statement {
     values: Vec<Value>,
 }
 
-/// The time-out frees the store's lock from a replica that froze while holding it. A plan that was cached while a table
-/// was small would scan it once it is large.
-const BEGIN_POSTGRES: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
-    SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL plan_cache_mode = force_custom_plan";
-
-macro_rules! fetch {
-    ($statement:expr, $executor:expr, $row:path) => {{
+macro_rules! query {
+    ($statement:expr) => {{
         let Statement { text, values } = $statement;
-        let query = values.into_iter().fold(sqlx::query(AssertSqlSafe(text)), |query, value| match value {
+        values.into_iter().fold(sqlx::query(AssertSqlSafe(text)), |query, value| match value {
             Value::Integer(integer) => query.bind(integer),
             Value::Text(text) => query.bind(text),
-        });
-        Ok(query.fetch_all($executor).await?.into_iter().map($row).collect())
+        })
     }};
 }
 
 impl Database {
     pub async fn read(&self, statement: Statement) -> Result<Vec<Row>, Error> {
         match self {
-            Self::Sqlite { readers, .. } => fetch!(statement, readers, Row::Sqlite),
-            Self::Postgres { readers, .. } => fetch!(statement, readers, Row::Postgres),
+            Self::Sqlite { readers, .. } => {
+                Ok(query!(statement).fetch_all(readers).await?.into_iter().map(Row::Sqlite).collect())
+            }
+            Self::Postgres(pool) => {
+                let mut transaction = Transaction::Postgres(pool.begin_read().await?);
+                let rows = transaction.run(statement).await?;
+                transaction.commit().await.map(|()| rows)
+            }
         }
     }
 
     pub async fn begin(&self) -> Result<Transaction, Error> {
         Ok(match self {
             Self::Sqlite { writer, .. } => Transaction::Sqlite(writer.begin_with("BEGIN IMMEDIATE").await?),
-            Self::Postgres { writer, .. } => Transaction::Postgres(writer.begin_with(BEGIN_POSTGRES).await?),
+            Self::Postgres(pool) => Transaction::Postgres(pool.begin_write().await?),
         })
     }
 
-    pub async fn close(&self) {
-        // The writer goes last: the last connection folds SQLite's log into the file.
+    /// An expression whose text changes whenever the data may have been replaced. SQLite's `.restore` raises the
+    /// schema's version. Loading a dump gives a PostgreSQL table a new file, and a failover or a restore of the server's
+    /// files leads to another server process.
+    pub fn instance(&self) -> &'static str {
         match self {
-            Self::Sqlite { readers, writer, .. } => (readers.close().await, writer.close().await),
-            Self::Postgres { readers, writer } => (readers.close().await, writer.close().await),
-        };
+            Self::Sqlite { .. } => "(SELECT CAST(schema_version AS TEXT) FROM pragma_schema_version)",
+            Self::Postgres(_) => {
+                "pg_relation_filepath('heddle_store') || ' ' || extract(epoch FROM pg_postmaster_start_time())"
+            }
+        }
+    }
+
+    pub async fn close(&self) {
+        match self {
+            Self::Sqlite { readers, writer, .. } => {
+                readers.close().await;
+                // The last connection folds SQLite's log into the file, which a reader should not have to do.
+                writer.close().await;
+            }
+            Self::Postgres(pool) => pool.close().await,
+        }
     }
 }
 
 impl Transaction {
     pub async fn run(&mut self, statement: Statement) -> Result<Vec<Row>, Error> {
         match self {
-            Self::Sqlite(transaction) => fetch!(statement, &mut **transaction, Row::Sqlite),
-            Self::Postgres(transaction) => fetch!(statement, &mut **transaction, Row::Postgres),
+            Self::Sqlite(transaction) => {
+                Ok(query!(statement).fetch_all(&mut **transaction).await?.into_iter().map(Row::Sqlite).collect())
+            }
+            Self::Postgres(postgres::Transaction { connection, .. }) => {
+                let rows = if statement.values.is_empty() {
+                    // It need not be prepared, which saves a round trip.
+                    connection.fetch_all(AssertSqlSafe(statement.text)).await?
+                } else {
+                    query!(statement).persistent(false).fetch_all(connection).await?
+                };
+                Ok(rows.into_iter().map(Row::Postgres).collect())
+            }
         }
     }
 
@@ -111,7 +134,7 @@ impl Transaction {
     pub async fn commit(self) -> Result<(), Error> {
         match self {
             Self::Sqlite(transaction) => Ok(transaction.commit().await?),
-            Self::Postgres(transaction) => Ok(transaction.commit().await?),
+            Self::Postgres(transaction) => transaction.commit().await,
         }
     }
 }
@@ -195,7 +218,12 @@ impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         // SQLite's CORRUPT and NOTADB; PostgreSQL's corrupt data and index, and missing table and column.
         const DAMAGE: &[&str] = &["11", "26", "XX001", "XX002", "42P01", "42703"];
+        // SQLite's READONLY; PostgreSQL's lack of a right, and of a schema to create tables in.
+        const FORBIDDEN: &[&str] = &["8", "42501", "3F000"];
         match &error {
+            sqlx::Error::Database(cause) if cause.code().is_some_and(|code| FORBIDDEN.contains(&&*code)) => {
+                Self::Misnamed(format!("cannot use the store: {}", cause.message()))
+            }
             sqlx::Error::Database(cause) if cause.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
                 Self::Damaged(cause.message().to_owned())
             }

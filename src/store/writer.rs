@@ -40,6 +40,7 @@ impl Store {
         key: Option<Key>,
         change: impl FnOnce(&mut Batch) -> T + Send + 'static,
     ) -> Result<T, Error> {
+        self.write_outage().map_or(Ok(()), Err)?;
         let (sender, receiver) = oneshot::channel();
         let apply = Box::new(move |batch: &mut Batch| -> Acknowledge {
             let result = change(batch);
@@ -47,11 +48,12 @@ impl Store {
         });
         let full = |_| Error::Unavailable(format!("{QUEUE} writes are waiting for it"));
         self.writes.try_send(Write { key, apply }).map_err(full).inspect_err(|_| overloaded(Limit::StoreWrites))?;
-        receiver.await.map_err(|_| self.outage().unwrap_or_else(|| Error::Unavailable("a write failed".into())))
+        receiver.await.map_err(|_| self.write_outage().unwrap_or_else(|| Error::Unavailable("a write failed".into())))
     }
 
     /// Runs a rare write in a transaction of its own.
     pub(super) async fn execute(&self, statement: Statement) -> Result<Vec<Row>, Error> {
+        self.write_outage().map_or(Ok(()), Err)?;
         let work = async {
             let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
             let rows = transaction.run(statement).await?;
@@ -83,9 +85,10 @@ pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
 
 /// The number of statements does not grow with the batch, so a distant database costs latency but not throughput.
 async fn commit(link: &Link, writes: &mut Vec<Write>, acknowledgements: &mut Vec<Acknowledge>) -> Result<(), Error> {
-    let (mut transaction, ledger) = Ledger::lock(&link.database).await?;
-    let mut batch =
-        Batch { now: super::now(), ledger, homes: BTreeMap::new(), intents: Intents::new(), audit: Vec::new() };
+    let (mut transaction, stored) = Ledger::lock(&link.database).await?;
+    let now = super::now();
+    let ledger = link.notice_restore(stored, now);
+    let mut batch = Batch { now, ledger, homes: BTreeMap::new(), intents: Intents::new(), audit: Vec::new() };
     let keys: BTreeSet<_> = writes.iter().filter_map(|write| write.key).collect();
     if !keys.is_empty() {
         batch.homes = homes::decode(&transaction.run(homes::select(keys)).await?)?.into_iter().collect();
@@ -100,8 +103,10 @@ async fn commit(link: &Link, writes: &mut Vec<Write>, acknowledgements: &mut Vec
     if !batch.audit.is_empty() {
         transaction.run(audit::save(&batch.audit)).await?;
     }
-    if batch.ledger != ledger {
-        transaction.run(batch.ledger.save()).await?;
+    if batch.ledger != stored {
+        transaction.run(batch.ledger.save(&link.database)).await?;
     }
-    transaction.commit().await
+    transaction.commit().await?;
+    link.note_committed(batch.ledger);
+    Ok(())
 }

@@ -1,25 +1,26 @@
-//! The fault campaign: clients submit and poll while gateways are killed, members freeze and lose replies, and the store
-//! restarts. No job may exist twice, no acknowledged job may be lost, and no poll may get a false "not found".
+//! The fault campaign: clients submit and poll while gateways are killed and their logs break, members freeze, lose
+//! replies and are renamed, and the store restarts, is restored and fails over. No job may exist twice, no acknowledged
+//! job may be lost, and no poll may get a false "not found".
 //!
 //! `cargo test` runs a short form. For 10,000 submits on each store: `cargo test campaign::full -- --ignored --nocapture`.
 //! `HEDDLE_SEED` chooses the faults and each client's moves; how they interleave is up to the machine.
 
 mod client;
-mod database;
 mod faults;
 mod rest;
 mod rpc;
 
 use std::collections::{BTreeMap, HashMap};
+use std::process::Stdio;
 
 use futures::StreamExt;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use self::client::Protocol;
-use self::database::Database;
 use self::rest::Rest;
 use self::rpc::Rpc;
+use crate::support::database::Database;
 use crate::support::{Process, Sim, cluster};
 
 const MEMBERS: [&str; 3] = ["a", "b", "c"];
@@ -27,10 +28,11 @@ const CLIENTS: usize = 16;
 /// Chance spreads the jobs, so a repeat that was placed anew would most likely go elsewhere.
 const CONFIG: &str =
     "[routing]\npolicy = \"weighted\"\n[limits]\nanswer_timeout = \"3s\"\n[probe]\ninterval = \"200ms\"\n";
+const SHORT: Plan = Plan { jobs: 300, jobs_per_fault: 15, replicas: 2 };
 
 #[tokio::test]
 async fn short_over_rest() {
-    run::<Rest>(Plan { jobs: 300, jobs_per_fault: 15, replicas: 2 }, Database::Sqlite).await;
+    run::<Rest>(SHORT, Database::sqlite()).await;
 }
 
 #[tokio::test]
@@ -41,7 +43,7 @@ async fn full_over_rest() {
 
 #[tokio::test]
 async fn short_over_rpc() {
-    run::<Rpc>(Plan { jobs: 300, jobs_per_fault: 15, replicas: 2 }, Database::Sqlite).await;
+    run::<Rpc>(SHORT, Database::sqlite()).await;
 }
 
 #[tokio::test]
@@ -50,9 +52,15 @@ async fn full_over_rpc() {
     full::<Rpc>().await;
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL's server"]
+async fn short_on_postgres() {
+    run::<Rest>(SHORT, Database::postgres().await).await;
+}
+
 async fn full<P: Protocol>() {
     run::<P>(Plan { jobs: 10_000, jobs_per_fault: 50, replicas: 2 }, Database::postgres().await).await;
-    run::<P>(Plan { jobs: 10_000, jobs_per_fault: 50, replicas: 1 }, Database::Sqlite).await;
+    run::<P>(Plan { jobs: 10_000, jobs_per_fault: 50, replicas: 1 }, Database::sqlite()).await;
 }
 
 struct Plan {
@@ -81,10 +89,13 @@ async fn run<P: Protocol>(plan: Plan, database: Database) {
     let campaign = Campaign::start(seed, database, P::LISTENER).await;
     let mut replicas = Vec::new();
     for index in 0..plan.replicas {
-        replicas.push(campaign.start_replica(index).await);
+        replicas.push(campaign.start_replica(index, Stdio::piped()).await);
     }
 
-    let jobs = futures::stream::iter(0..plan.jobs).map(|job| campaign.see_job_through::<P>(job));
+    // However fast the clients are, they go on until each fault has happened.
+    let wanted =
+        |job: &usize| std::future::ready(*job < plan.jobs || !campaign.tally.lock().contains_key(faults::ROUND));
+    let jobs = futures::stream::iter(0..).take_while(wanted).map(|job| campaign.see_job_through::<P>(job));
     let acknowledged: Vec<String> = tokio::select! {
         ids = jobs.buffer_unordered(CLIENTS).collect() => ids,
         never = campaign.make_faults(&mut replicas, plan.jobs_per_fault) => match never {},
@@ -93,10 +104,8 @@ async fn run<P: Protocol>(plan: Plan, database: Database) {
 
     campaign.audit(&acknowledged).await;
     let tally = campaign.tally.lock();
-    println!("seed {seed}, {} jobs, {} on {}: {tally:#?}", plan.jobs, plan.replicas, campaign.database.name());
-    for needed in
-        ["gateway killed", "member frozen", "replies lost", "sent to both", "submit repeated", "poll answered"]
-    {
+    println!("seed {seed}, {} jobs, {} on {}: {tally:#?}", acknowledged.len(), plan.replicas, campaign.database.name());
+    for needed in ["sent to both", "submit repeated", "poll answered"] {
         assert!(tally.contains_key(needed), "the campaign proves little without this: {needed}");
     }
 }
@@ -108,16 +117,21 @@ impl Campaign {
             "--set=yarn.resourcemanager.max-completed-applications=100000",
         ];
         let members = futures::future::join_all(MEMBERS.map(|_| Sim::with(&roomy))).await;
-        let clusters: String = MEMBERS.iter().zip(&members).map(|(name, sim)| cluster(name, &[sim.url()])).collect();
         let folder = tempfile::tempdir().unwrap();
-        let config = format!("{clusters}{CONFIG}[store]\nurl = {:?}\n", database.url());
-        std::fs::write(folder.path().join("heddle.toml"), config).unwrap();
         let (addresses, known, tally) = Default::default();
-        Self { seed, folder, database, members, listener, addresses, known, tally }
+        let campaign = Self { seed, folder, database, members, listener, addresses, known, tally };
+        campaign.write_config(MEMBERS);
+        campaign
     }
 
-    async fn start_replica(&self, index: usize) -> Process {
-        let replica = Process::start(self.folder.path(), crate::support::Gateway::ARGUMENTS).await;
+    fn write_config(&self, names: [&str; 3]) {
+        let clusters: String = names.iter().zip(&self.members).map(|(name, sim)| cluster(name, &[sim.url()])).collect();
+        let config = format!("{clusters}{CONFIG}{}", self.database.config());
+        std::fs::write(self.folder.path().join("heddle.toml"), config).unwrap();
+    }
+
+    async fn start_replica(&self, index: usize, log: Stdio) -> Process {
+        let replica = Process::start_logging_to(self.folder.path(), crate::support::Gateway::ARGUMENTS, log).await;
         let mut addresses = self.addresses.lock();
         let count = addresses.len().max(index + 1);
         addresses.resize(count, String::new());
@@ -125,8 +139,9 @@ impl Campaign {
         replica
     }
 
-    fn count(&self, what: &'static str) {
-        *self.tally.lock().entry(what).or_default() += 1;
+    /// How often it has happened, with this time.
+    fn count(&self, what: &'static str) -> usize {
+        *self.tally.lock().entry(what).and_modify(|count| *count += 1).or_insert(1)
     }
 
     /// Compares what clients were told with what the members really hold.

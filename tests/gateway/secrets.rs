@@ -2,7 +2,11 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::process::Stdio;
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::TcpListener;
 use tokio::process::Command;
 
@@ -16,12 +20,25 @@ async fn dead_end() -> String {
     address
 }
 
-/// All that a command prints, with every log level on.
+/// All that a command prints, with every log level on. A gateway is stopped once it listens.
 async fn output(folder: &Path, arguments: &str, variables: &[(&str, &str)]) -> String {
     let mut command = Command::new(env!("CARGO_BIN_EXE_heddle"));
     command.args(arguments.split(' ')).current_dir(folder).kill_on_drop(true).env_remove("PGPASSWORD");
-    let output = command.env("HEDDLE_LOG", "trace").envs(variables.iter().copied()).output().await.unwrap();
-    let output = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    command.env("HEDDLE_LOG", "trace").envs(variables.iter().copied());
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let (pid, stdout) = (Pid::from_raw(child.id().unwrap().cast_signed()), child.stdout.take().unwrap());
+    let printing = async {
+        let (mut lines, mut printed) = (BufReader::new(stdout).lines(), String::new());
+        while let Some(line) = lines.next_line().await.unwrap() {
+            if line.starts_with("listening ") {
+                kill(pid, Signal::SIGINT).unwrap();
+            }
+            printed.extend([&line, "\n"]);
+        }
+        printed
+    };
+    let (printed, ended) = tokio::join!(printing, child.wait_with_output());
+    let output = printed + str::from_utf8(&ended.unwrap().stderr).unwrap();
     assert!(!output.contains(SECRET), "{output}");
     output
 }

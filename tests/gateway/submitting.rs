@@ -233,7 +233,9 @@ async fn while_the_store_is_down_reads_and_kills_go_on_and_submits_wait() {
     assert_eq!(site.holders(&id).await, [""; 0]);
 
     site.alter_store("ALTER TABLE a RENAME TO heddle_intents; ALTER TABLE b RENAME TO heddle_store").await;
-    until("submits work again", async || (site.submit(&id, json!({})).await.status == 202).then_some(())).await;
+    until("ids are issued again", async || (site.post("apps/new-application", "").await.status == 200).then_some(()))
+        .await;
+    site.run(json!({})).await;
 }
 
 #[tokio::test]

@@ -1,7 +1,9 @@
 //! Starts `heddle`, and talks to it.
 
 mod cap;
+pub mod database;
 mod http;
+pub mod postgres;
 mod process;
 pub mod raw;
 pub mod rpc;

@@ -108,7 +108,7 @@ impl Scope<'_> {
 
     async fn job_state(&self, id: ApplicationId) -> Result<JobState> {
         let (home, record) = match self.federation.store.standing(id.into()).await? {
-            Standing::Bound(home, record) => (home, record),
+            Standing::Bound(home, record) | Standing::Outdated(home, record) => (home, record),
             Standing::Retired => return Ok(JobState::Ended(0)),
             Standing::Fresh | Standing::Unknown => return Ok(JobState::NotStarted),
         };

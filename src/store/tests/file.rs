@@ -82,7 +82,7 @@ async fn a_search_that_waits_too_long_holds_up_no_submit_and_is_no_outage() {
     let refusal = store.homes(Some("alice"), None, 1).await.unwrap_err();
     tokio::time::resume();
 
-    assert!(refusal.to_string().contains("searching it took more than") && store.outage().is_none(), "{refusal}");
+    assert!(refusal.to_string().contains("searching it took more than") && store.read_outage().is_none(), "{refusal}");
     drop(slow_search);
     assert_eq!(store.homes(Some("alice"), None, 1).await, Ok(Vec::new()));
 }

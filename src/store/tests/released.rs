@@ -64,7 +64,7 @@ pub async fn a_store_of_format_1_opens_whole(site: Site) {
     assert_eq!([&trail[4].user, &trail[4].action, &trail[4].subject], ["admin", "drain", "west"]);
     assert_eq!(store.record(AuditRecord::default()).await.unwrap().sequence, 19);
 
-    let cookie_key = BASE64_STANDARD.encode(store.secret("cookie").await.unwrap());
+    let cookie_key = BASE64_STANDARD.encode(store.keys().unwrap().cookie);
     assert_eq!(cookie_key, "lo+dl7VWXj7z+xIVJT+Omys1yZu9L3o+G1LO7vdN6dM=");
     let key_of = async |serial| store.key_of_token(1_798_588_800, serial).await.unwrap();
     let in_force = key_of(0xa91f_b105_9dca_9efc_15ff_cd74_e810_0230).await.unwrap();

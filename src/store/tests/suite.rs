@@ -209,10 +209,10 @@ pub async fn audit_takes_any_text_and_is_filtered_and_purged(site: Site) {
 pub async fn replicas_share_a_secret(site: Site) {
     let (one, two) = (site.open().await, site.open().await);
 
-    let (first, second) = tokio::join!(one.secret("cookie"), two.secret("cookie"));
+    let (first, second) = (one.keys().unwrap(), two.keys().unwrap());
 
-    assert_eq!(first.clone().unwrap(), second.unwrap());
-    assert_ne!(first, one.secret("other").await);
+    assert_eq!((first.cookie, &first.store_id), (second.cookie, &second.store_id));
+    assert_ne!(first.cookie, Site::sqlite().await.open().await.keys().unwrap().cookie);
 }
 
 async fn upgrade(store: &Store, statements: &'static [&'static str]) -> Result<(), Error> {

@@ -1,6 +1,8 @@
 //! What goes wrong, and when.
 
 use std::convert::Infallible;
+use std::fs::File;
+use std::process::Stdio;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
@@ -9,12 +11,15 @@ use rand::seq::SliceRandom;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::Campaign;
-use crate::support::{Process, Sim};
+use super::{Campaign, MEMBERS};
+use crate::support::database::{Database, Restore};
+use crate::support::{Process, Sim, get, until};
 
 /// Longer than the gateways' deadline, so that they give up on a submit that the member will still take.
 const FREEZE: Duration = Duration::from_millis(3300);
 const MOMENT: Duration = Duration::from_millis(150);
+/// What the tally counts when each fault has happened once more.
+pub const ROUND: &str = "round of faults";
 
 #[derive(Clone, Copy)]
 enum Fault {
@@ -27,6 +32,14 @@ enum Fault {
     KillGatewayMidSubmit,
     Standby,
     RestartStore,
+    /// The store forgets some jobs that were acknowledged, and some submits that are on their way.
+    RestoreStore,
+    /// The same, by a standby that is behind. The old primary falls silent.
+    FailOverStore,
+    /// Each member takes another's name, on one replica after the other.
+    RenameMembers,
+    /// From here until it is killed, a gateway logs to a full disk or a closed pipe.
+    BreakLog,
 }
 
 impl Campaign {
@@ -34,8 +47,19 @@ impl Campaign {
     pub async fn make_faults(&self, replicas: &mut [Process], jobs_per_fault: usize) -> Infallible {
         use Fault::*;
         let mut random = self.random(0);
-        let mut deck =
-            [KillGateway, FreezeMember, LoseReplies, LoseRepliesAndCrash, KillGatewayMidSubmit, Standby, RestartStore];
+        let mut deck = [
+            KillGateway,
+            FreezeMember,
+            LoseReplies,
+            LoseRepliesAndCrash,
+            KillGatewayMidSubmit,
+            Standby,
+            RestartStore,
+            RestoreStore,
+            FailOverStore,
+            RenameMembers,
+            BreakLog,
+        ];
         let mut due = 0;
         loop {
             deck.shuffle(&mut random);
@@ -44,14 +68,16 @@ impl Campaign {
                 _ = self.known.subscribe().wait_for(|known| known.len() >= due).await;
                 let member = &self.members[random.random_range(0..self.members.len())];
                 let index = random.random_range(0..replicas.len());
-                self.inflict(fault, member, index, &mut replicas[index]).await;
+                self.inflict(fault, member, index, replicas).await;
             }
+            self.count(ROUND);
         }
     }
 
-    async fn inflict(&self, fault: Fault, member: &Sim, index: usize, replica: &mut Process) {
+    async fn inflict(&self, fault: Fault, member: &Sim, index: usize, replicas: &mut [Process]) {
+        let replica = &mut replicas[index];
         match fault {
-            Fault::KillGateway => self.kill(index, replica).await,
+            Fault::KillGateway => self.kill(index, replica, Stdio::piped()).await,
             Fault::FreezeMember => {
                 self.count("member frozen");
                 member.process.signal(Signal::SIGSTOP);
@@ -68,7 +94,7 @@ impl Campaign {
             Fault::KillGatewayMidSubmit => {
                 member.fail_with(json!({ "fault": "hang", "calls": "writes" })).await;
                 sleep(MOMENT).await;
-                self.kill(index, replica).await;
+                self.kill(index, replica, Stdio::piped()).await;
                 sleep(MOMENT).await;
             }
             Fault::Standby => {
@@ -77,12 +103,60 @@ impl Campaign {
                 sleep(MOMENT).await;
             }
             Fault::RestartStore => {
-                if self.database.crash_and_restart().await {
+                // SQLite stops and recovers with each killed gateway.
+                if let Database::Postgres { primary, .. } = &self.database {
+                    let primary = primary.lock().await;
+                    primary.crash().await;
+                    primary.start().await;
                     self.count("store restarted");
                 }
             }
+            Fault::RestoreStore => self.set_store_back(Restore::Dump, member, "store restored").await,
+            Fault::FailOverStore => {
+                if let Database::Postgres { .. } = self.database {
+                    self.set_store_back(Restore::Failover, member, "store failed over").await;
+                }
+            }
+            Fault::RenameMembers => self.rename_members(replicas).await,
+            Fault::BreakLog => {
+                let log = match self.count("log broken") % 2 {
+                    0 => std::io::pipe().unwrap().1.into(),
+                    _ => File::options().write(true).open("/dev/full").unwrap().into(),
+                };
+                self.kill(index, replica, log).await;
+                // A reload logs a line, so the fault strikes even if nothing else goes wrong.
+                replica.signal(Signal::SIGHUP);
+            }
         }
         member.fail("none").await;
+    }
+
+    async fn set_store_back(&self, how: Restore, member: &Sim, what: &'static str) {
+        let some_jobs = async {
+            let enough = self.known.borrow().len() + 5;
+            _ = self.known.subscribe().wait_for(|known| known.len() >= enough).await;
+            member.fail_with(json!({ "fault": "hang", "calls": "writes" })).await;
+            sleep(MOMENT).await;
+        };
+        self.database.losing(how, some_jobs).await;
+        self.count(what);
+        sleep(MOMENT).await;
+    }
+
+    async fn rename_members(&self, replicas: &[Process]) {
+        let mut names = MEMBERS;
+        names.rotate_left(self.count("members renamed") % MEMBERS.len());
+        self.write_config(names);
+        for replica in replicas {
+            replica.signal(Signal::SIGHUP);
+            until("the new names are in force", async || {
+                let listed = get(&replica.url("/heddle/v1/clusters")).await.json();
+                let first = listed["clusters"].as_array()?.iter().find(|cluster| cluster["name"] == names[0])?;
+                (first["resource_managers"][0]["url"] == self.members[0].url()).then_some(())
+            })
+            .await;
+            sleep(MOMENT).await;
+        }
     }
 
     async fn lose_replies(&self, member: &Sim) {
@@ -92,11 +166,11 @@ impl Campaign {
         _ = tokio::time::timeout(8 * MOMENT, member.await_hits(3)).await;
     }
 
-    async fn kill(&self, index: usize, replica: &mut Process) {
+    async fn kill(&self, index: usize, replica: &mut Process, log: Stdio) {
         self.count("gateway killed");
         // The system may give its port to another test's server, which clients must not call.
         self.addresses.lock()[index] = "127.0.0.1:0".to_owned();
         replica.child.kill().await.unwrap();
-        *replica = self.start_replica(index).await;
+        *replica = self.start_replica(index, log).await;
     }
 }
