@@ -15,6 +15,7 @@ mod ipc;
 mod member;
 mod merge;
 mod model;
+mod net;
 #[cfg(test)]
 mod recordings;
 mod relay;

@@ -22,7 +22,7 @@ use futures::future::BoxFuture;
 pub use http::{Write, Written};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 pub use view::{RmStatus, Status};
 
@@ -74,6 +74,8 @@ impl Member {
     /// Starts to watch the cluster's RMs, until the member is dropped.
     pub fn start(config: MemberConfig) -> Result<Self, tls::Error> {
         let readers = Quota::new(Limit::WaitingReads, config.limits.client_calls.get().div_ceil(2) as usize);
+        // However many poll a slow member, it then has about ten equal fetches under way at most.
+        let wait = config.limits.answer_timeout / 10;
         let link = Arc::new(Link::new(config)?);
         let probe = |rm| {
             let link = link.clone();
@@ -87,10 +89,10 @@ impl Member {
             link,
             intent: Mutex::default(),
             readers,
-            documents: Arc::default(),
-            applications: Arc::default(),
-            nodes: Arc::default(),
-            calls: Arc::default(),
+            documents: Sharing::new(wait),
+            applications: Sharing::new(wait),
+            nodes: Sharing::new(wait),
+            calls: Sharing::new(wait),
         })
     }
 
@@ -109,6 +111,11 @@ impl Member {
 
     pub fn meter(&self) -> &MemberMeter {
         &self.link.meter
+    }
+
+    /// How many reads of clients are waiting for its answer.
+    pub fn waiting_reads(&self) -> usize {
+        self.readers.taken()
     }
 
     pub fn intent(&self) -> Intent {
@@ -226,10 +233,10 @@ impl Member {
             return Failure::unsent(Absence::Busy, "the reads that wait for it fill half of limits.client_calls")
                 .into();
         }
-        let outcome = match timeout_at(deadline, sharing.share(key, own_fetch)).await {
-            Ok(Some(outcome)) => outcome,
-            Ok(None) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),
-            Err(_) => self.link.late(crate::model::Delivery::MaybeSent).into(),
+        let outcome = match sharing.share(key, deadline, own_fetch).await {
+            Ok(outcome) => outcome,
+            Err(sharing::Error::Aborted) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),
+            Err(sharing::Error::Timeout) => self.link.late(crate::model::Delivery::MaybeSent).into(),
         };
         if !is_own.into_inner() {
             meter.shared.inc();

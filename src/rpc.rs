@@ -8,6 +8,7 @@ use bytes::Bytes;
 
 use self::door::Door;
 use crate::admission::Lane;
+use crate::admission::memory::LARGE_REQUEST;
 use crate::federation::{Action, Error, Federation, Origin, RpcChange, RpcResult, required};
 use crate::ipc::{Call, Gate, Refusal, Service};
 use crate::merge::rpc as merge;
@@ -74,6 +75,13 @@ impl Front {
     }
 
     async fn answer(&self, method: Method, call: &Call<'_>) -> RpcResult {
+        let size =
+            if method == Method::Submit { proto::size::weight_of_submit(&call.request) } else { call.request.len() };
+        if size > LARGE_REQUEST {
+            let most = LARGE_REQUEST >> 20;
+            let message = format!("A request may have up to {most} MiB, besides the launch context of a submit");
+            return Err(Error::thrown(Exception::YARN, message));
+        }
         let lane = lane(method);
         let weight = if lane == Lane::Read { DECODED * call.request.len() } else { 0 };
         let _under_way = self.federation.admit(call.caller, lane, weight)?;

@@ -6,7 +6,7 @@ pub use supervise::{essential, essential_task_died, restarting};
 use tokio::task::JoinError;
 
 /// Work on this many bytes repays a change of thread: scanning takes a tenth of a millisecond, and parsing several.
-const LONG: usize = 512 << 10;
+pub const LONG: usize = 512 << 10;
 /// Merging this many applications or nodes takes about a millisecond.
 const MANY: usize = 10_000;
 

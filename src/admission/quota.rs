@@ -65,6 +65,14 @@ impl Quota {
         self.state.lock().ledger.total = total;
     }
 
+    pub fn total(&self) -> usize {
+        self.state.lock().ledger.total
+    }
+
+    pub fn taken(&self) -> usize {
+        self.state.lock().ledger.taken()
+    }
+
     /// A lease on nothing yet.
     pub fn open(&self, caller: &Caller, lane: Lane) -> Lease<'_> {
         let mut user = DefaultHasher::new();
@@ -80,14 +88,29 @@ impl Quota {
 
     /// Takes one, and waits for room if it must. Users take turns, however many calls each of them has waiting.
     pub async fn take_by(&self, deadline: Instant, caller: &Caller, lane: Lane) -> Option<Lease<'_>> {
+        self.take_many_by(1, deadline, caller, lane).await
+    }
+
+    /// The same for any amount. One that is over the total is refused at once.
+    pub async fn take_many_by(
+        &self,
+        amount: usize,
+        deadline: Instant,
+        caller: &Caller,
+        lane: Lane,
+    ) -> Option<Lease<'_>> {
         let mut lease = self.open(caller, lane);
         let called = {
             let mut state = self.state.lock();
-            lease.amount = 1;
-            if state.ledger.take(lease.account, 1) {
+            if amount > state.ledger.total {
+                telemetry::overloaded(self.limit);
+                return None;
+            }
+            lease.amount = amount;
+            if state.ledger.take(lease.account, amount) {
                 return Some(lease);
             }
-            let (ticket, called) = state.lines.join(lease.account);
+            let (ticket, called) = state.lines.join(lease.account, amount);
             lease.ticket = Some(ticket);
             called
         };

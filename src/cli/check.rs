@@ -155,7 +155,7 @@ fn advice(cause: &str) -> &'static str {
         ("403", "set user under [probe] to one that the cluster admits"),
         ("404", "check that this is the ResourceManager's web port; behind Knox, end it with /resourcemanager/v1"),
         ("no answer", "the ResourceManager may be frozen, or a firewall may drop its traffic"),
-        ("elapsed", "a firewall may drop its traffic; for a distant cluster, raise connect_timeout"),
+        ("no connection", "a firewall may drop its traffic; for a distant cluster, raise connect_timeout"),
     ];
     let known = security::ADVICE.iter().chain(ADVICE).find(|(sign, _)| cause.contains(sign));
     known.map_or(

@@ -116,7 +116,7 @@ fn publish(key: OperatorKey, http: SocketAddr) -> Option<AbortOnDropHandle<()>> 
     let serving = key.publish(http).inspect_err(|error| {
         tracing::warn!(%error, "cannot offer the operator key, so commands on this host need [operators]");
     });
-    Some(AbortOnDropHandle::new(tokio::spawn(serving.ok()?)))
+    Some(AbortOnDropHandle::new(tokio::spawn(work::essential("the socket for the operator key", serving.ok()?))))
 }
 
 /// The allocator gives pages back only while it is in use, so the peak of a burst would stay with an idle gateway.

@@ -110,7 +110,7 @@ pub struct Limits {
     pub calls_in_flight: NonZero<u16>,
     /// For one answer of one member, in MiB.
     pub answer_mb: NonZero<u16>,
-    /// For all long answers together, from a member's first byte until the client takes the last, in MiB.
+    /// For all long answers, their merges and large requests together, in MiB.
     pub buffered_mb: NonZero<u32>,
     /// Under way over REST and RPC together. Reads may take three quarters, and half may wait for one member.
     pub client_calls: NonZero<u32>,
@@ -125,7 +125,8 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            connect_timeout: Duration::from_secs(1),
+            // Linux sends a lost SYN again after 1 s, and once more after 3 s at the latest.
+            connect_timeout: Duration::from_secs(4),
             answer_timeout: Duration::from_secs(10),
             calls_in_flight: const { NonZero::new(256).unwrap() },
             answer_mb: const { NonZero::new(512).unwrap() },
@@ -139,6 +140,11 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// Only a connect that fails before the call's deadline proves a submit unsent, so that it may go elsewhere.
+    pub fn connect_within(&self) -> Duration {
+        self.connect_timeout.min(self.answer_timeout / 2)
+    }
+
     pub fn answer_bytes(&self) -> usize {
         usize::from(self.answer_mb.get()) << 20
     }

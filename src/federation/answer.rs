@@ -1,7 +1,10 @@
+use std::sync::Arc;
+
 use http::{Response, StatusCode};
 
 use crate::admission::memory::Full;
-use crate::model::{ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
+use crate::member::Member;
+use crate::model::{Absence, ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
 use crate::store;
 use crate::wire::rest::{Body, Format, HOME_HEADER, MISSING_HEADER, Reply};
 
@@ -163,12 +166,27 @@ pub(super) struct Failures {
 impl Failures {
     pub fn add(&mut self, member: &MemberName, failure: &Failure) {
         self.missing.push(member.clone(), failure.absence);
-        self.causes.push(format!("cluster {member} gave no answer ({failure})"));
+        let cause = match failure.absence {
+            Absence::GatewayMemory => failure.detail.clone(),
+            _ => format!("cluster {member} gave no answer ({failure})"),
+        };
+        if !self.causes.contains(&cause) {
+            self.causes.push(cause);
+        }
+    }
+
+    /// Answers stay in memory until the slowest member has given its own, so that is the one to name.
+    pub fn name_slowest(&mut self, members: &[Arc<Member>]) {
+        let waiting = members.iter().map(|member| (member.waiting_reads(), member.name()));
+        if let Some((reads @ 1.., name)) = waiting.max_by_key(|(reads, _)| *reads) {
+            self.causes.push(format!("the most reads, {reads}, are waiting for cluster {name}"));
+        }
     }
 
     pub fn into_error<R>(self) -> Error<R> {
-        let lasting = self.missing.only(crate::model::Absence::Unsupported);
-        let cause = Answer { value: self.causes.join("; "), home: None, missing: self.missing };
+        let lasting = self.missing.only(Absence::Unsupported);
+        let missing = self.missing.without(Absence::GatewayMemory);
+        let cause = Answer { value: self.causes.join("; "), home: None, missing };
         if lasting { Error::Unsupported(cause) } else { Error::Unavailable(cause) }
     }
 }

@@ -8,7 +8,7 @@ use futures::future::join_all;
 use super::answer::Failures;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::{Failure, Missing, Outcome};
+use crate::model::{Absence, Failure, Missing, Outcome};
 
 /// What it does to an answer to leave a member out.
 #[derive(Clone, Copy, Debug)]
@@ -124,6 +124,10 @@ impl<'s, T, R> Outcomes<'s, T, R> {
         let refusal = refusal.filter(|_| !(found && matches!(kind, Kind::Single)));
         match refusal.or(not_here.filter(|_| !found && !outage)) {
             Some(value) => Err(Error::Refused(Answer { value, home, missing: failures.missing })),
+            None if failures.missing.any(Absence::GatewayMemory) && !(found && matches!(kind, Kind::Single)) => {
+                failures.name_slowest(self.scope.members());
+                Err(failures.into_error())
+            }
             None if !found || (outage && !self.scope.accepts_partial(kind)) => Err(failures.into_error()),
             None => {
                 self.scope.count_partial(kind, &failures.missing);

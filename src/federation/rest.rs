@@ -68,7 +68,10 @@ impl Scope<'_> {
     /// Reads a route that makes sense only for one cluster, such as its scheduler's config.
     pub async fn read_cluster(&self, request: &Request, route: Endpoint) -> RestResult {
         let member = self.sole_member()?;
-        from_member(member.name(), self.fetch(member, request, route).await.read(|document| route.translate(&document)))
+        let fetched = self.fetch(member, request, route).await;
+        let bytes = if let Outcome::Answered(document) = &fetched { document.len() } else { 0 };
+        let _permit = self.merge_permit(&request.caller, bytes).await?;
+        from_member(member.name(), fetched.read(|document| route.translate(&document)))
     }
 
     /// The same for a GET that changes something, such as one that switches tracing on.
@@ -145,6 +148,7 @@ impl Scope<'_> {
         let Outcome::Answered(document) = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await else {
             return None;
         };
+        let _permit = self.merge_permit(caller, document.len()).await.ok()?;
         work::over_bytes(document.len(), || {
             Shape::SCHEDULER.open_folded(&document).ok().filter(|tree| !tree.is_empty()).map(|tree| read(&tree))
         })

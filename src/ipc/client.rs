@@ -12,7 +12,6 @@ use std::time::Duration;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::TcpStream;
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
@@ -25,6 +24,7 @@ use super::login::{self, Login};
 use super::pool::{Destination, PoolLimits, Reply};
 use crate::admission::memory::{Charge, SHORT};
 use crate::model::{Absence, Caller, Delivery, Exception, Failure};
+use crate::net::connect;
 use crate::wire::proto::Malformed;
 use crate::wire::proto::ipc::reply_header::{Code, Status};
 use crate::wire::proto::ipc::{Invocation, ReplyHeader};
@@ -73,7 +73,7 @@ impl From<io::Error> for End {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::InvalidData => Self::Broken(Absence::Invalid, error.to_string()),
-            io::ErrorKind::OutOfMemory => Self::Broken(Absence::Busy, error.to_string()),
+            io::ErrorKind::OutOfMemory => Self::Broken(Absence::GatewayMemory, error.to_string()),
             io::ErrorKind::UnexpectedEof => Self::Broken(Absence::Unreachable, "it closed the connection".into()),
             _ => Self::Broken(Absence::Unreachable, error.to_string()),
         }
@@ -112,6 +112,11 @@ impl Connection {
     pub fn idle_since(&self) -> Option<Instant> {
         let calls = self.shared.calls.lock();
         calls.waiting.is_empty().then_some(calls.last_used)
+    }
+
+    /// Whether it has carried more than one call, as a poller's has.
+    pub fn was_reused(&self) -> bool {
+        self.shared.calls.lock().next_id > 1
     }
 
     pub fn is_usable(&self) -> bool {
@@ -270,12 +275,4 @@ impl Shared {
             }
         }
     }
-}
-
-/// Resolves `address` anew each time.
-pub async fn connect(address: &str, limit: Duration) -> io::Result<TcpStream> {
-    let late = |_| io::Error::new(io::ErrorKind::TimedOut, format!("no connection within {limit:?}"));
-    let stream = timeout(limit, TcpStream::connect(address)).await.map_err(late)??;
-    stream.set_nodelay(true)?;
-    Ok(stream)
 }

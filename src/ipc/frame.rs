@@ -82,14 +82,9 @@ impl Messages {
     }
 
     pub async fn read_content(from: &mut (impl AsyncRead + Unpin), size: usize) -> io::Result<Self> {
-        // Reserved memory costs nothing until bytes arrive in it.
-        let mut content = Vec::with_capacity(size).limit(size);
-        while content.has_remaining_mut() {
-            if from.read_buf(&mut content).await? == 0 {
-                return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the connection closed inside a frame"));
-            }
-        }
-        Ok(Self(content.into_inner().into()))
+        let mut content = Vec::new();
+        read_more(from, &mut content, size).await?;
+        Ok(content.into())
     }
 
     /// What is left of it, as a frame to pass on.
@@ -108,6 +103,25 @@ impl Messages {
     pub fn next<M: Message + Default>(&mut self) -> Result<M, Malformed> {
         proto::decode(&self.next_bytes()?)
     }
+}
+
+impl From<Vec<u8>> for Messages {
+    fn from(content: Vec<u8>) -> Self {
+        Self(content.into())
+    }
+}
+
+/// Appends the next `size` bytes of a frame.
+pub async fn read_more(from: &mut (impl AsyncRead + Unpin), content: &mut Vec<u8>, size: usize) -> io::Result<()> {
+    // Reserved memory costs nothing until bytes arrive in it.
+    content.reserve_exact(size);
+    let mut rest = content.limit(size);
+    while rest.has_remaining_mut() {
+        if from.read_buf(&mut rest).await? == 0 {
+            return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the connection closed inside a frame"));
+        }
+    }
+    Ok(())
 }
 
 pub fn within(size: usize, limit: usize) -> io::Result<usize> {

@@ -10,12 +10,12 @@ use bytes::Bytes;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
-use super::client::connect;
 use super::frame::{self, Frame, Messages, id};
 use super::gate;
 use super::handshake::{self, FRAME_LIMIT};
 use super::refusal::Fatal;
 use crate::model::Exception;
+use crate::net::connect;
 use crate::security::Protection;
 use crate::security::sasl::digest::{Challenge, Response};
 use crate::wire::proto::ipc::reply_header::Status;

@@ -1,7 +1,8 @@
 //! A bounded set of connections. A connection's context fixes its user, so each caller needs its own.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -10,6 +11,16 @@ use parking_lot::Mutex;
 use super::client::{Connection, Pending};
 use super::login::{Login, ProvenServer};
 use crate::model::{Absence, Caller, Exception, Failure};
+
+/// For all pools together. One call of a user may open a connection to every member.
+const MOST_IDLE: usize = 1024;
+/// The idle connections are counted each time that so many have been opened.
+const COUNT_EVERY: usize = 64;
+
+type Connections = Mutex<HashMap<Destination, Arc<Connection>>>;
+
+static POOLS: Mutex<Vec<Weak<Connections>>> = Mutex::new(Vec::new());
+static OPENED: AtomicUsize = AtomicUsize::new(0);
 
 /// The server's answer, which may be an exception, or why there is none.
 pub type Reply = Result<Result<Bytes, Exception>, Failure>;
@@ -28,7 +39,7 @@ impl Default for PoolLimits {
     fn default() -> Self {
         Self {
             connections: 512,
-            connect: Duration::from_secs(1),
+            connect: Duration::from_secs(4),
             idle: Duration::from_secs(10),
             reply_bytes: 128 << 20,
         }
@@ -42,16 +53,24 @@ pub struct Destination {
     pub protocol: &'static str,
 }
 
-#[derive(Default)]
 pub struct Pool {
     limits: PoolLimits,
     login: Option<Arc<Login>>,
-    connections: Mutex<HashMap<Destination, Arc<Connection>>>,
+    connections: Arc<Connections>,
+}
+
+impl Default for Pool {
+    fn default() -> Self {
+        Self::new(PoolLimits::default())
+    }
 }
 
 impl Pool {
     pub fn new(limits: PoolLimits) -> Self {
-        Self { limits, ..Self::default() }
+        let (connections, mut pools) = (Arc::default(), POOLS.lock());
+        pools.retain(|pool| pool.strong_count() > 0);
+        pools.push(Arc::downgrade(&connections));
+        Self { limits, login: None, connections }
     }
 
     /// For servers with Kerberos.
@@ -104,6 +123,27 @@ impl Pool {
         let call = call
             .ok_or_else(|| Failure::unsent(Absence::Unreachable, format!("{}: no connection", destination.address)))?;
         connections.insert(destination, connection);
+        drop(connections);
+        if OPENED.fetch_add(1, Relaxed).is_multiple_of(COUNT_EVERY) {
+            close_surplus();
+        }
         Ok(call)
+    }
+}
+
+/// Closes the idle connections past [`MOST_IDLE`]: first those that were used only once, and the oldest first.
+fn close_surplus() {
+    let pools: Vec<_> = POOLS.lock().iter().filter_map(Weak::upgrade).collect();
+    let worth = |connection: &Connection| Some((connection.was_reused(), connection.idle_since()?));
+    let mut idle = Vec::new();
+    for pool in &pools {
+        let mut connections = pool.lock();
+        connections.retain(|_, connection| connection.is_usable());
+        idle.extend(connections.values().filter_map(|connection| worth(connection)));
+    }
+    let Some(surplus) = idle.len().checked_sub(MOST_IDLE) else { return };
+    let least_kept = *idle.select_nth_unstable(surplus).1;
+    for pool in &pools {
+        pool.lock().retain(|_, connection| worth(connection).is_none_or(|worth| worth >= least_kept));
     }
 }

@@ -71,8 +71,7 @@ impl Default for ServerLimits {
         Self {
             connections: 10_000,
             calls_per_connection: 256,
-            // Decoding can take 35 times as much. A real submit has a few KB.
-            request_bytes: 4 << 20,
+            request_bytes: memory::LONGEST_REQUEST,
             transfer: Duration::from_secs(30),
             idle: Duration::from_secs(150),
         }
@@ -231,8 +230,14 @@ impl<S: Service> Server<S> {
 
     async fn read_frame(&self, from: &mut Inlet<OwnedReadHalf>, caller: &Caller) -> Result<(Messages, Charge), Fatal> {
         let size = Messages::read_size(from, self.limits.request_bytes).await?;
-        let charge = charge_request(caller, size)?;
-        Ok((Messages::read_content(from, size).await?, charge))
+        // A frame that only claims to be large must not take much memory from others.
+        let (mut content, mut charge) = (Vec::new(), Charge::for_request(caller));
+        while content.len() < size {
+            let more = (size - content.len()).min(content.len().max(memory::LARGE_REQUEST));
+            charge.grow_request(caller, content.len() + more, 0).map_err(io::Error::from)?;
+            frame::read_more(from, &mut content, more).await?;
+        }
+        Ok((Messages::from(content), charge))
     }
 
     async fn run(&self, version: u64, call: Call<'_>) -> Result<Bytes, Refusal> {
@@ -248,7 +253,9 @@ impl<S: Service> Server<S> {
 
 /// Without room the connection closes, and Hadoop's client then sends the call again.
 fn charge_request(caller: &Caller, size: usize) -> io::Result<Charge> {
-    Ok(Charge::for_request(caller).of(size)?)
+    let mut charge = Charge::for_request(caller);
+    charge.grow_request(caller, size, 0)?;
+    Ok(charge)
 }
 
 fn reply(

@@ -7,18 +7,17 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use hyper_util::client::legacy::connect::HttpConnector;
 use parking_lot::Mutex;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::time::{Instant, timeout};
 use tokio_rustls::TlsConnector;
-use tower::ServiceExt;
 
 use crate::admission::memory::{Charge, SHORT};
 use crate::config::WebAddress;
 use crate::model::{Absence, Failure};
+use crate::net;
 use crate::wire::http::{self, Incoming, Response};
 
 /// An RM closes an idle connection after 60 s. Staying well below that, no write runs into it.
@@ -87,21 +86,17 @@ impl Connections {
     }
 
     async fn connect(&self, tls: Option<Arc<ClientConfig>>) -> Result<Box<dyn Stream>, Failure> {
-        let connect = async {
-            // It races IPv6 against IPv4, for hosts on which one of them is dead.
-            let mut connector = HttpConnector::new();
-            connector.enforce_http(false);
-            connector.set_nodelay(true);
-            let stream = connector.oneshot(self.address.as_str().parse()?).await?.into_inner();
-            let Some(tls) = tls else { return Ok(Box::new(stream) as Box<dyn Stream>) };
-            let name = ServerName::try_from(self.address.host().trim_matches(['[', ']']).to_owned())?;
-            Ok::<_, tower::BoxError>(Box::new(TlsConnector::from(tls).connect(name, stream).await?))
+        let failed = |error: io::Error| {
+            let absence = if error.kind() == io::ErrorKind::TimedOut { Absence::Timeout } else { Absence::Unreachable };
+            Failure::unsent(absence, error)
         };
-        let late = |_| Failure::unsent(Absence::Timeout, format!("no connection within {:?}", self.connect_timeout));
-        timeout(self.connect_timeout, connect).await.map_err(late)?.map_err(|error| {
-            let causes = std::iter::successors(Some(&*error as &dyn std::error::Error), |error| error.source());
-            Failure::unsent(Absence::Unreachable, causes.last().map(ToString::to_string).unwrap_or_default())
-        })
+        let stream = net::connect(&self.address.host_and_port(), self.connect_timeout).await.map_err(failed)?;
+        let Some(tls) = tls else { return Ok(Box::new(stream)) };
+        let name = ServerName::try_from(self.address.host().trim_matches(['[', ']']).to_owned());
+        let name = name.map_err(|error| Failure::unsent(Absence::Unreachable, error))?;
+        let late = |_| Failure::unsent(Absence::Timeout, format!("no TLS handshake within {:?}", self.connect_timeout));
+        let handshake = timeout(self.connect_timeout, TlsConnector::from(tls).connect(name, stream));
+        Ok(Box::new(handshake.await.map_err(late)?.map_err(failed)?))
     }
 }
 

@@ -70,7 +70,7 @@ impl Client {
         let encoding = if config.gzip { "Accept-Encoding: gzip\r\n" } else { "" };
         let rm = |address: &WebAddress| {
             let lines = format!("Host: {}\r\n{encoding}", address.authority());
-            (Connections::new(address.clone(), config.limits.connect_timeout), lines)
+            (Connections::new(address.clone(), config.limits.connect_within()), lines)
         };
         Ok(Self {
             rms: addresses().map(rm).collect(),

@@ -60,7 +60,7 @@ impl Link {
         let pool = PoolLimits {
             // Each call in flight may be another user's.
             connections: usual.connections.max(places),
-            connect: limits.connect_timeout,
+            connect: limits.connect_within(),
             reply_bytes: limits.answer_bytes(),
             ..usual
         };

@@ -26,6 +26,8 @@ pub enum Absence {
     Invalid,
     /// Its cap on calls in flight was reached.
     Busy,
+    /// The gateway had no memory for its answer, which is not the member's fault.
+    GatewayMemory,
     /// The answer needs RPC, and neither the config nor the member gave an address for that.
     NoRpc,
     /// Its version or its scheduler has no such answer.
@@ -37,9 +39,9 @@ pub enum Absence {
 
 impl Absence {
     /// In the order of their discriminants.
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 11] = {
         use Absence::*;
-        [Unreachable, Timeout, Standby, Error, Invalid, Busy, NoRpc, Unsupported, Disabled, Denied]
+        [Unreachable, Timeout, Standby, Error, Invalid, Busy, GatewayMemory, NoRpc, Unsupported, Disabled, Denied]
     };
 
     /// Whether the member might answer, were it asked again.
@@ -57,6 +59,7 @@ impl fmt::Display for Absence {
             Self::Error => "error",
             Self::Invalid => "invalid",
             Self::Busy => "busy",
+            Self::GatewayMemory => "gateway-memory",
             Self::NoRpc => "no-rpc",
             Self::Unsupported => "unsupported",
             Self::Disabled => "disabled",
@@ -171,6 +174,15 @@ impl Missing {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub fn any(&self, absence: Absence) -> bool {
+        self.0.iter().any(|(_, reason)| *reason == absence)
+    }
+
+    pub fn without(mut self, absence: Absence) -> Self {
+        self.0.retain(|(_, reason)| *reason != absence);
+        self
     }
 
     /// Whether all are left out for this one reason.

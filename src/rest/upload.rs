@@ -8,11 +8,10 @@ use futures::StreamExt;
 use http::StatusCode;
 use tokio::time::timeout;
 
-use crate::admission::memory::Charge;
+use crate::admission::memory::{Charge, LARGE_REQUEST, LONGEST_REQUEST};
 use crate::model::Caller;
 use crate::wire::rest::Reply;
 
-const LONGEST: usize = 4 << 20;
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How long the rest of a refused body is still taken.
 const LINGER: Duration = Duration::from_secs(2);
@@ -23,7 +22,7 @@ const PARSED_VALUE: usize = 48;
 pub async fn read(body: Body, caller: &Caller) -> Result<(Bytes, Charge), Reply> {
     let late = |_| Reply::declined(StatusCode::REQUEST_TIMEOUT, format!("the request's body took over {PATIENCE:?}"));
     let (stated, mut chunks) = (body.size_hint().lower().try_into().unwrap_or(usize::MAX), body.into_data_stream());
-    let collected = timeout(PATIENCE, collect(&mut chunks, stated, Charge::for_request(caller))).await.map_err(late)?;
+    let collected = timeout(PATIENCE, collect(&mut chunks, stated, caller)).await.map_err(late)?;
     if collected.is_err() {
         // Many clients read no answer until they have sent everything, and would see only a broken connection.
         _ = timeout(LINGER, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
@@ -31,21 +30,24 @@ pub async fn read(body: Body, caller: &Caller) -> Result<(Bytes, Charge), Reply>
     collected
 }
 
-async fn collect(chunks: &mut BodyDataStream, stated: usize, mut charge: Charge) -> Result<(Bytes, Charge), Reply> {
-    let (mut whole, mut values) = (Vec::with_capacity(allowed(stated)?), 0);
+async fn collect(chunks: &mut BodyDataStream, stated: usize, caller: &Caller) -> Result<(Bytes, Charge), Reply> {
+    let mut whole = Vec::with_capacity(allowed(stated)?.min(LARGE_REQUEST));
+    let (mut charge, mut values) = (Charge::for_request(caller), 0);
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| Reply::bad_request(format!("the request's body broke off: {error}")))?;
         values += memchr::memchr3_iter(b',', b'[', b'<', &chunk).count();
-        let weight = allowed(whole.len() + chunk.len())? + values * PARSED_VALUE;
-        charge.grow_to(weight).map_err(|full| Reply::unavailable(full.to_string()))?;
+        let size = allowed(whole.len() + chunk.len())?;
+        charge
+            .grow_request(caller, size, values * PARSED_VALUE)
+            .map_err(|full| Reply::unavailable(full.to_string()))?;
         whole.extend_from_slice(&chunk);
     }
     Ok((whole.into(), charge))
 }
 
 fn allowed(size: usize) -> Result<usize, Reply> {
-    if size > LONGEST {
-        let message = format!("a request's body may have up to {} MiB", LONGEST >> 20);
+    if size > LONGEST_REQUEST {
+        let message = format!("a request's body may have up to {} MiB", LONGEST_REQUEST >> 20);
         return Err(Reply::declined(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
     Ok(size)

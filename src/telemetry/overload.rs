@@ -28,6 +28,7 @@ limits! {
     WaitingReads = "waiting_reads",
     RequestMemory = "request_memory",
     AnswerMemory = "answer_memory",
+    Merges = "merges",
     XmlConversions = "xml_conversions",
     PageFetches = "page_fetches",
     Scrapes = "scrapes",

@@ -8,6 +8,7 @@ mod fields;
 pub mod master;
 mod method;
 mod queues;
+pub mod size;
 
 use bytes::Bytes;
 pub use fields::Fields;

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 const ROWS: &[&[&str]] = &[
-    &["model", "recordings", "work"],
+    &["model", "net", "recordings", "work"],
     &["telemetry"],
     &["wire", "admission"],
     &["routing", "capacity"],

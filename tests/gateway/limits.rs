@@ -1,7 +1,9 @@
 //! The limits of `docs/limits.md`, each just under and far over, with the gateway's memory capped.
 
 mod answers;
+mod connecting;
 mod crowds;
+mod merges;
 mod requests;
 mod waits;
 

@@ -53,7 +53,7 @@ async fn a_greedy_user_leaves_places_for_others_over_rpc() {
     west.rpc.on("getClusterMetrics", Script::Reply(Proto::new().put(1, Proto::new().int(1, 7))));
     let mut greedy = connect(&gateway, "mallory").await;
     for n in 1..=200 {
-        greedy.send("getApplications", Proto::new().int(5, n)).await.unwrap();
+        greedy.send("getApplications", Proto::new().put(3, format!("user{n}"))).await.unwrap();
     }
 
     for _ in 0..190 {

@@ -25,7 +25,7 @@ async fn a_read_never_shares_a_fetch_that_began_before_it() {
 
 #[tokio::test]
 async fn equal_reads_share_fetches_but_never_across_users() {
-    let federation = Federation::start().await;
+    let federation = Federation::with("answer_timeout = '1h'").await;
     for (user, nodes) in [("alice", 10), ("bob", 20)] {
         federation
             .west
@@ -47,6 +47,24 @@ async fn equal_reads_share_fetches_but_never_across_users() {
 
     // Two for each user. The last read may reach west only after the thaw, and need a third.
     assert!((4..=5).contains(&federation.west.requests("metrics").len()));
+}
+
+#[tokio::test]
+async fn a_read_does_not_spend_its_deadline_on_the_fetch_before_it() {
+    let federation = Federation::start().await;
+    federation.west.fail_at("apps", Fault::Hang).await;
+
+    // West answers neither read until it has been asked for both.
+    let (early, late) = tokio::join!(federation.get("apps"), async {
+        federation.west.await_requests("apps", 1).await;
+        let (late, ()) = tokio::join!(federation.get("apps"), async {
+            federation.west.await_requests("apps", 2).await;
+            federation.west.fail(Fault::None).await;
+        });
+        late
+    });
+
+    assert_eq!((early.status, late.status), (200, 200));
 }
 
 #[tokio::test]

@@ -165,7 +165,6 @@ async fn a_bad_write_is_refused_with_its_cause_and_reaches_no_member() {
         ("apps", job(&id, json!({ "reservation-id": "x" })).to_string(), 400, "Could not parse reservation id"),
         ("apps", "<!DOCTYPE a [<!ENTITY b \"c\">]><a/>".to_owned(), 400, "document type"),
         ("apps", "[".repeat(100_000), 400, "malformed JSON"),
-        ("apps", " ".repeat((4 << 20) + 1), 413, "up to 4 MiB"),
         ("containers/x/signal/y", String::new(), 400, "no container id"),
         ("metrics", String::new(), 405, "does not take POST"),
     ];

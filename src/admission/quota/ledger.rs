@@ -23,6 +23,10 @@ impl Ledger {
         Self { total, keeps_room_for_writes: false, taken: [0; 2], accounts: HashMap::new() }
     }
 
+    pub fn taken(&self) -> usize {
+        self.taken.iter().sum()
+    }
+
     pub fn room(&self, lane: Lane) -> usize {
         let [reads, writes] = self.taken;
         let room = self.total.saturating_sub(reads + writes);

@@ -21,15 +21,16 @@ pub struct Lines {
 
 struct Line {
     turn: Ticket,
-    calls: BTreeMap<Ticket, oneshot::Sender<()>>,
+    /// Each with the amount that it waits for.
+    calls: BTreeMap<Ticket, (usize, oneshot::Sender<()>)>,
 }
 
 impl Lines {
-    /// The receiver hears when one has been taken for the call.
-    pub fn join(&mut self, account: Account) -> (Ticket, oneshot::Receiver<()>) {
+    /// The receiver hears when `amount` has been taken for the call.
+    pub fn join(&mut self, account: Account, amount: usize) -> (Ticket, oneshot::Receiver<()>) {
         let (ticket, (call, called)) = (self.next_ticket(), oneshot::channel());
         let line = self.lines.entry(account).or_insert_with(|| Line { turn: ticket, calls: BTreeMap::new() });
-        line.calls.insert(ticket, call);
+        line.calls.insert(ticket, (amount, call));
         self.turns[account.lane as usize].insert(line.turn, account);
         (ticket, called)
     }
@@ -48,13 +49,20 @@ impl Lines {
     /// Hands out all the room that those who wait may have.
     pub fn serve(&mut self, ledger: &mut Ledger) {
         for lane in [Lane::Write, Lane::Read] {
-            // While there is room, a line is passed over only if its user holds much. So this search is short.
+            // While there is room, a line is passed over only if its user holds or wants much. So this search is short.
             while ledger.room(lane) > 0
-                && let Some(account) = self.turns[lane as usize].values().copied().find(|it| ledger.take(*it, 1))
+                && let Some(account) = self.turns[lane as usize]
+                    .values()
+                    .copied()
+                    .find(|it| self.first_amount(it).is_some_and(|amount| ledger.take(*it, amount)))
             {
                 self.call_first(account);
             }
         }
+    }
+
+    fn first_amount(&self, account: &Account) -> Option<usize> {
+        self.lines.get(account)?.calls.values().next().map(|(amount, _)| *amount)
     }
 
     /// The rest of the line goes to the back.
@@ -62,7 +70,7 @@ impl Lines {
         let (turn, Some(mut line)) = (self.next_ticket(), self.lines.remove(&account)) else { return };
         let turns = &mut self.turns[account.lane as usize];
         turns.remove(&line.turn);
-        if let Some((_, call)) = line.calls.pop_first() {
+        if let Some((_, (_, call))) = line.calls.pop_first() {
             // A call that is just giving up finds itself out of the line, and gives back what it got.
             _ = call.send(());
         }

@@ -47,6 +47,22 @@ fn a_lease_grows_only_while_there_is_room() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_call_waits_until_its_whole_amount_is_free() {
+    let (quota, start) = (quota(10), Instant::now());
+    let call = async |(user, amount)| {
+        let _lease = quota.take_many_by(amount, start + 9 * SECOND, &Caller::named(user), Lane::Read).await?;
+        let began = start.elapsed().as_secs();
+        sleep(SECOND).await;
+        Some(began)
+    };
+
+    let began = join_all([("alice", 6), ("bob", 6), ("carol", 11), ("dave", 4), ("erin", 6)].map(call)).await;
+
+    assert_eq!((began, start.elapsed()), (vec![Some(0), Some(1), None, Some(0), Some(2)], 3 * SECOND));
+    assert!(is_unused(&quota));
+}
+
+#[tokio::test(start_paused = true)]
 async fn users_take_turns_and_a_call_gives_up_at_its_deadline() {
     let (quota, start) = (quota(1), Instant::now());
     let call = async |user| {

@@ -3,11 +3,12 @@
 use http::StatusCode;
 
 use super::{Endpoint, RestResult};
+use crate::admission::memory::{Full, MergePermit};
 use crate::federation::Scope;
 use crate::federation::fan_out::Kind;
 use crate::merge::rest as merge;
-use crate::model::Outcome;
 use crate::model::queue::leaf;
+use crate::model::{Caller, Outcome};
 use crate::wire::json::Json;
 use crate::wire::rest::Shape::{self, Loose};
 use crate::wire::rest::{Reply, Request};
@@ -53,12 +54,19 @@ impl Merged {
 }
 
 impl Scope<'_> {
+    /// Waits for room to parse `bytes` of members' documents. The members may have used up one `answer_timeout`.
+    pub(in crate::federation) async fn merge_permit(&self, caller: &Caller, bytes: usize) -> Result<MergePermit, Full> {
+        MergePermit::acquire(caller, bytes, self.arrived + 2 * self.roster.config.limits.answer_timeout).await
+    }
+
     pub async fn read_merged(&self, request: &Request, merged: Merged) -> RestResult {
         let ask = |member| async move {
             self.fetch(member, request, merged.route).await.not_here_if(|refusal| merged.lacks_queue(refusal))
         };
         let (outcomes, shape) = (self.fan_out(|member| ask(member)).await, merged.route.shape);
-        work::over_bytes(outcomes.answers().map(|document| document.len()).sum(), || {
+        let bytes = outcomes.answers().map(|document| document.len()).sum();
+        let _permit = self.merge_permit(&request.caller, bytes).await?;
+        work::over_bytes(bytes, || {
             let parts = outcomes.read(|document| shape.open(document)).settle(Kind::Total)?;
             Ok(parts.map(|parts| shape.close((merged.merge)(&parts.values))))
         })

@@ -7,15 +7,20 @@ use crate::member::Member;
 use crate::merge::rest::scheduler::{self, Holdings, QueueUsage};
 use crate::model::{Absence, Caller, Failure, Outcome};
 use crate::wire::rest::{Query, Reply, Request};
+use crate::work;
 
 impl Scope<'_> {
     pub async fn queue_usage(&self, caller: &Caller) -> Result<Answer<QueueUsage>, Error<Reply>> {
         let outcomes = self.fan_out(|member| self.tree_and_holdings(member, caller)).await;
-        let parts = outcomes.read(|(tree, holdings)| tree.open().map(|part| (part, holdings)));
-        Ok(parts.settle(Kind::Total)?.map(|parts| {
-            let named = parts.members.iter().zip(parts.values);
-            scheduler::queue_usage(named.map(|(member, (part, holdings))| (member.name(), part, holdings)))
-        }))
+        let bytes = outcomes.answers().map(|(tree, _)| tree.bytes()).sum();
+        let _permit = self.merge_permit(caller, bytes).await?;
+        work::over_bytes(bytes, || {
+            let parts = outcomes.read(|(tree, holdings)| tree.open().map(|part| (part, holdings)));
+            Ok(parts.settle(Kind::Total)?.map(|parts| {
+                let named = parts.members.iter().zip(parts.values);
+                scheduler::queue_usage(named.map(|(member, (part, holdings))| (member.name(), part, holdings)))
+            }))
+        })
     }
 
     /// One member's tree, without the further read that would name the users of a Fair Scheduler.
@@ -23,14 +28,19 @@ impl Scope<'_> {
         let Outcome::Answered(tree) = self.sized_tree(member, &Request::api(caller, &["scheduler"])).await else {
             return None;
         };
-        let name = member.name().clone();
+        let (name, permit) = (member.name().clone(), self.merge_permit(caller, tree.bytes()).await.ok()?);
         let read = move || Some(scheduler::queue_usage([(&name, tree.open().ok()?, &Holdings::default())]));
-        tokio::task::spawn_blocking(read).await.ok()?.filter(|root| !root.members.is_empty())
+        tokio::task::spawn_blocking(move || (read(), permit).0).await.ok()?.filter(|root| !root.members.is_empty())
     }
 
     async fn tree_and_holdings(&self, member: &Member, caller: &Caller) -> Outcome<(SizedTree, Holdings), Reply> {
         let tree = self.sized_tree(member, &Request::api(caller, &["scheduler"])).await;
-        let kind = tree.as_ref().read(|tree| tree.open().map(|part| scheduler::Kind::of(&part.document)));
+        let bytes = if let Outcome::Answered(tree) = &tree { tree.bytes() } else { 0 };
+        let read_kind = || tree.as_ref().read(|tree| tree.open().map(|part| scheduler::Kind::of(&part.document)));
+        let kind = match self.merge_permit(caller, bytes).await {
+            Ok(_permit) => work::over_bytes(bytes, read_kind),
+            Err(full) => return Outcome::Failed(full.into()),
+        };
         let holdings = match kind {
             Outcome::Answered(scheduler::Kind::Fair) => self.holdings(member, caller).await,
             Outcome::Answered(scheduler::Kind::Other) => {

@@ -21,13 +21,17 @@ pub(in crate::federation) struct SizedTree {
 }
 
 impl SizedTree {
+    pub fn bytes(&self) -> usize {
+        self.document.len()
+    }
+
     pub fn open(&self) -> Result<Part<'_>, Unreadable> {
         Ok(Part { document: Shape::SCHEDULER.open_folded(&self.document)?, sizes: self.sizes.clone() })
     }
 }
 
 /// The merge of whole, readable answers, once a reader has made it.
-type SharedMerge = Arc<OnceCell<Option<Answer<Reply>>>>;
+type SharedMerge = Arc<OnceCell<Answer<Reply>>>;
 
 /// Lets readers that shared every fetch share the merge too, which costs more than the fetches.
 #[derive(Default)]
@@ -58,13 +62,22 @@ impl Scope<'_> {
         let outcomes = self.fan_out(|member| self.sized_tree(member, request)).await;
         let trees: Vec<_> = outcomes.answers().cloned().collect();
         if trees.len() < self.members().len() {
-            return merge(&outcomes);
+            return self.merge_trees(&request.caller, &outcomes).await;
         }
+        let whole = || async {
+            match self.merge_trees(&request.caller, &outcomes).await {
+                Ok(answer) if answer.missing.is_empty() => Ok(answer),
+                not_to_share => Err(not_to_share),
+            }
+        };
         let shared = self.federation.last_tree.of(trees);
-        match shared.get_or_init(async || merge(&outcomes).ok().filter(|answer| answer.missing.is_empty())).await {
-            Some(answer) => Ok(answer.clone()),
-            None => merge(&outcomes),
-        }
+        shared.get_or_try_init(whole).await.cloned().or_else(|own| own)
+    }
+
+    async fn merge_trees(&self, caller: &Caller, outcomes: &Outcomes<'_, SizedTree, Reply>) -> RestResult {
+        let bytes = outcomes.answers().map(SizedTree::bytes).sum();
+        let _permit = self.merge_permit(caller, bytes).await?;
+        work::over_bytes(bytes, || open_and_merge(outcomes))
     }
 
     pub(super) async fn sized_tree(&self, member: &Member, request: &Request) -> Outcome<SizedTree, Reply> {
@@ -77,26 +90,28 @@ impl Scope<'_> {
     }
 
     async fn sizes(&self, member: &Member, caller: &Caller, document: &Bytes) -> Result<Sizes, Failure> {
-        let self_contained = has_effective_resources(document);
-        let find_source = || scheduler::size_source(&Shape::SCHEDULER.open_folded(document).ok()?);
-        let source = if self_contained { None } else { work::over_bytes(document.len(), find_source) };
+        if has_effective_resources(document) {
+            return Ok(Sizes::new());
+        }
+        let permit = self.merge_permit(caller, document.len()).await?;
+        let source =
+            work::over_bytes(document.len(), || scheduler::size_source(&Shape::SCHEDULER.open_folded(document).ok()?));
+        drop(permit);
         let Some(source) = source else { return Ok(Sizes::new()) };
         let (route, shape) = match source {
             SizeSource::Metrics => ("metrics", Shape::METRICS),
             SizeSource::Nodes => ("nodes", Shape::NODES),
         };
         let fetched = member.read(&Request::api(caller, &[route]), self.arrived).await;
-        match fetched.as_ref().read(|document| work::over_bytes(document.len(), || shape.open_folded(document))) {
+        let bytes = if let Outcome::Answered(document) = &fetched { document.len() } else { 0 };
+        let _permit = self.merge_permit(caller, bytes).await?;
+        match fetched.as_ref().read(|document| work::over_bytes(bytes, || shape.open_folded(document))) {
             Outcome::Answered(content) => Ok(scheduler::sizes(source, &content)),
             Outcome::Failed(failure) if failure.absence != Absence::Invalid => Err(failure),
             // It will never say. Its queues are still worth showing.
             _ => Ok(Sizes::new()),
         }
     }
-}
-
-fn merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {
-    work::over_bytes(outcomes.answers().map(|tree| tree.document.len()).sum(), || open_and_merge(outcomes))
 }
 
 fn open_and_merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {

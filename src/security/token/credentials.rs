@@ -3,7 +3,7 @@
 use bytes::{Buf, Bytes};
 
 use super::{Token, writable};
-use crate::wire::proto::{Malformed, Message, decode, yarn};
+use crate::wire::proto::{Malformed, decode, size, yarn};
 
 const MAGIC: &[u8] = b"HDTS";
 const WRITABLE: u8 = 0;
@@ -26,7 +26,10 @@ impl Credentials {
                 Ok(Self { tokens: entries(&mut rest, Token::read)?, secrets: entries(&mut rest, writable::bytes)? })
             }
             Ok(PROTOBUF) => {
-                let yarn::Credentials { tokens, secrets } = Message::decode_length_delimited(rest)?;
+                let length = prost::decode_length_delimiter(&mut rest)?;
+                let message = rest.get(..length).ok_or_else(|| Malformed::new("the credentials are cut short"))?;
+                within_limit(size::count_fields(message))?;
+                let yarn::Credentials { tokens, secrets } = decode(&rest.slice_ref(message))?;
                 let tokens = decoded(&tokens)?.into_iter().filter_map(|entry| Some((entry.alias, entry.token?.into())));
                 let secrets = decoded(&secrets)?.into_iter().filter_map(|entry| Some((entry.alias, entry.secret?)));
                 Ok(Self { tokens: tokens.collect(), secrets: secrets.collect() })
@@ -57,7 +60,6 @@ fn entries<T>(from: &mut Bytes, value: fn(&mut Bytes) -> Result<T, Malformed>) -
 }
 
 fn decoded(entries: &[Bytes]) -> Result<Vec<yarn::credentials::Entry>, Malformed> {
-    within_limit(entries.len())?;
     entries.iter().map(decode).collect()
 }
 
@@ -70,6 +72,8 @@ fn within_limit(count: usize) -> Result<usize, Malformed> {
 
 #[cfg(test)]
 mod tests {
+    use prost::Message;
+
     use super::*;
 
     const OLD: &[u8] = b"HDTS\0\x01\x01a\x02id\x02pw\x01K\x03h:1\x01\x01s\x03key";

@@ -50,18 +50,53 @@ async fn queries_count_for_what_they_take_once_parsed() {
 }
 
 #[tokio::test]
-async fn a_body_may_have_4_mib() {
+async fn a_body_may_have_128_mib() {
     let site = Site::start("").await;
-    let (gateway, _cap) = (&site.gateway.process, site.gateway.process.cap_growth(60));
+    let (gateway, _cap) = (&site.gateway.process, site.gateway.process.cap_growth(640));
 
-    assert_eq!(site.post("apps/new-application", " ".repeat(4 * MIB)).await.status, 200);
+    assert_eq!(site.post("apps/new-application", " ".repeat(128 * MIB)).await.status, 200);
 
-    assert_eq!(site.post("apps", " ".repeat(4 * MIB + 1)).await.status, 413);
-    let chunks = format!("{MIB:x}\r\n{}\r\n", " ".repeat(MIB)).repeat(100);
+    let chunks = format!("{MIB:x}\r\n{}\r\n", " ".repeat(MIB)).repeat(129);
     for framing in ["Transfer-Encoding: chunked\r\n", "Content-Length: 1000000000000\r\n"] {
         let mut stream = gateway.say("http", head("POST", "apps", framing) + &chunks).await;
         assert_eq!(status(&mut stream).await, Some(413), "{framing}");
     }
+}
+
+#[tokio::test]
+async fn a_large_submit_reaches_its_member_if_its_copies_fit_buffered_mb() {
+    let site = Site::start("[limits]\nbuffered_mb = 64").await;
+    let _cap = site.gateway.process.cap_growth(100);
+    let command = |size| json!({ "am-container-spec": { "commands": { "command": "x".repeat(size) } } });
+
+    let sent = site.submit(&site.new_id().await, command(8 * MIB)).await;
+
+    // The answer is the member's own. A simulated one takes less than an RM does.
+    assert!(["east", "west"].contains(&sent.home()), "{sent:?}");
+    let refused = site.submit(&site.new_id().await, command(20 * MIB)).await;
+    assert!(refused.status == 503 && refused.body.contains("buffered_mb"), "{refused:?}");
+}
+
+#[tokio::test]
+async fn only_the_launch_context_of_an_rpc_submit_may_be_large() {
+    let site = Site::start("[limits]\nbuffered_mb = 128").await;
+    let _cap = site.gateway.process.cap_growth(128);
+    let submit = async |field, content: Proto| {
+        let id = site.new_id().await;
+        let size = Proto::new().int(1, 1024).int(2, 1);
+        let submission = Proto::about(&id).put(9, size).put(field, content);
+        let reply =
+            connect(&site.gateway, "alice").await.call("submitApplication", Proto::new().put(1, submission)).await;
+        (reply.err().map(|thrown| thrown.class), site.holders(&id).await.len())
+    };
+    let command = |size| Proto::new().put(5, vec![b'x'; size]);
+
+    assert_eq!(submit(5, command(16 * MIB)).await, (None, 1));
+
+    let empty_variables = Proto(b"\x22\0".repeat(4 * MIB));
+    assert_eq!(submit(5, empty_variables).await, (Some("YarnException".into()), 0));
+    assert_eq!(submit(2, command(8 * MIB)).await, (Some("YarnException".into()), 0));
+    assert_eq!(submit(5, command(40 * MIB)).await, (Some("io".into()), 0));
 }
 
 #[tokio::test]
@@ -163,7 +198,8 @@ async fn an_rpc_request_may_have_4_mib_and_nest_100_deep() {
     assert!(ask(Proto::new().put(15, vec![0; 4 * MIB - 200])).await.is_ok());
     assert!(ask(groups(100)).await.is_ok());
 
-    assert_eq!(class(ask(Proto::new().put(15, vec![0; 100 * MIB])).await), "io");
+    assert_eq!(class(ask(Proto::new().put(15, vec![0; 5 * MIB])).await), "YarnException");
+    assert_eq!(class(ask(Proto::new().put(15, vec![0; 129 * MIB])).await), "io");
     assert_eq!(class(ask(groups(101)).await), "InvalidProtocolBufferException");
     assert_eq!(class(ask(groups(MIB)).await), "InvalidProtocolBufferException");
 }
