@@ -85,27 +85,35 @@ def unmanaged_master(client, tags):
     client.run("UnmanagedMaster", "unmanaged", tags)
 
 
+def spark_home():
+    return python_package("pyspark", "4.0.1") / "pyspark"
+
+
+def spark_settings(folder):
+    """What Spark needs to run on the lab's one small node, without the prefix `spark.`."""
+    return {
+        "driver.memory": "512m",
+        "executor.memory": "512m",
+        "dynamicAllocation.enabled": "true",
+        "dynamicAllocation.maxExecutors": 1,
+        "ui.port": 0,
+        "yarn.am.waitTime": "600s",
+        "yarn.jars": f"local:{spark_home()}/jars/*",
+        "yarn.maxAppAttempts": 1,
+        "yarn.stagingDir": f"file://{folder}/staging",
+        "yarn.appMasterEnv.SPARK_LOCAL_IP": HOST,
+        "executorEnv.SPARK_LOCAL_IP": HOST,
+    }
+
+
 class Spark:
     """A running `spark-submit`. Its job asks for its only executor after `finish` is called."""
 
     def __init__(self, client, tags, mode="cluster"):
-        home = python_package("pyspark", "4.0.1") / "pyspark"
+        home = spark_home()
         folder = client.conf.parent
         self.log, self.signal = folder / f"{tags}.log", folder / f"{tags}.go"
-        settings = {
-            "driver.memory": "512m",
-            "executor.memory": "512m",
-            "dynamicAllocation.enabled": "true",
-            "dynamicAllocation.maxExecutors": 1,
-            "ui.port": 0,
-            "yarn.am.waitTime": "600s",
-            "yarn.jars": f"local:{home}/jars/*",
-            "yarn.maxAppAttempts": 1,
-            "yarn.stagingDir": f"file://{folder}/staging",
-            "yarn.tags": tags,
-            "yarn.appMasterEnv.SPARK_LOCAL_IP": HOST,
-            "executorEnv.SPARK_LOCAL_IP": HOST,
-        }
+        settings = spark_settings(folder) | {"yarn.tags": tags}
         options = [
             word for key, value in settings.items() for word in ("-c", f"spark.{key}={value}")
         ]

@@ -10,7 +10,7 @@ from lab.gateway import REPOSITORY
 PAGES = {page.name: page for page in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}
 FENCE = re.compile(r"^( *)(`{3,}|~{3,})(.*)\n((?:.*\n)*?)\1\2$", re.MULTILINE)
 # A block with one of these takes minutes, and runs in the checkout.
-LONG = re.compile(r"benches/|fuzz/run|--ignored|--release|tests/yarnlab")
+LONG = re.compile(r"benches/|fuzz/run|--ignored|--release(?! -- demo)|tests/yarnlab")
 # The scripts whose own lines stand for a sample.
 CI = (REPOSITORY / ".ci/run").read_text()
 INSTALL = (REPOSITORY / "tests/install.py").read_text()
@@ -31,6 +31,8 @@ class Command:
         """Whether it is a line of .ci/run, or of the install check that .ci/run starts."""
         line, own = " ".join(self.words), [it.strip() for it in CI.splitlines()]
         installs = any(it.startswith("tests/install.py") for it in own)
+        if line == "cargo test":
+            return any(" cargo test --locked" in it and "--ignored" not in it for it in own)
         return line in own or (installs and f'"{line}"' in INSTALL)
 
 

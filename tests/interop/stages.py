@@ -1,11 +1,15 @@
 """Where the commands of each page of the manual run. Only addresses and paths are changed."""
 
+import getpass
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
+from dataclasses import replace
 
+from frameworks import spark_home, spark_settings
 from lab.client import Client
 from lab.gateway import REPOSITORY, Server, heddle_binary
 from lab.ports import HOST
@@ -35,7 +39,7 @@ class Stage:
 
     def __init__(self, folder, cleanup):
         self.folder, self.cleanup = folder, cleanup
-        self.server, self.exact = None, False
+        self.server, self.exact, self.timeout = None, False, 120
         self.replacements, self.functions = {}, {}
         for name in ("router-config", "tests/queues"):
             shutil.copytree(REPOSITORY / name, folder / name)
@@ -72,6 +76,8 @@ class Stage:
                     self.run(command)
 
     def run(self, command):
+        # The binary under test stands for the one that cargo would build.
+        command = replace(command, line=command.line.replace("cargo run --release --", "heddle"))
         if command.words[0] == "heddle" and command.words[1] in SERVERS:
             words = shlex.join(command.words[1:])
             self.start(*shlex.split(self.checked(re.sub(r" --http \S+", "", words))))
@@ -100,7 +106,7 @@ class Stage:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=120,
+            timeout=self.timeout,
             check=False,
         )
         assert done.returncode == 0, f"{line}\n{done.stdout}{done.stderr}"
@@ -121,6 +127,29 @@ def own_clusters(stage, _):
     write_conf(stage.folder / "west", {"yarn-site.xml": web})
     stage.replacements["/etc/hadoop/west"] = stage.folder / "west"
     stage.start("serve", *(f"--cluster={name}={address}" for name, address in sims.items()))
+
+
+def first_job(stage, request):
+    """The demo, and then two real clusters and Spark."""
+    demo(stage, request)
+    clusters = request.getfixturevalue("working").clusters
+    stage.replacements |= {
+        "rm.east:8088": clusters["east"].rms[0].http,
+        "rm.west:8088": clusters["south"].rms[0].http,
+        "/etc/hadoop/conf": clusters["east"].conf,
+    }
+    settings = spark_settings(stage.folder)
+    defaults = "".join(f"spark.{key} {value}\n" for key, value in settings.items())
+    (stage.folder / "spark-defaults.conf").write_text(defaults)
+    stage.environment |= {
+        "HADOOP_USER_NAME": getpass.getuser(),
+        "PATH": f"{spark_home()}/bin:{stage.environment['PATH']}",
+        "PYSPARK_PYTHON": sys.executable,
+        "SPARK_CONF_DIR": str(stage.folder),
+        "SPARK_HOME": str(spark_home()),
+        "SPARK_LOCAL_IP": HOST,
+    }
+    stage.timeout = 900
 
 
 def submit(stage, **fields):
@@ -217,6 +246,7 @@ STAGES = {
     "clients.md": clients,
     "configuration.md": own_clusters,
     "deployment.md": deployment,
+    "getting-started.md": first_job,
     "migrating.md": router,
     "operations.md": operations,
     "plan.md": plan,

@@ -32,14 +32,19 @@ def properties(text):
 
 
 def test_each_block_is_of_a_kind_that_is_tested():
-    tested = ("sh", "console", "toml", "xml")
+    # A text block is a diagram, which has nothing to run.
+    tested = ("sh", "console", "toml", "xml", "text")
 
     assert [str(block) for block in BLOCKS if block.language not in tested] == []
 
 
-@pytest.mark.parametrize(
-    "page", sorted({it.page for it in BLOCKS if it.is_shell and not it.is_long})
-)
+def pages_with_commands():
+    pages = sorted({it.page for it in BLOCKS if it.is_shell and not it.is_long})
+    slow = {it.page for it in BLOCKS if it.is_shell and "spark-submit" in it.text}
+    return [pytest.param(it, marks=pytest.mark.slow) if it in slow else it for it in pages]
+
+
+@pytest.mark.parametrize("page", pages_with_commands())
 def test_the_commands_of_a_page_work_in_their_order(page, request, tmp_path):
     with ExitStack() as cleanup:
         stage = Stage(tmp_path, cleanup)
