@@ -9,7 +9,8 @@ use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use futures::FutureExt;
-use http::HeaderMap;
+use http::header::ACCESS_CONTROL_ALLOW_ORIGIN;
+use http::{HeaderMap, Method};
 use tower::{Layer, ServiceExt, service_fn};
 use tower_http::cors::CorsLayer;
 
@@ -35,7 +36,11 @@ impl Entrance {
             return Ok(refusal);
         }
         let config = self.federation.config();
-        let cors = if job_origin::is_fetch_by_page(&request, &config) {
+        let is_fetch_by_page = job_origin::is_fetch_by_page(&request, &config);
+        let lacks_key = is_fetch_by_page
+            && request.method() != Method::OPTIONS
+            && !job_origin::has_page_key(&request, &self.federation);
+        let cors = if is_fetch_by_page {
             &self.page_cors
         } else if cross_site::needs_cors(&request, &config.http) {
             &self.cors
@@ -43,7 +48,11 @@ impl Entrance {
             return Ok(self.admit(request, peer, &config).await);
         };
         let admit = service_fn(|request| self.admit(request, peer, &config).map(Ok).boxed());
-        cors.layer(admit).oneshot(request).boxed().await
+        let Ok(mut response): Result<_, Infallible> = cors.layer(admit).oneshot(request).boxed().await;
+        if lacks_key && !job_origin::needs_no_key(&response) {
+            response.headers_mut().remove(ACCESS_CONTROL_ALLOW_ORIGIN);
+        }
+        Ok(response)
     }
 
     async fn admit(&self, mut request: Request, peer: IpAddr, config: &Config) -> Response {
@@ -55,7 +64,7 @@ impl Entrance {
         let mut response = match refusal.or_else(|| job_origin::keep_apart(&request, config)) {
             Some(refusal) => refusal,
             None if job_origin::needs_sandbox(&request, config) => {
-                job_origin::serve_sandboxed(self.routes.clone(), request).boxed().await
+                job_origin::serve_sandboxed(self.routes.clone(), request, &self.federation).boxed().await
             }
             None => self.routes.clone().oneshot(request).await.into_response(),
         };

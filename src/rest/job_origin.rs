@@ -1,17 +1,22 @@
 //! A job's page is its owner's code. Served from the gateway's origin, it could call the API as whoever views it.
 
-mod storage;
+mod script;
 
 use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect, Response};
-use http::header::{CONTENT_SECURITY_POLICY, HOST, ORIGIN};
-use http::{HeaderValue, Method};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::Mac;
+use http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, ORIGIN};
+use http::{HeaderValue, Method, StatusCode};
+use subtle::ConstantTimeEq;
 use tower::ServiceExt;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 
 use super::{header_text, in_json};
 use crate::config::Config;
+use crate::federation::Federation;
+use crate::security::token::signer;
 use crate::wire::rest::Reply;
 
 /// Without `allow-same-origin`, a browser gives the page an origin that equals no other.
@@ -41,12 +46,13 @@ pub fn needs_sandbox(request: &Request, config: &Config) -> bool {
     is_page(request) && config.http.pages_origin.is_none()
 }
 
-pub async fn serve_sandboxed(routes: Router, mut request: Request) -> Response {
-    let is_navigation = storage::prepare(&mut request);
+pub async fn serve_sandboxed(routes: Router, mut request: Request, federation: &Federation) -> Response {
+    let key = page_key(&request, federation);
+    let is_navigation = script::prepare(&mut request);
     let mut response = routes.oneshot(request).await.into_response();
     // A browser enforces this beside any policy of the job's own.
     response.headers_mut().append(CONTENT_SECURITY_POLICY, SANDBOX);
-    if is_navigation { storage::add_to(response).await } else { response }
+    if is_navigation { script::add_to(response, &key.unwrap_or_default()).await } else { response }
 }
 
 /// Whether a sandboxed page asks for a job's module script, font or data, which it may read only under CORS.
@@ -57,6 +63,25 @@ pub fn is_fetch_by_page(request: &Request, config: &Config) -> bool {
 /// For those fetches. It allows no credentials, so they get only what a caller with no cookie or ticket gets.
 pub fn cors() -> CorsLayer {
     CorsLayer::new().allow_origin(OPAQUE).allow_methods([Method::GET]).allow_headers(AllowHeaders::mirror_request())
+}
+
+/// Any site can make a sandboxed frame, so that origin proves nothing. Only the job's own page is told its key.
+pub fn has_page_key(request: &Request, federation: &Federation) -> bool {
+    let given = request.headers().get("heddle-page-key").map(HeaderValue::as_bytes);
+    page_key(request, federation).zip(given).is_some_and(|(key, given)| key.as_bytes().ct_eq(given).into())
+}
+
+/// A browser fetches these by itself, with no key. Any site can load them anyway, if not read them.
+pub fn needs_no_key(response: &Response) -> bool {
+    let media_type = header_text(response.headers(), CONTENT_TYPE).split(';').next().unwrap_or_default();
+    (response.status().is_redirection() && response.status() != StatusCode::NOT_MODIFIED)
+        || ["javascript", "text/css", "font"].iter().any(|kind| media_type.contains(kind))
+}
+
+fn page_key(request: &Request, federation: &Federation) -> Option<String> {
+    let application = request.uri().path().split('/').skip(2).find(|part| *part != "redirect")?;
+    let signer = signer(&federation.store_keys()?.cookie).chain_update("page ").chain_update(application);
+    Some(BASE64_STANDARD.encode(&signer.finalize().into_bytes()[..18]))
 }
 
 fn is_page(request: &Request) -> bool {

@@ -108,6 +108,8 @@ def test_its_ui_works_in_a_browser_and_cannot_reach_the_api(working, start_gatew
 
         headers = {"Content-Type": "application/json"}
         kill = {"method": "PUT", "headers": headers, "body": '{"state": "KILLED"}'}
+        data = f"{gateway.rest().url}/proxy/{app}/api/v1/applications"
+        assert page.evaluate(fetch, [data, {}]) == 200
         assert page.evaluate(fetch, ["/heddle/v1/session", {}]) == "blocked"
         assert page.evaluate(fetch, [f"/ws/v1/cluster/apps/{app}/state", kill]) == "blocked"
         new_id = f"{gateway.rest().url}/ws/v1/cluster/apps/new-application"

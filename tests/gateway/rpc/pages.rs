@@ -37,6 +37,10 @@ impl Job {
             log.lock().push(format!("{} {:?}", request.uri(), request.headers()));
             match request.uri().query().filter(|_| request.uri().path() == "/ui/go") {
                 Some(location) => (StatusCode::FOUND, [("Location", location)]).into_response(),
+                None if request.uri().path() == "/ui/page" => ([("Content-Type", "text/html")], "<p>").into_response(),
+                None if request.uri().path() == "/ui/code" => {
+                    ([("Content-Type", "text/javascript")], "").into_response()
+                }
                 None => ([("Set-Cookie", "hadoop.auth=forged")], request.uri().to_string()).into_response(),
             }
         });
@@ -80,6 +84,24 @@ async fn a_page_is_fetched_with_its_path_and_query_and_no_credential_passes_eith
     let seen = job.seen.lock().concat();
     assert!(seen.contains("proxy-user=bob") && !seen.contains("secret") && !seen.contains("hadoop.auth"), "{seen}");
     assert_eq!(job.get_bounced("/x?y=1").await.body, "/ui/x?y=1");
+}
+
+#[tokio::test]
+async fn only_a_jobs_own_page_may_read_its_data_from_a_sandbox() {
+    let job = Job::start("127.0.0.1", "").await;
+    let request = |path: &str| client().get(job.gateway.url(&format!("/proxy/{path}")));
+    let page = send(request(&format!("{APP}/page")).header("Upgrade-Insecure-Requests", "1")).await;
+    let key = page.body.split("'Heddle-Page-Key','").nth(1).unwrap().split('\'').next().unwrap();
+    let is_readable = async |path: String, key: &str| {
+        let answer = send(request(&path).header("Origin", "null").header("Heddle-Page-Key", key)).await;
+        answer.header("Access-Control-Allow-Origin") == "null"
+    };
+
+    assert!(is_readable(format!("{APP}/data"), key).await);
+    assert!(is_readable(format!("{APP}/code"), "").await);
+    assert!(!is_readable(format!("{APP}/data"), "").await);
+    assert!(!is_readable(format!("{APP}/page"), "").await);
+    assert!(!is_readable("application_2000_0002/data".to_owned(), key).await);
 }
 
 #[tokio::test]

@@ -1,5 +1,5 @@
-//! In a sandbox, `localStorage` and `document.cookie` throw, which stops the scripts that draw Spark's graphs. So a
-//! page gets substitutes that last until it is left.
+//! The script that a sandboxed page starts with. There, `localStorage` and `document.cookie` throw, which stops the
+//! scripts that draw Spark's graphs, so it gets substitutes. And its fetches from the gateway get the page's key.
 
 use axum::body::Body;
 use axum::extract::Request;
@@ -12,7 +12,7 @@ use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TY
 use crate::rest::header_text;
 
 /// It is short, since a browser looks for a page's `<meta charset>` only in the first kilobyte.
-const SCRIPT: &str = "<script>\
+const SCRIPT: &str = "<script>{\
     for(const name of['localStorage','sessionStorage']){\
         const items=new Map;\
         Object.defineProperty(window,name,{value:{\
@@ -22,8 +22,12 @@ const SCRIPT: &str = "<script>\
             clear(){items.clear()}\
         }})\
     }\
-    Object.defineProperty(document,'cookie',{get:()=>'',set(){}})\
-    </script>";
+    Object.defineProperty(document,'cookie',{get:()=>'',set(){}});\
+    const key=['Heddle-Page-Key','KEY'],own=url=>new URL(url,location).host==location.host,\
+        xhr=XMLHttpRequest.prototype,{open}=xhr,get=fetch;\
+    xhr.open=function(...a){open.apply(this,a);own(a[1])&&this.setRequestHeader(...key)};\
+    fetch=async(...a)=>{const r=new Request(...a);own(r.url)&&r.headers.set(...key);return get(r)}\
+    }</script>";
 /// How far into a page its doctype is looked for.
 const START: usize = 1024;
 
@@ -37,7 +41,7 @@ pub fn prepare(request: &mut Request) -> bool {
     is_navigation
 }
 
-pub async fn add_to(response: Response) -> Response {
+pub async fn add_to(response: Response, key: &str) -> Response {
     let is_html = header_text(response.headers(), CONTENT_TYPE).starts_with("text/html");
     if !is_html || response.status() != StatusCode::OK || response.headers().contains_key(CONTENT_ENCODING) {
         return response;
@@ -51,7 +55,7 @@ pub async fn add_to(response: Response) -> Response {
         error = chunk.map(|chunk| start.extend_from_slice(&chunk)).err();
     }
     let place = place_in(&start);
-    start.splice(place..place, SCRIPT.bytes());
+    start.splice(place..place, SCRIPT.replace("KEY", key).into_bytes());
     head.headers.remove(CONTENT_LENGTH);
     let start = stream::iter([Ok(Bytes::from(start))].into_iter().chain(error.map(Err)));
     Response::from_parts(head, Body::from_stream(start.chain(rest)))
@@ -83,7 +87,7 @@ mod tests {
             let body = Body::from_stream(stream::iter(bytes).map(|byte| Ok::<_, std::io::Error>(vec![byte])));
             let response = Response::builder().header(CONTENT_TYPE, media_type).body(body).unwrap();
 
-            let page = axum::body::to_bytes(add_to(response).await.into_body(), usize::MAX).await.unwrap();
+            let page = axum::body::to_bytes(add_to(response, "KEY").await.into_body(), usize::MAX).await.unwrap();
 
             assert_eq!(page, after.map_or(before.to_owned(), |after| [before, SCRIPT, after].concat()));
         }
