@@ -17,7 +17,9 @@ mod load;
 mod locate;
 mod masters;
 mod operate;
+mod parts;
 mod placing;
+mod queue_names;
 mod rest;
 mod revoke;
 mod roster;
@@ -63,6 +65,7 @@ pub struct Federation {
     roster: ArcSwap<Roster>,
     store: Store,
     homes: Homes,
+    parts: parts::PartLocations,
     last_tree: rest::LastTree,
     listings: listing::Listings,
     traces: load::Traces,
@@ -103,6 +106,7 @@ impl Federation {
             roster: ArcSwap::from_pointee(Roster::default().renewed(config)?),
             store,
             homes: Homes::default(),
+            parts: parts::PartLocations::default(),
             last_tree: rest::LastTree::default(),
             listings: listing::Listings::default(),
             traces: load::Traces::default(),

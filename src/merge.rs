@@ -3,11 +3,8 @@
 pub mod join;
 pub mod listing;
 pub mod nodes;
-mod queue_filter;
 pub mod rest;
 pub mod rpc;
-
-pub use queue_filter::QueueFilter;
 
 /// Takes pairs of a value and its weight. Where nothing has weight, all count equally.
 fn weighted_mean(values: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {

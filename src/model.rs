@@ -20,5 +20,6 @@ pub use listeners::{Listeners, Replica};
 pub use member::{Health, Intent, MemberName};
 pub use outcome::{Absence, Delivery, Failure, Missing, Outcome};
 pub use property::Property;
+pub use queue::{AmbiguousQueue, QueueFilter, QueueTree, UnknownOrAmbiguous};
 pub use resource::{Combine, Resource};
 pub use version::Version;

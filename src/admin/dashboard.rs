@@ -77,7 +77,7 @@ async fn applications(
     Parameters(page): Parameters<PageQuery>,
     call: Call,
 ) -> Gathered<Listing<ApplicationSummary>> {
-    Ok(call.scope().list_applications(&call.caller, &filter, &page.check()?).await?)
+    Ok(call.scope().list_applications(&call.caller, filter, &page.check()?).await?)
 }
 
 async fn nodes(

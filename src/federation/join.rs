@@ -23,7 +23,7 @@ impl Scope<'_> {
         // One member alone shows all that it has.
         let partial_reports = self.named.is_some() || self.roster.config.merge.partial_reports;
         let mut rules = join::Rules { partial_reports, ..join::Rules::default() };
-        let (merged, join::Join { doubtful, doubled, .. }) = merge(&rules);
+        let (mut merged, join::Join { doubtful, doubled, mut added, .. }) = merge(&rules);
         if let Some(id) = doubled.first() {
             tracing::warn!(%id, count = doubled.len(), "applications run on two clusters at once; each is listed once");
         }
@@ -32,7 +32,11 @@ impl Scope<'_> {
         for (id, name) in join_all(ids.map(|id| self.recorded_home(id))).await.into_iter().flatten() {
             rules.homes.extend(members.iter().position(|member| *member.name() == name).map(|home| (id, home)));
         }
-        if rules.homes.is_empty() { merged } else { merge(&rules).0 }
+        if !rules.homes.is_empty() {
+            (merged, join::Join { added, .. }) = merge(&rules);
+        }
+        added.into_iter().for_each(|(id, member)| self.note_part(id, members[member]));
+        merged
     }
 
     async fn recorded_home(&self, id: ApplicationId) -> Option<(ApplicationId, MemberName)> {

@@ -4,11 +4,14 @@ mod snapshots;
 
 use std::time::Duration;
 
+use futures::future::join_all;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use self::snapshots::{Snapshot, Snapshots};
 use super::fan_out::{Kind, Parts};
+use super::queue_names::ambiguous;
+use super::survey::Need;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::join;
@@ -58,12 +61,21 @@ impl Scope<'_> {
     pub async fn list_applications(
         &self,
         caller: &Caller,
-        filter: &ApplicationFilter,
+        mut filter: ApplicationFilter,
         paging: &Paging,
     ) -> Listed<Listing<ApplicationSummary>> {
+        if let Some(name) = filter.queue.as_ref().filter(|name| !name.is_empty()) {
+            // The trees that placement keeps serve here too, so that a key press costs the RMs nothing.
+            let updates = self.asked(|_| true).map(|survey| survey.update_queues(&self.roster.config, Need::Recent));
+            join_all(updates.collect::<Vec<_>>()).await;
+            for member in self.members() {
+                let queue = self.survey(member).queues().tree.filter(&[name]).map_err(ambiguous::<Reply>)?;
+                filter.queues.insert(member.name().clone(), queue);
+            }
+        }
         let fetch = async { self.begun_anew().application_rows(caller).await };
         let snapshot = self.federation.listings.applications.get((caller.clone(), self.partial), paging.max_age, fetch);
-        Ok(snapshot.await?.page(filter, &paging.window))
+        Ok(snapshot.await?.page(&filter, &paging.window))
     }
 
     pub async fn list_nodes(

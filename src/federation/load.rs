@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout};
 
 use super::{Federation, Refusal};
 use crate::member::Member;
+use crate::merge::rest::AppCounts;
 use crate::model::{Absence, MemberName, Outcome, Resource};
 use crate::store::{self, Millis};
 use crate::wire::json::Json;
@@ -111,11 +112,17 @@ impl Federation {
     async fn sample(self: Arc<Self>, member: Arc<Member>) {
         let request = Request::api(&member.own_caller(), &["metrics"]);
         let fetched = member.read(&request, Instant::now()).await;
-        let sample = fetched.read(|document| Shape::METRICS.open(&document).map(|it| Sample::of(&it)));
+        let sample =
+            fetched.read(|document| Shape::METRICS.open(&document).map(|it| (Sample::of(&it), AppCounts::of(&it))));
+        if let Outcome::Answered((_, counts)) = sample {
+            // So that unmanaged parts become known though no client reads a list.
+            let (this, member) = (self.clone(), member.clone());
+            tokio::spawn(async move { this.scope().count_parts(&member, counts).await });
+        }
         let mut traces = self.traces.0.lock();
         let Some(trace) = traces.get_mut(member.name()) else { return };
         match sample {
-            Outcome::Answered(sample) => trace.record(sample),
+            Outcome::Answered((sample, _)) => trace.record(sample),
             Outcome::Failed(failure) if failure.absence == Absence::Disabled => {}
             Outcome::Failed(failure) => trace.fail(&failure.detail),
             Outcome::NotHere(refusal) | Outcome::Refused(refusal) => trace.fail(&refusal.message()),

@@ -12,7 +12,7 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::survey::{Need, Survey};
 use super::{Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Caller, Exception, Failure, Intent, MemberName, Outcome};
+use crate::model::{ApplicationId, Caller, Exception, Failure, Intent, MemberName, Outcome, QueueTree};
 use crate::routing::{self, Certainty, Decision, Job, Placement, Scheduler, Verdict};
 use crate::store::Standing;
 use crate::telemetry::{self, Placed};
@@ -60,8 +60,8 @@ impl Scope<'_> {
                 join_all(self.asked(|_| true).map(|survey| survey.update_queues(config, Need::Current))).await;
             }
             // A Fair Scheduler may have made `root.etl` on demand, where the others mean `root.prod.etl`.
-            let depth = |path: &String| path.matches('.').count();
-            job.queue_path = paths().max_by_key(depth).filter(|path| depth(path) > 1);
+            let nested: QueueTree = paths().filter(|path| path.matches('.').count() > 1).collect();
+            job.queue_path = nested.resolve(&job.queue).ok().map(|(path, _)| path.to_owned());
         }
         Ok(job)
     }

@@ -26,7 +26,8 @@ pub use writes::RestChange;
 use super::answer::from_member;
 use super::{Action, Answer, Error, Origin, Scope};
 use crate::member::{Member, Write};
-use crate::model::{Absence, Caller, Failure, Health, Outcome, Version};
+use crate::merge::rest::queue_paths;
+use crate::model::{Absence, Caller, Failure, Health, Outcome, QueueTree, Version};
 use crate::wire::json::Json;
 use crate::wire::rest::{Format, Reply, Request, Shape, Unreadable};
 use crate::work;
@@ -143,6 +144,11 @@ impl Scope<'_> {
         Ok(if is_optional { Cow::Owned(request.clone().for_optional_route()) } else { Cow::Borrowed(request) })
     }
 
+    /// Empty if the member does not say.
+    async fn read_queue_paths(&self, member: &Member, caller: &Caller) -> QueueTree {
+        self.read_queues(member, caller, queue_paths).await.unwrap_or_default()
+    }
+
     /// What `read` finds in a member's `scheduler` document, unless the member does not show it.
     pub(super) async fn read_queues<T>(&self, member: &Member, caller: &Caller, read: fn(&Json) -> T) -> Option<T> {
         let Outcome::Answered(document) = member.read(&Request::api(caller, &["scheduler"]), self.arrived).await else {
@@ -153,6 +159,12 @@ impl Scope<'_> {
             Shape::SCHEDULER.open_folded(&document).ok().filter(|tree| !tree.is_empty()).map(|tree| read(&tree))
         })
     }
+}
+
+fn for_queue(request: &Request, queue: &str) -> Request {
+    let mut request = request.clone();
+    request.query.set("queue", queue);
+    request
 }
 
 fn lacks_json_writer(failure: &Failure) -> bool {

@@ -5,16 +5,14 @@ mod queues;
 mod tokens;
 mod writes;
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 pub use writes::{RpcChange, required};
 
 use super::fan_out::{Kind, Outcomes};
+use super::queue_names::ask_by_any_name;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::rpc as merge;
-use crate::model::queue::leaf;
 use crate::model::{Caller, Exception, Outcome};
 use crate::wire::proto::{self, Fields, Malformed, Method, yarn};
 use crate::work;
@@ -81,20 +79,14 @@ impl Scope<'_> {
                 .iter()
                 .any(|words| thrown.message.contains(words))
         };
-        let list = async |member: &Arc<Member>| {
-            let outcome = self.ask(member, caller, Method::Reservations, request).await.not_here_if(lacks_plan);
-            // An RM may know a plan only by its short name.
-            if matches!(outcome, Outcome::NotHere(_))
-                && let Some(path) = query.queue.as_ref().filter(|queue| queue.contains('.'))
-                && self.queue_paths(member, caller).await.contains(path)
-            {
-                let short = yarn::ReservationQuery { queue: Some(leaf(path).to_owned()), ..Default::default() };
-                let request = rewritten(request, &short);
-                return self.ask(member, caller, Method::Reservations, &request).await.not_here_if(lacks_plan);
-            }
-            outcome
+        let list = |member, queue: String| async move {
+            let named = yarn::ReservationQuery { queue: Some(queue), ..Default::default() };
+            self.ask(member, caller, Method::Reservations, &rewritten(request, &named)).await.not_here_if(lacks_plan)
         };
-        let outcomes = self.fan_out(|member| list(member)).await;
+        let outcomes = self.fan_out(|member| {
+            ask_by_any_name(query.queue(), self.queue_paths(member, caller), move |queue| list(member, queue))
+        });
+        let outcomes = outcomes.await;
         let found = outcomes.answers().any(|reply| proto::items(reply).is_ok_and(|listed| !listed.is_empty()));
         merged(outcomes, Kind::of_reservations(!query.id().is_empty(), found), merge::reservations)
     }

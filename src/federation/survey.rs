@@ -19,6 +19,7 @@ use tokio::time::Instant;
 use self::breaker::Breaker;
 use self::picks::RecentPicks;
 use self::polled::Polled;
+use super::parts::LiveParts;
 use super::{Census, Largest};
 use crate::config::Config;
 use crate::member::Member;
@@ -34,6 +35,7 @@ const CALLERS_REMEMBERED: u64 = 1000;
 pub struct Survey {
     member: Arc<Member>,
     pub census: Polled<Census>,
+    pub(super) live_parts: Polled<LiveParts>,
     queues: Polled<Queues>,
     equipment: Polled<Equipment>,
     largest: Polled<Option<Largest>>,
@@ -54,7 +56,20 @@ impl Survey {
     pub fn new(member: Arc<Member>) -> Self {
         let (census, queues, equipment, largest, last_rights, picks, breaker, empty_submit) = Default::default();
         let callers = moka::sync::Cache::new(CALLERS_REMEMBERED);
-        Self { member, census, queues, equipment, largest, callers, last_rights, picks, breaker, empty_submit }
+        let live_parts = Polled::default();
+        Self {
+            member,
+            census,
+            live_parts,
+            queues,
+            equipment,
+            largest,
+            callers,
+            last_rights,
+            picks,
+            breaker,
+            empty_submit,
+        }
     }
 
     /// For the same cluster, under other settings.

@@ -7,6 +7,7 @@ use futures::executor::block_on;
 
 use crate::ipc::readers::{Frame, Messages, believe, read_context, waive_login};
 use crate::model::Resource;
+use crate::model::queue::is_path;
 use crate::wire::proto::{Fields, Message, QueueTree, decode, ipc, master, yarn};
 
 const FRAME_LIMIT: usize = 1 << 16;
@@ -76,7 +77,8 @@ fn fields_are_kept(message: &Bytes) {
         assert!(resource.iter().all(|(name, amount)| name == Resource::VCORES || again.get(name) == amount));
     }
     if let Ok(Some(tree)) = QueueTree::read(message) {
-        assert!(tree.all().iter().all(|queue| tree.find(&queue.path).is_some_and(|found| found.path == queue.path)));
+        let paths = tree.paths();
+        assert!(paths.iter().filter(|(path, _)| is_path(path)).all(|(path, _)| paths.path_of(path) == Ok(Some(path))));
     }
     if let Ok(changed) = master::with_credentials(message, "tokens".into()) {
         let rest = |message| decode(message).map(|job| yarn::Submission { launch: None, ..job }.encode_to_vec());

@@ -67,6 +67,8 @@ pub struct Join<At> {
     pub doubtful: Vec<ApplicationId>,
     /// Ids that have a managed part on two members: the job runs twice.
     pub doubled: Vec<ApplicationId>,
+    /// The id and the member of each unmanaged part that was added to another.
+    pub added: Vec<(ApplicationId, usize)>,
 }
 
 impl<At> Join<At> {
@@ -87,7 +89,8 @@ pub fn join<At: Copy>(parts: impl IntoIterator<Item = Part<At>>, rules: &Rules) 
     for part in parts {
         by_id.entry(part.id).and_modify(|(_, others)| others.push(part)).or_insert((part, Vec::new()));
     }
-    let mut join = Join { applications: Vec::with_capacity(by_id.len()), doubtful: Vec::new(), doubled: Vec::new() };
+    let applications = Vec::with_capacity(by_id.len());
+    let mut join = Join { applications, doubtful: Vec::new(), doubled: Vec::new(), added: Vec::new() };
     for (id, (mut main, mut others)) in by_id {
         let home = rules.homes.get(&id).copied();
         let rank = |part: &Part<At>| (part.role != Role::Managed, home != Some(part.member), part.role);
@@ -102,11 +105,13 @@ pub fn join<At: Copy>(parts: impl IntoIterator<Item = Part<At>>, rules: &Rules) 
         join.doubtful.extend((doubled || !whole).then_some(id));
         let whole = whole || home == Some(main.member);
         if whole || rules.partial_reports {
+            let extra = others.iter().filter(|part| part.role != Role::Managed);
+            join.added.extend(extra.clone().map(|part| (id, part.member)));
             join.applications.push(Joined {
                 main: main.at,
                 order: (main.started, id),
                 rename: (!whole && !others.is_empty()).then(|| format!("Partial Report {id}")),
-                extra: others.iter().filter(|part| part.role != Role::Managed).map(|part| part.at).collect(),
+                extra: extra.map(|part| part.at).collect(),
             });
         }
     }

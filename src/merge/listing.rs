@@ -51,9 +51,11 @@ pub struct Facet<'f, S> {
     name: &'static str,
     wanted: Option<&'f str>,
     value: fn(&Row<S>) -> &str,
-    /// Takes the wanted value, and then a row's.
-    matches: fn(&str, &str) -> bool,
+    matches: Matcher<'f, S>,
 }
+
+/// Takes the wanted value and a row.
+type Matcher<'f, S> = Box<dyn Fn(&str, &Row<S>) -> bool + 'f>;
 
 /// What rows are sorted by. Equal ones stay in the list's own order.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -102,18 +104,19 @@ impl<S: Summary> Row<S> {
     }
 }
 
-impl<'f, S> Facet<'f, S> {
+impl<'f, S: 'f> Facet<'f, S> {
     fn new(name: &'static str, wanted: &'f Option<String>, value: fn(&Row<S>) -> &str) -> Self {
         let wanted = wanted.as_deref().filter(|wanted| !wanted.is_empty());
-        Self { name, wanted, value, matches: |wanted, value| wanted == value }
+        Self { name, wanted, value, matches: Box::new(move |wanted, row| wanted == value(row)) }
     }
 
     fn matching(self, matches: fn(&str, &str) -> bool) -> Self {
-        Self { matches, ..self }
+        let value = self.value;
+        Self { matches: Box::new(move |wanted, row| matches(wanted, value(row))), ..self }
     }
 
     fn admits(&self, row: &Row<S>) -> bool {
-        self.wanted.is_none_or(|wanted| (self.matches)(wanted, (self.value)(row)))
+        self.wanted.is_none_or(|wanted| (self.matches)(wanted, row))
     }
 }
 

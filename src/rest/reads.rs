@@ -19,6 +19,7 @@ pub async fn read(scope: &Scope<'_>, origin: &Origin, request: &Request, path: &
     Some(match *path {
         [] | ["info"] => scope.read_info(request).await,
         ["userinfo"] => scope.read_user_info(request).await,
+        ["metrics"] => Box::pin(scope.read_metrics(request)).await,
         ["scheduler"] => Box::pin(scope.read_scheduler(request)).await,
         ["reservation", "list"] => scope.read_reservations(request).await,
         ["nodes"] => scope.read_nodes(request).await,
@@ -40,7 +41,6 @@ pub async fn read(scope: &Scope<'_>, origin: &Origin, request: &Request, path: &
 
 fn merged(path: &[&str]) -> Option<Merged> {
     Some(match path {
-        ["metrics"] => Merged::METRICS,
         ["appstatistics"] => Merged::STATISTICS,
         ["scheduler-overview"] => Merged::SCHEDULER_OVERVIEW,
         ["queues", _, "access"] => Merged::QUEUE_ACCESS,

@@ -2,7 +2,7 @@
 
 use super::{Candidate, Job, Purpose, Queue, QueueKind, Queues, Scheduler};
 use crate::model::queue::leaf;
-use crate::model::{Absence, Exception, Health, Intent, Resource};
+use crate::model::{Absence, AmbiguousQueue, Exception, Health, Intent, Resource};
 
 /// What a member would do with a job, were it open.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub(super) enum Closed {
 pub(super) enum Obstacle {
     #[error("it has no queue {0:.256} and cannot create it")]
     NoQueue(String),
+    #[error(transparent)]
+    Ambiguous(AmbiguousQueue),
     #[error("its queue {0} is no leaf")]
     NoLeaf(String),
     #[error("its queue {0} takes no reservations")]
@@ -147,7 +149,7 @@ fn check_creation(queues: &Queues, job: &Job, name: &str) -> Result<Option<&'sta
         (Purpose::Run, Scheduler::Capacity) if parent.is_some_and(|(_, parent)| creates(parent)) => Ok(None),
         (Purpose::Run, Scheduler::Fair) => Ok(Some("it would have to create the queue")),
         (Purpose::Run, _) if queues.above(name).is_some_and(creates) => Ok(Some("it would have to create the queue")),
-        _ => Err(Obstacle::NoQueue(name.into())),
+        _ => Err(queues.tree.path_of(name).map_or_else(Obstacle::Ambiguous, |_| Obstacle::NoQueue(name.into()))),
     }
 }
 

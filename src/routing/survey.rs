@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Amounts, Picks, Usage};
 use crate::model::queue::leaf;
-use crate::model::{Absence, Health, Intent, MemberName, Resource};
+use crate::model::{Absence, Health, Intent, MemberName, QueueTree, Resource};
 
 /// No member's queues are read deeper. A client's name for one may have any number of parts.
 const MAX_DEPTH: usize = 64;
@@ -39,7 +39,7 @@ pub struct Queues {
     pub resources: Vec<String>,
     /// By partition; the default one is `""`.
     pub sizes: BTreeMap<String, Amounts>,
-    pub by_path: BTreeMap<String, Queue>,
+    pub tree: QueueTree<Queue>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -140,17 +140,13 @@ impl Queues {
     }
 
     pub(super) fn root(&self) -> Option<&Queue> {
-        self.by_path.get("root")
+        self.tree.get("root").map(|(_, root)| root)
     }
 
     /// The queue that the member's scheduler would take `name` for, with its path.
     pub fn find(&self, name: &str) -> Option<(&str, &Queue)> {
-        let by_leaf = || {
-            let mut same = self.by_path.iter().filter(|(path, _)| leaf(path) == name);
-            same.next().filter(|_| self.scheduler != Scheduler::Fair && same.next().is_none())
-        };
-        let found = self.by_path.get_key_value(&rooted(name)).or_else(by_leaf);
-        found.map(|(path, queue)| (path.as_str(), queue))
+        // The Fair Scheduler would make a queue below the root for a short name.
+        if self.scheduler == Scheduler::Fair { self.tree.get(name) } else { self.tree.resolve(name).ok() }
     }
 
     /// The nearest queue above one that does not exist.
@@ -168,8 +164,4 @@ impl Queues {
             _ => name,
         }
     }
-}
-
-fn rooted(name: &str) -> String {
-    if name == "root" || name.starts_with("root.") { name.to_owned() } else { format!("root.{name}") }
 }

@@ -43,7 +43,7 @@ fn member(called: &str, free_mb: f64) -> Candidate {
         maps_queues: false,
         did_not_map: false,
         unanswered: false,
-        queues: Arc::new(Queues { by_path: by_path.map(queue).into(), ..queues }),
+        queues: Arc::new(Queues { tree: by_path.into_iter().map(queue).collect(), ..queues }),
         largest_container: Some(Resource::new(8192, 4)),
         equipment: Arc::new(equipment),
         rights: Arc::default(),
@@ -57,7 +57,9 @@ fn usage(free_mb: f64) -> Usage {
 }
 
 fn queue_of<'a>(member: &'a mut Candidate, path: &str) -> &'a mut Queue {
-    Arc::make_mut(&mut member.queues).by_path.entry(path.to_owned()).or_default()
+    let tree = &mut Arc::make_mut(&mut member.queues).tree;
+    let queue = tree.get(path).map(|(_, queue)| queue.clone()).unwrap_or_default();
+    tree.insert(path.to_owned(), queue)
 }
 
 fn job(queue: &str) -> Job {

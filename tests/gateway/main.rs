@@ -1,6 +1,7 @@
 //! Tests of the real binary, over stub and built-in clusters. One target, so that it is linked once.
 #![allow(clippy::unwrap_used)]
 
+mod agreement;
 mod broken_log;
 mod browsers;
 mod campaign;

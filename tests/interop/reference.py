@@ -122,8 +122,18 @@ def nodes(clusters, states=""):
     return {"node": [node for node in listed if not states or node["state"] in states.split(",")]}
 
 
+def _without_unmanaged_parts(cluster, counts):
+    """An RM counts an application as pending until it gets its first container."""
+    for app in apps([cluster], query="states=ACCEPTED,RUNNING"):
+        if app.get("unmanagedApplication") == "true" and app["name"].startswith("UnmanagedAM-"):
+            has_run = int(app["runningContainers"]) or int(app["memorySeconds"])
+            key = "appsRunning" if has_run else "appsPending"
+            counts[key] = str(int(counts[key]) - 1)
+    return counts
+
+
 def metrics(clusters):
-    parts = answers(clusters, "metrics")
+    parts = [_without_unmanaged_parts(*each) for each in ask(clusters, "metrics")]
     keys = {key for part in parts for key in part}
     rules = {key: resources(total) if "Resources" in key else total for key in keys}
     rules["crossPartitionMetricsAvailable"] = min

@@ -96,7 +96,7 @@ def test_application_time_filters(federation, field):
     assert sorted(found) == sorted(expected)
 
 
-@pytest.mark.parametrize("queue", ["bi", "root.prod.bi", "prod", "root.default"])
+@pytest.mark.parametrize("queue", ["bi", "prod.bi", "root.prod.bi", "prod", "root.default"])
 def test_a_queue_filter_finds_running_applications_in_every_version(federation, queue):
     running = reference.apps(federation.clusters, query="states=RUNNING")
     expected = [app["id"] for app in running if f".{queue}." in f".{reference.queue_path(app)}."]

@@ -4,15 +4,15 @@ use bytes::Bytes;
 use http::StatusCode;
 use tokio::time::Instant;
 
-use super::{Endpoint, RestResult, is_not_found};
+use super::{Endpoint, RestResult, for_queue, is_not_found};
 use crate::federation::fan_out::Kind;
 use crate::federation::locate::{Located, Sighting};
+use crate::federation::queue_names::{ambiguous, ask_by_any_name};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::merge::QueueFilter;
 use crate::merge::join::Role;
 use crate::merge::rest::{self as merge, Selection};
-use crate::model::{Absence, ApplicationId, Caller, Failure, Outcome};
+use crate::model::{Absence, ApplicationId, Caller, Failure, Outcome, QueueFilter};
 use crate::wire::rest::{Application, List, Reply, Request};
 use crate::{store, work};
 
@@ -48,23 +48,29 @@ impl Scope<'_> {
             Ok(dialect) => dialect,
             Err(failure) => return failure.into(),
         };
-        let queue = match request.query.get("queue").filter(|_| !dialect.filters_by_queue()) {
-            Some(queue) => self.queue_filter(member, &request.caller, queue).await,
-            None => None,
+        let list = |queue: Option<QueueFilter>, request: Request| async move {
+            let listed = match limit {
+                Some(limit) => self.list_newest(member, request, queue.as_ref(), limit).await,
+                None => member.applications(&request, self.arrived).await,
+            };
+            listed.not_here_if(lacks_queue).map(|list| Listing { list, queue })
         };
-        let mut translated = request.clone();
-        if queue.is_some() {
-            translated.query.remove("queue");
+        let Some(name) = request.query.get("queue") else { return list(None, request.clone()).await };
+        let tree = self.read_queue_paths(member, &request.caller);
+        if dialect.filters_by_queue() {
+            return ask_by_any_name(name, tree, |name| list(None, for_queue(request, &name))).await;
         }
-        let listed = match limit {
-            Some(limit) => self.list_newest(member, translated, queue.as_ref(), limit).await,
-            None => member.applications(&translated, self.arrived).await,
-        };
-        let lacks_queue = |refusal: &Reply| {
-            refusal.status == StatusCode::BAD_REQUEST
-                && refusal.exception().is_some_and(|thrown| thrown.message.contains("Unknown queue"))
-        };
-        listed.not_here_if(lacks_queue).map(|list| Listing { list, queue })
+        let tree = tree.await;
+        // What it means that the member lacks the queue is for the member to say.
+        if !tree.is_empty() && tree.path_of(name) == Ok(None) {
+            return list(None, request.clone()).await;
+        }
+        let mut unfiltered = request.clone();
+        unfiltered.query.remove("queue");
+        match tree.filter(&[name]) {
+            Ok(queue) => list(Some(queue), unfiltered).await,
+            Err(error) => Outcome::Refused(ambiguous(error)),
+        }
     }
 
     /// A list that has the member's newest `limit`. Under a limit an RM gives the first entries of a hash table, so it
@@ -98,21 +104,9 @@ impl Scope<'_> {
         }
     }
 
-    /// `None` if the member is known to lack the queue: what that means is then for the member to say.
-    async fn queue_filter(&self, member: &Member, caller: &Caller, queue: &str) -> Option<QueueFilter> {
-        match self.read_queues(member, caller, merge::queue_paths).await {
-            Some(paths) => Some(QueueFilter::new(queue, paths)).filter(QueueFilter::knows_queue),
-            None => Some(QueueFilter::new(queue, [])),
-        }
-    }
-
     pub async fn read_application(&self, request: &Request, id: ApplicationId) -> RestResult {
-        let (home, report) = self.locate(id, |member| self.look(member, request)).await?;
-        let outcome = match report {
-            Some(report) => Outcome::Answered(report),
-            None => self.look(home, request).await.map(|sighting| sighting.report),
-        };
-        Ok(self.hear_home(id, home, outcome)?.map(Reply::ok))
+        let report = self.whole_report(id, |member| self.look(member, request), merge::application_with_parts);
+        Ok(report.await?.map(Reply::ok))
     }
 
     /// Reads a route below an application: its state, attempts, containers and so on.
@@ -166,6 +160,11 @@ impl Scope<'_> {
             report: one.document().clone(),
         })
     }
+}
+
+fn lacks_queue(refusal: &Reply) -> bool {
+    let says = |words| refusal.exception().is_some_and(|thrown| thrown.message.contains(words));
+    refusal.status == StatusCode::BAD_REQUEST && (says("Unknown queue") || says("Ambiguous queue"))
 }
 
 /// Hadoop 2 ignores the `name` filter, so it is applied to every list.

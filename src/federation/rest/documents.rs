@@ -1,14 +1,15 @@
 //! The routes whose answer is a plain merge of one document from each member.
 
+use futures::future::join_all;
 use http::StatusCode;
 
-use super::{Endpoint, RestResult};
+use super::{Endpoint, RestResult, for_queue};
 use crate::admission::memory::{Full, MergePermit};
 use crate::federation::Scope;
 use crate::federation::fan_out::Kind;
-use crate::merge::rest as merge;
-use crate::model::queue::leaf;
-use crate::model::{Caller, Outcome};
+use crate::federation::queue_names::ask_by_any_name;
+use crate::merge::rest::{self as merge, AppCounts};
+use crate::model::Caller;
 use crate::wire::json::Json;
 use crate::wire::rest::Shape::{self, Loose};
 use crate::wire::rest::{Reply, Request};
@@ -72,24 +73,30 @@ impl Scope<'_> {
         })
     }
 
+    /// An application counts once, however many members have parts of it.
+    pub async fn read_metrics(&self, request: &Request) -> RestResult {
+        let outcomes = self.fan_out(|member| member.read(request, self.arrived)).await;
+        let bytes = outcomes.answers().map(|document| document.len()).sum();
+        let _permit = self.merge_permit(&request.caller, bytes).await?;
+        let opened = work::over_bytes(bytes, || outcomes.read(|document| Shape::METRICS.open(document)));
+        let mut answer = opened.settle(Kind::Total)?;
+        let mut counting = Vec::new();
+        for (member, metrics) in answer.value.members.iter().zip(&mut answer.value.values) {
+            counting.push(async move { self.count_parts(member, AppCounts::of(metrics)).await.subtract_from(metrics) });
+        }
+        join_all(counting).await;
+        Ok(answer.map(|parts| work::over_bytes(bytes, || Shape::METRICS.close(merge::cluster_metrics(&parts.values)))))
+    }
+
     pub async fn read_reservations(&self, request: &Request) -> RestResult {
         let (merged, shape) = (Merged::RESERVATIONS, Merged::RESERVATIONS.route.shape);
         let outcomes = self.fan_out(|member| async move {
-            let ask = async |request: &Request| {
-                member.read(request, self.arrived).await.not_here_if(|refusal| merged.lacks_queue(refusal))
+            let ask = |request: Request| async move {
+                member.read(&request, self.arrived).await.not_here_if(|refusal| merged.lacks_queue(refusal))
             };
-            let outcome = ask(request).await;
-            // An RM may know a plan only by its short name.
-            if matches!(outcome, Outcome::NotHere(_))
-                && let Some(path) = request.query.get("queue").filter(|queue| queue.contains('.'))
-                && let Some(paths) = self.read_queues(member, &request.caller, merge::queue_paths).await
-                && paths.iter().any(|known| known == path)
-            {
-                let mut request = request.clone();
-                request.query.set("queue", leaf(path));
-                return ask(&request).await;
-            }
-            outcome
+            let Some(name) = request.query.get("queue") else { return ask(request.clone()).await };
+            let tree = self.read_queue_paths(member, &request.caller);
+            ask_by_any_name(name, tree, |name| ask(for_queue(request, &name))).await
         });
         let outcomes = outcomes.await;
         let contents = outcomes.read(|document| shape.open(document));

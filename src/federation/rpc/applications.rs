@@ -5,12 +5,13 @@ use bytes::Bytes;
 use super::{RpcResult, finish};
 use crate::federation::fan_out::Kind;
 use crate::federation::locate::Sighting;
+use crate::federation::queue_names::ambiguous;
 use crate::federation::{Answer, Scope};
 use crate::member::Member;
-use crate::merge::QueueFilter;
 use crate::merge::join::{self, Part};
 use crate::merge::rpc as merge;
-use crate::model::{ApplicationId, Caller, Exception, Outcome};
+use crate::model::queue::is_path;
+use crate::model::{ApplicationId, Caller, Exception, Outcome, QueueFilter};
 use crate::wire::proto::yarn::{AppFilter, AppHead, AppId, List};
 use crate::wire::proto::{self, Fields, Malformed, Method};
 use crate::work;
@@ -41,23 +42,29 @@ impl Scope<'_> {
         };
         // Hadoop 2 ignores this filter.
         let name = filter.name.as_ref();
-        let mut queues = Vec::new();
-        if !filter.queues.is_empty() && !dialect.filters_by_queue() {
-            let paths = self.queue_paths(member, caller).await;
-            queues.extend(filter.queues.iter().map(|queue| QueueFilter::new(queue, paths.iter().cloned())));
+        let (mut queues, mut spelled) = (None, AppFilter::default());
+        if filter.queues.iter().any(|queue| !(is_path(queue) && dialect.filters_by_queue())) {
+            let tree = self.queue_paths(member, caller).await;
+            let translated = match dialect.filters_by_queue() {
+                true => tree.paths_of(&filter.queues).map(|paths| spelled.queues = paths),
+                false => tree.filter(&filter.queues).map(|filter| queues = Some(filter)),
+            };
+            if let Err(error) = translated {
+                return Outcome::Refused(ambiguous(error));
+            }
         }
         let left_to_us = AppFilter {
-            queues: if queues.is_empty() { Vec::new() } else { filter.queues.clone() },
+            queues: if queues.is_none() { Vec::new() } else { filter.queues.clone() },
             limit: filter.limit,
             ..AppFilter::default()
         };
         let request = Fields::read(request)
-            .and_then(|fields| fields.without(&left_to_us))
+            .and_then(|fields| fields.without(&left_to_us)?.with(&spelled))
             .map_or_else(|_| request.clone(), Fields::into_bytes);
         let admits = |head: &AppHead| {
             let in_queue =
                 |queue: &QueueFilter| queue.admits(&String::from_utf8_lossy(head.queue()), head.state().has_ended());
-            name.is_none_or(|name| name.as_bytes() == head.name()) && (queues.is_empty() || queues.iter().any(in_queue))
+            name.is_none_or(|name| name.as_bytes() == head.name()) && queues.as_ref().is_none_or(in_queue)
         };
         let reply = self.ask(member, caller, Method::Applications, &request).await;
         reply.read(|reply| {
@@ -79,12 +86,7 @@ impl Scope<'_> {
     }
 
     pub async fn application_report(&self, caller: &Caller, id: ApplicationId) -> RpcResult {
-        let (home, report) = self.locate(id, |member| self.sight(member, caller, id)).await?;
-        let outcome = match report {
-            Some(report) => Outcome::Answered(report),
-            None => self.sight(home, caller, id).await.map(|sighting| sighting.report),
-        };
-        self.hear_home(id, home, outcome)
+        self.whole_report(id, |member| self.sight(member, caller, id), merge::application_with_parts).await
     }
 
     /// Passes a read of an application's attempts or containers on to its home.

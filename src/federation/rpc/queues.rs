@@ -7,15 +7,17 @@ use futures::future::join_all;
 
 use super::{RpcResult, finish, merged};
 use crate::federation::fan_out::{Kind, Parts};
+use crate::federation::queue_names::ambiguous;
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::join::Part;
 use crate::merge::rest::scheduler::{self, QueueUsers};
 use crate::merge::rpc::{self as merge, QueuePart};
-use crate::model::{Absence, Caller, Exception, Failure, Outcome, Resource};
+use crate::model::queue::leaf;
+use crate::model::{self, Caller, Exception, Outcome, UnknownOrAmbiguous};
 use crate::wire::proto::yarn::{AppFilter, AppState, Queue, QueueQuery};
 use crate::wire::proto::{self, Malformed, Method, QueueTree};
-use crate::wire::rest::{Request, Shape, resource};
+use crate::wire::rest::{Request, Shape};
 use crate::work;
 
 /// A member's tree, and the applications in what it takes the wanted queue to be.
@@ -28,28 +30,43 @@ impl Scope<'_> {
             "" => self,
             name => self.named(name).map_err(|message| Error::refused(Exception::new(Exception::YARN, message)))?,
         };
-        let outcomes = scope.fan_out(|member| scope.describe(member, caller, &query)).await;
+        let describe = scope.fan_out(|member| scope.describe(member, caller, &query));
+        let (outcomes, scheduler) = tokio::join!(describe, scope.merged_scheduler(caller));
         let Answer { value: Parts { members, values }, home, missing } = outcomes.settle(Kind::Total)?;
-        let (mut parts, mut lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
-        let Some(path) = merge::queue_path(&parts, query.name()).map(str::to_owned) else {
+        let (mut parts, lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+        let trees: Vec<_> = parts.iter().map(|part| part.root.paths()).collect();
+        let path = match model::QueueTree::resolve_in_all(&trees, query.name()) {
+            Ok(path) => path,
+            Err(UnknownOrAmbiguous::Ambiguous(error)) => return Err(Error::refused(ambiguous(error))),
             // "No such queue" needs the word of every member.
-            return match missing.has_outage() {
-                true => Err(Error::Unavailable(Answer {
-                    value: format!("the queue may be on a cluster that is missing: {missing}"),
-                    home,
-                    missing,
-                })),
-                false => Ok(Answer { value: Bytes::new(), home, missing }),
-            };
-        };
-        for (part, list) in parts.iter().zip(&mut lists) {
-            if part.root.find(query.name()).is_none_or(|found| found.path != path) {
-                list.clear();
+            Err(UnknownOrAmbiguous::Unknown) if missing.has_outage() => {
+                let value = format!("the queue may be on a cluster that is missing: {missing}");
+                return Err(Error::Unavailable(Answer { value, home, missing }));
             }
-        }
-        scope.name_active_users(&members, &mut parts, caller, &path, query.with_children()).await;
+            Err(UnknownOrAmbiguous::Unknown) => return Ok(Answer { value: Bytes::new(), home, missing }),
+        };
+        let scheduler = scheduler?;
+        scope.name_active_users(&members, &mut parts, caller, path, query.with_children()).await;
         let apps = scope.join_reports(&members, &lists, None).await;
-        finish(Answer { value: apps.and_then(|apps| merge::queue(&parts, &query, apps)), home, missing })
+        let _permit = scope.merge_permit(caller, scheduler.len()).await?;
+        let value = work::over_bytes(scheduler.len(), || {
+            let scheduler = Shape::SCHEDULER.open_folded(&scheduler).unwrap_or_default();
+            merge::queue(&parts, &scheduler, path, &query, apps?)
+        });
+        finish(Answer { value, home, missing })
+    }
+
+    /// The document that REST gives, for its shares. It is empty for one member, whose own shares are right.
+    async fn merged_scheduler(&self, caller: &Caller) -> Result<Bytes, Error<Exception>> {
+        if self.members().len() == 1 {
+            return Ok(Bytes::new());
+        }
+        match self.read_scheduler(&Request::api(caller, &["scheduler"])).await {
+            Ok(answer) => Ok(answer.value.body.to_bytes()),
+            Err(Error::Unavailable(cause)) => Err(Error::Unavailable(cause)),
+            // They will never say. The queues are still worth showing.
+            Err(_) => Ok(Bytes::new()),
+        }
     }
 
     pub async fn queue_acls(&self, caller: &Caller) -> RpcResult {
@@ -66,11 +83,11 @@ impl Scope<'_> {
         acls
     }
 
-    /// None, if the member does not say.
-    pub(super) async fn queue_paths(&self, member: &Member, caller: &Caller) -> Vec<String> {
+    /// Empty if the member does not say.
+    pub(super) async fn queue_paths(&self, member: &Member, caller: &Caller) -> model::QueueTree {
         match self.tree(member, caller).await {
-            Outcome::Answered(root) => root.all().into_iter().map(|tree| tree.path.clone()).collect(),
-            _ => Vec::new(),
+            Outcome::Answered(root) => root.paths(),
+            _ => model::QueueTree::default(),
         }
     }
 
@@ -85,12 +102,8 @@ impl Scope<'_> {
             Outcome::NotHere(thrown) | Outcome::Refused(thrown) => return Outcome::Refused(thrown),
             Outcome::Failed(failure) => return failure.into(),
         };
-        let (total, apps) =
-            tokio::join!(self.total_size(member, caller, &root), self.queued(member, caller, &root, query));
-        match total {
-            Ok(total) => apps.map(|apps| (QueuePart { root, total, active_users: QueueUsers::new() }, apps)),
-            Err(failure) => failure.into(),
-        }
+        let apps = self.queued(member, caller, &root, query).await;
+        apps.map(|apps| (QueuePart { root, active_users: QueueUsers::new() }, apps))
     }
 
     async fn queued(
@@ -100,16 +113,17 @@ impl Scope<'_> {
         root: &QueueTree,
         query: &QueueQuery,
     ) -> Outcome<Vec<Part<Bytes>>, Exception> {
-        let Some(found) = root.find(query.name()).filter(|_| query.with_apps()) else {
+        let paths = root.paths();
+        let Some((path, _)) = paths.resolve(query.name()).ok().filter(|_| query.with_apps()) else {
             return Outcome::Answered(Vec::new());
         };
         let ask = async |name: &str| {
             let query = QueueQuery { name: Some(name.to_owned()), with_apps: Some(true), ..QueueQuery::default() };
             self.ask(member, caller, Method::Queue, &proto::encode(&query)).await.read(|reply| proto::item(&reply))
         };
-        let described = match ask(&found.path).await {
+        let described = match ask(path).await {
             // An RM that does not know the path has each short name only once.
-            Outcome::Answered(None) => ask(found.queue.name()).await,
+            Outcome::Answered(None) => ask(leaf(path)).await,
             described => described,
         };
         described.read(|queue| {
@@ -148,21 +162,5 @@ impl Scope<'_> {
             self.read_queues(member, caller, scheduler::active_users).await
         };
         part.active_users = users.unwrap_or_default();
-    }
-
-    /// The member's weight in a merged share. Where its tree does not say, only REST does.
-    async fn total_size(&self, member: &Member, caller: &Caller, root: &QueueTree) -> Result<Resource, Failure> {
-        if let Some(total) = root.effective_max().or_else(|| (self.members().len() == 1).then(Resource::default)) {
-            return Ok(total);
-        }
-        let size = |document: Bytes| Shape::METRICS.open(&document).map(|metrics| resource::cluster_size(&metrics));
-        match member.read(&Request::api(caller, &["metrics"]), self.arrived).await.read(size) {
-            Outcome::Answered(total) => Ok(total),
-            Outcome::Failed(failure) => Err(failure),
-            Outcome::NotHere(reply) | Outcome::Refused(reply) => Err(Failure::maybe_sent(
-                Absence::Error,
-                format_args!("it refuses to show its metrics with {}", reply.status),
-            )),
-        }
     }
 }

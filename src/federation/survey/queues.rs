@@ -44,10 +44,10 @@ pub fn read(root: &Json, metrics: &Json, takes_paths: bool, sizes: &Sizes) -> Qu
         Kind::Other => Queues::sized(Scheduler::Unknown, &all, false),
     };
     // With no tree, a job has the room of the whole cluster.
-    if let (true, Some(free_mb)) = (queues.by_path.is_empty(), metrics.get("availableMB").as_f64()) {
+    if let (true, Some(free_mb)) = (queues.tree.is_empty(), metrics.get("availableMB").as_f64()) {
         let usage = Usage { limit: queues.sizes[""].clone(), free: vec![free_mb], ..Usage::default() };
         let root = Queue { kind: QueueKind::Parent, usage: [(String::new(), usage)].into(), ..Queue::default() };
-        queues.by_path.insert("root".to_owned(), root);
+        queues.tree.insert("root".to_owned(), root);
     }
     queues
 }
@@ -55,7 +55,7 @@ pub fn read(root: &Json, metrics: &Json, takes_paths: bool, sizes: &Sizes) -> Qu
 /// Vendors' builds know queues by path under old version numbers. One that does not refuses two leaves of one name.
 fn has_signs_of_paths(root: &Json, queues: &Queues) -> bool {
     let mut names = HashSet::new();
-    let mut leaves = queues.by_path.iter().filter(|(_, queue)| queue.kind == QueueKind::Leaf);
+    let mut leaves = queues.tree.iter().filter(|(_, queue)| queue.kind == QueueKind::Leaf);
     !root.get("queuePath").is_empty() || leaves.any(|(path, _)| !names.insert(leaf(path)))
 }
 
@@ -118,7 +118,7 @@ fn read_capacity(into: &mut Queues, path: String, info: &Json, above: &Unused, p
         waiting_apps: number("numPendingApplications").unwrap_or_default(),
         usage,
     };
-    into.by_path.insert(path, queue);
+    into.tree.insert(path, queue);
 }
 
 /// A queue's usage of the partition `name`, and what it could still get there.
@@ -194,7 +194,7 @@ fn read_fair(into: &mut Queues, info: &Json, above: &Amounts) {
         usage: [(String::new(), usage)].into(),
         ..Queue::default()
     };
-    into.by_path.insert(path.to_owned(), queue);
+    into.tree.insert(path.to_owned(), queue);
 }
 
 /// A plan `x` always has a child `x-default`, for jobs without a reservation.

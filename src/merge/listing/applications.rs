@@ -1,12 +1,13 @@
 //! Applications as the rows of a list.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Facet, Key, Row, Summary, amount, is_among, text};
 use crate::merge::join::{Joined, Part, Role};
-use crate::model::queue::{is_short_for, is_under};
-use crate::model::{ApplicationId, MemberName};
+use crate::model::{ApplicationId, MemberName, QueueFilter};
 use crate::wire::json::{self, Reader};
 use crate::wire::rest::{Application, Element};
 
@@ -43,8 +44,11 @@ pub struct ApplicationFilter {
     final_status: Option<String>,
     cluster: Option<String>,
     user: Option<String>,
-    /// This queue and those below it.
-    queue: Option<String>,
+    /// This queue and those below it, as `root.prod.etl`, `prod.etl` or `etl`.
+    pub queue: Option<String>,
+    /// What `queue` means on each member.
+    #[serde(skip)]
+    pub queues: BTreeMap<MemberName, QueueFilter>,
     #[serde(rename = "type")]
     kind: Option<String>,
     #[serde(default)]
@@ -108,12 +112,16 @@ impl Summary for ApplicationSummary {
 
     fn facets(filter: &ApplicationFilter) -> Vec<Facet<'_, Self>> {
         let facet = Facet::<Self>::new;
+        // Unlike an RM's filter, this one finds ended applications under a parent too.
+        let in_queue = move |_: &str, row: &Row<Self>| {
+            filter.queues.get(&row.cluster).is_some_and(|queue| queue.admits(&row.summary.queue, false))
+        };
         vec![
             facet("state", &filter.state, |row| &row.summary.state).matching(is_among),
             facet("final_status", &filter.final_status, |row| &row.summary.final_status).matching(is_among),
             facet("cluster", &filter.cluster, |row| row.cluster.as_str()),
             facet("user", &filter.user, |row| &row.summary.user),
-            facet("queue", &filter.queue, |row| &row.summary.queue).matching(holds_queue),
+            Facet { matches: Box::new(in_queue), ..facet("queue", &filter.queue, |row| &row.summary.queue) },
             facet("type", &filter.kind, |row| &row.summary.kind).matching(str::eq_ignore_ascii_case),
         ]
     }
@@ -134,11 +142,6 @@ impl Summary for ApplicationSummary {
             ApplicationOrder::Containers => Key::Number(summary.containers),
         }
     }
-}
-
-/// Before Hadoop 3.4 a job may name its queue by the last part of the path alone.
-fn holds_queue(wanted: &str, queue: &str) -> bool {
-    wanted == "root" || queue == wanted || is_under(queue, wanted) || is_short_for(queue, wanted)
 }
 
 /// What [`crate::merge::join::join`] takes. An element with no id has no page to lead to, and is left out.

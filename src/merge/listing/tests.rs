@@ -53,8 +53,6 @@ fn searches_filters_and_orders_leave_the_right_rows() {
         (json!({}), "", &["A Report", "b report", "c", "Zeta", "Übung"][..]),
         (json!({ "sort": "user", "state": "running,FAILED" }), "", &["A Report", "Übung", "b report", "c"]),
         (json!({ "sort": "name", "cluster": "east", "user": "" }), "", &["b report", "Zeta", "Übung"]),
-        (json!({ "queue": "root.prod" }), "", &["c", "Übung"]),
-        (json!({ "queue": "root.prod.etl" }), "", &["A Report", "Übung"]),
         (json!({}), " REPORT  alice", &["A Report"]),
         (json!({}), "üBUNG", &["Übung"]),
         (json!({}), "_9999", &["Zeta"]),

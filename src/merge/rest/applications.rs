@@ -1,8 +1,10 @@
+use bytes::Bytes;
+
 use super::rules::{self, Rule, Table};
-use crate::merge::QueueFilter;
 use crate::merge::join::{self, Join, Part, Role};
+use crate::model::QueueFilter;
 use crate::wire::json::Json;
-use crate::wire::rest::{Application, Body, List, ListWriter};
+use crate::wire::rest::{Application, Body, List, ListWriter, Shape};
 
 /// Percentages are left out: they stay relative to the application's home.
 #[rustfmt::skip]
@@ -66,6 +68,13 @@ pub fn applications(parts: &[Selection], rules: &join::Rules, limit: Option<usiz
         merged.push(parts[member].list, index);
     }
     (merged.finish(), join)
+}
+
+/// One application's document, with the usage in those of its unmanaged `parts`.
+pub fn application_with_parts(main: &Bytes, parts: &[Bytes]) -> Option<Bytes> {
+    let shape = Shape::APPLICATION;
+    let whole = add_usage(shape.open(main).ok()?, parts.iter().filter_map(|part| shape.open(part).ok()));
+    Some(Json::object([(shape.root(), whole)]).to_string().into())
 }
 
 fn add_usage<'a>(main: Json<'a>, extra: impl Iterator<Item = Json<'a>>) -> Json<'a> {

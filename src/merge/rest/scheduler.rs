@@ -9,14 +9,15 @@ mod normal;
 mod shares;
 mod usage;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub use capacity::USAGES;
 pub use fair::children as fair_children;
 pub use normal::partitions;
+pub use shares::used;
 
 pub use self::usage::{Amounts, Holdings, QueueUsage, queue_usage};
-use crate::model::Resource;
+use crate::model::{QueueTree, Resource};
 use crate::wire::json::Json;
 use crate::wire::rest::resource;
 
@@ -125,8 +126,23 @@ fn info(mut document: Json) -> Json {
 }
 
 /// The full path of every queue in one member's document.
-pub fn queue_paths(document: &Json) -> Vec<String> {
+pub fn queue_paths(document: &Json) -> QueueTree {
     queues(document).into_iter().map(|(path, _)| path).collect()
+}
+
+/// The root queue of either scheduler.
+pub fn root<'d, 'a>(document: &'d Json<'a>) -> &'d Json<'a> {
+    let info = document.get("schedulerInfo");
+    if Kind::of_root(info) == Kind::Fair { info.get("rootQueue") } else { info }
+}
+
+/// By the last part of their paths.
+pub fn children_by_name<'q, 'a>(queue: &'q Json<'a>) -> HashMap<&'q str, &'q Json<'a>> {
+    children(queue).map(|child| (normal::short_name(child), child)).collect()
+}
+
+fn children<'q, 'a>(queue: &'q Json<'a>) -> impl Iterator<Item = &'q Json<'a>> {
+    queue.get("queues").list("queue").chain(fair::children(queue))
 }
 
 /// The users who are asking for containers. Only the Capacity Scheduler names them.
@@ -139,13 +155,10 @@ pub fn active_users(document: &Json) -> QueueUsers {
 }
 
 fn queues<'d, 'a>(document: &'d Json<'a>) -> Vec<(String, &'d Json<'a>)> {
-    let info = document.get("schedulerInfo");
-    let mut queues = Vec::new();
-    let mut pending: Vec<_> = info.items().chain(info.list("rootQueue")).map(|root| (root, String::new())).collect();
+    let (mut queues, mut pending) = (Vec::new(), vec![(root(document), String::new())]);
     while let Some((queue, parent)) = pending.pop() {
         let path = normal::path(queue, &parent);
-        pending
-            .extend(queue.get("queues").list("queue").chain(fair::children(queue)).map(|child| (child, path.clone())));
+        pending.extend(children(queue).map(|child| (child, path.clone())));
         queues.extend((!path.is_empty()).then_some((path, queue)));
     }
     queues

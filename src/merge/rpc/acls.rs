@@ -5,26 +5,20 @@ use std::collections::HashMap;
 use bytes::Bytes;
 
 use super::{Merged, decode_all, elements, join_by, listing, union};
+use crate::model;
+use crate::model::queue::is_path;
 use crate::wire::proto::yarn::QueueAcl;
 use crate::wire::proto::{self, Fields, Malformed, QueueTree};
 
 /// One entry for each queue, with the union of the rights.
 ///
-/// Hadoop 2 names a queue by its leaf. Such a name counts as the one path that ends in it, if there is exactly one.
+/// Hadoop 2 names a queue by its leaf. Such a name is looked up among the paths that the other members give.
 pub fn queue_acls(parts: &[Bytes]) -> Merged {
     let acls: Vec<QueueAcl> = decode_all(&elements(parts)?)?;
-    let mut paths = HashMap::<&str, Vec<&str>>::new();
-    for path in union(acls.iter().map(|acl| acl.queue.as_str())) {
-        if let Some((_, leaf)) = path.rsplit_once('.').filter(|(_, leaf)| *leaf != "root") {
-            paths.entry(leaf).or_default().push(path);
-        }
-    }
+    let tree: model::QueueTree = acls.into_iter().map(|acl| acl.queue).filter(|name| is_path(name)).collect();
     let path = |acl: &Bytes| {
         let name = proto::decode::<QueueAcl>(acl)?.queue;
-        Ok::<_, Malformed>(match paths.get(name.as_str()).map(Vec::as_slice) {
-            Some([path]) => (*path).to_owned(),
-            _ => name,
-        })
+        Ok::<_, Malformed>(tree.resolve(&name).map_or(name.clone(), |(path, _)| path.to_owned()))
     };
     // Hadoop 3 has "root" inside the path of a plan's default queue, and Hadoop 2 has not.
     join_by(
@@ -40,7 +34,7 @@ pub fn queue_acls(parts: &[Bytes]) -> Merged {
 
 /// Whether a reply names a queue by less than its path, as older Capacity Schedulers do.
 pub fn has_short_names(reply: &Bytes) -> bool {
-    read_queue_acls(reply).is_ok_and(|acls| acls.iter().any(|(queue, _)| queue.split('.').next() != Some("root")))
+    read_queue_acls(reply).is_ok_and(|acls| acls.iter().any(|(queue, _)| !is_path(queue)))
 }
 
 /// Renames one member's entries to their paths in its own tree.

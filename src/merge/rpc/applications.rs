@@ -4,7 +4,7 @@ use bytes::Bytes;
 use indexmap::IndexMap;
 
 use super::resources::combine_encoded;
-use super::{Merged, decode_all};
+use super::{Merged, decode_all, holding, records};
 use crate::merge::join::{Join, Joined, Part, Role, Rules, join};
 use crate::merge::rest::scheduler::QueueUsers;
 use crate::model::Combine;
@@ -52,21 +52,32 @@ pub fn applications<'a>(
     (join.applications.iter().map(application).collect(), join)
 }
 
+/// The reply with one application's report, with the usage in those of its unmanaged `parts`.
+pub fn application_with_parts(main: &Bytes, parts: &[Bytes]) -> Option<Bytes> {
+    let replies = [std::slice::from_ref(main), parts].concat();
+    holding(&replies[..1], sum(&records(&replies).ok()?, None).ok()?).ok()
+}
+
 fn application(joined: &Joined<&Bytes>) -> Merged {
     if joined.extra.is_empty() {
         return Ok(joined.main.clone());
     }
     let parts: Vec<Bytes> = [joined.main].into_iter().chain(joined.extra.iter().copied()).cloned().collect();
+    sum(&parts, joined.rename.clone())
+}
+
+/// The first report, with the usage of all.
+fn sum(parts: &[Bytes], rename: Option<String>) -> Merged {
     let mut usages = Vec::new();
-    for usage in decode_all::<AppHead>(&parts)?.into_iter().filter_map(|head| head.usage) {
+    for usage in decode_all::<AppHead>(parts)?.into_iter().filter_map(|head| head.usage) {
         // A part that the caller may not view has -1 throughout.
         if proto::decode::<Usage>(&usage)?.used_containers() >= 0 {
             usages.push(usage);
         }
     }
     let usage = if usages.is_empty() { None } else { Some(add_usage(&usages)?) };
-    let change = AppHead { name: joined.rename.clone().map(Bytes::from), usage, ..Default::default() };
-    Ok(Fields::read(joined.main)?.with(&change)?.into_bytes())
+    let change = AppHead { name: rename.map(Bytes::from), usage, ..Default::default() };
+    Ok(Fields::first_of(parts.first())?.with(&change)?.into_bytes())
 }
 
 /// Percentages stay those of the first part, since they are relative to its cluster.

@@ -1,7 +1,4 @@
 //! A queue, as one RM with all the members' nodes would describe it.
-//!
-//! A share is relative to a parent and to a cluster, so the merge starts from whole trees. It turns each share into
-//! memory, adds that up, and divides again.
 
 mod shares;
 #[cfg(test)]
@@ -12,19 +9,16 @@ use std::collections::{HashMap, HashSet};
 use bytes::Bytes;
 use indexmap::IndexMap;
 
-use self::shares::Level;
 use super::{Merged, union};
-use crate::merge::rest::scheduler::QueueUsers;
-use crate::model::Resource;
+use crate::merge::rest::scheduler::{self, QueueUsers};
 use crate::model::queue::is_under;
+use crate::wire::json::Json;
 use crate::wire::proto::yarn::queue::State;
 use crate::wire::proto::yarn::{One, Queue, QueueQuery};
 use crate::wire::proto::{self, Fields, QueueTree};
 
 pub struct QueuePart {
     pub root: QueueTree,
-    /// The size of its default partition. Hadoop 2 and the Fair Scheduler do not put that in the tree.
-    pub total: Resource,
     /// Those who are active, or may be. The tree has only their number.
     pub active_users: QueueUsers,
 }
@@ -34,11 +28,6 @@ pub struct QueuePart {
 struct Side<'a> {
     member: &'a QueuePart,
     tree: &'a QueueTree,
-}
-
-/// The path that `name` stands for: what the first member that knows the name makes of it.
-pub fn queue_path<'a>(parts: &'a [QueuePart], name: &str) -> Option<&'a str> {
-    parts.iter().find_map(|part| part.root.find(name)).map(|tree| tree.path.as_str())
 }
 
 /// For each part, whether it and another both have active users in the queue at `path`, or in one of its children.
@@ -56,22 +45,21 @@ pub fn parts_that_may_share_users(parts: &[QueuePart], path: &str, with_children
     (0..parts.len()).map(|index| sharing.contains(&index)).collect()
 }
 
-/// The reply to `query`, which lists `apps`. Like an RM's, it is empty for an unknown queue.
-pub fn queue(parts: &[QueuePart], query: &QueueQuery, apps: Vec<Bytes>) -> Merged {
-    let Some(path) = queue_path(parts, query.name()) else { return Ok(Bytes::new()) };
-    let roots: Vec<_> = parts.iter().map(|member| Side { member, tree: &member.root }).collect();
-    let (mut parents, mut sides) = (roots.clone(), roots.clone());
+/// The reply to `query` for the queue at `path`, which lists `apps`. `scheduler` is the members' merged REST document.
+pub fn queue(parts: &[QueuePart], scheduler: &Json, path: &str, query: &QueueQuery, apps: Vec<Bytes>) -> Merged {
+    let mut sides: Vec<_> = parts.iter().map(|member| Side { member, tree: &member.root }).collect();
+    let mut shares = scheduler::root(scheduler);
     // A plan's default queue has "root" inside its path, in Hadoop 3 only.
     for step in path.split('.').filter(|step| *step != "root") {
-        let below = children(&sides).swap_remove(step).unwrap_or_default();
-        parents = std::mem::replace(&mut sides, below);
+        sides = children(&sides).swap_remove(step).unwrap_or_default();
+        shares = scheduler::children_by_name(shares).remove(step).unwrap_or(&Json::Null);
     }
     let depth = match (query.with_children(), query.recursive()) {
         (false, _) => 0,
         (true, false) => 1,
         (true, true) => usize::MAX,
     };
-    let merged = merge(Level { roots: &roots, parents: &parents, sides: &sides }, depth)?;
+    let merged = merge(&sides, shares, parts.len() > 1, depth)?;
     Ok(proto::encode(&One { item: Some(merged.with(&Queue { apps, ..Default::default() })?.into_bytes()) }))
 }
 
@@ -85,28 +73,28 @@ fn children<'a>(sides: &[Side<'a>]) -> IndexMap<&'a str, Vec<Side<'a>>> {
     children
 }
 
-fn merge(level: Level, depth: usize) -> Result<Fields, proto::Malformed> {
+fn merge(sides: &[Side], shares: &Json, several_members: bool, depth: usize) -> Result<Fields, proto::Malformed> {
     // Where schedulers or versions are mixed, the queue is named as the Capacity Scheduler of Hadoop 3.4 names it.
-    let mut by_dialect = level.sides.to_vec();
+    let mut by_dialect = sides.to_vec();
     by_dialect.sort_by_key(|side| (side.tree.is_fair(), side.tree.queue.path.is_none()));
-    let path = by_dialect
-        .first()
-        .filter(|side| !side.tree.is_fair() || level.roots.len() > 1)
-        .map(|side| side.tree.path.clone());
+    let path =
+        by_dialect.first().filter(|side| !side.tree.is_fair() || several_members).map(|side| side.tree.path.clone());
 
-    let mut merged = if level.roots.len() > 1 { combine(level)? } else { Queue::default() };
+    let mut merged = if several_members { combine(sides, shares)? } else { Queue::default() };
     merged.path = path;
     if depth > 0 {
-        for sides in children(level.sides).values() {
-            merged.children.push(merge(Level { parents: level.sides, sides, ..level }, depth - 1)?.into_bytes());
+        let below = scheduler::children_by_name(shares);
+        for (name, sides) in children(sides) {
+            let shares = below.get(name).copied().unwrap_or(&Json::Null);
+            merged.children.push(merge(&sides, shares, several_members, depth - 1)?.into_bytes());
         }
     }
     let any_child = Queue { children: vec![Bytes::new()], ..Default::default() };
     Fields::first_of(by_dialect.iter().map(|side| &side.tree.bytes))?.without(&any_child)?.with(&merged)
 }
 
-fn combine(level: Level) -> Result<Queue, proto::Malformed> {
-    let queues = || level.sides.iter().map(|side| &side.tree.queue);
+fn combine(sides: &[Side], shares: &Json) -> Result<Queue, proto::Malformed> {
+    let queues = || sides.iter().map(|side| &side.tree.queue);
     let sum = |field: fn(&Queue) -> Option<i64>| queues().filter_map(field).reduce(i64::saturating_add);
     let sum_32 = |field: fn(&Queue) -> Option<i32>| queues().filter_map(field).reduce(i32::saturating_add);
     Ok(Queue {
@@ -122,6 +110,6 @@ fn combine(level: Level) -> Result<Queue, proto::Malformed> {
         reserved_mb: sum(|queue| queue.reserved_mb),
         steady_vcores: sum_32(|queue| queue.steady_vcores),
         steady_mb: sum(|queue| queue.steady_mb),
-        ..shares::combine(level)?
+        ..shares::combine(sides, shares)?
     })
 }

@@ -59,7 +59,10 @@ fn a_member_is_dropped_with_its_reason() {
 }
 
 fn without(path: &'static str) -> impl Fn(&mut Candidate) {
-    move |member| drop(Arc::make_mut(&mut member.queues).by_path.remove(path))
+    move |member| {
+        let tree = &mut Arc::make_mut(&mut member.queues).tree;
+        *tree = tree.iter().filter(|(own, _)| *own != path).map(|(own, it)| (own.to_owned(), it.clone())).collect();
+    }
 }
 
 #[test]

@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 
-use super::yarn::{self, Queue, QueueQuery, QueueShares};
+use super::yarn::{Queue, QueueQuery};
 use super::{Malformed, decode, encode, item};
-use crate::model::Resource;
-use crate::model::queue::{below_root, leaf};
+use crate::model;
+use crate::model::queue::leaf;
 
 const DEPTH_LIMIT: usize = 64;
 
@@ -56,27 +56,12 @@ impl QueueTree {
         self.queue.partitions.is_empty()
     }
 
-    /// The most that it may use of the default partition. Only the Capacity Scheduler of Hadoop 3 says.
-    pub fn effective_max(&self) -> Option<Resource> {
-        let shares = self.queue.partitions.iter().find(|partition| partition.name.is_empty())?.shares.as_ref()?;
-        let most = decode::<QueueShares>(shares).ok()?.effective_max?;
-        Some((&decode::<yarn::Resource>(&most).ok()?).into())
-    }
-
     /// This queue and all below it, parents first.
     pub fn all(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.children.iter().flat_map(Self::all)).collect()
     }
 
-    /// The queue that a client means by `name`, as Hadoop 3.4 reads it: a path, or a short name that is unambiguous.
-    pub fn find(&self, name: &str) -> Option<&Self> {
-        let all = self.all();
-        let is_short_name = |tree: &&&Self| match tree.is_fair() {
-            true => below_root(&tree.path) == name,
-            false => tree.queue.name() == name,
-        };
-        let mut short = all.iter().filter(is_short_name);
-        let short = short.next().filter(|_| short.next().is_none());
-        all.iter().find(|tree| tree.path == name).or(short).copied()
+    pub fn paths(&self) -> model::QueueTree {
+        self.all().into_iter().map(|tree| tree.path.clone()).collect()
     }
 }

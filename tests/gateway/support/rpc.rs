@@ -29,6 +29,12 @@ impl Proto {
         self
     }
 
+    pub fn put_float(mut self, field: u32, value: f32) -> Self {
+        encode_key(field, WireType::ThirtyTwoBit, &mut self.0);
+        self.0.extend(value.to_le_bytes());
+        self
+    }
+
     /// Adds text, bytes or a message.
     pub fn put(mut self, field: u32, value: impl AsRef<[u8]>) -> Self {
         encode_key(field, WireType::LengthDelimited, &mut self.0);

@@ -54,7 +54,7 @@ impl Calculator {
 }
 
 /// What a queue uses of a partition. The root reports nothing itself.
-fn used(queue: &Json, partition: &str) -> Option<Resource> {
+pub fn used(queue: &Json, partition: &str) -> Option<Resource> {
     let mut usages = queue.get("resources").list("resourceUsagesByPartition");
     match usages.find(|usage| usage.get("partitionName").text() == partition) {
         Some(usage) => Some(resource::read(usage.get("used"))),

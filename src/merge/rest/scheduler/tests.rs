@@ -107,7 +107,7 @@ fn hadoop_2_is_weighed_by_its_nodes() {
     assert_eq!(default["minEffectiveCapacity"]["memory"], 2 * 54067);
     assert!((default["usedCapacity"].as_f64().unwrap() - 1.893_946).abs() < 1e-4, "{}", default["usedCapacity"]);
     assert!(root["health"]["operationsInfo"].is_array());
-    assert_eq!(queue_paths(&merged).len(), queue_paths(&part(&new).document).len());
+    assert_eq!(queue_paths(&merged).iter().count(), queue_paths(&part(&new).document).iter().count());
 }
 
 #[test]
