@@ -21,8 +21,7 @@ use self::api::Api;
 use self::exchange::{Answered, Call, Gathered, Operator, Parameters, Problem};
 use self::openapi::{Described, Operation};
 use crate::federation::Federation;
-use crate::model::{Listeners, Replica};
-use crate::wire::rest::LISTENERS_ROUTE;
+use crate::model::{LISTENERS_ROUTE, Listeners, Replica};
 
 const AREAS: &[fn(Api) -> Api] =
     &[operator::routes, inventory::routes, explain::routes, history::routes, metrics::routes, dashboard::routes];

@@ -29,9 +29,10 @@ use clap::builder::FalseyValueParser;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use futures::FutureExt;
+use heddle_runtime::work;
 
+use crate::config;
 use crate::telemetry::{self, LogFormat};
-use crate::{config, work};
 
 /// One address for many Hadoop YARN clusters.
 #[derive(Parser)]

@@ -7,7 +7,6 @@ mod masters;
 mod members;
 mod metrics;
 mod operating;
-mod read;
 mod routes;
 mod schema;
 mod sections;
@@ -24,7 +23,6 @@ pub use masters::Masters;
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use metrics::Metrics;
 pub use operating::{Groups, Operators, Shutdown, Store};
-pub use read::read_file;
 pub use schema::{drop_nulls, schema};
 pub use sections::{Http, Limits, Listen, Merge, Probe, Reads};
 pub use security::{Accept, Kerberos, MemberKerberos, Tls};
@@ -70,7 +68,7 @@ pub enum Error {
     #[error("{place}: {problem}")]
     At { place: String, problem: String },
     #[error(transparent)]
-    HadoopFile(#[from] crate::wire::properties::Error),
+    HadoopFile(#[from] yarn_api::properties::Error),
 }
 
 impl Error {

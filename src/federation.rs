@@ -37,6 +37,10 @@ pub use answer::{Answer, Error, Refusal};
 use arc_swap::{ArcSwap, ArcSwapOption};
 pub use audit::{Action, Origin};
 pub use census::Census;
+use hadoop_common::Caller;
+use heddle_runtime::admission::memory::{self, Charge};
+use heddle_runtime::admission::{Lane, Lease, Quota};
+use heddle_runtime::overload::Limit;
 pub use history::{PlacementRecord, Replay};
 pub use ids::Largest;
 pub use listing::{Listing, Paging};
@@ -52,14 +56,12 @@ use tokio_util::task::TaskTracker;
 use self::groups::SystemGroups;
 use self::locate::Homes;
 use self::roster::Roster;
-use crate::admission::memory::{self, Charge};
-use crate::admission::{Lane, Lease, Quota};
 use crate::config::Config;
 use crate::member::Member;
-use crate::model::{Caller, Clusters};
+use crate::model::Clusters;
 use crate::store::{self, Store};
 pub use crate::store::{AuditFilter, AuditRecord, Key};
-use crate::telemetry::{Limit, in_request};
+use crate::telemetry::in_request;
 
 pub struct Federation {
     roster: ArcSwap<Roster>,
@@ -147,7 +149,7 @@ impl Federation {
 
     /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.
     pub async fn detach<T: Send + 'static>(&self, write: impl Future<Output = T> + Send + 'static) -> T {
-        crate::work::joined(self.tasks.spawn(in_request(write))).await
+        heddle_runtime::work::joined(self.tasks.spawn(in_request(write))).await
     }
 
     /// Waits for the writes under way, and closes the store.

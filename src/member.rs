@@ -19,23 +19,25 @@ use bytes::Bytes;
 pub use dialect::Dialect;
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use hadoop_common::{Absence, Caller, Exception, Failure};
+use heddle_runtime::admission::{Lane, Quota};
+use heddle_runtime::overload::Limit;
+use heddle_runtime::work;
 pub use http::{Write, Written};
 use parking_lot::Mutex;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 pub use view::{RmStatus, Status};
+use yarn_api::proto::Method;
+use yarn_api::rest::{Application, Element, List, Node, Reply, Request};
 
 use self::link::{Link, Purpose};
 use self::sharing::Sharing;
-use crate::admission::{Lane, Quota};
 use crate::config::MemberConfig;
-use crate::model::{Absence, Caller, Exception, Failure, Intent, MemberName, Outcome};
+use crate::model::{Intent, MemberName, Outcome};
 use crate::security::tls;
-use crate::telemetry::{CallMeter, Limit, MemberMeter};
-use crate::wire::proto::Method;
-use crate::wire::rest::{Application, Element, List, Node, Reply, Request};
-use crate::work;
+use crate::telemetry::{CallMeter, MemberMeter};
 
 type Shared<Key, T, R> = Arc<Sharing<Key, Outcome<T, R>>>;
 
@@ -236,7 +238,7 @@ impl Member {
         let outcome = match sharing.share(key, deadline, own_fetch).await {
             Ok(outcome) => outcome,
             Err(sharing::Error::Aborted) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),
-            Err(sharing::Error::Timeout) => self.link.late(crate::model::Delivery::MaybeSent).into(),
+            Err(sharing::Error::Timeout) => self.link.late(hadoop_common::Delivery::MaybeSent).into(),
         };
         if !is_own.into_inner() {
             meter.shared.inc();

@@ -6,18 +6,20 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hadoop_common::Exception;
+use hadoop_rpc::{Fatal, Intercepted};
+use heddle_runtime::admission::{Activity, Port, Working};
+use heddle_runtime::overload::Limit;
 use tokio::io::AsyncWriteExt;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use yarn_api::ApplicationId;
+use yarn_api::proto::master::attempt_of_token;
 
-use crate::admission::{Activity, Port, Working};
 use crate::federation::{Answer, Error, Federation};
-use crate::ipc::{Fatal, Intercepted};
-use crate::model::{ApplicationId, Exception};
-use crate::telemetry::{Limit, RELAY, Toward};
-use crate::wire::proto::master::attempt_of_token;
+use crate::telemetry::{RELAY, Toward};
 
 const HANDSHAKE: Duration = Duration::from_secs(30);
 /// How long a master is held while its home has no active RM. Its own calls time out after two minutes.

@@ -28,10 +28,10 @@ use http::{HeaderMap, HeaderName};
 pub use identity::Gate;
 pub use proxy::router as application_pages;
 pub use server::serve;
+use yarn_api::rest::{API, Format, Reply};
 
 use self::cache::Cache;
 use crate::federation::Federation;
-use crate::wire::rest::{API, Format, Reply};
 
 struct Front {
     federation: Arc<Federation>,

@@ -5,18 +5,19 @@ mod door;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::Exception;
+use hadoop_rpc::messages::{HaStatus, ha_status};
+use hadoop_rpc::security::kerberos;
+use hadoop_rpc::{Call, Gate, Refusal, Service};
+use heddle_runtime::admission::Lane;
+use heddle_runtime::admission::memory::LARGE_REQUEST;
+use yarn_api::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, yarn};
+use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
 use self::door::Door;
-use crate::admission::Lane;
-use crate::admission::memory::LARGE_REQUEST;
 use crate::federation::{Action, Error, Federation, Origin, RpcChange, RpcResult, required};
-use crate::ipc::{Call, Gate, Refusal, Service};
 use crate::merge::rpc as merge;
-use crate::model::{ApplicationId, AttemptId, ContainerId, Exception};
-use crate::security::kerberos;
-use crate::telemetry::{RpcCall, RpcOutcome};
-use crate::wire::proto::ipc::{HaStatus, ha_status};
-use crate::wire::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, yarn};
+use crate::telemetry::{RequestId, RpcCall, RpcOutcome};
 
 /// A filter that lists nothing but empty names is so many times larger once it is decoded.
 const DECODED: usize = 32;
@@ -40,7 +41,7 @@ impl Service for Front {
             timing.end(method.map_or("other", Method::name), outcome, call.caller.user(), call.peer);
             reply
         };
-        call.id.clone().attend(replying).await
+        RequestId::of_call(call.client_id, call.call_id).attend(replying).await
     }
 }
 

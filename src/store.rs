@@ -29,6 +29,7 @@ use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant, SystemTime};
 
+use heddle_runtime::work;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -45,7 +46,6 @@ pub use self::secrets::Keys;
 use self::sql::{Database, Statement};
 use crate::model::Intents;
 use crate::telemetry::{self, StoreUse};
-use crate::work;
 
 /// The longest that anyone waits for the store.
 const PATIENCE: Duration = Duration::from_secs(5);

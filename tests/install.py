@@ -20,15 +20,20 @@ def run(folder: Path, line: str, *more: object) -> None:
 
 
 def from_crate(scratch: Path, options: list[object]) -> None:
-    """The files of the working tree that Cargo.toml's `include` names."""
-    run(REPOSITORY, "cargo package --locked --no-verify --allow-dirty --target-dir", scratch)
-    (crate,) = (scratch / "package").glob("*.crate")
-    with tarfile.open(crate) as archive:
-        archive.extractall(scratch, filter="data")
+    """The packages that would be published. Unpacked copies stand in for a registry."""
+    package = "cargo package --locked --no-verify --allow-dirty --workspace"
+    run(REPOSITORY, f"{package} --exclude heddle-fuzz --exclude recordings --target-dir", scratch)
+    folders: dict[str, Path] = {}
+    for crate in (scratch / "package").glob("*.crate"):
+        with tarfile.open(crate) as archive:
+            archive.extractall(scratch, filter="data")
+        folders[crate.stem.rpartition("-")[0]] = scratch / crate.stem
     # A crate's files are dated 2006, so any earlier build would pass for theirs.
-    for file in (scratch / crate.stem).rglob("*"):
+    for file in scratch.glob("heddle-*/**/*"):
         file.touch()
-    run(scratch / crate.stem, "cargo install --locked --path .", *options)
+    gateway = folders.pop("heddle-router")
+    patches = [f'--config=patch.crates-io.{name}.path="{path}"' for name, path in folders.items()]
+    run(gateway, "cargo install --path .", *patches, *options)
 
 
 def from_git(scratch: Path, options: list[object]) -> None:

@@ -7,6 +7,8 @@ use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use yarn_api::ApplicationId;
+use yarn_api::rest::Reply;
 
 use super::exchange::{LONGEST_PAGE, bounded};
 use super::{Answered, Api, Call, Gathered, Parameters};
@@ -14,9 +16,7 @@ use crate::federation::{
     AuditFilter, AuditRecord, Error, Federation, Listing, Loads, Origin, Paging, PlacementRecord, Refusal,
 };
 use crate::merge::listing::{ApplicationFilter, ApplicationSummary, NodeFilter, NodeSummary, Window};
-use crate::model::ApplicationId;
 use crate::routing::RouteDescription;
-use crate::wire::rest::Reply;
 
 const LONGEST_SEARCH: usize = 256;
 const RECORDS_SHOWN: u32 = 100;

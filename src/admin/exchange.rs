@@ -5,15 +5,15 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::response::{IntoResponse, Response};
+use hadoop_common::Caller;
 use http::request::Parts;
 use schemars::{JsonSchema, json_schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use yarn_api::rest::{Format, Query, Reply};
 
 use super::openapi::{Described, Operation};
 use crate::federation::{Answer, Error, Federation, Origin, Scope};
-use crate::model::Caller;
-use crate::wire::rest::{Format, Query, Reply};
 
 pub const LONGEST_PAGE: u32 = 1000;
 

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequestParts, State};
 use axum::{Extension, Json};
+use hadoop_common::Caller;
 use http::request::Parts;
 use schemars::JsonSchema;
+use yarn_api::Resource;
+use yarn_api::rest::{Query, Reply};
 
 use super::{Answered, Api, Described, Operation, Problem};
 use crate::federation::{Federation, Origin};
-use crate::model::{Caller, Resource};
 use crate::routing::{Job, Placement};
-use crate::wire::rest::{Query, Reply};
 
 pub fn routes(api: Api) -> Api {
     api.get("/heddle/v1/routes/explain", "What a submit would do now. Nothing is sent", explain)

@@ -7,11 +7,11 @@ use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use yarn_api::rest::Reply;
 
 use super::exchange::{LONGEST_PAGE, bounded};
 use super::{Answered, Api, Operator, Parameters, Problem};
 use crate::federation::{AuditFilter, AuditRecord, Federation, Key, Origin, PlacementRecord, Replay, Scope};
-use crate::wire::rest::Reply;
 
 const LONGEST_REPLAY: u32 = 1_000_000;
 

@@ -5,17 +5,18 @@ use std::collections::BTreeMap;
 use axum::Extension;
 use axum::extract::Path;
 use bytes::Bytes;
+use hadoop_common::Exception;
 use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
+use yarn_api::Resource;
+use yarn_api::proto::Malformed;
+use yarn_api::rest::Reply;
 
 use super::{Api, Call, Gathered};
 use crate::federation::{Origin, RpcResult};
 use crate::merge::rest::scheduler::QueueUsage;
 use crate::merge::rpc;
-use crate::model::{Exception, Resource};
-use crate::wire::proto::Malformed;
-use crate::wire::rest::Reply;
 
 pub fn routes(api: Api) -> Api {
     api.get("/heddle/v1/queues", "The merged queue tree, with its use by member and by user", queues)

@@ -11,18 +11,20 @@ use axum::Extension;
 use axum::extract::{ConnectInfo, State};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
+use hadoop_common::Caller;
+use heddle_runtime::admission::memory::Charge;
+use heddle_runtime::overload::{self, Limit};
+use heddle_runtime::work;
 use http::header::CONTENT_TYPE;
 use tokio::sync::Semaphore;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
+use yarn_api::rest::Reply;
 
 use super::{Api, Described, Operation, Problem};
-use crate::admission::memory::Charge;
 use crate::federation::{ClusterStatus, Condition, Federation, Origin};
-use crate::model::{Caller, Health, Intent};
-use crate::telemetry::{self, Limit, Sheet};
-use crate::wire::rest::{METRICS_ROUTE, Reply};
-use crate::work;
+use crate::model::{Health, Intent, METRICS_ROUTE};
+use crate::telemetry::{self, Sheet};
 
 /// The text for many members with many queues has megabytes, so only a few are written at a time.
 static WRITERS: Semaphore = Semaphore::const_new(2);
@@ -52,7 +54,7 @@ async fn scrape(
     }
     let censuses = federation.censuses().await;
     let Ok(Ok(turn)) = timeout(PATIENCE, WRITERS.acquire()).await else {
-        telemetry::overloaded(Limit::Scrapes);
+        overload::count(Limit::Scrapes);
         return Err(Reply::unavailable("too many scrapes are under way").into());
     };
     let (clusters, condition) = (federation.clusters(), federation.condition());

@@ -7,14 +7,16 @@ mod web;
 use std::sync::Arc;
 
 use futures::future::join_all;
+use hadoop_common::Caller;
+use yarn_api::json::Json;
+use yarn_api::rest::{Reply, Request, Shape};
+use yarn_api::{Combine, Version};
 
 use super::{Failure, say, serve, store};
 use crate::config::Config;
 use crate::federation::{Answer, ClusterStatus, Endpoint, Error, Federation, Merged, Scope};
-use crate::model::{Caller, Combine, Health, Version};
+use crate::model::Health;
 use crate::store::{Store, check_url};
-use crate::wire::json::Json;
-use crate::wire::rest::{Reply, Request, Shape};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Level {

@@ -6,13 +6,12 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use futures::future::join_all;
+use yarn_api::proto::master::{DIRECT_SLOTS, scheduler_variable, web_variable};
 
 use super::Failure;
 use super::connection::{self, Connection, LONGEST_ANSWER};
 use crate::config::WebAddress;
-use crate::model::{Listeners, Replica};
-use crate::wire::proto::master::{DIRECT_SLOTS, scheduler_variable, web_variable};
-use crate::wire::rest::LISTENERS_ROUTE;
+use crate::model::{LISTENERS_ROUTE, Listeners, Replica};
 
 /// Hadoop's 30 s would stall a job that long whenever a gateway restarts or a cluster fails over.
 const RETRY_INTERVAL_MS: u32 = 2000;

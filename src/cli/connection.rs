@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use hadoop_rpc::security::kerberos::{self, Initiator, Mechanism, negotiate_header};
 use reqwest::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use reqwest::{RequestBuilder, Response, StatusCode};
 
-use crate::security::kerberos::{self, Initiator, Mechanism, negotiate_header};
 use crate::security::tls::{ClientFiles, Identity};
 
 /// Enough for the nodes or the queues of any cluster.

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use yarn_api::Resource;
+use yarn_sim::{Sim, Spec, Workload, capacity};
+
 use super::Failure;
 use super::gateway::{Gateway, Options};
 use crate::config::{Config, Sources};
-use crate::model::Resource;
-use crate::sim::{Sim, Spec, Workload};
 use crate::store::Store;
-use crate::{capacity, telemetry};
+use crate::telemetry;
 
 /// One of the demo's clusters.
 struct Site {

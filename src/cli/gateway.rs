@@ -4,6 +4,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use hadoop_rpc::security::kerberos::Initiator;
+use heddle_runtime::work;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -15,10 +17,9 @@ use super::{Failure, store};
 use crate::config::{Config, Sources};
 use crate::federation::Federation;
 use crate::security::OperatorKey;
-use crate::security::kerberos::Initiator;
 use crate::security::tls::{Acceptor, Renewing, ServerFiles};
 use crate::store::Store;
-use crate::{admin, rest, rpc, telemetry, work};
+use crate::{admin, rest, rpc, telemetry};
 
 /// Each overrides the config file.
 #[derive(clap::Args)]

@@ -8,11 +8,12 @@ mod text;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use heddle_runtime::read_file;
+use yarn_api::Property;
+use yarn_api::properties::Properties;
+use yarn_sim::capacity::{self, Allotment, Cluster, Queue, Refusal, Share, Tree, Warning};
+
 use super::{Failure, table};
-use crate::capacity::{self, Allotment, Cluster, Queue, Refusal, Share, Tree, Warning};
-use crate::config::read_file;
-use crate::model::Property;
-use crate::wire::properties::Properties;
 
 #[derive(clap::Args)]
 pub struct Arguments {

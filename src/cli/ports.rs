@@ -3,14 +3,14 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use hadoop_rpc::ServerLimits;
+use heddle_runtime::admission::{BACKLOG, bind};
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::Failure;
-use crate::admission::{BACKLOG, bind};
 use crate::config::{Listen, listen_address};
 use crate::federation::Federation;
-use crate::ipc::{self, ServerLimits};
 use crate::model::Listeners;
 use crate::{relay, rpc};
 
@@ -55,7 +55,7 @@ impl Ports {
         let server_limits =
             ServerLimits { connections: limits.rpc_connections.get() as usize, ..ServerLimits::default() };
         tokio::join!(
-            ipc::serve(self.rpc, front, server_limits, stop.clone()),
+            hadoop_rpc::serve(self.rpc, front, server_limits, stop.clone()),
             relay::serve(self.scheduler, federation, limits.relayed_connections.get() as usize, stop),
         );
     }

@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use reqwest::Method;
 use serde::de::DeserializeOwned;
+use yarn_api::rest::Reply;
 
 use super::Failure;
 use super::connection::{self, Connection, LONGEST_ANSWER};
 use super::table::printable;
 use crate::config::WebAddress;
+use crate::model::MISSING_HEADER;
 use crate::security::{OperatorKey, own_login};
-use crate::wire::rest::{MISSING_HEADER, Reply};
 
 pub const DEFAULT_URL: &str = "http://127.0.0.1:8088";
 /// Forgetting or replaying a million records takes a while.

@@ -85,7 +85,7 @@ pub async fn run(Arguments { remote, command }: Arguments) -> Result<(), Failure
     match command {
         Command::Explain(job) => remote.show(remote.get("routes/explain", &job.query()).await?, explain),
         Command::Replay { file, last } => {
-            let bytes = crate::config::read_file(&file)
+            let bytes = heddle_runtime::read_file(&file)
                 .map_err(|error| format!("{}: cannot be read: {error}", file.display()))?;
             let query = [("file", file.display().to_string()), ("last", last.to_string())];
             remote.show(remote.post("routes/replay", &query, bytes).await?, replay)

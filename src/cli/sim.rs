@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::value_parser;
+use yarn_sim::{Addresses, Sim, Spec, Workload};
 
 use super::Failure;
 use super::signals::{Signal, Signals};
-use crate::sim::{Addresses, Sim, Spec, Workload};
 use crate::telemetry;
 
 const MAX_PRELOADED: i64 = 1_000_000;

@@ -51,8 +51,8 @@ impl Options {
 /// The one line of a file, without the line end and the blank lines that an editor or `echo` adds.
 pub fn read_secret(path: &Path) -> Result<String, Failure> {
     let unusable = |cause: &dyn std::fmt::Display| format!("cannot read the secret in {}: {cause}", path.display());
-    let bytes = config::read_file(path).map_err(|error| unusable(&error))?;
-    let text = crate::wire::text::decode(&bytes).map_err(|_| unusable(&"it is not UTF-8 text"))?;
+    let bytes = heddle_runtime::read_file(path).map_err(|error| unusable(&error))?;
+    let text = yarn_api::text::decode(&bytes).map_err(|_| unusable(&"it is not UTF-8 text"))?;
     let mut lines = text.split(['\r', '\n']).filter(|line| !line.trim().is_empty());
     match (lines.next(), lines.next()) {
         (None, _) => Err(unusable(&"it is empty").into()),

@@ -6,9 +6,12 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use hadoop_rpc::security::ProxyUsers;
+use heddle_runtime::read_file;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
+use yarn_api::text;
 
 use super::address::host_and_port;
 use super::routes::{self, RouteSection, RoutingSection, Weight};
@@ -20,8 +23,6 @@ use super::{
 };
 use crate::model::{Listeners, MemberName};
 use crate::routing::Routes;
-use crate::security::ProxyUsers;
-use crate::wire::text;
 
 /// The settings of `heddle serve`.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -107,8 +108,8 @@ pub struct Text {
 
 impl Text {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let bytes = super::read_file(path)
-            .map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
+        let bytes =
+            read_file(path).map_err(|error| Error::new(path.display(), format_args!("cannot be read: {error}")))?;
         Self::decode(path, &bytes)
     }
 
@@ -174,7 +175,7 @@ impl Text {
     fn parse(&self) -> Result<File, Error> {
         toml::from_str(&self.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
-            let hint = super::read::pasted_character(&self.text, span.start).unwrap_or_default();
+            let hint = pasted_character(&self.text, span.start).unwrap_or_default();
             self.error(span, error.message().replace("unknown field", "unknown key") + &hint)
         })
     }
@@ -316,4 +317,18 @@ fn add_member(members: &mut Vec<MemberConfig>, new: MemberConfig) -> Result<(), 
     }
     members.push(new);
     Ok(())
+}
+
+/// A remark on what a web page or a word processor has put into the line at `offset`, and is easy to overlook.
+fn pasted_character(text: &str, offset: usize) -> Option<String> {
+    const PASTED: &[(&[char], &str)] = &[
+        (&['\u{a0}', '\u{202f}'], "a no-break space: type a plain one"),
+        (&['\u{200b}', '\u{feff}'], "an invisible character: type the line again"),
+        (&['“', '”', '„', '‘', '’'], "a curly quote: type a straight one"),
+        (&['`'], "a backquote: remove it"),
+    ];
+    let start = text.get(..offset)?.rfind('\n').map_or(0, |end| end + 1);
+    let line = text[start..].lines().next()?.split('#').next()?;
+    let (_, remark) = PASTED.iter().find(|(characters, _)| line.contains(*characters))?;
+    Some(format!("; this line holds {remark}"))
 }

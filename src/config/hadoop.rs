@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use heddle_runtime::read_file;
+use yarn_api::properties::Properties;
+
 use super::address::host_and_port;
 use super::security::{Authentication, MemberSecurity, Protections};
 use super::{Error, ResourceManager, WebAddress};
 use crate::model::Listeners;
-use crate::wire::properties::Properties;
 
 const PREFIX: &str = "yarn.resourcemanager.";
 
@@ -77,7 +79,7 @@ impl Site {
         // Its properties may be what a `${…}` in the other refers to.
         let core = Some(yarn.with_file_name("core-site.xml")).filter(|core| core.is_file());
         for file in core.iter().chain([&yarn]) {
-            properties.add_file(file, &super::read_file)?;
+            properties.add_file(file, &read_file)?;
         }
         let environment = |name: &str| std::env::var(name).ok();
         Ok(Self { file: yarn.display().to_string(), properties, has_core: core.is_some(), environment })

@@ -4,11 +4,13 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZero;
 use std::time::Duration;
 
+use hadoop_common::Caller;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use yarn_api::Combine;
 
 use super::values::{duration, origins, socket_address, some_origin, some_socket_address, wait};
-use crate::model::{Caller, Combine, Listeners};
+use crate::model::Listeners;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]

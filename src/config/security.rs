@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use hadoop_rpc::security::{NameRules, Protection, ProxyUsers};
 use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
@@ -10,7 +11,6 @@ use super::MemberConfig;
 use super::values::OneOrMany;
 use crate::model::MemberName;
 use crate::security::tls::{ClientFiles, Identity, ServerFiles};
-use crate::security::{NameRules, Protection, ProxyUsers};
 
 /// With these settings, every caller must authenticate.
 #[derive(Clone, Debug)]

@@ -3,12 +3,11 @@
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use hadoop_rpc::security::network;
 use ipnet::IpNet;
 use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
-
-use crate::security::network;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(untagged, expecting = "write a string, or a list of them")]

@@ -4,12 +4,12 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use futures::future::join_all;
+use hadoop_common::{Caller, Exception, Proof};
+use hadoop_rpc::security::Protection;
+use yarn_api::rest::Reply;
 
 use super::{Error, Origin, Scope};
 use crate::config::Kerberos;
-use crate::model::{Caller, Exception, Proof};
-use crate::security::Protection;
-use crate::wire::rest::Reply;
 
 /// How long a new RPC connection waits for the gateway's first logins to its members.
 const FIRST_LOGINS: Duration = Duration::from_secs(5);

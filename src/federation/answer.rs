@@ -1,12 +1,14 @@
 use std::sync::Arc;
 
+use hadoop_common::{Absence, Exception, Failure};
+use heddle_runtime::admission::memory::Full;
 use http::{Response, StatusCode};
+use yarn_api::ApplicationId;
+use yarn_api::rest::{Body, Format, Reply};
 
-use crate::admission::memory::Full;
 use crate::member::Member;
-use crate::model::{Absence, ApplicationId, Exception, Failure, MemberName, Missing, Outcome};
+use crate::model::{HOME_HEADER, MISSING_HEADER, MemberName, Missing, Outcome};
 use crate::store;
-use crate::wire::rest::{Body, Format, HOME_HEADER, MISSING_HEADER, Reply};
 
 /// A value, with where it came from and whom it leaves out.
 #[derive(Clone, Debug)]

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
+use hadoop_common::Caller;
 use serde::Serialize;
 use tokio::time::timeout;
 
 use super::{Answer, Error, Federation, Refusal};
-use crate::model::Caller;
 use crate::store::{self, AuditFilter, AuditRecord};
 use crate::telemetry::in_request;
 

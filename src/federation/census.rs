@@ -7,13 +7,13 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use tokio::time::Instant;
+use yarn_api::rest::{Request, Shape};
 
 use super::Federation;
 use super::survey::Need;
 use crate::member::Member;
 use crate::merge::rest::scheduler::QueueUsage;
 use crate::model::{Health, MemberName, Outcome};
-use crate::wire::rest::{Request, Shape};
 
 /// How long a scrape waits for figures. A slower member's go into the next one.
 const PATIENCE: Duration = Duration::from_secs(2);

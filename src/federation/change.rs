@@ -4,8 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use hadoop_common::Caller;
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method};
+use yarn_api::rest::{Format, Request};
+use yarn_api::{ApplicationId, ReservationId};
 
 use super::answer::from_member;
 use super::audit::{Action, Origin};
@@ -13,10 +16,9 @@ use super::fan_out::Kind;
 use super::{Answer, Error, Federation, Refusal, Scope};
 use crate::member::{Member, Write};
 use crate::merge::join::Role;
-use crate::model::{ApplicationId, Caller, MemberName, Outcome, ReservationId};
+use crate::model::{MemberName, Outcome};
 use crate::store::Standing;
 use crate::telemetry::in_request;
-use crate::wire::rest::{Format, Request};
 
 /// How long a kill's answer waits for the unmanaged parts. They are still ended after that, behind the client's back.
 const PARTS: Duration = Duration::from_millis(250);

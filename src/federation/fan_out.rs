@@ -4,11 +4,12 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use futures::future::join_all;
+use hadoop_common::{Absence, Failure};
 
 use super::answer::Failures;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::{Absence, Failure, Missing, Outcome};
+use crate::model::{Missing, Outcome};
 
 /// What it does to an answer to leave a member out.
 #[derive(Clone, Copy, Debug)]

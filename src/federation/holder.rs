@@ -4,15 +4,17 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use hadoop_common::{Absence, Caller, Failure};
 use http::StatusCode;
+use yarn_api::rest::{Reply, Request, Shape};
+use yarn_api::{ApplicationId, ReservationId};
 
 use super::answer::Failures;
 use super::{Error, Scope};
 use crate::member::Member;
 use crate::merge::join::Role;
-use crate::model::{Absence, ApplicationId, Caller, Failure, Outcome, ReservationId};
+use crate::model::Outcome;
 use crate::store::Key;
-use crate::wire::rest::{Reply, Request, Shape};
 
 impl Scope<'_> {
     /// Asks every member, even if the call names one. A member that gives no answer may be the holder.

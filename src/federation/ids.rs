@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
+use hadoop_common::Caller;
 use tokio::time::timeout_at;
+use yarn_api::{ApplicationId, ReservationId, Resource};
 
 use super::survey::Need;
 use super::{Error, Scope};
-use crate::model::{ApplicationId, Caller, Intent, ReservationId, Resource};
+use crate::model::Intent;
 
 /// The largest container that a job would be granted.
 #[derive(Clone, Debug, Default)]

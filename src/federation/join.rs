@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use futures::future::join_all;
+use yarn_api::ApplicationId;
 
 use super::Scope;
 use crate::member::Member;
 use crate::merge::join;
-use crate::model::{ApplicationId, MemberName};
+use crate::model::MemberName;
 use crate::store::Standing;
 
 /// The most records that one list of applications looks up.

@@ -5,8 +5,11 @@ mod snapshots;
 use std::time::Duration;
 
 use futures::future::join_all;
+use hadoop_common::Caller;
+use heddle_runtime::work;
 use schemars::JsonSchema;
 use serde::Serialize;
+use yarn_api::rest::{List, Reply, Request};
 
 use self::snapshots::{Snapshot, Snapshots};
 use super::fan_out::{Kind, Parts};
@@ -15,11 +18,10 @@ use super::survey::Need;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::join;
-use crate::merge::listing::{self, ApplicationFilter, ApplicationSummary, NodeFilter, NodeSummary};
-use crate::merge::listing::{Page, Row, Summary, Window};
-use crate::model::{Caller, MemberName, Outcome};
-use crate::wire::rest::{List, Reply, Request};
-use crate::work;
+use crate::merge::listing::{
+    self, ApplicationFilter, ApplicationSummary, NodeFilter, NodeSummary, Page, Row, Summary, Window,
+};
+use crate::model::{MemberName, Outcome};
 
 type Listed<T> = Result<Answer<T>, Error<Reply>>;
 

@@ -5,19 +5,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
+use hadoop_common::Absence;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout};
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::rest::{Request, Shape, resource};
 
 use super::{Federation, Refusal};
 use crate::member::Member;
 use crate::merge::rest::AppCounts;
-use crate::model::{Absence, MemberName, Outcome, Resource};
+use crate::model::{MemberName, Outcome};
 use crate::store::{self, Millis};
-use crate::wire::json::Json;
-use crate::wire::rest::{Request, Shape, resource};
 
 const INTERVAL: Millis = 10_000;
 const POINTS: usize = 360;

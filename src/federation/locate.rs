@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use hadoop_common::Failure;
 use tokio::time::{Instant, timeout, timeout_at};
+use yarn_api::ApplicationId;
 
 use super::answer::from_member;
 use super::fan_out::Kind;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
 use crate::merge::join::Role;
-use crate::model::{ApplicationId, ClusterId, Failure, Intent, Outcome};
+use crate::model::{ClusterId, Intent, Outcome};
 use crate::store::{self, Home, Key, Standing};
 
 /// How long the likely home is asked alone, and how long an unmanaged part waits for a managed one to turn up.

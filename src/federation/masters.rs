@@ -4,14 +4,16 @@ use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Caller, Exception, Failure};
 use tokio::time::timeout_at;
 use url::Url;
+use yarn_api::ApplicationId;
+use yarn_api::proto::yarn::{AppReport, AppState, ContainerReport, NodeFilter, NodeReport, NodeState};
+use yarn_api::proto::{self, Message, Method};
 
 use super::answer::from_member;
 use super::{Error, Scope};
-use crate::model::{Absence, ApplicationId, Caller, Exception, Failure, Intent, Outcome};
-use crate::wire::proto::yarn::{AppReport, AppState, ContainerReport, NodeFilter, NodeReport, NodeState};
-use crate::wire::proto::{self, Message, Method};
+use crate::model::{Intent, Outcome};
 
 /// What an application's report says of its web pages.
 pub enum Tracking {

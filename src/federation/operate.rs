@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use hadoop_common::Exception;
 use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
+use yarn_api::rest::{Reply, Request, Shape};
 
 use super::audit::{Action, Origin};
 use super::clusters::cluster_of;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{Clusters, Exception, Intent, MemberName, Outcome};
-use crate::wire::rest::{Reply, Request, Shape};
+use crate::model::{Clusters, Intent, MemberName, Outcome};
 
 /// What keeps a member from being empty.
 #[derive(Debug, Serialize, JsonSchema)]

@@ -6,7 +6,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::join_all;
+use hadoop_common::Absence;
 use tokio::time::{Instant, timeout};
+use yarn_api::ApplicationId;
+use yarn_api::rest::{Query, Request};
 
 use super::locate::Sighting;
 use super::survey::Need;
@@ -14,8 +17,7 @@ use super::{Answer, Error, Federation, Refusal, Scope};
 use crate::member::Member;
 use crate::merge::join::Role;
 use crate::merge::rest::AppCounts;
-use crate::model::{Absence, ApplicationId, MemberName, Outcome};
-use crate::wire::rest::{Query, Request};
+use crate::model::{MemberName, Outcome};
 
 const APPLICATIONS_REMEMBERED: u64 = 100_000;
 const LIVE: &str = "states=NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING&deSelects=resourceRequests,resourceInfo,timeouts";

@@ -7,16 +7,19 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
+use hadoop_common::{Caller, Exception, Failure};
 use tokio::time::{Instant, sleep, timeout_at};
+use yarn_api::ApplicationId;
+use yarn_api::queue::QueueTree;
+use yarn_api::rest::{Request, Shape};
 
 use super::survey::{Need, Survey};
 use super::{Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Caller, Exception, Failure, Intent, MemberName, Outcome, QueueTree};
+use crate::model::{Intent, MemberName, Outcome};
 use crate::routing::{self, Certainty, Decision, Job, Placement, Scheduler, Verdict};
 use crate::store::Standing;
 use crate::telemetry::{self, Placed};
-use crate::wire::rest::{Request, Shape};
 
 /// Between reads of a job that its scheduler has not seen yet.
 const STATE_POLL: Duration = Duration::from_millis(50);

@@ -1,7 +1,10 @@
 //! An RM knows a queue by only some of its names, and which depends on its version and on the call.
 
+use hadoop_common::Exception;
+use yarn_api::queue::{AmbiguousQueue, QueueTree};
+
 use super::Refusal;
-use crate::model::{AmbiguousQueue, Exception, Outcome, QueueTree};
+use crate::model::Outcome;
 
 pub(super) fn ambiguous<R: Refusal>(error: AmbiguousQueue) -> R {
     R::from_exception(Exception::new(Exception::YARN, error.to_string()))

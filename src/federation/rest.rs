@@ -18,19 +18,22 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use documents::Merged;
+use hadoop_common::{Absence, Caller, Failure};
+use heddle_runtime::work;
 use http::StatusCode;
 pub(super) use scheduler::LastTree;
 pub use tokens::TOKEN_HEADER;
 pub use writes::RestChange;
+use yarn_api::Version;
+use yarn_api::json::Json;
+use yarn_api::queue::QueueTree;
+use yarn_api::rest::{Format, Reply, Request, Shape, Unreadable};
 
 use super::answer::from_member;
 use super::{Action, Answer, Error, Origin, Scope};
 use crate::member::{Member, Write};
 use crate::merge::rest::queue_paths;
-use crate::model::{Absence, Caller, Failure, Health, Outcome, QueueTree, Version};
-use crate::wire::json::Json;
-use crate::wire::rest::{Format, Reply, Request, Shape, Unreadable};
-use crate::work;
+use crate::model::{Health, Outcome};
 
 pub type RestResult = Result<Answer<Reply>, Error<Reply>>;
 

@@ -1,9 +1,10 @@
 //! Ends a user's cookies and delegation tokens before their time.
 
+use hadoop_common::{Caller, Proof};
+use yarn_api::rest::Reply;
+
 use super::{Action, Answer, Error, Federation, Origin, Scope};
-use crate::model::{Caller, Proof};
 use crate::store::{self, Millis};
-use crate::wire::rest::Reply;
 
 impl Federation {
     /// Whether a cookie that `user` was given at `issued` still counts. None does until the store has been read.

@@ -7,13 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures::future::join_all;
+use hadoop_common::{Caller, Exception};
 
 use super::audit::{Action, Origin};
 use super::survey::Survey;
 use super::{Answer, Error, Federation};
 use crate::config::Config;
 use crate::member::Member;
-use crate::model::{Caller, Exception, MemberName};
+use crate::model::MemberName;
 use crate::security::tls;
 
 /// How long a start or a reload waits for a new member's first health check. One that is slower is not yet known.

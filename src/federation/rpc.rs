@@ -6,16 +6,17 @@ mod tokens;
 mod writes;
 
 use bytes::Bytes;
+use hadoop_common::{Caller, Exception};
+use heddle_runtime::work;
 pub use writes::{RpcChange, required};
+use yarn_api::proto::{self, Fields, Malformed, Method, yarn};
 
 use super::fan_out::{Kind, Outcomes};
 use super::queue_names::ask_by_any_name;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::rpc as merge;
-use crate::model::{Caller, Exception, Outcome};
-use crate::wire::proto::{self, Fields, Malformed, Method, yarn};
-use crate::work;
+use crate::model::Outcome;
 
 pub type RpcResult = Result<Answer<Bytes>, Error<Exception>>;
 

@@ -4,12 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use yarn_api::json::Json;
+use yarn_api::rest::Shape;
 
 use super::Federation;
 use crate::member::{Member, RmStatus};
 use crate::model::{Health, Intent, MemberName};
-use crate::wire::json::Json;
-use crate::wire::rest::Shape;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct ClusterStatus {

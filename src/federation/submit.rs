@@ -6,6 +6,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use hadoop_common::{Absence, Delivery, Exception, Failure};
 use tokio::time::Instant;
 
 use super::answer::from_member;
@@ -15,7 +16,7 @@ use super::placing::Misses;
 use super::survey::SubmitEnd;
 use super::{Answer, Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::{Absence, Delivery, Exception, Failure, MemberName, Outcome};
+use crate::model::{MemberName, Outcome};
 use crate::routing::{self, Job, Placement, Purpose};
 use crate::store::{self, Attempt, AuditRecord, Basis, Claim, Ending, Key, Standing};
 

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 pub use breaker::SubmitEnd;
+use hadoop_common::Caller;
 use parking_lot::Mutex;
 pub use polled::Need;
 use tokio::time::Instant;
@@ -23,7 +24,7 @@ use super::parts::LiveParts;
 use super::{Census, Largest};
 use crate::config::Config;
 use crate::member::Member;
-use crate::model::{Caller, Health, Intent};
+use crate::model::{Health, Intent};
 use crate::routing::{Candidate, Equipment, Job, Queues, Rights};
 
 /// For labels, nodes, container sizes and rights, which change seldom.

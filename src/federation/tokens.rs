@@ -6,11 +6,11 @@ mod lifetime;
 mod tests;
 
 use bytes::Bytes;
+use hadoop_common::{Caller, Exception, Proof};
 use subtle::ConstantTimeEq;
+use yarn_api::token::{Grant, SigningKey, Token};
 
 use super::{Action, Answer, Error, Origin, Scope};
-use crate::model::{Caller, Exception, Proof};
-use crate::security::token::{Grant, SigningKey, Token};
 use crate::store;
 
 type Result<T> = std::result::Result<T, Error<Exception>>;

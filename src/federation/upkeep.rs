@@ -4,11 +4,12 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::future::join_all;
+use hadoop_common::{Absence, Failure};
 use tokio::time::sleep;
 
 use super::Federation;
 use crate::member::Member;
-use crate::model::{Absence, ClusterId, Failure};
+use crate::model::ClusterId;
 use crate::routing::{Placement, Verdict};
 use crate::store::{self, Home, Key, Millis};
 
@@ -44,7 +45,7 @@ async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation
             sleep(pause).await;
         }
     };
-    crate::work::restarting("a periodic task", rounds).await;
+    heddle_runtime::work::restarting("a periodic task", rounds).await;
 }
 
 impl Federation {

@@ -1,9 +1,8 @@
 //! The values of the Router's znodes.
 
 use prost::Message;
-
-use crate::wire::json::Json;
-use crate::wire::proto::Malformed;
+use yarn_api::json::Json;
+use yarn_api::proto::Malformed;
 
 /// A cluster, as its active RM last registered it. Each address is `host:port`.
 #[derive(Clone, PartialEq, Message)]

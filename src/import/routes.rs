@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 
+use yarn_api::proto::Malformed;
+use yarn_api::queue::{below_root, leaf};
+
 use super::records::Policy;
 use super::{Findings, Member};
 use crate::model::MemberName;
-use crate::model::queue::{below_root, leaf};
-use crate::wire::proto::Malformed;
 
 const PACKAGE: &str = "org.apache.hadoop.yarn.server.federation.policies.manager.";
 /// The queue of the policy for all queues that have none.

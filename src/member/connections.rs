@@ -7,18 +7,18 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
+use hadoop_common::{Absence, Failure};
+use heddle_runtime::admission::memory::{Charge, SHORT};
+use heddle_runtime::net;
 use parking_lot::Mutex;
 use rustls::ClientConfig;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::time::{Instant, timeout};
 use tokio_rustls::TlsConnector;
+use yarn_api::http::{Incoming, Response};
 
-use crate::admission::memory::{Charge, SHORT};
 use crate::config::WebAddress;
-use crate::model::{Absence, Failure};
-use crate::net;
-use crate::wire::http::{self, Incoming, Response};
 
 /// An RM closes an idle connection after 60 s. Staying well below that, no write runs into it.
 const IDLE: Duration = Duration::from_secs(20);
@@ -109,19 +109,12 @@ fn broken(error: io::Error) -> Failure {
     Failure::maybe_sent(Absence::Unreachable, error)
 }
 
-impl From<http::Error> for Failure {
-    fn from(error: http::Error) -> Self {
-        let absence = if matches!(error, http::Error::TooLong(_)) { Absence::Invalid } else { Absence::Unreachable };
-        Self::maybe_sent(absence, error)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use tokio::net::{TcpListener, TcpStream};
 
     use super::*;
-    use crate::model::{Caller, Delivery};
+    use hadoop_common::{Caller, Delivery};
 
     struct Rig {
         server: TcpListener,

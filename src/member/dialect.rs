@@ -1,5 +1,5 @@
-use crate::model::Version;
-use crate::model::queue::leaf;
+use yarn_api::Version;
+use yarn_api::queue::leaf;
 
 /// What a member's RM understands. Until it has said, it is taken to speak as Heddle does, but its
 /// filters are not trusted.

@@ -6,20 +6,21 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
+use hadoop_common::{Absence, Caller, Delivery, Failure};
+use heddle_runtime::admission::memory::Charge;
+use heddle_runtime::work;
 use http::{HeaderMap, Method, StatusCode};
 use rustls::ClientConfig;
+use yarn_api::http::{Head, Incoming, Response};
+use yarn_api::rest::{Format, Reply, Request};
+use yarn_api::{gzip, http as wire, xml};
 
 use super::connections::Connections;
 use super::secured::Secured;
 use super::web::{self, WebSettings};
-use crate::admission::memory::Charge;
 use crate::config::{MemberConfig, WebAddress};
-use crate::model::{Absence, Caller, Delivery, Failure, Outcome};
+use crate::model::{CSRF_HEADER, Outcome};
 use crate::security::tls::{self, Renewing};
-use crate::wire::http::{self as wire, Head, Incoming, Response};
-use crate::wire::rest::{CSRF_HEADER, Format, Reply, Request};
-use crate::wire::{gzip, xml};
-use crate::work;
 
 /// Only short documents are asked for as XML, and reading it builds a tree.
 const LONGEST_XML: usize = 16 << 20;

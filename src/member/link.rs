@@ -3,19 +3,21 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Caller, Delivery, Exception, Failure};
+use hadoop_rpc::{Login, Pool, PoolLimits, ProvenServer};
+use heddle_runtime::admission::{Lane, Lease, Quota};
+use heddle_runtime::overload::Limit;
 use tokio::sync::{Notify, SetOnce, watch};
 use tokio::time::{Instant, timeout_at};
+use yarn_api::proto::{CLIENT_PROTOCOL, Method};
+use yarn_api::rest::{Reply, Request};
 
 use super::http::Client;
 use super::view::View;
-use crate::admission::{Lane, Lease, Quota};
 use crate::config::{MemberConfig, WebAddress};
-use crate::ipc::{Login, Pool, PoolLimits, ProvenServer};
-use crate::model::{Absence, Caller, Delivery, Exception, Failure, Outcome};
+use crate::model::Outcome;
 use crate::security::tls;
-use crate::telemetry::{Limit, MemberMeter};
-use crate::wire::proto::{CLIENT_PROTOCOL, Method};
-use crate::wire::rest::{Reply, Request};
+use crate::telemetry::MemberMeter;
 
 /// How long a call may wait for a place. A burst gets through; a standing queue is refused.
 const PATIENCE: Duration = Duration::from_secs(1);

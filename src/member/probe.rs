@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Caller, Delivery, Failure};
 use tokio::time::{Instant, timeout, timeout_at};
+use yarn_api::Version;
+use yarn_api::rest::{Reply, Request, Shape, Unreadable};
 
 use super::dialect::Scheduler;
 use super::link::Link;
 use super::view::{State, View};
 use super::web::{self, WebSettings};
-use crate::model::{Absence, Caller, Delivery, Failure, Outcome, Version};
-use crate::wire::rest::{Reply, Request, Shape, Unreadable};
+use crate::model::Outcome;
 
 /// An application outlives few restarts of its RM. Past these, finding its home only takes one more step.
 const TIMESTAMPS_KEPT: usize = 16;

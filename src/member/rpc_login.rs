@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Exception, Failure};
+use hadoop_rpc::security::Protection;
 use tokio::time::{Instant, sleep};
+use yarn_api::proto::Method;
 
 use super::Member;
 use super::link::{Link, Purpose};
-use crate::model::{Absence, Exception, Failure, Outcome};
-use crate::security::Protection;
-use crate::wire::proto::Method;
+use crate::model::Outcome;
 
 const RETRY: Duration = Duration::from_secs(5);
 /// An RM may have started again with other settings.

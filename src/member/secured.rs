@@ -2,19 +2,19 @@
 
 use std::time::Duration;
 
+use hadoop_common::{Absence, Caller, Failure, Proof};
+use hadoop_rpc::security::kerberos::{Initiator, Mechanism, negotiate_header};
 use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use parking_lot::Mutex;
 use tokio::time::Instant;
+use yarn_api::json::Json;
+use yarn_api::rest::Request;
 
 use super::http::{Client, Write, Written};
 use crate::config::{MemberConfig, MemberKerberos, WebAddress};
-use crate::model::{Absence, Caller, Failure, Proof};
-use crate::security::kerberos::{Initiator, Mechanism, negotiate_header};
-use crate::wire::json::Json;
-use crate::wire::rest::Request;
 
 /// Whom an RM is asked to act for, to see whether it does. No such user need exist.
 const STRANGER: &str = "heddle-probe";

@@ -5,11 +5,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Failure};
 use tokio::time::Instant;
 
 use super::Dialect;
 use crate::config::{MemberConfig, WebAddress};
-use crate::model::{Absence, Cluster, Failure, Health, Timestamps};
+use crate::model::{Cluster, Health, Timestamps};
 
 pub struct View {
     /// In the order of the config.

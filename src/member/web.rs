@@ -1,14 +1,15 @@
 //! The settings of an RM's web server that decide how it is called, as its `/conf` gives them.
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Failure};
 use http::{HeaderName, StatusCode};
+use yarn_api::json::Json;
+use yarn_api::rest::Reply;
 
 use super::Member;
 use super::http::Written;
 use crate::config::WebAddress;
-use crate::model::{Absence, Failure, Outcome};
-use crate::wire::json::Json;
-use crate::wire::rest::{CSRF_HEADER, Reply};
+use crate::model::{CSRF_HEADER, Outcome};
 
 pub const CSRF_HEADER_KEY: &str = "yarn.resourcemanager.webapp.rest-csrf.custom-header";
 

@@ -4,8 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use indexmap::IndexMap;
-
-use crate::model::ApplicationId;
+use yarn_api::ApplicationId;
 
 /// What one member lists under an id. `at` is the caller's own way to find it again.
 #[derive(Clone, Copy, Debug)]

@@ -11,10 +11,10 @@ pub use applications::{ApplicationFilter, ApplicationSummary, application_parts,
 pub use nodes::{NodeFilter, NodeSummary, node_rows};
 use schemars::JsonSchema;
 use serde::Serialize;
+use yarn_api::json::{self, Reader};
+use yarn_api::rest::Element;
 
 use crate::model::MemberName;
-use crate::wire::json::{self, Reader};
-use crate::wire::rest::Element;
 
 /// A longer text of an RM's is cut.
 const KEPT_BYTES: usize = 256;

@@ -17,8 +17,7 @@ use indexmap::IndexMap;
 pub use inventory::{attributes, attributes_to_nodes, groups, labels, metrics, nodes, reservations};
 pub use queues::{QueuePart, parts_that_may_share_users, queue};
 pub use resources::{profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
-
-use crate::wire::proto::{self, Fields, Malformed, yarn};
+use yarn_api::proto::{self, Fields, Malformed, yarn};
 
 type Merged = Result<Bytes, Malformed>;
 

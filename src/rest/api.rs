@@ -6,16 +6,17 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::response::{IntoResponse, Response};
+use hadoop_common::Caller;
+use heddle_runtime::admission::Lane;
 use http::header::{ACCEPT, AGE, ALLOW, CONTENT_TYPE, HOST, LOCATION, USER_AGENT};
 use http::request::Parts;
 use http::{HeaderName, Method, StatusCode};
 use percent_encoding::percent_decode_str;
+use yarn_api::rest::{self, API, Format, Query, Reply};
 
 use super::{Front, compress, header_text, no_such_route, reads, render, upload, writes};
-use crate::admission::Lane;
 use crate::federation::{Answer, Error, Origin, RestChange, RestResult, Scope, TOKEN_HEADER};
-use crate::model::Caller;
-use crate::wire::rest::{self, API, CSRF_HEADER, Format, Query, Reply};
+use crate::model::CSRF_HEADER;
 
 /// An RM's filter against cross-site requests goes by the last two, together.
 const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, CSRF_HEADER];

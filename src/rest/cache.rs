@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use hadoop_common::Caller;
 use http::header::CACHE_CONTROL;
 use http::request::Parts;
 use http::{Method, StatusCode};
 use tokio::time::Instant;
+use yarn_api::rest::Reply;
 
 use crate::federation::Answer;
-use crate::model::Caller;
-use crate::wire::rest::Reply;
 
 const CAPACITY_BYTES: u64 = 256 << 20;
 const OVERHEAD_BYTES: usize = 512;

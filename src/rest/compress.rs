@@ -2,14 +2,14 @@
 
 use axum::body::{Body, HttpBody};
 use axum::response::Response;
+use heddle_runtime::admission::memory::Charge;
 use http::HeaderValue;
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, VARY};
 use http::request::Parts;
 use http_body_util::BodyExt;
+use yarn_api::gzip::{self, Compressed};
 
-use crate::admission::memory::Charge;
 use crate::config::Http;
-use crate::wire::gzip::{self, Compressed};
 
 /// A shorter answer leaves in one burst of packets either way.
 const SHORTEST: u64 = 16 << 10;

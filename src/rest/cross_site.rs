@@ -7,11 +7,12 @@ use http::header::{ACCESS_CONTROL_REQUEST_METHOD, CONTENT_TYPE, HOST, ORIGIN, RE
 use http::{HeaderMap, HeaderValue, Method};
 use percent_encoding::percent_decode_str;
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
+use yarn_api::rest::{Format, Reply};
 
 use super::observe::REQUEST_ID;
 use crate::config::Http;
 use crate::federation::Federation;
-use crate::wire::rest::{Format, HOME_HEADER, MISSING_HEADER, Reply};
+use crate::model::{HOME_HEADER, MISSING_HEADER};
 
 pub fn cors(federation: Arc<Federation>) -> CorsLayer {
     let listed =

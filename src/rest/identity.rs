@@ -10,18 +10,19 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
+use hadoop_common::{Caller, Exception};
+use hadoop_rpc::security::kerberos::{self, Acceptor};
 use http::header::{SET_COOKIE, WWW_AUTHENTICATE};
 use http::{HeaderMap, HeaderValue, StatusCode};
+use yarn_api::rest::{Format, Query, Reply};
+use yarn_api::token::Token;
 
 use self::cookie::Cookies;
 pub(super) use self::cookie::LOGGED_OUT;
 use crate::federation::{Answer, Error, Federation, Origin};
-use crate::model::{Caller, Exception};
+use crate::model::METRICS_ROUTE;
 use crate::security::OperatorKey;
-use crate::security::kerberos::{self, Acceptor};
-use crate::security::token::Token;
 use crate::telemetry;
-use crate::wire::rest::{Format, METRICS_ROUTE, Query, Reply};
 
 const LONGEST_NAME: usize = 256;
 const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", "hadoop-yarn-auth-delegation-token"];

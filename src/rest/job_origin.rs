@@ -12,12 +12,12 @@ use http::{HeaderValue, Method, StatusCode};
 use subtle::ConstantTimeEq;
 use tower::ServiceExt;
 use tower_http::cors::{AllowHeaders, CorsLayer};
+use yarn_api::rest::Reply;
+use yarn_api::token::signer;
 
 use super::{header_text, in_json};
 use crate::config::Config;
 use crate::federation::Federation;
-use crate::security::token::signer;
-use crate::wire::rest::Reply;
 
 /// Without `allow-same-origin`, a browser gives the page an origin that equals no other.
 const SANDBOX: HeaderValue =

@@ -3,9 +3,9 @@
 use std::net::SocketAddr;
 
 use http::{HeaderName, Request, Response};
+use yarn_api::rest::API;
 
 use crate::telemetry::{HttpExchange, RequestId, RouteTemplate};
-use crate::wire::rest::API;
 
 pub const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
 const UNKNOWN: &str = "other";

@@ -11,11 +11,11 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderName, StatusCode, Uri};
+use yarn_api::rest::Format;
+use yarn_api::xml::escape;
 
 use super::identity::LOGGED_OUT;
 use crate::federation::{Answer, Federation, Origin};
-use crate::wire::rest::Format;
-use crate::wire::xml::escape;
 
 /// The segments after `/cluster/` that `src/dashboard/routes.js` has a page for.
 #[rustfmt::skip]

@@ -15,20 +15,22 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
 use futures::StreamExt;
+use hadoop_common::Caller;
+use heddle_runtime::admission::{Lane, Quota};
+use heddle_runtime::overload::{self, Limit};
 use http::header::{self, HeaderName};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use moka::sync::Cache;
 use tokio::sync::Semaphore;
 use url::Url;
+use yarn_api::ApplicationId;
+use yarn_api::rest::{Format, Reply};
 
 use self::page::{Lead, Page};
 use super::{header_text, in_json, upload};
-use crate::admission::{Lane, Quota};
 use crate::federation::{Answer, Federation, LivePage, Origin, Scope, Tracking};
-use crate::model::{ApplicationId, Caller};
-use crate::telemetry::{self, Limit};
-use crate::wire::rest::{Format, HOME_HEADER, Reply};
+use crate::model::HOME_HEADER;
 
 /// For a master to accept the connection, and for each piece of its answer.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -184,7 +186,7 @@ impl Proxy {
         if is_fetching && page.is_bare() && text_of(header::USER_AGENT).starts_with("Java/") {
             return StatusCode::OK.into_response();
         }
-        let own_place = master.fetches.try_acquire_owned().inspect_err(|_| telemetry::overloaded(Limit::PageFetches));
+        let own_place = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
         let Some(places) = own_place.ok().and_then(|own| Some((own, FETCHES.take(visit.caller, Lane::Read)?))) else {
             return in_json(Reply::unavailable("too many application pages are being fetched"));
         };

@@ -1,9 +1,10 @@
 //! The GET routes of the REST API.
 
+use yarn_api::ApplicationId;
+use yarn_api::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
+use yarn_api::rest::{Request, application_id};
+
 use crate::federation::{Endpoint, Merged, Origin, RestResult, Scope};
-use crate::model::ApplicationId;
-use crate::wire::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
-use crate::wire::rest::{Request, application_id};
 
 pub const APP_STATE: Endpoint = Endpoint::of(Bare("appstate"));
 pub const APP_QUEUE: Endpoint = Endpoint::of(Bare("appqueue"));

@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 use std::thread::available_parallelism;
 
 use axum::response::{IntoResponse, Response};
+use hadoop_common::Caller;
+use heddle_runtime::admission::memory::{Charge, Full, SHORT};
+use heddle_runtime::admission::{Lane, Quota};
+use heddle_runtime::overload::Limit;
+use heddle_runtime::work;
 use tokio::time::Instant;
+use yarn_api::rest::{Body, Format, Reply};
 
-use crate::admission::memory::{Charge, Full, SHORT};
-use crate::admission::{Lane, Quota};
 use crate::config::Limits;
 use crate::federation::{Answer, Error};
-use crate::model::Caller;
-use crate::telemetry::Limit;
-use crate::wire::rest::{Body, Format, Reply};
-use crate::work;
 
 /// Writing XML costs about this many times as much as scanning JSON.
 const XML_COST: usize = 16;

@@ -8,18 +8,18 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::ConnectInfo;
 use futures::FutureExt;
+use heddle_runtime::admission::{Activity, Impatient, Port};
+use heddle_runtime::overload::Limit;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulConnection;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
+use yarn_api::rest::Reply;
 
 use super::{Entrance, observe};
-use crate::admission::{Activity, Impatient, Port};
 use crate::security::tls::{Acceptor, Renewing};
-use crate::telemetry::Limit;
-use crate::wire::rest::Reply;
 
 /// How long a client may take to send a request's head, or stay idle. An RM allows as much.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -5,12 +5,11 @@ use std::time::Duration;
 use axum::body::{Body, BodyDataStream, HttpBody};
 use bytes::Bytes;
 use futures::StreamExt;
+use hadoop_common::Caller;
+use heddle_runtime::admission::memory::{Charge, LARGE_REQUEST, LONGEST_REQUEST};
 use http::StatusCode;
 use tokio::time::timeout;
-
-use crate::admission::memory::{Charge, LARGE_REQUEST, LONGEST_REQUEST};
-use crate::model::Caller;
-use crate::wire::rest::Reply;
+use yarn_api::rest::Reply;
 
 const PATIENCE: Duration = Duration::from_secs(30);
 /// How long the rest of a refused body is still taken.

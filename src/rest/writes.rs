@@ -1,12 +1,12 @@
 //! The POST, PUT and DELETE routes of the REST API.
 
 use http::{Method, StatusCode};
+use yarn_api::ContainerId;
+use yarn_api::rest::Reply;
+use yarn_api::rest::Shape::{Bare, Wrapped};
 
 use super::reads::{APP_PRIORITY, APP_QUEUE, APP_STATE, APP_TIMEOUT, with_id};
 use crate::federation::{Action, Answer, Endpoint, Error, RestChange, RestResult, Scope};
-use crate::model::ContainerId;
-use crate::wire::rest::Reply;
-use crate::wire::rest::Shape::{Bare, Wrapped};
 
 /// For the routes that answer with nothing, or with plain text.
 const PLAIN: Endpoint = Endpoint::of(Bare("response"));

@@ -1,8 +1,11 @@
 //! Whether a member would take a job, and how sure that is. A full member would, since jobs wait in queues.
 
+use hadoop_common::{Absence, Exception};
+use yarn_api::Resource;
+use yarn_api::queue::{AmbiguousQueue, leaf};
+
 use super::{Candidate, Job, Purpose, Queue, QueueKind, Queues, Scheduler};
-use crate::model::queue::leaf;
-use crate::model::{Absence, AmbiguousQueue, Exception, Health, Intent, Resource};
+use crate::model::{Health, Intent};
 
 /// What a member would do with a job, were it open.
 #[derive(Clone, Debug, PartialEq, Eq)]

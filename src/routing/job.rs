@@ -1,8 +1,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use crate::model::queue::below_root;
-use crate::model::{ReservationId, Resource};
+use yarn_api::queue::below_root;
+use yarn_api::{ReservationId, Resource};
 
 /// What placement knows of a submit. It is stored with the home, so a field may be added but not renamed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

@@ -1,9 +1,12 @@
+use hadoop_common::{Absence, Exception};
+use yarn_api::Resource;
+
 use super::decision::{Certainty, Finding, Status};
 use super::eligibility::{self, Closed, Fit, Obstacle};
 use super::policy::{self, Contender};
 use super::room::WaitReason;
 use super::{Candidate, Decision, Job, Route, Routes, Verdict};
-use crate::model::{Absence, Exception, Health, MemberName, Resource};
+use crate::model::{Health, MemberName};
 
 /// Decides where `job` goes. `reserved_on` is the home of the reservation that it names. `chance` lies in `0.0..1.0`.
 pub fn place(

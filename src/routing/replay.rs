@@ -2,12 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use yarn_api::queue::is_short_for;
 
 use super::decision::Status;
 use super::policy::{self, Contender};
 use super::{Decision, Placement, Policy, Routes, Verdict};
 use crate::model::MemberName;
-use crate::model::queue::is_short_for;
 
 /// Where the job was, and what it would get instead.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use yarn_api::Resource;
+
 use super::{Candidate, Job, Queue, Queues};
-use crate::model::Resource;
 
 /// One amount for each of [`Queues::resources`].
 pub type Amounts = Vec<f64>;

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use yarn_api::queue::{below_root, leaf};
+
 use super::{HashKey, Job, Pattern, Policy};
 use crate::model::MemberName;
-use crate::model::queue::{below_root, leaf};
 
 /// The rules in order, and the members that they choose among.
 #[derive(Clone, Debug, Default)]

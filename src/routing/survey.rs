@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
+use hadoop_common::Absence;
+use yarn_api::Resource;
+use yarn_api::queue::{QueueTree, leaf};
+
 use super::{Amounts, Picks, Usage};
-use crate::model::queue::leaf;
-use crate::model::{Absence, Health, Intent, MemberName, QueueTree, Resource};
+use crate::model::{Health, Intent, MemberName};
 
 /// No member's queues are read deeper. A client's name for one may have any number of parts.
 const MAX_DEPTH: usize = 64;

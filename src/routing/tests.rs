@@ -1,9 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use yarn_api::Resource;
+
 use super::decision::Status;
 use super::*;
-use crate::model::{Health, Intent, MemberName, Resource};
+use crate::model::{Health, Intent, MemberName};
 
 mod eligibility;
 mod policies;

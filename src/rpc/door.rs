@@ -6,14 +6,14 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
+use hadoop_common::{Caller, Exception};
+use hadoop_rpc::Gate;
+use hadoop_rpc::security::Protection;
+use hadoop_rpc::security::kerberos::{self, Accepted, Acceptor, Cause};
 
 use super::thrown;
 use crate::config::Accept;
 use crate::federation::Federation;
-use crate::ipc::Gate;
-use crate::model::{Caller, Exception};
-use crate::security::Protection;
-use crate::security::kerberos::{self, Accepted, Acceptor, Cause};
 
 pub struct Door {
     federation: Arc<Federation>,

@@ -124,7 +124,7 @@ fn private_key(file: &Path) -> Result<PrivateKeyDer<'static>, Error> {
 fn read(file: &Path) -> Result<Vec<u8>, Error> {
     let bytes = std::fs::read(file).map_err(|error| at(file)(format_args!("cannot be read: {error}")))?;
     // A byte order mark would hide the first `BEGIN` line.
-    Ok(crate::wire::text::decode(&bytes).map(|text| text.as_bytes().to_vec()).unwrap_or_default())
+    Ok(yarn_api::text::decode(&bytes).map(|text| text.as_bytes().to_vec()).unwrap_or_default())
 }
 
 fn at<Problem: Display>(file: &Path) -> impl FnOnce(Problem) -> Error {

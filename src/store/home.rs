@@ -3,8 +3,10 @@
 use std::fmt;
 use std::str::FromStr;
 
+use yarn_api::{ApplicationId, ReservationId};
+
 use super::Millis;
-use crate::model::{ApplicationId, ClusterId, ReservationId};
+use crate::model::ClusterId;
 use crate::routing::Placement;
 
 /// Something that has a home.

@@ -5,9 +5,10 @@
 //! that it is in, which shows even to a replica that saw nothing. Either starts a new timestamp. Then no id is issued
 //! twice, and an older id with no record is looked for on the members.
 
+use yarn_api::ApplicationId;
+
 use super::sql::{Database, Row, Statement, Transaction};
 use super::{Error, Key, Link, Millis, Store, schema};
-use crate::model::ApplicationId;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Ledger {

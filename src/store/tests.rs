@@ -2,10 +2,11 @@
 //! `HEDDLE_TEST_POSTGRES=postgres://… cargo test postgres -- --ignored`.
 
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use yarn_api::ApplicationId;
 
 use super::sql::Statement;
 use super::*;
-use crate::model::{ApplicationId, ClusterId, Intent, MemberName, Observed, Registration};
+use crate::model::{ClusterId, Intent, MemberName, Observed, Registration};
 use crate::routing::{self, Job, Placement, Routes};
 
 mod adopting;

@@ -1,9 +1,10 @@
 //! The keys that sign delegation tokens, and what has become of each token. Their passwords are not stored.
 
+use yarn_api::ApplicationId;
+
 use super::secrets::{decode_secret, new_secret};
 use super::sql::Statement;
 use super::{Error, Millis, Store};
-use crate::model::ApplicationId;
 
 /// The most values in one statement.
 const BATCH: usize = 500;

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use heddle_runtime::overload::{self, Limit};
 use tokio::sync::{mpsc, oneshot};
 
 use super::ledger::Ledger;
 use super::sql::{Row, Statement};
 use super::{AuditRecord, Error, Home, Intents, Key, Link, Millis, Store, audit, homes, intents};
-use crate::telemetry::{Limit, StoreUse, overloaded};
+use crate::telemetry::StoreUse;
 
 const QUEUE: usize = 8192;
 const BATCH: usize = 128;
@@ -47,7 +48,10 @@ impl Store {
             Box::new(move || drop(sender.send(result)))
         });
         let full = |_| Error::Unavailable(format!("{QUEUE} writes are waiting for it"));
-        self.writes.try_send(Write { key, apply }).map_err(full).inspect_err(|_| overloaded(Limit::StoreWrites))?;
+        self.writes
+            .try_send(Write { key, apply })
+            .map_err(full)
+            .inspect_err(|_| overload::count(Limit::StoreWrites))?;
         receiver.await.map_err(|_| self.write_outage().unwrap_or_else(|| Error::Unavailable("a write failed".into())))
     }
 
@@ -66,7 +70,7 @@ impl Store {
 /// The task ends with the last [`Store`].
 pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
     let (sender, mut queue) = mpsc::channel(QUEUE);
-    tokio::spawn(crate::work::essential("the store's writer", async move {
+    tokio::spawn(heddle_runtime::work::essential("the store's writer", async move {
         let mut writes = Vec::new();
         while queue.recv_many(&mut writes, BATCH).await > 0 {
             let mut acknowledgements = Vec::new();

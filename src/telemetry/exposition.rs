@@ -8,13 +8,13 @@ use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, prometheus_text
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
-use super::{logs, members, output, overload, placements, process, relay, requests, store};
+use super::{logs, members, output, placements, process, relay, requests, store};
 
 const INSTRUMENTS: &[fn(&mut Registry)] = &[
     requests::register,
     relay::register,
     members::register,
-    overload::register,
+    heddle_runtime::overload::register,
     placements::register,
     store::register,
     output::register,

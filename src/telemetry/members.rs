@@ -3,13 +3,14 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use hadoop_common::Absence;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use super::{Named, durations};
-use crate::model::{Absence, MemberName, Outcome};
+use crate::model::{MemberName, Outcome};
 
 static CALLS: LazyLock<Family<Named<3>, Counter>> = LazyLock::new(Family::default);
 static SECONDS: LazyLock<Family<Named<2>, Histogram>> = LazyLock::new(durations);

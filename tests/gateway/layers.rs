@@ -1,22 +1,17 @@
-//! The layers of `docs/architecture.md`: a module imports only from the rows above its own.
+//! The layers inside the gateway's crate, as in `docs/architecture.md`. Between crates, the compiler checks them.
 
 use std::path::{Path, PathBuf};
 
 const ROWS: &[&[&str]] = &[
-    &["model", "net", "recordings", "work"],
-    &["telemetry"],
-    &["wire", "admission"],
-    &["routing", "capacity"],
-    &["security"],
+    &["model"],
+    &["telemetry", "routing", "security"],
     &["config"],
     &["merge"],
-    &["ipc"],
     &["store"],
     &["member", "import"],
-    &["sim"],
     &["federation"],
     &["rest", "rpc", "relay", "admin"],
-    &["cli", "fuzzing"],
+    &["cli"],
 ];
 
 const PURE: &[&str] = &["tokio", "std::fs", "std::net::Tcp", "Instant::now", "SystemTime", "rand::rng", "rand::random"];
@@ -25,14 +20,11 @@ const FRONT_END: &[&str] = &["crate::store", "crate::member"];
 /// What a module must not know, beyond the rows.
 const FORBIDDEN: &[(&str, &[&str])] = &[
     ("model", PURE),
-    ("wire", &["tokio", "std::net::Tcp"]),
     ("routing", PURE),
-    ("capacity", PURE),
     ("merge", PURE),
     ("merge", &["crate::config"]),
     ("member", &["crate::merge", "crate::routing"]),
-    ("sim", &["crate::merge", "crate::routing", "crate::store", "crate::member"]),
-    ("federation", &["axum", "crate::ipc", "crate::sim"]),
+    ("federation", &["axum", "hadoop_rpc::Call", "yarn_sim"]),
     ("rest", FRONT_END),
     ("rpc", FRONT_END),
     ("relay", FRONT_END),

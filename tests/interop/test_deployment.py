@@ -6,6 +6,7 @@ import re
 import shlex
 import signal
 import subprocess
+import tomllib
 from contextlib import ExitStack
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -148,22 +149,27 @@ def cargo(folder, line):
     return subprocess.check_output(["cargo", *line.split(), "--offline"], cwd=folder, text=True)
 
 
-def test_the_crate_and_the_images_context_hold_what_the_build_reads(tmp_path):
+def name_of(package):
+    return tomllib.loads((package / "Cargo.toml").read_text())["package"]["name"]
+
+
+@pytest.mark.parametrize("package", [".", *(f"crates/{it.name}" for it in REPOSITORY.glob("crates/*"))])
+def test_each_crate_and_the_images_context_hold_what_the_build_reads(tmp_path, package):
     for name in re.findall("^!(.*)", (REPOSITORY / ".dockerignore").read_text(), re.MULTILINE):
         subprocess.run(["cp", "-r", "--parents", name, tmp_path], cwd=REPOSITORY, check=True)
-    sources = [
-        it for it in REPOSITORY.glob("src/**/*.rs") if "tests" not in (it.stem, it.parent.name)
-    ]
+    folder = REPOSITORY / package
+    sources = [it for it in folder.glob("src/**/*.rs") if "tests" not in (it.stem, it.parent.name)]
     included = [
-        os.path.relpath(source.parent / name, REPOSITORY)
+        os.path.relpath(source.parent / name, folder)
         for source in sources
         for name in re.findall(r'include_(?:str|bytes)!\("([^"]+)"', source.read_text())
     ]
-    tracked = subprocess.check_output(["git", "ls-files", "src"], cwd=REPOSITORY, text=True).split()
+    listing = ["git", "ls-files", "src", "build.rs"]
+    tracked = subprocess.check_output(listing, cwd=folder, text=True).split()
 
-    packaged = cargo(tmp_path, "package --list --locked").split()
+    packaged = cargo(tmp_path / package, "package --list --locked --package " + name_of(folder))
 
-    assert {"build.rs", *tracked, *included} - set(packaged) == set()
+    assert {*tracked, *included} - set(packaged.split()) == set()
 
 
 def test_the_dockerfile_names_the_crates_rust_a_plain_user_and_real_commands():

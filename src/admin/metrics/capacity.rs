@@ -4,10 +4,12 @@ use std::collections::{HashSet, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
+use yarn_api::queue::leaf;
+use yarn_api::{ReservationId, Resource};
+
 use crate::federation::Census;
 use crate::merge::rest::scheduler::{Amounts, QueueUsage};
-use crate::model::queue::leaf;
-use crate::model::{MemberName, ReservationId, Resource};
+use crate::model::MemberName;
 use crate::telemetry::Sheet;
 
 /// For the name of a queue, a partition or a resource.

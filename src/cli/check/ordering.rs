@@ -5,11 +5,13 @@
 
 use std::collections::BTreeMap;
 
+use hadoop_common::Caller;
+use yarn_api::ApplicationId;
+use yarn_api::json::Json;
+use yarn_api::rest::{Request, Shape};
+
 use super::{Finding, Level, read};
 use crate::federation::Scope;
-use crate::model::{ApplicationId, Caller};
-use crate::wire::json::Json;
-use crate::wire::rest::{Request, Shape};
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 const QUEUES_NAMED: usize = 5;

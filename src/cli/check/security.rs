@@ -1,9 +1,10 @@
 //! The checks of keytabs, certificates, clocks and proxy-user rights.
 
+use hadoop_rpc::security::kerberos::{self, Acceptor, Cause, Initiator};
+
 use super::{Finding, Level, cause, read_metrics};
 use crate::config::{Config, Kerberos, MemberConfig};
 use crate::federation::{ClusterStatus, Error, Scope};
-use crate::security::kerberos::{self, Acceptor, Cause, Initiator};
 
 /// Kerberos refuses tickets past 300 s, unless `krb5.conf` says otherwise.
 const SKEW_REFUSED: u64 = 300;

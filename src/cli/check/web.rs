@@ -1,11 +1,12 @@
 //! The checks of a member's web server, and of any proxy in front of it.
 
+use hadoop_common::Caller;
+use yarn_api::json::Json;
+use yarn_api::rest::{Request, Shape};
+
 use super::{Finding, Level, cause, read};
 use crate::config::MemberConfig;
 use crate::federation::{Error, Refusal, Scope};
-use crate::model::Caller;
-use crate::wire::json::Json;
-use crate::wire::rest::{Request, Shape};
 
 pub async fn findings(scope: &Scope<'_>, member: &MemberConfig) -> Vec<Finding> {
     let caller = &member.probe.caller();

@@ -18,7 +18,7 @@ pub struct ConfigFile {
 
 impl ConfigFile {
     pub fn read(path: &Path, may_replace: bool) -> Result<Self, Failure> {
-        let found = match config::read_file(path) {
+        let found = match heddle_runtime::read_file(path) {
             Ok(bytes) => Some(bytes),
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             Err(error) => return Err(format!("cannot read {}: {error}", path.display()).into()),

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use indexmap::IndexMap;
+use yarn_sim::capacity::{Queue, Share, Warning, WarningKind};
 
 use super::{Plan, text};
-use crate::capacity::{Queue, Share, Warning, WarningKind};
 use crate::cli::table::{self, Align};
 
 /// A queue in one partition. It is missing from one side if it is added or removed.

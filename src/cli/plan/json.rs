@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use serde::Serialize;
+use yarn_api::Resource;
+use yarn_sim::capacity::{Queue, Share, Warning};
 
 use super::{Plan, diff};
-use crate::capacity::{Queue, Share, Warning};
-use crate::model::Resource;
 
 /// By queue path, then by partition.
 type ByQueue<'a, T> = BTreeMap<&'a str, BTreeMap<&'a str, T>>;

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use heddle_runtime::read_file;
 use url::Url;
+use yarn_api::rest::{Shape, resource};
+use yarn_api::{Resource, text};
+use yarn_sim::capacity::{Cluster, description};
 
 use super::Failure;
-use crate::capacity::{Cluster, description};
 use crate::cli::connection::{self, Connection, LONGEST_ANSWER};
-use crate::config::read_file;
-use crate::model::Resource;
-use crate::wire::rest::{MISSING_HEADER, Shape, resource};
-use crate::wire::text;
+use crate::model::MISSING_HEADER;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 

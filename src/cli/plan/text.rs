@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use yarn_api::Resource;
+use yarn_sim::capacity::{Calculator, Configured, Kind, Mode, Queue, State, Tree, Unit, Warning};
+
 use super::Plan;
-use crate::capacity::{Calculator, Configured, Kind, Mode, Queue, State, Tree, Unit, Warning};
 use crate::cli::table::{self, Align, printable};
-use crate::model::Resource;
 
 pub fn write(out: &mut impl Write, plan: &Plan) -> io::Result<()> {
     let Tree { mode, calculator, .. } = plan.tree;

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use yarn_api::Resource;
 
 use super::controls::Interest;
 use super::panes::Pane;
 use crate::cli::cluster::Clusters;
 use crate::cli::remote::{Answer, Remote};
-use crate::model::Resource;
 
 /// Longer than a member's default deadline, so that the gateway can say who is missing.
 const PATIENCE: Duration = Duration::from_secs(15);

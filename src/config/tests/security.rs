@@ -1,6 +1,7 @@
+use hadoop_rpc::security::Protection;
+
 use super::{load, site, toml};
 use crate::routing::Job;
-use crate::security::Protection;
 
 const KERBEROS: &str = "[kerberos]\nkeytab = 'gw.keytab'\nprincipal = 'heddle/gw@X.ORG'\n";
 const EAST: &str = "[clusters.east]\nresource_managers = ['rm']\n";

@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use hadoop_common::Caller;
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use tokio::sync::{Mutex, Semaphore};
 use tokio::time::{Instant, timeout};
+use yarn_api::rest::Reply;
 
 use super::Listed;
 use crate::federation::{Answer, Error};
 use crate::merge::listing::{Row, Summary};
-use crate::model::Caller;
-use crate::wire::rest::Reply;
 
 const KEPT_FOR: Duration = Duration::from_secs(120);
 /// A list stays in use for this long, or for a second for each 1,000 rows. So an RM's load hardly grows with its size.

@@ -1,8 +1,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Caller, Failure};
+use heddle_runtime::work;
 use http::StatusCode;
 use tokio::time::Instant;
+use yarn_api::ApplicationId;
+use yarn_api::queue::QueueFilter;
+use yarn_api::rest::{Application, List, Reply, Request};
 
 use super::{Endpoint, RestResult, for_queue, is_not_found};
 use crate::federation::fan_out::Kind;
@@ -11,10 +16,10 @@ use crate::federation::queue_names::{ambiguous, ask_by_any_name};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::join::Role;
-use crate::merge::rest::{self as merge, Selection};
-use crate::model::{Absence, ApplicationId, Caller, Failure, Outcome, QueueFilter};
-use crate::wire::rest::{Application, List, Reply, Request};
-use crate::{store, work};
+use crate::merge::rest as merge;
+use crate::merge::rest::Selection;
+use crate::model::Outcome;
+use crate::store;
 
 const MINUTE_MS: i64 = 60_000;
 /// How far back a list with a limit looks at first.

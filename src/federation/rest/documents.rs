@@ -1,19 +1,20 @@
 //! The routes whose answer is a plain merge of one document from each member.
 
 use futures::future::join_all;
+use hadoop_common::Caller;
+use heddle_runtime::admission::memory::{Full, MergePermit};
+use heddle_runtime::work;
 use http::StatusCode;
+use yarn_api::json::Json;
+use yarn_api::rest::Shape::{self, Loose};
+use yarn_api::rest::{Reply, Request};
 
 use super::{Endpoint, RestResult, for_queue};
-use crate::admission::memory::{Full, MergePermit};
 use crate::federation::Scope;
 use crate::federation::fan_out::Kind;
 use crate::federation::queue_names::ask_by_any_name;
-use crate::merge::rest::{self as merge, AppCounts};
-use crate::model::Caller;
-use crate::wire::json::Json;
-use crate::wire::rest::Shape::{self, Loose};
-use crate::wire::rest::{Reply, Request};
-use crate::work;
+use crate::merge::rest as merge;
+use crate::merge::rest::AppCounts;
 
 #[derive(Clone, Copy)]
 pub struct Merged {

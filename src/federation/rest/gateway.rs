@@ -4,15 +4,16 @@ use std::sync::LazyLock;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use yarn_api::Version;
+use yarn_api::json::Json;
+use yarn_api::rest::{Request, Shape};
 
 use super::{Endpoint, RestResult};
 use crate::federation::fan_out::Kind;
 use crate::federation::status::open_info;
 use crate::federation::{Answer, Scope};
-use crate::model::{Outcome, Version};
+use crate::model::Outcome;
 use crate::security::own_login;
-use crate::wire::json::Json;
-use crate::wire::rest::{Request, Shape};
 
 const USER_INFO: Endpoint = Endpoint::of(Shape::Bare("clusterUserInfo")).optional();
 /// What clients are told before any member has been heard.

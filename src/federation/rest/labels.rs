@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use futures::future::join_all;
+use hadoop_common::Exception;
+use yarn_api::json::Json;
+use yarn_api::rest::{Document, Reply, Request, Shape};
 
 use super::{Endpoint, RestChange, RestResult};
 use crate::federation::answer::from_member;
 use crate::federation::{Action, Answer, Error, Refusal, Scope};
 use crate::member::Member;
-use crate::model::Exception;
-use crate::wire::json::Json;
-use crate::wire::rest::{Document, Reply, Request, Shape};
 
 const ENTRIES: &str = "nodeToLabels";
 

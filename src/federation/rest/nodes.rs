@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
+use hadoop_common::Caller;
+use heddle_runtime::work;
 use tokio::time::{Instant, timeout_at};
+use yarn_api::rest::{List, Node, Reply, Request};
 
 use super::{Endpoint, Merged, RestResult, is_not_found};
 use crate::federation::answer::from_member;
@@ -12,9 +15,7 @@ use crate::federation::fan_out::Kind;
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::rest as merge;
-use crate::model::{Caller, Outcome};
-use crate::wire::rest::{List, Node, Reply, Request};
-use crate::work;
+use crate::model::Outcome;
 
 /// How long one member's report of a live node waits for a later one from another.
 const LATER_REPORT_WAIT: Duration = Duration::from_millis(250);

@@ -1,13 +1,15 @@
 //! The queue tree with its usage by member and by user.
 
+use hadoop_common::{Absence, Caller, Failure};
+use heddle_runtime::work;
+use yarn_api::rest::{Query, Reply, Request};
+
 use super::scheduler::SizedTree;
 use crate::federation::fan_out::Kind;
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::rest::scheduler::{self, Holdings, QueueUsage};
-use crate::model::{Absence, Caller, Failure, Outcome};
-use crate::wire::rest::{Query, Reply, Request};
-use crate::work;
+use crate::model::Outcome;
 
 impl Scope<'_> {
     pub async fn queue_usage(&self, caller: &Caller) -> Result<Answer<QueueUsage>, Error<Reply>> {

@@ -1,17 +1,18 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Caller, Failure};
+use heddle_runtime::work;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
+use yarn_api::rest::{Reply, Request, Shape, Unreadable};
 
 use super::RestResult;
 use crate::federation::fan_out::{Kind, Outcomes};
 use crate::federation::{Answer, Scope};
 use crate::member::Member;
 use crate::merge::rest::scheduler::{self, Part, SizeSource, Sizes};
-use crate::model::{Absence, Caller, Failure, Outcome};
-use crate::wire::rest::{Reply, Request, Shape, Unreadable};
-use crate::work;
+use crate::model::Outcome;
 
 /// One member's scheduler document, and the sizes of its partitions if the document lacks them.
 #[derive(Clone)]

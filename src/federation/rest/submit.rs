@@ -3,15 +3,18 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use hadoop_common::Caller;
+use yarn_api::json::Json;
+use yarn_api::rest::Shape::{self, Bare};
+use yarn_api::rest::{BadDocument, Document, Fields, Reply, resource};
+use yarn_api::{ApplicationId, ReservationId, Resource};
+
 use super::writes::RestChange;
 use super::{Endpoint, RestResult};
 use crate::federation::{Action, Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Caller, Outcome, ReservationId, Resource};
+use crate::model::Outcome;
 use crate::routing::Job;
-use crate::wire::json::Json;
-use crate::wire::rest::Shape::{self, Bare};
-use crate::wire::rest::{BadDocument, Document, Fields, Reply, resource};
 
 const SUBMISSION: &str = "application-submission-context";
 

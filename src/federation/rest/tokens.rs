@@ -1,17 +1,18 @@
 //! Delegation tokens over REST: their three routes, and those inside a submit.
 
+use hadoop_common::{Caller, Exception, Failure};
 use http::HeaderName;
+use yarn_api::ApplicationId;
+use yarn_api::json::Json;
+use yarn_api::rest::Shape::Bare;
+use yarn_api::rest::{Fields, Reply};
+use yarn_api::token::Token;
 
 use super::RestResult;
 use super::writes::RestChange;
 use crate::federation::tokens::may_handle_tokens;
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Caller, Exception, Failure};
-use crate::security::token::Token;
-use crate::wire::json::Json;
-use crate::wire::rest::Shape::Bare;
-use crate::wire::rest::{Fields, Reply};
 
 /// Names the token to renew or cancel. It logs nobody in.
 pub const TOKEN_HEADER: HeaderName = HeaderName::from_static("hadoop-yarn-rm-delegation-token");

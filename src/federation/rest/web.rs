@@ -1,13 +1,15 @@
 //! What depends on how a member's web server is set up: its proxy for the pages of jobs, and its CSRF filter.
 
+use hadoop_common::Caller;
 use http::{HeaderMap, Method};
+use yarn_api::ApplicationId;
+use yarn_api::rest::{Reply, Request, Shape};
 
 use super::RestResult;
 use crate::federation::answer::from_member;
 use crate::federation::{Answer, Error, Scope};
 use crate::member::{Write, Written};
-use crate::model::{ApplicationId, Caller, Outcome};
-use crate::wire::rest::{Reply, Request, Shape};
+use crate::model::Outcome;
 
 impl Scope<'_> {
     /// The address below which an application's home serves `/proxy`: its active RM, or a separate server.

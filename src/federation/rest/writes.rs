@@ -2,14 +2,15 @@
 
 use http::HeaderValue;
 use http::header::CONTENT_TYPE;
+use yarn_api::ApplicationId;
+use yarn_api::json::Json;
+use yarn_api::rest::{BadDocument, Document, Reply, Request};
 
 use super::{Endpoint, RestResult, is_not_found};
 use crate::federation::answer::from_member;
 use crate::federation::{Action, Error, Origin, Scope};
 use crate::member::{Member, Write};
-use crate::model::{ApplicationId, Outcome};
-use crate::wire::json::Json;
-use crate::wire::rest::{BadDocument, Document, Reply, Request};
+use crate::model::Outcome;
 
 /// A client's write, as it is passed on.
 #[derive(Clone)]

@@ -1,6 +1,12 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::{Caller, Exception};
+use heddle_runtime::work;
+use yarn_api::ApplicationId;
+use yarn_api::proto::yarn::{AppFilter, AppHead, AppId, List};
+use yarn_api::proto::{self, Fields, Malformed, Method};
+use yarn_api::queue::{QueueFilter, is_path};
 
 use super::{RpcResult, finish};
 use crate::federation::fan_out::Kind;
@@ -10,11 +16,7 @@ use crate::federation::{Answer, Scope};
 use crate::member::Member;
 use crate::merge::join::{self, Part};
 use crate::merge::rpc as merge;
-use crate::model::queue::is_path;
-use crate::model::{ApplicationId, Caller, Exception, Outcome, QueueFilter};
-use crate::wire::proto::yarn::{AppFilter, AppHead, AppId, List};
-use crate::wire::proto::{self, Fields, Malformed, Method};
-use crate::work;
+use crate::model::Outcome;
 
 impl Scope<'_> {
     pub async fn applications(&self, caller: &Caller, request: &Bytes) -> RpcResult {

@@ -4,6 +4,12 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures::future::join_all;
+use hadoop_common::{Caller, Exception};
+use heddle_runtime::work;
+use yarn_api::proto::yarn::{AppFilter, AppState, Queue, QueueQuery};
+use yarn_api::proto::{self, Malformed, Method, QueueInfoTree};
+use yarn_api::queue::{QueueTree, UnknownOrAmbiguous, leaf};
+use yarn_api::rest::{Request, Shape};
 
 use super::{RpcResult, finish, merged};
 use crate::federation::fan_out::{Kind, Parts};
@@ -12,13 +18,9 @@ use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::join::Part;
 use crate::merge::rest::scheduler::{self, QueueUsers};
-use crate::merge::rpc::{self as merge, QueuePart};
-use crate::model::queue::leaf;
-use crate::model::{self, Caller, Exception, Outcome, UnknownOrAmbiguous};
-use crate::wire::proto::yarn::{AppFilter, AppState, Queue, QueueQuery};
-use crate::wire::proto::{self, Malformed, Method, QueueTree};
-use crate::wire::rest::{Request, Shape};
-use crate::work;
+use crate::merge::rpc as merge;
+use crate::merge::rpc::QueuePart;
+use crate::model::Outcome;
 
 /// A member's tree, and the applications in what it takes the wanted queue to be.
 type Described = (QueuePart, Vec<Part<Bytes>>);
@@ -35,7 +37,7 @@ impl Scope<'_> {
         let Answer { value: Parts { members, values }, home, missing } = outcomes.settle(Kind::Total)?;
         let (mut parts, lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
         let trees: Vec<_> = parts.iter().map(|part| part.root.paths()).collect();
-        let path = match model::QueueTree::resolve_in_all(&trees, query.name()) {
+        let path = match QueueTree::resolve_in_all(&trees, query.name()) {
             Ok(path) => path,
             Err(UnknownOrAmbiguous::Ambiguous(error)) => return Err(Error::refused(ambiguous(error))),
             // "No such queue" needs the word of every member.
@@ -84,16 +86,16 @@ impl Scope<'_> {
     }
 
     /// Empty if the member does not say.
-    pub(super) async fn queue_paths(&self, member: &Member, caller: &Caller) -> model::QueueTree {
+    pub(super) async fn queue_paths(&self, member: &Member, caller: &Caller) -> QueueTree {
         match self.tree(member, caller).await {
             Outcome::Answered(root) => root.paths(),
-            _ => model::QueueTree::default(),
+            _ => QueueTree::default(),
         }
     }
 
-    async fn tree(&self, member: &Member, caller: &Caller) -> Outcome<QueueTree, Exception> {
-        let reply = self.ask(member, caller, Method::Queue, &QueueTree::request()).await;
-        reply.read(|reply| QueueTree::read(&reply)?.ok_or_else(|| Malformed::new("it has no root queue")))
+    async fn tree(&self, member: &Member, caller: &Caller) -> Outcome<QueueInfoTree, Exception> {
+        let reply = self.ask(member, caller, Method::Queue, &QueueInfoTree::request()).await;
+        reply.read(|reply| QueueInfoTree::read(&reply)?.ok_or_else(|| Malformed::new("it has no root queue")))
     }
 
     async fn describe(&self, member: &Member, caller: &Caller, query: &QueueQuery) -> Outcome<Described, Exception> {
@@ -110,7 +112,7 @@ impl Scope<'_> {
         &self,
         member: &Member,
         caller: &Caller,
-        root: &QueueTree,
+        root: &QueueInfoTree,
         query: &QueueQuery,
     ) -> Outcome<Vec<Part<Bytes>>, Exception> {
         let paths = root.paths();

@@ -1,13 +1,14 @@
 //! Delegation tokens over RPC: their three methods, and those inside a submit.
 
 use bytes::Bytes;
+use hadoop_common::{Caller, Exception, Failure};
+use yarn_api::ApplicationId;
+use yarn_api::proto::{self, master, yarn};
+use yarn_api::token::{Credentials, Token};
 
 use super::{RpcChange, RpcResult};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Caller, Exception, Failure};
-use crate::security::token::{Credentials, Token};
-use crate::wire::proto::{self, master, yarn};
 
 impl Scope<'_> {
     pub async fn issue_token_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {

@@ -4,16 +4,18 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::{Caller, Exception};
+use yarn_api::proto::master::{self, DIRECT_SLOTS};
+use yarn_api::proto::yarn::{self, Move, NewApp, One, Pair, Reserve, Submission};
+use yarn_api::proto::{self, Method};
+use yarn_api::{ApplicationId, ReservationId, Resource};
 
 use super::applications::is_not_found;
 use super::{RpcResult, rewritten};
 use crate::federation::{Action, Answer, Error, Origin, Scope};
 use crate::member::Member;
-use crate::model::{ApplicationId, Caller, Exception, Outcome, ReservationId, Resource};
+use crate::model::Outcome;
 use crate::routing::Job;
-use crate::wire::proto::master::{self, DIRECT_SLOTS};
-use crate::wire::proto::yarn::{self, Move, NewApp, One, Pair, Reserve, Submission};
-use crate::wire::proto::{self, Method};
 
 /// The place in a master's request that stands for any node.
 const ANYWHERE: &str = "*";
@@ -153,7 +155,7 @@ fn addresses_of(member: &Arc<Member>) -> Vec<Pair> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::proto::yarn::submission::Request;
+    use yarn_api::proto::yarn::submission::Request;
 
     #[test]
     fn a_masters_size_label_and_places_are_read_from_its_requests() {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use hadoop_common::{Absence, Delivery};
 use tokio::time::Instant;
 
 use crate::federation::Refusal;
-use crate::model::{Absence, Delivery, Outcome};
+use crate::model::Outcome;
 
 /// An RM answers some of a client's mistakes with a server error, so one proves nothing.
 const SERVER_ERRORS_IN_A_ROW: u32 = 3;

@@ -3,22 +3,23 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use hadoop_common::{Absence, Caller};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method};
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
+use yarn_api::json::Json;
+use yarn_api::rest::{Format, Request, Shape};
+use yarn_api::{Version, proto};
 
 use super::polled::Polled;
 use super::{queues, read};
 use crate::federation::{Largest, Refusal};
 use crate::member::{Member, Write};
 use crate::merge::rpc::read_queue_acls;
-use crate::model::{Absence, Caller, Outcome, Version};
+use crate::model::Outcome;
 use crate::routing::{Equipment, Queues, Rights};
-use crate::wire::json::Json;
-use crate::wire::proto;
-use crate::wire::rest::{Format, Request, Shape};
 
 /// A member that answers, but not with this, has simply not told.
 fn told<T, R>(outcome: Outcome<T, R>) -> Option<Option<T>> {

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::queue::leaf;
+use yarn_api::rest::resource;
+
 use super::read::amounts;
 use crate::merge::rest::scheduler::{Kind, Sizes, fair_children, partitions};
-use crate::model::Resource;
-use crate::model::queue::leaf;
 use crate::routing::{Amounts, Queue, QueueKind, Queues, Scheduler, Usage, UserUsage, minus};
-use crate::wire::json::Json;
-use crate::wire::rest::resource;
 
 /// What a queue's parent could still get, by partition.
 type Unused = BTreeMap<String, Amounts>;
@@ -237,7 +238,7 @@ mod tests {
     use super::*;
 
     fn recorded(folder: &str, takes_paths: bool, sizes: &Sizes) -> Queues {
-        let text = crate::recordings::rest(&format!("{folder}/scheduler.json"));
+        let text = recordings::rest(&format!("{folder}/scheduler.json"));
         read(Json::parse(&text).unwrap().get("scheduler").get("schedulerInfo"), &Json::Null, takes_paths, sizes)
     }
 

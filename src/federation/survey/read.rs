@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::rest::{List, Node, resource};
+
 use crate::federation::Largest;
 use crate::merge::rest::scheduler::Sizes;
-use crate::model::Resource;
 use crate::routing::Equipment;
-use crate::wire::json::Json;
-use crate::wire::rest::{List, Node, resource};
 
 /// The amounts of a resource record, if there is one.
 pub fn amounts(record: &Json) -> Option<Resource> {

@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
+use hadoop_common::{Absence, Caller, Failure, Proof};
+use yarn_api::proto::{self, Method, yarn};
+use yarn_api::token::{Grant, Token};
 
 use crate::config::HomeToken;
 use crate::federation::Scope;
 use crate::member::Member;
-use crate::model::{Absence, Caller, Failure, Outcome, Proof};
-use crate::security::token::{Grant, Token};
-use crate::wire::proto::{self, Method, yarn};
+use crate::model::Outcome;
 
 const LOOKUP_TIME: Duration = Duration::from_secs(1);
 

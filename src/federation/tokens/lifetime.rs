@@ -5,14 +5,16 @@
 
 use futures::StreamExt;
 use futures::stream;
+use hadoop_common::Exception;
+use yarn_api::ApplicationId;
+use yarn_api::rest::{Request, Shape};
+use yarn_api::token::{Grant, Token};
 
 use super::{Result, invalid};
 use crate::federation::rest::is_not_found;
 use crate::federation::{Error, Scope};
-use crate::model::{ApplicationId, Exception, Outcome};
-use crate::security::token::{Grant, Token};
+use crate::model::Outcome;
 use crate::store::{self, Millis, Standing};
-use crate::wire::rest::{Request, Shape};
 
 /// The jobs of one token that are asked for at once.
 const LOOKUPS: usize = 8;

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use yarn_api::ApplicationId;
+use yarn_api::json::{self, Reader};
+use yarn_api::queue::QueueFilter;
+use yarn_api::rest::{Application, Element};
 
 use super::{Facet, Key, Row, Summary, amount, is_among, text};
 use crate::merge::join::{Joined, Part, Role};
-use crate::model::{ApplicationId, MemberName, QueueFilter};
-use crate::wire::json::{self, Reader};
-use crate::wire::rest::{Application, Element};
+use crate::model::MemberName;
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct ApplicationSummary {

@@ -2,13 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use yarn_api::json::{self, Kind, Reader};
+use yarn_api::queue::partition_name;
+use yarn_api::rest::{Element, Node};
 
 use super::{Facet, Key, Row, Summary, amount, is_among, text};
 use crate::merge::nodes::{Report, current};
 use crate::model::MemberName;
-use crate::model::queue::partition_name;
-use crate::wire::json::{self, Kind, Reader};
-use crate::wire::rest::{Element, Node};
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct NodeSummary {

@@ -1,9 +1,9 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
+use yarn_api::rest::List;
 
 use super::*;
 use crate::merge::join::{self, Rules};
-use crate::wire::rest::List;
 
 fn members() -> [MemberName; 2] {
     ["east", "west"].map(|name| name.parse().unwrap())

@@ -1,10 +1,10 @@
 use bytes::Bytes;
+use yarn_api::json::Json;
+use yarn_api::queue::QueueFilter;
+use yarn_api::rest::{Application, Body, List, ListWriter, Shape};
 
 use super::rules::{self, Rule, Table};
 use crate::merge::join::{self, Join, Part, Role};
-use crate::model::QueueFilter;
-use crate::wire::json::Json;
-use crate::wire::rest::{Application, Body, List, ListWriter, Shape};
 
 /// Percentages are left out: they stay relative to the application's home.
 #[rustfmt::skip]
@@ -50,7 +50,7 @@ pub fn applications(parts: &[Selection], rules: &join::Rules, limit: Option<usiz
         }
     }
     let join = join::join(identified, rules).newest(limit);
-    let mut merged = ListWriter::new();
+    let mut merged = ListWriter::default();
     for application in &join.applications {
         let (member, index) = application.main;
         if application.extra.is_empty() {

@@ -1,7 +1,8 @@
 //! Labels and the maps between labels and nodes. Where members disagree on exclusivity, the first is right.
 
+use yarn_api::json::Json;
+
 use super::rules::{self, ADD_RESOURCES, Rule, Table};
-use crate::wire::json::Json;
 
 const PARTITION: Rule = Rule::Record(&[(ADD_RESOURCES, &["resourceAvailable"])]);
 const LABEL: Table = &[(PARTITION, &["partitionInfo"]), (Rule::Sum, &["activeNMs"])];

@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 
+use yarn_api::rest::{Body, List, ListWriter, Node};
+
 use crate::merge::nodes::{Report, current};
-use crate::wire::rest::{Body, List, ListWriter, Node};
 
 /// Lists each node once, if it is in one of `states`. One that moved is shown as its new member reports it.
 pub fn nodes(parts: &[&List<Node>], states: Option<&BTreeSet<&str>>) -> Body {
-    let mut merged = ListWriter::new();
+    let mut merged = ListWriter::default();
     for (member, index, node) in current_nodes(parts) {
         if states.is_none_or(|states| states.contains(node.state)) {
             merged.push(parts[member], index);

@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
+use yarn_api::json::Json;
+use yarn_api::rest::resource;
 
 use crate::merge::weighted_mean;
-use crate::wire::json::Json;
-use crate::wire::rest::resource;
 
 /// An RM's records have fewer than 100. The work grows with the square.
 const MOST_KEYS: usize = 1024;

@@ -15,11 +15,12 @@ pub use capacity::USAGES;
 pub use fair::children as fair_children;
 pub use normal::partitions;
 pub use shares::used;
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::queue::QueueTree;
+use yarn_api::rest::resource;
 
 pub use self::usage::{Amounts, Holdings, QueueUsage, queue_usage};
-use crate::model::{QueueTree, Resource};
-use crate::wire::json::Json;
-use crate::wire::rest::resource;
 
 /// The total of each partition. The default partition is `""`.
 pub type Sizes = BTreeMap<String, Resource>;

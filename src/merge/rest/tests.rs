@@ -3,11 +3,11 @@ use std::fmt::Write;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
+use yarn_api::json::Json;
+use yarn_api::rest::{Body, Element, List};
 
 use super::*;
 use crate::merge::join;
-use crate::wire::json::Json;
-use crate::wire::rest::{Body, Element, List};
 
 type Merge = for<'a> fn(&[Json<'a>]) -> Json<'a>;
 

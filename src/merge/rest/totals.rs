@@ -1,7 +1,8 @@
 //! The small documents that add up.
 
+use yarn_api::json::Json;
+
 use super::rules::{self, ADD_RESOURCES, GREATEST_RESOURCES, Part, Rule, Table};
-use crate::wire::json::Json;
 
 #[rustfmt::skip]
 const METRICS: Table = &[

@@ -3,19 +3,18 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use yarn_api::proto::yarn::QueueAcl;
+use yarn_api::proto::{self, Fields, Malformed, QueueInfoTree};
+use yarn_api::queue::{QueueTree, is_path};
 
 use super::{Merged, decode_all, elements, join_by, listing, union};
-use crate::model;
-use crate::model::queue::is_path;
-use crate::wire::proto::yarn::QueueAcl;
-use crate::wire::proto::{self, Fields, Malformed, QueueTree};
 
 /// One entry for each queue, with the union of the rights.
 ///
 /// Hadoop 2 names a queue by its leaf. Such a name is looked up among the paths that the other members give.
 pub fn queue_acls(parts: &[Bytes]) -> Merged {
     let acls: Vec<QueueAcl> = decode_all(&elements(parts)?)?;
-    let tree: model::QueueTree = acls.into_iter().map(|acl| acl.queue).filter(|name| is_path(name)).collect();
+    let tree: QueueTree = acls.into_iter().map(|acl| acl.queue).filter(|name| is_path(name)).collect();
     let path = |acl: &Bytes| {
         let name = proto::decode::<QueueAcl>(acl)?.queue;
         Ok::<_, Malformed>(tree.resolve(&name).map_or(name.clone(), |(path, _)| path.to_owned()))
@@ -38,7 +37,7 @@ pub fn has_short_names(reply: &Bytes) -> bool {
 }
 
 /// Renames one member's entries to their paths in its own tree.
-pub fn acls_by_path(reply: &Bytes, root: &QueueTree) -> Merged {
+pub fn acls_by_path(reply: &Bytes, root: &QueueInfoTree) -> Merged {
     let paths: HashMap<_, _> = root.all().into_iter().map(|tree| (tree.queue.name(), &tree.path)).collect();
     let rename = |entry: &Bytes| {
         let acl: QueueAcl = proto::decode(entry)?;
@@ -57,8 +56,7 @@ pub fn read_queue_acls(reply: &Bytes) -> Result<Vec<(String, Vec<&'static str>)>
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::recordings;
-    use crate::wire::proto::yarn::queue_acl::Right::{self, AdministerQueue, SubmitApplications};
+    use yarn_api::proto::yarn::queue_acl::Right::{self, AdministerQueue, SubmitApplications};
 
     fn part(queues: &[&str], right: Right) -> Bytes {
         proto::list(queues.iter().map(|queue| QueueAcl { queue: (*queue).into(), rights: vec![right.into()] }))
@@ -90,7 +88,7 @@ mod tests {
 
     #[test]
     fn a_members_own_tree_says_what_its_leaf_names_mean() {
-        let root = QueueTree::read(&recordings::reply("2.10.2/getQueueInfo-root-recursive")).unwrap().unwrap();
+        let root = QueueInfoTree::read(&recordings::reply("2.10.2/getQueueInfo-root-recursive")).unwrap().unwrap();
         let old = acls_by_path(&part(&["etl", "plan-default"], AdministerQueue), &root).unwrap();
         let new = part(&["root.etl", "root.plan.root.plan-default"], AdministerQueue);
 

@@ -2,14 +2,14 @@
 
 use bytes::Bytes;
 use indexmap::IndexMap;
+use yarn_api::Combine;
+use yarn_api::proto::yarn::{AppHead, Count, Usage};
+use yarn_api::proto::{self, Fields, Malformed};
 
 use super::resources::combine_encoded;
 use super::{Merged, decode_all, holding, records};
 use crate::merge::join::{Join, Joined, Part, Role, Rules, join};
 use crate::merge::rest::scheduler::QueueUsers;
-use crate::model::Combine;
-use crate::wire::proto::yarn::{AppHead, Count, Usage};
-use crate::wire::proto::{self, Fields, Malformed};
 
 /// Reads what the join needs of one member's reports, and keeps those that `admits` does.
 pub fn application_parts(
@@ -109,9 +109,8 @@ fn add_usage(usages: &[Bytes]) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Resource;
-    use crate::recordings;
-    use crate::wire::proto::yarn::{self, AppId, AppReport};
+    use yarn_api::Resource;
+    use yarn_api::proto::yarn::{self, AppId, AppReport};
 
     /// `scale` times 1 used and 2 reserved containers.
     fn usage(scale: i32) -> Option<Bytes> {

@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 
 use bytes::Bytes;
+use yarn_api::proto::yarn::{AttributeKey, Group, Label, Labels, NodeFilter, NodeHead, NodeState};
+use yarn_api::proto::{self, Fields, Malformed};
 
 use super::{Merged, decode_all, elements, first, group, holding, join_by, listing, records, union};
 use crate::merge::nodes::{Report, current};
-use crate::wire::proto::yarn::{AttributeKey, Group, Label, Labels, NodeFilter, NodeHead, NodeState};
-use crate::wire::proto::{self, Fields, Malformed};
 
 pub fn metrics(parts: &[Bytes]) -> Merged {
     holding(parts, Fields::sum(&records(parts)?)?.into_bytes())
@@ -81,8 +81,7 @@ fn unite<Key>(_: &Key, same: &[Bytes]) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::recordings;
-    use crate::wire::proto::yarn::{NodeCounts, NodeId, NodeReport};
+    use yarn_api::proto::yarn::{NodeCounts, NodeId, NodeReport};
 
     fn node(host: &str, state: NodeState, health_time: i64) -> NodeReport {
         let id = Some(NodeId { host: host.into(), port: 1 });

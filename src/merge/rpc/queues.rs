@@ -8,17 +8,17 @@ use std::collections::{HashMap, HashSet};
 
 use bytes::Bytes;
 use indexmap::IndexMap;
+use yarn_api::json::Json;
+use yarn_api::proto::yarn::queue::State;
+use yarn_api::proto::yarn::{One, Queue, QueueQuery};
+use yarn_api::proto::{self, Fields, QueueInfoTree};
+use yarn_api::queue::is_under;
 
 use super::{Merged, union};
 use crate::merge::rest::scheduler::{self, QueueUsers};
-use crate::model::queue::is_under;
-use crate::wire::json::Json;
-use crate::wire::proto::yarn::queue::State;
-use crate::wire::proto::yarn::{One, Queue, QueueQuery};
-use crate::wire::proto::{self, Fields, QueueTree};
 
 pub struct QueuePart {
-    pub root: QueueTree,
+    pub root: QueueInfoTree,
     /// Those who are active, or may be. The tree has only their number.
     pub active_users: QueueUsers,
 }
@@ -27,12 +27,12 @@ pub struct QueuePart {
 #[derive(Clone, Copy)]
 struct Side<'a> {
     member: &'a QueuePart,
-    tree: &'a QueueTree,
+    tree: &'a QueueInfoTree,
 }
 
 /// For each part, whether it and another both have active users in the queue at `path`, or in one of its children.
 pub fn parts_that_may_share_users(parts: &[QueuePart], path: &str, with_children: bool) -> Vec<bool> {
-    let is_shown = |tree: &&QueueTree| tree.path == path || (with_children && is_under(&tree.path, path));
+    let is_shown = |tree: &&QueueInfoTree| tree.path == path || (with_children && is_under(&tree.path, path));
     let mut active_on = HashMap::<&str, Vec<usize>>::new();
     for (index, part) in parts.iter().enumerate() {
         for tree in part.root.all().into_iter().filter(is_shown) {

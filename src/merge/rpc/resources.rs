@@ -1,12 +1,12 @@
 //! Resource types, and profiles: named container sizes.
 
 use bytes::Bytes;
+use yarn_api::proto::yarn::resource::Amount;
+use yarn_api::proto::yarn::{self, Profile, ResourceType};
+use yarn_api::proto::{self, Fields, Malformed};
+use yarn_api::{Combine, Resource};
 
 use super::{Merged, decode_all, first, group, holding, join_by, records};
-use crate::model::{Combine, Resource};
-use crate::wire::proto::yarn::resource::Amount;
-use crate::wire::proto::yarn::{self, Profile, ResourceType};
-use crate::wire::proto::{self, Fields, Malformed};
 
 pub fn resource_types(parts: &[Bytes]) -> Merged {
     join_by(parts, |kind| Ok(proto::decode::<ResourceType>(kind)?.name), first)
@@ -71,7 +71,6 @@ pub(super) fn combine_encoded(resources: &[Bytes], rule: Combine) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::recordings;
 
     fn size(memory_mb: i64, vcores: i64) -> yarn::Resource {
         (&Resource::new(memory_mb, vcores)).into()

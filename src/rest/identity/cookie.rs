@@ -3,14 +3,13 @@
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use hadoop_common::Caller;
 use hmac::{Hmac, Mac};
 use http::header::COOKIE;
 use http::{HeaderMap, HeaderValue};
 use sha2::Sha256;
-
-use crate::model::Caller;
-use crate::security::token::signer;
-use crate::wire::rest::Query;
+use yarn_api::rest::Query;
+use yarn_api::token::signer;
 
 const PREFIX: &str = "hadoop.auth=";
 /// The `Set-Cookie` that takes it back.

@@ -1,11 +1,10 @@
 //! SPNEGO: a Kerberos ticket in an `Authorization` header.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use hadoop_rpc::security::kerberos::{Acceptor, Cause, negotiate_header};
 use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue, StatusCode};
-
-use crate::security::kerberos::{Acceptor, Cause, negotiate_header};
-use crate::wire::rest::Reply;
+use yarn_api::rest::Reply;
 
 pub const SCHEME: &str = "Negotiate";
 

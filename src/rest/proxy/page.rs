@@ -2,8 +2,7 @@
 
 use http::Uri;
 use url::{Position, Url};
-
-use crate::model::ApplicationId;
+use yarn_api::ApplicationId;
 
 /// What would log a caller in. A job must not see it.
 const CREDENTIALS: [&str; 3] = ["user.name", "doas", "delegation"];

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use indexmap::{IndexMap, IndexSet};
+use yarn_api::json::Json;
 
 use super::normal::{self, Tree};
 use super::{Sizes, shares};
 use crate::merge::rest::rules::{self, ADD_RESOURCES, GREATEST_RESOURCES, Part, Rule, Table};
 use crate::merge::weighted_mean;
-use crate::wire::json::Json;
 
 const USAGE: Table = &[(ADD_RESOURCES, &["used", "reserved", "pending", "amUsed", "amLimit", "userAmLimit"])];
 pub const USAGES: Table = &[(Rule::Keyed(&["partitionName"], USAGE), &["resourceUsagesByPartition"])];

@@ -1,12 +1,13 @@
 //! The Fair Scheduler's tree: merged with its like, or translated to stand beside a Capacity Scheduler's.
 
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::queue::leaf;
+use yarn_api::rest::resource;
+
 use super::normal;
 use super::shares::Calculator;
 use crate::merge::rest::rules::{self, ADD_RESOURCES, GREATEST_RESOURCES, Part, Rule, Table};
-use crate::model::Resource;
-use crate::model::queue::leaf;
-use crate::wire::json::Json;
-use crate::wire::rest::resource;
 
 const LEAF: &str = "fairSchedulerLeafQueueInfo";
 

@@ -1,10 +1,11 @@
 //! Brings one member's Capacity Scheduler tree into Hadoop 3.4's form, so that the merge needs to know only that one.
 
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::queue::leaf;
+use yarn_api::rest::resource;
+
 use super::{Sizes, shares};
-use crate::model::Resource;
-use crate::model::queue::leaf;
-use crate::wire::json::Json;
-use crate::wire::rest::resource;
 
 pub struct Tree<'a> {
     pub root: Json<'a>,

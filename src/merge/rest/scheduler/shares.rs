@@ -1,11 +1,12 @@
 //! Works out a merged tree's percentages from its amounts. A mean of the members' own would be wrong when they are
 //! short of different resources; it stays only where there are no amounts to go by.
 
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::rest::resource;
+
 use super::Sizes;
 use super::normal::{self, Tree};
-use crate::model::Resource;
-use crate::wire::json::Json;
-use crate::wire::rest::resource;
 
 /// How a scheduler turns an amount into a share of the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

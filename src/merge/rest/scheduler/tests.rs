@@ -1,10 +1,9 @@
 use serde_json::Value;
+use yarn_api::json::Json;
+use yarn_api::rest::Shape;
 
 use super::{Part, SizeSource, Sizes, merge, queue_paths, size_source, sizes};
 use crate::merge::rest::cluster_metrics;
-use crate::recordings;
-use crate::wire::json::Json;
-use crate::wire::rest::Shape;
 
 /// How far a merged figure may be from the one big cluster's, by the field that holds it. The rest must be equal.
 const TOLERANCES: &[(f64, &[&str])] = &[

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use yarn_api::Resource;
+use yarn_api::json::Json;
+use yarn_api::rest::resource;
 
 use super::{Part, normal, normal_tree};
-use crate::model::{MemberName, Resource};
-use crate::wire::json::Json;
-use crate::wire::rest::resource;
+use crate::model::MemberName;
 
 /// A queue with all that is below it.
 #[derive(Debug, Default, Serialize, JsonSchema)]

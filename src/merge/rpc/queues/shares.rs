@@ -4,18 +4,18 @@
 use std::collections::HashSet;
 
 use bytes::Bytes;
+use yarn_api::json::Json;
+use yarn_api::proto::yarn::queue::Partition;
+use yarn_api::proto::yarn::resource::Amount;
+use yarn_api::proto::yarn::{self, Queue, QueueShares, QueueStatistics};
+use yarn_api::proto::{self, Fields, Malformed};
+use yarn_api::rest::resource;
+use yarn_api::{Combine, Resource};
 
 use super::Side;
 use crate::merge::rest::scheduler;
 use crate::merge::rpc::resources::combine_encoded;
 use crate::merge::rpc::{Merged, decode_all, union};
-use crate::model::{Combine, Resource};
-use crate::wire::json::Json;
-use crate::wire::proto::yarn::queue::Partition;
-use crate::wire::proto::yarn::resource::Amount;
-use crate::wire::proto::yarn::{self, Queue, QueueShares, QueueStatistics};
-use crate::wire::proto::{self, Fields, Malformed};
-use crate::wire::rest::resource;
 
 impl Side<'_> {
     pub(super) fn statistics(&self) -> QueueStatistics {

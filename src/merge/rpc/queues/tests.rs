@@ -1,21 +1,21 @@
+use yarn_api::proto::yarn::{self, QueueShares, QueueStatistics};
+
 use super::*;
-use crate::recordings;
-use crate::wire::proto::yarn::{self, QueueShares, QueueStatistics};
 
 fn recorded_part(version: &str) -> QueuePart {
     let reply = recordings::reply(&format!("{version}/getQueueInfo-root-recursive"));
-    QueuePart { root: QueueTree::read(&reply).unwrap().unwrap(), active_users: QueueUsers::new() }
+    QueuePart { root: QueueInfoTree::read(&reply).unwrap().unwrap(), active_users: QueueUsers::new() }
 }
 
 fn ask(parts: &[QueuePart], scheduler: &Json, path: &str) -> Bytes {
-    queue(parts, scheduler, path, &proto::decode(&QueueTree::request()).unwrap(), Vec::new()).unwrap()
+    queue(parts, scheduler, path, &proto::decode(&QueueInfoTree::request()).unwrap(), Vec::new()).unwrap()
 }
 
-fn merged(parts: &[QueuePart], scheduler: &Json, path: &str) -> QueueTree {
-    QueueTree::read(&ask(parts, scheduler, path)).unwrap().unwrap()
+fn merged(parts: &[QueuePart], scheduler: &Json, path: &str) -> QueueInfoTree {
+    QueueInfoTree::read(&ask(parts, scheduler, path)).unwrap().unwrap()
 }
 
-fn statistics(tree: &QueueTree) -> QueueStatistics {
+fn statistics(tree: &QueueInfoTree) -> QueueStatistics {
     proto::decode(tree.queue.statistics.as_ref().unwrap()).unwrap()
 }
 
@@ -32,7 +32,7 @@ fn clusters_of_different_versions_list_each_queue_once() {
 
     let root = merged(&parts, &Json::Null, "root");
 
-    let names = |root: &QueueTree| -> Vec<_> {
+    let names = |root: &QueueInfoTree| -> Vec<_> {
         root.all().into_iter().map(|tree| (tree.queue.name.clone(), tree.queue.path.clone())).collect()
     };
     assert_eq!(names(&root), names(&parts[1].root));

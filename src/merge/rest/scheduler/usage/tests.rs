@@ -1,8 +1,7 @@
 use serde_json::{Value, json};
+use yarn_api::rest::Shape;
 
 use super::*;
-use crate::recordings;
-use crate::wire::rest::Shape;
 
 fn usage(members: &[(&str, &str)], applications: &[&str]) -> Value {
     let mut holdings = Holdings::default();

@@ -1,0 +1,94 @@
+//! Why a call to a server brought no answer.
+
+use std::fmt;
+
+/// How far a request got. Only an `Unsent` submit may go to another cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Delivery {
+    /// No RM can have acted on it.
+    Unsent,
+    MaybeSent,
+}
+
+/// The reason in `Heddle-Missing`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Absence {
+    /// No connection, or one that broke.
+    Unreachable,
+    Timeout,
+    /// None of its RMs is active.
+    Standby,
+    /// It answered with a server error.
+    Error,
+    /// It answered with something that is not the expected document, or is too large.
+    Invalid,
+    /// Its cap on calls in flight was reached.
+    Busy,
+    /// The gateway had no memory for its answer, which is not the member's fault.
+    GatewayMemory,
+    /// The answer needs RPC, and neither the config nor the member gave an address for that.
+    NoRpc,
+    /// Its version or its scheduler has no such answer.
+    Unsupported,
+    Disabled,
+    /// It refuses this caller, whom another member serves.
+    Denied,
+}
+
+impl Absence {
+    /// In the order of their discriminants.
+    pub const ALL: [Self; 11] = {
+        use Absence::*;
+        [Unreachable, Timeout, Standby, Error, Invalid, Busy, GatewayMemory, NoRpc, Unsupported, Disabled, Denied]
+    };
+
+    /// Whether the member might answer, were it asked again.
+    pub fn is_outage(self) -> bool {
+        !matches!(self, Self::Disabled | Self::Unsupported | Self::Denied)
+    }
+}
+
+impl fmt::Display for Absence {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unreachable => "unreachable",
+            Self::Timeout => "timeout",
+            Self::Standby => "standby",
+            Self::Error => "error",
+            Self::Invalid => "invalid",
+            Self::Busy => "busy",
+            Self::GatewayMemory => "gateway-memory",
+            Self::NoRpc => "no-rpc",
+            Self::Unsupported => "unsupported",
+            Self::Disabled => "disabled",
+            Self::Denied => "denied",
+        })
+    }
+}
+
+/// A call that brought no usable answer. An RM's refusal is an answer, not a failure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{absence}: {detail}")]
+pub struct Failure {
+    pub absence: Absence,
+    pub delivery: Delivery,
+    pub detail: String,
+}
+
+impl Failure {
+    pub fn unsent(absence: Absence, detail: impl fmt::Display) -> Self {
+        Self { absence, delivery: Delivery::Unsent, detail: detail.to_string() }
+    }
+
+    pub fn disabled() -> Self {
+        Self::unsent(Absence::Disabled, "an operator disabled it")
+    }
+
+    pub fn denied() -> Self {
+        Self::unsent(Absence::Denied, "it refuses this caller")
+    }
+
+    pub fn maybe_sent(absence: Absence, detail: impl fmt::Display) -> Self {
+        Self { absence, delivery: Delivery::MaybeSent, detail: detail.to_string() }
+    }
+}

@@ -1,0 +1,72 @@
+//! Learning whose token a client holds, without being able to check it.
+//!
+//! A client shows its token's identifier only in answer to a challenge. But it accepts a second offer on the same
+//! connection and starts over, so the real server can still authenticate it afterwards.
+
+use std::io;
+use std::time::Duration;
+
+use bytes::Bytes;
+use hadoop_common::Exception;
+use heddle_runtime::net::connect;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+
+use super::frame::{self, Frame, Messages, id};
+use super::gate;
+use super::handshake::{self, FRAME_LIMIT};
+use super::refusal::Fatal;
+use crate::messages::reply_header::Status;
+use crate::messages::{ReplyHeader, Sasl, sasl};
+use crate::security::Protection;
+use crate::security::sasl::digest::{Challenge, Response};
+
+/// A client that waits for the second offer.
+pub struct Intercepted {
+    /// Its first bytes, which the real server has yet to see.
+    opening: Vec<u8>,
+    /// Unproven: good for routing, and for nothing else.
+    pub token_identifier: Bytes,
+}
+
+impl Intercepted {
+    pub async fn read(client: &mut TcpStream) -> Result<Self, Fatal> {
+        let preamble = handshake::read_preamble(client).await?;
+        if !handshake::wants_sasl(&preamble) {
+            return Err(Fatal::access_denied(id::UNKNOWN, "SIMPLE authentication is not enabled.  Available:[TOKEN]"));
+        }
+        let negotiate = Messages::read(client, FRAME_LIMIT).await?;
+        let opening = [&preamble[..], &negotiate.to_frame()].concat();
+        let (header, _) = handshake::sasl_step(negotiate, &[sasl::State::Negotiate])?;
+        Frame::new(&frame::reply_header(&header)).and(&offer()).write(client).await?;
+
+        let (_, initiate) = handshake::sasl_step(Messages::read(client, FRAME_LIMIT).await?, &[sasl::State::Initiate])?;
+        let identifier = Response::parse(initiate.token()).and_then(|response| response.token_identifier());
+        let identifier = identifier.map_err(|_| Fatal::access_denied(id::SASL, "No token was shown"))?;
+        Ok(Self { opening, token_identifier: identifier.into() })
+    }
+
+    /// Opens the client's connection to the server at `address`. Gives that, and the offer to pass on to the client.
+    pub async fn replay(&self, address: &str, connect_limit: Duration) -> io::Result<(TcpStream, Vec<u8>)> {
+        let mut server = connect(address, connect_limit).await?;
+        server.write_all(&self.opening).await?;
+        let mut reply = Messages::read(&mut server, FRAME_LIMIT).await?;
+        let offer = reply.to_frame();
+        let header: ReplyHeader = reply.next_message().map_err(io::Error::other)?;
+        if header.status != i32::from(Status::Success) {
+            return Err(io::Error::other(Exception::new(header.class(), header.message())));
+        }
+        Ok((server, offer))
+    }
+
+    /// Ends the client's handshake with `exception`.
+    pub fn refusal(exception: Exception) -> Fatal {
+        Fatal::unauthorized(id::SASL, exception)
+    }
+}
+
+fn offer() -> Sasl {
+    // A client gives up for good if the protection that it is set to is not on offer.
+    let offer = gate::token_offer(Challenge::new(&Protection::ALL).text());
+    Sasl { state: sasl::State::Negotiate.into(), token: None, offers: vec![offer] }
+}

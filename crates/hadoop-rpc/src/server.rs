@@ -1,0 +1,278 @@
+//! The server. The calls of a connection run at once, and their replies overtake each other.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use hadoop_common::{Caller, Exception};
+use heddle_runtime::admission::memory::{self, Charge, Full};
+use heddle_runtime::admission::{Activity, Impatient, Port};
+use heddle_runtime::overload::Limit;
+use tokio::io::{AsyncBufReadExt, BufReader};
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::mpsc;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::channel::{self, Inlet, Outlet, Role};
+use super::frame::{self, Frame, Messages, PROTOCOL_VERSION, id};
+use super::gate::{self, Gate};
+use super::refusal::{Fatal, Refusal};
+use super::{caller_context, handshake};
+use crate::messages::{Invocation, RequestHeader};
+use crate::security::sasl::Agreed;
+
+/// Beyond so many unanswered calls on a connection, even short replies count against the limit on memory.
+const FEW_CALLS: usize = 4;
+/// The most replies that leave in one write.
+const BATCH: usize = 16;
+/// More than SASL adds to a frame.
+const WRAPPING: usize = 1 << 10;
+
+pub trait Service: Send + Sync + 'static {
+    /// The protocols that it serves.
+    const PROTOCOLS: &[&str];
+
+    /// With a gate, every caller must log in. Without one, each is who it claims to be.
+    fn gate(&self) -> Option<&dyn Gate> {
+        None
+    }
+
+    /// Runs to its end even if the client leaves.
+    fn call(&self, call: Call<'_>) -> impl Future<Output = Result<Bytes, Refusal>> + Send;
+}
+
+pub struct Call<'a> {
+    /// Hadoop's client names itself, and numbers its calls.
+    pub client_id: &'a [u8],
+    pub call_id: i32,
+    pub caller: &'a Caller,
+    pub peer: SocketAddr,
+    pub protocol: &'a str,
+    pub method: &'a str,
+    pub request: Bytes,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ServerLimits {
+    pub connections: usize,
+    /// Calls of one connection whose reply is unwritten. Further ones stay unread.
+    pub calls_per_connection: usize,
+    pub request_bytes: usize,
+    /// For the handshake, and for one frame to arrive or leave.
+    pub transfer: Duration,
+    /// Between frames. A client that awaits a reply pings every minute.
+    pub idle: Duration,
+}
+
+impl Default for ServerLimits {
+    fn default() -> Self {
+        Self {
+            connections: 10_000,
+            calls_per_connection: 256,
+            request_bytes: memory::LONGEST_REQUEST,
+            transfer: Duration::from_secs(30),
+            idle: Duration::from_secs(150),
+        }
+    }
+}
+
+/// Serves until `shutdown`, and then answers the calls that it has read.
+pub async fn serve(listener: TcpListener, service: impl Service, limits: ServerLimits, shutdown: CancellationToken) {
+    let server = Server::new(service, limits, shutdown.clone());
+    let port = Port { listener, connections: limits.connections, limit: Limit::RpcConnections, refusal: Vec::new() };
+    port.serve(&shutdown, |stream, peer, activity| server.clone().converse(stream, peer, activity)).await;
+}
+
+pub struct Server<S> {
+    service: S,
+    limits: ServerLimits,
+    shutdown: CancellationToken,
+}
+
+/// The other end of a connection.
+struct Client {
+    caller: Caller,
+    peer: SocketAddr,
+    activity: Arc<Activity>,
+}
+
+type Writer = Impatient<OwnedWriteHalf>;
+
+/// A reply and its share of memory, or nothing to hang up.
+type Outgoing = Option<(Frame, Charge)>;
+
+impl<S: Service> Server<S> {
+    pub fn new(service: S, limits: ServerLimits, shutdown: CancellationToken) -> Arc<Self> {
+        Arc::new(Self { service, limits, shutdown })
+    }
+
+    /// Serves one connection. Dropping the future closes it.
+    pub async fn converse(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
+        let (from, to) = stream.into_split();
+        let (mut from, mut to) = (BufReader::with_capacity(1024, from), Impatient::new(to, activity.clone()));
+        let (login, agreed) = match self.in_time(self.log_in(&mut from, &mut to)).await {
+            Ok(Some(login)) => login,
+            Ok(None) => return,
+            Err(fatal) => {
+                fatal.log(peer);
+                return fatal.send(&mut from, &mut to).await;
+            }
+        };
+        let (longest, sender) = (self.limits.request_bytes + WRAPPING, login.clone());
+        let admit = move |size| charge_request(&sender, frame::within(size, longest)?);
+        let (mut from, mut to) = channel::open((from, to), agreed, Role::Server, admit);
+        if let Err(fatal) = self.answer_all(&mut from, &mut to, Client { caller: login, peer, activity }).await {
+            fatal.log(peer);
+            fatal.send_through(&mut from, &mut to).await;
+        }
+    }
+
+    /// Runs a part of the handshake, unless the server stops.
+    async fn in_time<T>(&self, part: impl Future<Output = Result<T, Fatal>>) -> Result<Option<T>, Fatal> {
+        self.shutdown.run_until_cancelled(timeout(self.limits.transfer, part)).await.transpose()?.transpose()
+    }
+
+    async fn log_in(&self, from: &mut BufReader<OwnedReadHalf>, to: &mut Writer) -> Result<(Caller, Agreed), Fatal> {
+        match self.service.gate() {
+            // Boxed, so that an idle connection does not hold the room for it.
+            Some(gate) => Box::pin(gate::log_in(gate, from, to)).await,
+            None => handshake::waive_login(from, to).await.map(|()| (Caller::anonymous(), None)),
+        }
+    }
+
+    async fn identify(
+        &self,
+        from: &mut Inlet<OwnedReadHalf>,
+        login: Caller,
+        peer: SocketAddr,
+    ) -> Result<Caller, Fatal> {
+        let users = handshake::read_context(from).await?;
+        match self.service.gate() {
+            Some(gate) => gate::settle(gate, login, users, peer.ip()).await,
+            None => handshake::believe(users),
+        }
+    }
+
+    async fn answer_all(
+        self: &Arc<Self>,
+        from: &mut Inlet<OwnedReadHalf>,
+        to: &mut Outlet<Writer>,
+        login: Client,
+    ) -> Result<(), Fatal> {
+        let Some(caller) = self.in_time(self.identify(from, login.caller, login.peer)).await? else { return Ok(()) };
+
+        let (replies, mut queue) = mpsc::channel(self.limits.calls_per_connection);
+        let reading = self.shutdown.run_until_cancelled(self.read_calls(from, Client { caller, ..login }, replies));
+        // A bad frame ends the connection only after the replies to the calls before it.
+        let reading = async { Ok(reading.await.unwrap_or(Ok(()))) };
+        let writing = async {
+            let mut batch = Vec::new();
+            while let Some(first) = queue.recv().await {
+                // Calls that shared a fetch end together. One write then serves them all. The reader holds one slot.
+                if queue.max_capacity() - queue.capacity() > 1 {
+                    tokio::task::yield_now().await;
+                }
+                batch.extend([first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok()).take(BATCH - 1)));
+                let hangs_up = batch.iter().any(Option::is_none);
+                let (frames, _charges): (Vec<_>, Vec<_>) = batch.drain(..).map_while(|reply| reply).unzip();
+                timeout(self.limits.transfer, to.send_all(frames)).await??;
+                if hangs_up {
+                    return Err(io::Error::from(io::ErrorKind::ConnectionReset).into());
+                }
+            }
+            Ok::<_, Fatal>(())
+        };
+        tokio::try_join!(reading, writing)?.0
+    }
+
+    async fn read_calls(
+        self: &Arc<Self>,
+        from: &mut Inlet<OwnedReadHalf>,
+        Client { caller, peer, activity }: Client,
+        replies: mpsc::Sender<Outgoing>,
+    ) -> Result<(), Fatal> {
+        while let Ok(slot) = replies.clone().reserve_owned().await {
+            match timeout(self.limits.idle, from.fill_buf()).await {
+                Err(_) | Ok(Ok([])) => break,
+                Ok(readable) => readable?,
+            };
+            let (mut messages, charge) = timeout(self.limits.transfer, self.read_frame(from, &caller)).await??;
+            let header = handshake::read_header(&mut messages)?;
+            match header.call_id() {
+                0.. => {}
+                id::PING => continue,
+                id::CONTEXT => return Err(Fatal::invalid_header(&header, "Connection context already processed")),
+                other => return Err(Fatal::invalid_header(&header, format!("Unknown out of band call #{other}"))),
+            }
+            let (invocation, request) = (messages.next_message::<Invocation>()?, messages.next_bytes());
+            let (server, caller, working) = (self.clone(), caller.clone(), activity.work());
+            let least = if replies.max_capacity() - replies.capacity() > FEW_CALLS { memory::SHORT + 1 } else { 0 };
+            tokio::spawn(async move {
+                let Invocation { protocol, method, version } = &invocation;
+                let result = match request {
+                    Ok(request) => {
+                        let (client_id, call_id) = (header.client_id(), header.call_id());
+                        let call = Call { client_id, call_id, caller: &caller, peer, protocol, method, request };
+                        caller_context::scope(header.caller_context.clone(), server.run(*version, call)).await
+                    }
+                    Err(malformed) => Err(malformed.into()),
+                };
+                drop(charge);
+                let charge = |size: usize| Charge::for_answer(&caller).of(size.max(least));
+                slot.send(reply(&header, &invocation, result, charge));
+                drop(working);
+            });
+        }
+        Ok(())
+    }
+
+    async fn read_frame(&self, from: &mut Inlet<OwnedReadHalf>, caller: &Caller) -> Result<(Messages, Charge), Fatal> {
+        let size = Messages::read_size(from, self.limits.request_bytes).await?;
+        // A frame that only claims to be large must not take much memory from others.
+        let (mut content, mut charge) = (Vec::new(), Charge::for_request(caller));
+        while content.len() < size {
+            let more = (size - content.len()).min(content.len().max(memory::LARGE_REQUEST));
+            charge.grow_request(caller, content.len() + more, 0).map_err(io::Error::from)?;
+            frame::read_more(from, &mut content, more).await?;
+        }
+        Ok((Messages::from(content), charge))
+    }
+
+    async fn run(&self, version: u64, call: Call<'_>) -> Result<Bytes, Refusal> {
+        if !S::PROTOCOLS.contains(&call.protocol) {
+            return Err(Refusal::NoSuchProtocol);
+        }
+        if version != PROTOCOL_VERSION {
+            return Err(Refusal::ProtocolVersion);
+        }
+        self.service.call(call).await
+    }
+}
+
+/// Without room the connection closes, and Hadoop's client then sends the call again.
+fn charge_request(caller: &Caller, size: usize) -> io::Result<Charge> {
+    let mut charge = Charge::for_request(caller);
+    charge.grow_request(caller, size, 0)?;
+    Ok(charge)
+}
+
+fn reply(
+    to: &RequestHeader,
+    invocation: &Invocation,
+    result: Result<Bytes, Refusal>,
+    charge: impl Fn(usize) -> Result<Charge, Full>,
+) -> Outgoing {
+    let header = frame::reply_header(to);
+    let retry = |full: Full| Exception::new(Exception::STANDBY, full.to_string());
+    match result.and_then(|body| Ok((charge(body.len()).map_err(retry)?, body))) {
+        Ok((charge, body)) => Some((Frame::new(&header).ending_in(body), charge)),
+        Err(refusal) => {
+            let frame = refusal.frame(header, invocation)?;
+            charge(frame.size()).ok().map(|charge| (frame, charge))
+        }
+    }
+}

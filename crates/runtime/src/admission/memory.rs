@@ -1,0 +1,148 @@
+//! The memory of all long requests, and of all long answers from a member's first byte until the client takes the last.
+//!
+//! The budgets belong to the process, as its memory does.
+
+use std::io;
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::available_parallelism;
+
+use bytes::Bytes;
+use hadoop_common::{Absence, Caller, Failure};
+use tokio::time::Instant;
+
+use super::{Lane, Lease, Quota};
+use crate::overload::Limit;
+use crate::work;
+
+/// Shorter messages are bounded well enough by their number. So a poll or a kill is not refused for memory.
+pub const SHORT: usize = 16 << 10;
+
+/// The default of an RM's `ipc.maximum.data.length`.
+pub const LONGEST_REQUEST: usize = 128 << 20;
+/// Most submits have a few KB. A request over this size counts against `limits.buffered_mb`.
+pub const LARGE_REQUEST: usize = 4 << 20;
+/// How many times a large request may be in memory at once, from its arrival until it is sent on.
+const REQUEST_COPIES: usize = 5;
+/// The trees of members' documents, the merged tree and its text take up to this many times the documents' size.
+const PARSED_SIZE: usize = 3;
+
+static REQUESTS: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::RequestMemory, 128 << 20));
+/// Merges and large requests use the lane for writes. So answers that wait for their merge cannot leave it no room.
+static ANSWERS: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::AnswerMemory, 2 << 30).with_room_for_writes());
+/// Merges wait for a part of the quarter that answers leave free. Taking more would leave no room for their replies.
+static MERGES: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::Merges, (2 << 30) / 4));
+/// More at once would be no faster.
+static MOST_MERGES: LazyLock<usize> = LazyLock::new(|| 2 * available_parallelism().map_or(1, NonZero::get));
+static SHORTAGES: AtomicU64 = AtomicU64::new(0);
+
+pub fn limit_answers(bytes: usize) {
+    ANSWERS.resize(bytes);
+    MERGES.resize(bytes / 4);
+}
+
+/// How many answers have found no room so far.
+pub(super) fn shortages() -> u64 {
+    SHORTAGES.load(Relaxed)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Full {
+    #[error("too many large requests are under way")]
+    Requests,
+    #[error("the answers under way fill limits.buffered_mb, or this user's share of it")]
+    Answers,
+    #[error("too many long answers are being merged, or this merge needs more than limits.buffered_mb")]
+    Merges,
+}
+
+impl From<Full> for io::Error {
+    fn from(full: Full) -> Self {
+        Self::new(io::ErrorKind::OutOfMemory, full)
+    }
+}
+
+impl From<Full> for Failure {
+    fn from(full: Full) -> Self {
+        Self::maybe_sent(Absence::GatewayMemory, full)
+    }
+}
+
+/// What one message counts for, until this is dropped.
+pub struct Charge {
+    lease: Lease<'static>,
+    refusal: Full,
+}
+
+impl Charge {
+    pub fn for_request(caller: &Caller) -> Self {
+        Self { lease: REQUESTS.open(caller, Lane::Write), refusal: Full::Requests }
+    }
+
+    pub fn for_answer(caller: &Caller) -> Self {
+        Self { lease: ANSWERS.open(caller, Lane::Read), refusal: Full::Answers }
+    }
+
+    /// For a message whose size is known.
+    pub fn of(mut self, size: usize) -> Result<Self, Full> {
+        self.grow_to(size).map(|()| self)
+    }
+
+    pub fn grow_to(&mut self, size: usize) -> Result<(), Full> {
+        if size <= SHORT || self.lease.grow_to(size) {
+            return Ok(());
+        }
+        SHORTAGES.fetch_add(u64::from(self.refusal == Full::Answers), Relaxed);
+        Err(self.refusal)
+    }
+
+    /// For a request of which `size` bytes have arrived, and whose values take `parsed` more once it is parsed.
+    pub fn grow_request(&mut self, caller: &Caller, size: usize, parsed: usize) -> Result<(), Full> {
+        if size <= LARGE_REQUEST {
+            return self.grow_to(size + parsed);
+        }
+        if self.refusal == Full::Requests {
+            *self = Self { lease: ANSWERS.open(caller, Lane::Write), refusal: Full::Answers };
+        }
+        self.grow_to(REQUEST_COPIES * (size + parsed))
+    }
+
+    /// Makes the charge last until the last slice of the result is dropped.
+    pub fn attach(self, bytes: Bytes) -> Bytes {
+        if self.lease.is_empty() { bytes } else { Bytes::from_owner(Charged { bytes, _charge: self }) }
+    }
+}
+
+/// A turn to parse and merge documents, and the memory for that, until this is dropped.
+#[must_use]
+pub struct MergePermit {
+    _leases: Option<[Lease<'static>; 2]>,
+}
+
+impl MergePermit {
+    /// Short documents need none: they are merged on the threads that serve calls, so only a few at a time.
+    pub async fn acquire(caller: &Caller, bytes: usize, deadline: Instant) -> Result<Self, Full> {
+        if bytes < work::LONG {
+            return Ok(Self { _leases: None });
+        }
+        // A merge that needs more than the whole quarter runs alone.
+        let (size, quarter) = (PARSED_SIZE * bytes, MERGES.total());
+        let part = size.clamp(quarter / *MOST_MERGES, quarter);
+        let turn = MERGES.take_many_by(part, deadline, caller, Lane::Read).await.ok_or(Full::Merges)?;
+        let memory = ANSWERS.take_many_by(size, deadline, caller, Lane::Write).await;
+        SHORTAGES.fetch_add(u64::from(memory.is_none()), Relaxed);
+        Ok(Self { _leases: Some([turn, memory.ok_or(Full::Merges)?]) })
+    }
+}
+
+struct Charged {
+    bytes: Bytes,
+    _charge: Charge,
+}
+
+impl AsRef<[u8]> for Charged {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}

@@ -1,0 +1,49 @@
+//! YARN's protobuf messages.
+//!
+//! The structs are generated from the `.proto` files beside this one. Decoding into them drops the fields that they do
+//! not list, so whatever must be passed on goes through [`Fields`].
+
+mod convert;
+mod fields;
+pub mod master;
+mod method;
+mod queues;
+pub mod size;
+
+use bytes::Bytes;
+pub use fields::Fields;
+pub use hadoop_common::proto::{Malformed, Message, decode, encode};
+pub use method::Method;
+pub use queues::QueueInfoTree;
+
+pub mod tracker {
+    include!(concat!(env!("OUT_DIR"), "/tracker.rs"));
+}
+
+pub mod yarn {
+    include!(concat!(env!("OUT_DIR"), "/yarn.rs"));
+}
+
+pub const CLIENT_PROTOCOL: &str = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
+pub const HA_PROTOCOL: &str = "org.apache.hadoop.ha.HAServiceProtocol";
+pub const TRACKER_PROTOCOL: &str = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";
+
+/// The record in a message's first field.
+pub fn item(message: &Bytes) -> Result<Option<Bytes>, Malformed> {
+    Ok(decode::<yarn::One>(message)?.item)
+}
+
+/// The elements of the list in a message's first field.
+pub fn items(message: &Bytes) -> Result<Vec<Bytes>, Malformed> {
+    Ok(decode::<yarn::List>(message)?.items)
+}
+
+/// A message that holds `record` in its first field.
+pub fn one(record: &impl Message) -> Bytes {
+    encode(&yarn::One { item: Some(encode(record)) })
+}
+
+/// A message that lists `records` in its first field.
+pub fn list<M: Message>(records: impl IntoIterator<Item = M>) -> Bytes {
+    encode(&yarn::List { items: records.into_iter().map(|record| encode(&record)).collect() })
+}

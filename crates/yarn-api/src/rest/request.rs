@@ -1,0 +1,100 @@
+use hadoop_common::{Caller, Exception};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::{Format, Query, Reply};
+use crate::ApplicationId;
+
+/// The path that every route of the REST API starts with.
+pub const API: &str = "/ws/v1/cluster";
+
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
+
+/// What to ask of an RM, and for whom. Equal requests may share a fetch.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Request {
+    pub caller: Caller,
+    path: String,
+    pub query: Query,
+    pub accept: Format,
+    /// A read that a write waits for may use the room that is kept for writes.
+    pub serves_write: bool,
+    /// The RM may lack the route, and then answers with its web server's own 404.
+    pub route_is_optional: bool,
+}
+
+impl Request {
+    /// A request for the route whose decoded path segments follow [`API`].
+    pub fn api(caller: &Caller, segments: &[&str]) -> Self {
+        let mut path = API.to_owned();
+        for segment in segments {
+            path.push('/');
+            // A URL would resolve these, however they are encoded, and so reach another route.
+            let segment = if matches!(*segment, "." | "..") { "..." } else { segment };
+            path.extend(utf8_percent_encode(segment, SEGMENT));
+        }
+        Self {
+            caller: caller.clone(),
+            path,
+            query: Query::default(),
+            accept: Format::Json,
+            serves_write: false,
+            route_is_optional: false,
+        }
+    }
+
+    /// A request for one of the RM's own settings.
+    pub fn setting(caller: &Caller, name: &str) -> Self {
+        let mut request = Self { path: "/conf".to_owned(), ..Self::api(caller, &[]) };
+        request.query.set("name", name);
+        request
+    }
+
+    pub fn with_query(self, query: Query) -> Self {
+        Self { query, ..self }
+    }
+
+    pub fn serving_write(self) -> Self {
+        Self { serves_write: true, ..self }
+    }
+
+    pub fn for_optional_route(self) -> Self {
+        Self { route_is_optional: true, ..self }
+    }
+
+    /// The same caller and parameters, for another route.
+    pub fn at(&self, segments: &[&str]) -> Self {
+        Self::api(&self.caller, segments).with_query(self.query.clone())
+    }
+
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The encoded path and query, for a plain RM.
+    pub fn target(&self) -> String {
+        self.join(self.query.upstream(&self.caller))
+    }
+
+    /// The same for a secured RM, to which the gateway has logged in as itself.
+    pub fn target_as(&self, do_as: Option<&str>) -> String {
+        self.join(self.query.with_identity(None, do_as))
+    }
+
+    fn join(&self, query: String) -> String {
+        match query {
+            query if query.is_empty() => self.path.clone(),
+            query => format!("{}?{query}", self.path),
+        }
+    }
+}
+
+/// Reads the id in a path, or refuses it in an RM's words.
+pub fn application_id(text: &str) -> Result<ApplicationId, Reply> {
+    let cause = || match text.starts_with("application_") {
+        true => format!("Invalid ApplicationId: {text}"),
+        false => format!(
+            "Invalid ApplicationId prefix: {text}. The valid ApplicationId should start with prefix application"
+        ),
+    };
+    text.parse().map_err(|_| Reply::bad_request(format!("{}: {}", Exception::ILLEGAL_ARGUMENT, cause())))
+}

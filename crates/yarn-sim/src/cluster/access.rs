@@ -1,0 +1,111 @@
+//! Who may do what: ACLs, groups and proxy users.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use hadoop_common::{Caller, Exception};
+
+use super::conf::{Conf, items};
+use super::{App, Cluster, Refusal};
+
+/// Hadoop's `users groups`: two comma-separated lists with a space between them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Acl {
+    users: Vec<String>,
+    groups: Vec<String>,
+}
+
+impl Acl {
+    pub fn parse(text: &str) -> Self {
+        let (users, groups) = if text.trim() == "*" { ("*", "") } else { text.split_once(' ').unwrap_or((text, "")) };
+        Self { users: items(users).map(str::to_owned).collect(), groups: items(groups).map(str::to_owned).collect() }
+    }
+
+    fn is_open(&self) -> bool {
+        self.users.iter().chain(&self.groups).any(|name| name == "*")
+    }
+
+    pub fn allows(&self, user: &str, groups: &[String]) -> bool {
+        self.is_open() || self.users.iter().any(|name| name == user) || groups.iter().any(|g| self.groups.contains(g))
+    }
+}
+
+impl fmt::Display for Acl {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.is_open() { f.write_str("*") } else { write!(f, "{} {}", self.users.join(","), self.groups.join(",")) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum QueueRight {
+    Submit,
+    Administer,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AppRight {
+    View,
+    Modify,
+}
+
+#[derive(Clone, Debug)]
+pub struct Access {
+    pub enforced: bool,
+    admins: Acl,
+    groups: HashMap<String, Vec<String>>,
+}
+
+impl Access {
+    pub fn read(conf: Conf) -> Self {
+        let mapping = conf.text("hadoop.user.group.static.mapping.overrides").unwrap_or_default();
+        let groups = mapping.split(';').filter_map(|entry| entry.split_once('='));
+        Self {
+            enforced: conf.flag("yarn.acl.enable", false),
+            admins: Acl::parse(&conf.raw("yarn.admin.acl").unwrap_or_else(|| "*".into())),
+            groups: groups.map(|(user, of)| (user.trim().into(), items(of).map(str::to_owned).collect())).collect(),
+        }
+    }
+
+    pub fn groups(&self, user: &str) -> &[String] {
+        self.groups.get(user).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn allows(&self, acl: &Acl, user: &str) -> bool {
+        acl.allows(user, self.groups(user))
+    }
+
+    pub fn is_admin(&self, user: &str) -> bool {
+        !self.enforced || self.allows(&self.admins, user)
+    }
+}
+
+impl Cluster {
+    /// A right on a queue extends to all that lies below it.
+    pub fn has_queue_right(&self, user: &str, right: QueueRight, path: &str) -> bool {
+        self.queues.lineage(path).any(|queue| self.settings.access.allows(queue.rules.acl(right), user))
+    }
+
+    pub fn may_submit(&self, user: &str, path: &str) -> bool {
+        !self.settings.access.enforced
+            || [QueueRight::Submit, QueueRight::Administer].iter().any(|right| self.has_queue_right(user, *right, path))
+    }
+
+    pub fn has_app_right(&self, user: &str, right: AppRight, app: &App) -> bool {
+        let access = &self.settings.access;
+        *app.user == *user
+            || access.is_admin(user)
+            || app.acls.iter().any(|(granted, acl)| *granted == right && access.allows(acl, user))
+            || self.has_queue_right(user, QueueRight::Administer, &app.queue)
+    }
+
+    /// Applies `hadoop.proxyuser.LOGIN.users` and `.groups`.
+    pub fn check_proxy(&self, caller: &Caller) -> Result<(), Refusal> {
+        let (Some(login), Some(user)) = (caller.login(), caller.acts_for()) else { return Ok(()) };
+        let list = |kind| self.conf().list(&format!("hadoop.proxyuser.{login}.{kind}"));
+        if self.settings.access.allows(&Acl { users: list("users"), groups: list("groups") }, user) {
+            return Ok(());
+        }
+        let message = format!("User: {login} is not allowed to impersonate {user}");
+        Err(Refusal::Thrown(Exception::AUTHORIZATION, message))
+    }
+}

@@ -1,0 +1,242 @@
+//! An application, with its attempts and containers.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use yarn_api::{ApplicationId, AttemptId, ContainerId};
+
+use super::access::{Acl, AppRight};
+use super::job::Job;
+use super::metrics::{Amount, Origin, Phase};
+use super::node::NodeId;
+use super::{Partition, QueuePath, Size};
+
+named! {
+    /// Nothing is stored or queued here, so no application is ever seen in the first three states.
+    pub enum AppState {
+        New = "NEW",
+        NewSaving = "NEW_SAVING",
+        Submitted = "SUBMITTED",
+        Accepted = "ACCEPTED",
+        Running = "RUNNING",
+        Finished = "FINISHED",
+        Failed = "FAILED",
+        Killed = "KILLED",
+    }
+}
+
+named! {
+    pub enum FinalStatus {
+        Undefined = "UNDEFINED",
+        Succeeded = "SUCCEEDED",
+        Failed = "FAILED",
+        Killed = "KILLED",
+        Ended = "ENDED",
+    }
+}
+
+named! {
+    pub enum AttemptState {
+        Scheduled = "SCHEDULED",
+        Launched = "LAUNCHED",
+        Running = "RUNNING",
+        Finished = "FINISHED",
+        Failed = "FAILED",
+        Killed = "KILLED",
+    }
+}
+
+/// The shape of a container that is asked for.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ask {
+    pub partition: Partition,
+    pub size: Size,
+    pub is_master: bool,
+}
+
+impl Ask {
+    pub fn priority(&self) -> i32 {
+        i32::from(!self.is_master)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Container {
+    pub number: i64,
+    pub node: NodeId,
+    pub partition: Partition,
+    pub started: i64,
+    pub is_master: bool,
+}
+
+impl Container {
+    pub fn priority(&self) -> i32 {
+        i32::from(!self.is_master)
+    }
+}
+
+/// Where a master runs, or ran.
+#[derive(Clone, Debug)]
+pub struct Master {
+    pub container: ContainerId,
+    pub node: NodeId,
+    pub http_address: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    pub id: AttemptId,
+    pub state: AttemptState,
+    pub started: i64,
+    pub finished: i64,
+    pub master: Option<Master>,
+    pub diagnostics: String,
+}
+
+/// What the scheduler knows of the current attempt.
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    /// Whether its queue's limit on masters has let it through.
+    pub activated: bool,
+    /// How many containers of the shape [`App::ask`] it waits for.
+    pub wanted: u32,
+    /// In the order of their numbers.
+    pub containers: Vec<Container>,
+    pub ever_allocated: i64,
+    /// The node that is kept for its next container, and that node's partition.
+    pub reserved: Option<(NodeId, Partition)>,
+    /// Where it was when it got its first container. The counts of attempts by age do not follow a move.
+    pub first_queue: Option<QueuePath>,
+    /// When its master registered.
+    pub since: Option<i64>,
+}
+
+impl Run {
+    pub fn phase(&self) -> Phase {
+        if self.ever_allocated == 0 { Phase::Pending } else { Phase::Running }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Preemptions {
+    pub masters: i64,
+    pub all: Amount,
+    pub seconds: Size,
+}
+
+/// The order in which a queue serves applications.
+pub type Rank = (Reverse<i32>, ApplicationId);
+
+#[derive(Clone, Debug)]
+pub struct App {
+    pub id: ApplicationId,
+    pub user: Arc<str>,
+    pub name: String,
+    pub kind: String,
+    pub tags: Vec<String>,
+    pub queue: QueuePath,
+    pub priority: i32,
+    pub acls: Vec<(AppRight, Acl)>,
+    /// The label expression as it was submitted.
+    pub label: Option<String>,
+    /// `None` for an unmanaged master.
+    pub master: Option<Ask>,
+    /// The hosts and racks that the master would like.
+    pub near: Vec<String>,
+    /// Where the other containers go.
+    pub partition: Partition,
+    pub job: Job,
+    pub max_attempts: u32,
+    /// Attempts that count against the maximum. One that lost its node, or was preempted, does not.
+    pub failures: u32,
+    pub state: AppState,
+    pub final_status: FinalStatus,
+    pub diagnostics: String,
+    pub started: i64,
+    pub launched: i64,
+    pub finished: i64,
+    pub expires: Option<i64>,
+    pub attempts: Vec<Attempt>,
+    /// Present until the application ends.
+    pub run: Option<Run>,
+    /// Resource-milliseconds of the containers that have ended.
+    pub spent: Size,
+    pub preemptions: Option<Box<Preemptions>>,
+}
+
+impl App {
+    pub fn has_ended(&self) -> bool {
+        self.state > AppState::Running
+    }
+
+    pub fn is_unmanaged(&self) -> bool {
+        self.master.is_none()
+    }
+
+    pub fn origin(&self) -> Origin {
+        Origin { queue: self.queue.clone(), user: self.user.clone(), unmanaged: self.is_unmanaged() }
+    }
+
+    pub fn rank(&self) -> Rank {
+        (Reverse(self.priority), self.id)
+    }
+
+    /// The master's container until the master runs, and then the job's.
+    pub fn ask(&self) -> Ask {
+        match &self.master {
+            Some(master) if self.state == AppState::Accepted => master.clone(),
+            _ => Ask { partition: self.partition.clone(), size: self.job.size, is_master: false },
+        }
+    }
+
+    /// What counts against the limit on masters.
+    pub fn master_ask(&self) -> Ask {
+        self.master.clone().unwrap_or(Ask { partition: self.partition.clone(), size: Size::ZERO, is_master: true })
+    }
+
+    pub fn wanted(&self) -> u32 {
+        self.run.as_ref().map_or(0, |run| run.wanted)
+    }
+
+    pub fn containers(&self) -> &[Container] {
+        self.run.as_ref().map_or(&[], |run| &run.containers)
+    }
+
+    pub fn size_of(&self, container: &Container) -> Size {
+        self.master.as_ref().filter(|_| container.is_master).map_or(self.job.size, |master| master.size)
+    }
+
+    pub fn current_attempt(&self) -> AttemptId {
+        self.attempts.last().map_or(AttemptId { application: self.id, attempt: -1 }, |attempt| attempt.id)
+    }
+
+    pub fn container_id(&self, container: &Container) -> ContainerId {
+        ContainerId { attempt: self.current_attempt(), number: container.number }
+    }
+
+    pub fn container(&self, id: ContainerId) -> Option<&Container> {
+        let index = self.containers().binary_search_by_key(&id.number, |container| container.number).ok()?;
+        self.containers().get(index).filter(|_| id.attempt == self.current_attempt())
+    }
+
+    pub fn reserved(&self) -> Option<(&Partition, Size)> {
+        self.run.as_ref()?.reserved.as_ref().map(|(_, partition)| (partition, self.ask().size))
+    }
+
+    pub fn used(&self) -> Size {
+        self.containers().iter().map(|container| self.size_of(container)).sum()
+    }
+
+    pub fn resource_seconds(&self, now: i64) -> Size {
+        let running = self.containers().iter().map(|container| self.size_of(container) * (now - container.started));
+        (self.spent + running.sum()).map(|amount| amount / 1000)
+    }
+
+    /// From 0 to 1.
+    pub fn progress(&self, now: i64) -> f32 {
+        match (self.run.as_ref().and_then(|run| run.since), self.job.run_ms) {
+            (Some(since), Some(length)) => ((now - since) as f32 / length.max(1) as f32).min(1.0),
+            _ => f32::from(self.state == AppState::Finished || self.has_ended() && self.launched > 0),
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! The live applications of a leaf queue.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use yarn_api::ApplicationId;
+
+use super::app::{App, Ask, Rank};
+use super::{Partition, Size};
+
+pub type Lane = (Arc<str>, Ask);
+
+/// Waiting applications, by user and request. All in one lane pass or fail every limit together, so the scheduler
+/// looks only at the heads, however many wait behind them.
+#[derive(Debug, Default)]
+pub struct Lanes(BTreeMap<Lane, BTreeSet<Rank>>);
+
+impl Lanes {
+    /// The first application of each lane, in the order in which they are served.
+    pub fn heads(&self) -> impl Iterator<Item = (ApplicationId, &Lane)> {
+        let mut heads: Vec<_> = self.0.iter().filter_map(|(lane, ranks)| Some((*ranks.first()?, lane))).collect();
+        heads.sort_unstable_by_key(|(rank, _)| *rank);
+        heads.into_iter().map(|((_, id), lane)| (id, lane))
+    }
+
+    fn book(&mut self, lane: Lane, rank: Rank, sign: i64) {
+        if sign > 0 {
+            self.0.entry(lane).or_default().insert(rank);
+        } else if self.0.get_mut(&lane).is_some_and(|ranks| ranks.remove(&rank) && ranks.is_empty()) {
+            self.0.remove(&lane);
+        }
+    }
+}
+
+/// The activated applications of a queue or user, and what their masters take.
+#[derive(Debug, Default)]
+pub struct Masters {
+    pub count: i64,
+    used: BTreeMap<Partition, Size>,
+}
+
+impl Masters {
+    pub fn used(&self, partition: &str) -> Size {
+        self.used.get(partition).copied().unwrap_or_default()
+    }
+
+    fn book(&mut self, ask: &Ask, sign: i64) {
+        self.count += sign;
+        *self.used.entry(ask.partition.clone()).or_default() += ask.size * sign;
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Backlog {
+    /// Held back by the limit on masters.
+    pub inactive: Lanes,
+    /// Activated, and waiting for containers.
+    pub asking: Lanes,
+    pub masters: Masters,
+    by_user: BTreeMap<Arc<str>, Masters>,
+}
+
+impl Backlog {
+    pub fn masters_of(&self, user: &str) -> &Masters {
+        static NONE: Masters = Masters { count: 0, used: BTreeMap::new() };
+        self.by_user.get(user).unwrap_or(&NONE)
+    }
+
+    /// Enters an application as it stands now (`sign` 1), or takes that entry back (-1).
+    pub fn book(&mut self, app: &App, sign: i64) {
+        let Some(run) = &app.run else { return };
+        let master = app.master_ask();
+        if !run.activated {
+            return self.inactive.book((app.user.clone(), master), app.rank(), sign);
+        }
+        if run.wanted > 0 {
+            self.asking.book((app.user.clone(), app.ask()), app.rank(), sign);
+        }
+        self.masters.book(&master, sign);
+        let own = self.by_user.entry(app.user.clone()).or_default();
+        own.book(&master, sign);
+        if own.count == 0 {
+            self.by_user.remove(&app.user);
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! A simulated ResourceManager. `cluster` holds its state and rules; the other modules give it a clock, files,
+//! ports and faults. No process is ever launched.
+
+pub mod capacity;
+mod cluster;
+mod control;
+mod document;
+mod faults;
+mod port;
+mod rest;
+mod rpc;
+mod spec;
+#[cfg(test)]
+mod tests;
+mod web;
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+use std::{fmt, io};
+
+pub use cluster::Workload;
+use parking_lot::{Mutex, MutexGuard};
+pub use spec::{Addresses, Spec};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use yarn_api::properties;
+
+use self::cluster::Cluster;
+use self::cluster::conf::Misconfigured;
+use self::cluster::tracker::Refresh;
+use self::faults::{Fault, Faults, Kind};
+use self::port::Port;
+use self::web::Entrance;
+
+/// Every call lets time pass first. This only keeps the work that is left for a call small.
+const TICK: Duration = Duration::from_secs(1);
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    File(#[from] properties::Error),
+    #[error(transparent)]
+    Setting(#[from] Misconfigured),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("cannot listen on {address}: {cause}")]
+    Listen { address: SocketAddr, cause: io::Error },
+}
+
+/// A cluster that is running. Dropping it stops it.
+pub struct Sim {
+    shared: Arc<Shared>,
+    _stop: DropGuard,
+}
+
+impl Sim {
+    /// Returns once every port is open.
+    pub async fn start(mut spec: Spec) -> Result<Self, Error> {
+        let bind = |address: &mut SocketAddr| {
+            let port = Port::bind(*address).map_err(|cause| Error::Listen { address: *address, cause })?;
+            *address = port.address;
+            Ok::<_, Error>(port)
+        };
+        let Addresses { http, rpc, tracker, control } = &mut spec.addresses;
+        let ports = [bind(http)?, bind(rpc)?, bind(tracker)?, bind(control)?];
+        let clock = Clock::start();
+        let cluster = Cluster::new(spec.blueprint()?, clock.now())?;
+        let stop = CancellationToken::new();
+        let shared = Arc::new(Shared {
+            web: spec.addresses.http.to_string(),
+            spec,
+            clock,
+            cluster: Mutex::new(cluster),
+            faults: Faults::new(),
+            ports: tokio::sync::Mutex::new(ports),
+            stop: stop.clone(),
+        });
+        let sim = Self { shared, _stop: stop.drop_guard() };
+        sim.shared.set_fault(Fault::default()).await?;
+        tokio::spawn(heddle_runtime::work::essential("the simulated clock", tick(Arc::downgrade(&sim.shared))));
+        Ok(sim)
+    }
+
+    pub fn addresses(&self) -> Addresses {
+        self.shared.spec.addresses
+    }
+
+    /// Reads the queues and the host lists again.
+    pub fn refresh(&self) -> Result<(), Error> {
+        // A mistake in one file must not hold back the other.
+        let queues = self.shared.refresh_queues();
+        self.shared.refresh_nodes(Refresh::Immediate).and(queues)
+    }
+}
+
+impl fmt::Display for Addresses {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "http={} rpc={} tracker={} control={}", self.http, self.rpc, self.tracker, self.control)
+    }
+}
+
+async fn tick(shared: Weak<Shared>) {
+    while shared.upgrade().map(|shared| drop(shared.cluster())).is_some() {
+        tokio::time::sleep(TICK).await;
+    }
+}
+
+/// The time of day, which never jumps.
+struct Clock {
+    started: Instant,
+    millis: i64,
+}
+
+impl Clock {
+    /// The start is a cluster's identifier, so no two in a process get the same.
+    fn start() -> Self {
+        static LAST: Mutex<i64> = Mutex::new(0);
+        let mut last = LAST.lock();
+        *last = jiff::Timestamp::now().as_millisecond().max(*last + 1);
+        Self { started: Instant::now(), millis: *last }
+    }
+
+    fn now(&self) -> i64 {
+        self.millis + self.started.elapsed().as_millis() as i64
+    }
+}
+
+/// What the front ends share.
+struct Shared {
+    spec: Spec,
+    /// The HTTP address, as it stands in links.
+    web: String,
+    clock: Clock,
+    cluster: Mutex<Cluster>,
+    faults: Faults,
+    /// In the order of [`Addresses`].
+    ports: tokio::sync::Mutex<[Port; 4]>,
+    stop: CancellationToken,
+}
+
+impl Shared {
+    /// The cluster as it is now, for reading.
+    fn cluster(&self) -> MutexGuard<'_, Cluster> {
+        let mut cluster = self.cluster.lock();
+        cluster.advance(self.clock.now());
+        cluster
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut Cluster) -> T) -> T {
+        let mut cluster = self.cluster();
+        let result = change(&mut cluster);
+        cluster.settle();
+        result
+    }
+
+    fn refresh_queues(&self) -> Result<(), Error> {
+        let properties = self.spec.properties()?;
+        Ok(self.change(|cluster| cluster.reload_queues(properties))?)
+    }
+
+    fn refresh_nodes(&self, refresh: Refresh) -> Result<(), Error> {
+        let before = self.cluster().hosts().clone();
+        let hosts = self.spec.hosts(&self.spec.properties()?, &before)?;
+        self.change(|cluster| cluster.refresh_nodes(hosts, refresh));
+        Ok(())
+    }
+
+    /// Returns once the fault is in force, with each port open or closed as it demands.
+    async fn set_fault(self: &Arc<Self>, fault: Fault) -> Result<(), Error> {
+        let mut ports = self.ports.lock().await;
+        let doors = [
+            (web::converse(self, Entrance::Public), fault.fault != Kind::Refuse),
+            (rpc::clients(self), !fault.is_outage()),
+            (rpc::nodes(self), !fault.is_outage()),
+            (web::converse(self, Entrance::Control), true),
+        ];
+        self.faults.set(fault);
+        for (port, (converse, open)) in ports.iter_mut().zip(doors) {
+            let done = if open { port.open(converse, &self.stop) } else { port.close().await };
+            done.map_err(|cause| Error::Listen { address: port.address, cause })?;
+        }
+        Ok(())
+    }
+}

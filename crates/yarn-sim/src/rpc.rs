@@ -1,0 +1,184 @@
+//! The RPC front ends: the protocol of clients, and that of NodeManagers.
+
+mod apps;
+mod nodes;
+mod queues;
+mod reports;
+mod reservations;
+mod tracker;
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::FutureExt;
+use hadoop_common::{Caller, Exception};
+use hadoop_rpc::{Server, ServerLimits, Service};
+use tokio_util::sync::CancellationToken;
+use yarn_api::Resource;
+use yarn_api::proto::{self, CLIENT_PROTOCOL, Message, Method, TRACKER_PROTOCOL, yarn};
+
+use self::Handler::{Change, Issue, Read};
+use super::Shared;
+use super::cluster::{Cluster, Refusal, Size};
+use super::faults::{Effect, Mishap};
+use super::port::Converse;
+
+struct Call {
+    caller: Caller,
+    peer: IpAddr,
+    request: Bytes,
+    /// The manager's HTTP address.
+    web: String,
+}
+
+impl Call {
+    fn user(&self) -> &str {
+        self.caller.user()
+    }
+
+    fn read<M: Message + Default>(&self) -> Result<M, Exception> {
+        Ok(proto::decode(&self.request)?)
+    }
+
+    /// The record in the request's first field.
+    fn item<M: Message + Default>(&self) -> Result<M, Exception> {
+        Ok(proto::decode(&required(proto::item(&self.request)?)?)?)
+    }
+}
+
+type Outcome = Result<Bytes, Exception>;
+
+fn required<T>(field: Option<T>) -> Result<T, Exception> {
+    field.ok_or_else(|| Exception::new("java.lang.NullPointerException", "The request lacks a field that it needs"))
+}
+
+fn size(cluster: &Cluster, resource: &yarn::Resource) -> Size {
+    cluster.settings.types.size(&Resource::from(resource))
+}
+
+fn resource(cluster: &Cluster, size: Size) -> yarn::Resource {
+    let amounts = cluster.settings.types.amounts(size).map(|(kind, amount)| yarn::resource::Amount {
+        name: kind.name.clone(),
+        value: Some(amount),
+        units: Some(kind.units.clone()),
+        kind: Some(0),
+    });
+    yarn::Resource {
+        memory_mb: Some(size.memory()),
+        vcores: Some(size.cores().try_into().unwrap_or(i32::MAX)),
+        amounts: amounts.map(|amount| proto::encode(&amount)).collect(),
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Handler {
+    Read(fn(&Cluster, &Call) -> Outcome),
+    Change(fn(&mut Cluster, &Call) -> Outcome),
+    /// Hands out an id. That is safe to repeat, so faults treat it as a read.
+    Issue(fn(&mut Cluster, &Call) -> Outcome),
+}
+
+fn handler(method: Method) -> Handler {
+    match method {
+        Method::NewApplication => Issue(apps::new),
+        Method::Submit => Change(apps::submit),
+        Method::Kill => Change(apps::kill),
+        Method::Move => Change(apps::move_to),
+        Method::SetPriority => Change(apps::set_priority),
+        Method::SetTimeouts => Change(apps::set_timeouts),
+        Method::FailAttempt => Change(apps::fail_attempt),
+        Method::Signal => Change(apps::signal),
+        Method::Report => Read(reports::one),
+        Method::Applications => Read(reports::all),
+        Method::Attempts => Read(reports::attempts),
+        Method::AttemptReport => Read(reports::attempt),
+        Method::Containers => Read(reports::containers),
+        Method::ContainerReport => Read(reports::container),
+        Method::Metrics => Read(nodes::counts),
+        Method::Nodes => Read(nodes::all),
+        Method::Labels => Read(nodes::labels),
+        Method::LabelsToNodes => Read(nodes::by_label),
+        Method::NodesToLabels => Read(nodes::labels_by_node),
+        Method::Attributes => Read(nodes::attributes),
+        Method::AttributesToNodes => Read(nodes::by_attribute),
+        Method::NodesToAttributes => Read(nodes::attributes_by_host),
+        Method::Queue => Read(queues::info),
+        Method::QueueAcls => Read(queues::acls),
+        Method::ResourceTypes => Read(queues::resource_types),
+        Method::Profiles => Read(queues::profiles),
+        Method::Profile => Read(queues::profile),
+        Method::NewReservation => Issue(reservations::new),
+        Method::Reserve => Change(reservations::submit),
+        Method::UpdateReservation => Change(reservations::update),
+        Method::DeleteReservation => Change(reservations::delete),
+        Method::Reservations => Read(reservations::list),
+        Method::GetToken | Method::RenewToken | Method::CancelToken => {
+            Read(|_, _| Err(Refusal::invalid("A simulated cluster issues no delegation tokens").into()))
+        }
+    }
+}
+
+async fn dispatch(
+    shared: &Arc<Shared>,
+    call: hadoop_rpc::Call<'_>,
+    handler: Handler,
+    effect: Effect,
+) -> Result<Bytes, hadoop_rpc::Refusal> {
+    let call =
+        Call { caller: call.caller.clone(), peer: call.peer.ip(), request: call.request, web: shared.web.clone() };
+    let server = shared.clone();
+    let run = move || {
+        server.cluster().check_proxy(&call.caller)?;
+        match handler {
+            Read(read) => read(&server.cluster(), &call),
+            Change(change) | Issue(change) => server.change(|cluster| change(cluster, &call)),
+        }
+    };
+    match shared.faults.run(effect, run).await {
+        Ok(outcome) => Ok(outcome?),
+        Err(Mishap::HangUp) => Err(hadoop_rpc::Refusal::HangUp),
+        Err(Mishap::ServerError) => Err(Mishap::exception().into()),
+    }
+}
+
+struct Clients(Arc<Shared>);
+
+impl Service for Clients {
+    const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL];
+
+    async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::Refusal> {
+        let handler = handler(Method::named(call.method).ok_or(hadoop_rpc::Refusal::NoSuchMethod)?);
+        dispatch(&self.0, call, handler, if matches!(handler, Change(_)) { Effect::Write } else { Effect::Read }).await
+    }
+}
+
+struct NodeManagers(Arc<Shared>);
+
+impl Service for NodeManagers {
+    const PROTOCOLS: &[&str] = &[TRACKER_PROTOCOL];
+
+    async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::Refusal> {
+        let handler = match call.method {
+            "registerNodeManager" => tracker::register,
+            "nodeHeartbeat" => tracker::heartbeat,
+            "unRegisterNodeManager" => tracker::unregister,
+            _ => return Err(hadoop_rpc::Refusal::NoSuchMethod),
+        };
+        dispatch(&self.0, call, Change(handler), Effect::Tracking).await
+    }
+}
+
+fn converse(service: impl Service) -> Converse {
+    // The port ends a conversation by dropping it, so the server is never told to wind down.
+    let server = Server::new(service, ServerLimits::default(), CancellationToken::new());
+    Arc::new(move |stream, peer| server.clone().converse(stream, peer, Arc::default()).boxed())
+}
+
+pub(super) fn clients(shared: &Arc<Shared>) -> Converse {
+    converse(Clients(shared.clone()))
+}
+
+pub(super) fn nodes(shared: &Arc<Shared>) -> Converse {
+    converse(NodeManagers(shared.clone()))
+}
