@@ -27,7 +27,7 @@ const AREAS: &[fn(Api) -> Api] =
     &[operator::routes, inventory::routes, explain::routes, history::routes, metrics::routes, dashboard::routes];
 
 /// The answer to a load balancer.
-enum Vital {
+enum HealthAnswer {
     Alive,
     Ready,
     Stopping,
@@ -37,18 +37,18 @@ enum Vital {
 pub fn router(federation: Arc<Federation>, listeners: Listeners, leaving: CancellationToken) -> Router {
     // Members or a store that are down do not count: every replica would leave the balancer at once, and nobody could
     // learn why.
-    let ready = async move || if leaving.is_cancelled() { Vital::Stopping } else { Vital::Ready };
+    let ready = async move || if leaving.is_cancelled() { HealthAnswer::Stopping } else { HealthAnswer::Ready };
     let shared = federation.clone();
     let replica =
         async move || Json(Replica { listeners, store: shared.store_keys().map(|keys| keys.store_id.clone()) });
     let api = Api::default()
-        .get("/healthz", "Whether the gateway is alive", async || Vital::Alive)
+        .get("/healthz", "Whether the gateway is alive", async || HealthAnswer::Alive)
         .get("/readyz", "Whether the gateway takes calls", ready)
         .get(LISTENERS_ROUTE, "The addresses that the gateway listens on, and its store's id", replica);
     AREAS.iter().fold(api, |api, add| add(api)).into_router(federation)
 }
 
-impl IntoResponse for Vital {
+impl IntoResponse for HealthAnswer {
     fn into_response(self) -> Response {
         match self {
             Self::Alive => (StatusCode::OK, "ok\n"),
@@ -59,7 +59,7 @@ impl IntoResponse for Vital {
     }
 }
 
-impl Described for Vital {
+impl Described for HealthAnswer {
     fn describe(operation: &mut Operation) {
         operation.text("200", "Yes");
         operation.text("503", "No");

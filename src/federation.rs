@@ -3,59 +3,59 @@
 mod access;
 mod answer;
 mod audit;
-mod census;
+mod background;
 mod change;
 mod clusters;
 mod fan_out;
+mod find_home;
 mod groups;
 mod history;
-mod holder;
 mod ids;
 mod join;
 mod listing;
 mod load;
 mod locate;
 mod masters;
+mod member_metrics;
+mod member_set;
+mod member_state;
 mod operate;
 mod parts;
 mod placing;
 mod queue_names;
 mod rest;
 mod revoke;
-mod roster;
 mod rpc;
 mod status;
 mod submit;
-mod survey;
 mod tokens;
-mod upkeep;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-pub use answer::{Answer, Error, Refusal};
+pub use answer::{Answer, Error, RemoteError};
 use arc_swap::{ArcSwap, ArcSwapOption};
 pub use audit::{Action, Origin};
-pub use census::Census;
 use hadoop_common::Caller;
-use heddle_runtime::admission::memory::{self, Charge};
-use heddle_runtime::admission::{Lane, Lease, Quota};
+use heddle_runtime::admission::memory::{self, MemoryPermit};
+use heddle_runtime::admission::{CallKind, Quota, QuotaPermit};
 use heddle_runtime::overload::Limit;
 pub use history::{PlacementRecord, Replay};
 pub use ids::Largest;
 pub use listing::{Listing, Paging};
 pub use load::Loads;
 pub use masters::{LivePage, Tracking};
-pub use operate::{Occupancy, Order};
+pub use member_metrics::MemberMetrics;
+pub use operate::{Command, Occupancy};
 pub use rest::{Endpoint, Merged, RestChange, RestResult, TOKEN_HEADER};
 pub use rpc::{RpcChange, RpcResult, required};
-pub use status::{ClusterStatus, Condition};
+pub use status::{ClusterStatus, GatewayStatus};
 use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
 
 use self::groups::SystemGroups;
 use self::locate::Homes;
-use self::roster::Roster;
+use self::member_set::MemberSet;
 use crate::config::Config;
 use crate::member::Member;
 use crate::model::Clusters;
@@ -64,13 +64,13 @@ pub use crate::store::{AuditFilter, AuditRecord, Key};
 use crate::telemetry::in_request;
 
 pub struct Federation {
-    roster: ArcSwap<Roster>,
+    member_set: ArcSwap<MemberSet>,
     store: Store,
     homes: Homes,
     parts: parts::PartLocations,
     last_tree: rest::LastTree,
     listings: listing::Listings,
-    traces: load::Traces,
+    load_histories: load::LoadHistories,
     /// As last read from the store.
     clusters: ArcSwap<Clusters>,
     /// Held while the clusters are read and applied.
@@ -93,7 +93,7 @@ pub struct Federation {
 /// The members that one client's call is about, and the moment from which its deadlines count.
 pub struct Scope<'f> {
     federation: &'f Arc<Federation>,
-    roster: Arc<Roster>,
+    member_set: Arc<MemberSet>,
     /// The member that the call names, if it is about one alone.
     named: Option<Arc<Member>>,
     arrived: Instant,
@@ -105,13 +105,13 @@ impl Federation {
     /// Starts to watch the members. It hardly waits for them: one that is down is simply reported as down.
     pub async fn start(config: Config, store: Store) -> Result<Arc<Self>, Box<dyn std::error::Error + Send + Sync>> {
         let federation = Arc::new(Self {
-            roster: ArcSwap::from_pointee(Roster::default().renewed(config)?),
+            member_set: ArcSwap::from_pointee(MemberSet::default().renewed(config)?),
             store,
             homes: Homes::default(),
             parts: parts::PartLocations::default(),
             last_tree: rest::LastTree::default(),
             listings: listing::Listings::default(),
-            traces: load::Traces::default(),
+            load_histories: load::LoadHistories::default(),
             clusters: ArcSwap::default(),
             registered: tokio::sync::Mutex::default(),
             revocations: ArcSwapOption::empty(),
@@ -124,11 +124,11 @@ impl Federation {
             started: store::now(),
         });
         federation.follow_limits();
-        _ = tokio::time::timeout(roster::FIRST_PROBES, federation.probed()).await;
+        _ = tokio::time::timeout(member_set::FIRST_PROBES, federation.probed()).await;
         federation.locate_unaddressed().await;
         // The store logs its own errors, and reads need no store.
         _ = federation.follow_intents().await;
-        upkeep::spawn(&federation);
+        background::spawn(&federation);
         Ok(federation)
     }
 
@@ -140,11 +140,16 @@ impl Federation {
 
     /// Counts a client's call as under way, for as long as the result is held. `weight` is the memory that its question
     /// may take once it is decoded and put to one member.
-    pub fn admit<R>(&self, caller: &Caller, lane: Lane, weight: usize) -> Result<(Lease<'_>, Charge), Error<R>> {
+    pub fn admit<R>(
+        &self,
+        caller: &Caller,
+        call_kind: CallKind,
+        weight: usize,
+    ) -> Result<(QuotaPermit<'_>, MemoryPermit), Error<R>> {
         let full = || Error::unavailable("the calls under way fill limits.client_calls, or this user's share of it");
-        let lease = self.calls.take(caller, lane).ok_or_else(full)?;
-        let copies = if weight > memory::SHORT { self.roster.load().members.len() } else { 0 };
-        Ok((lease, Charge::for_answer(caller).of(copies * weight)?))
+        let quota_permit = self.calls.take(caller, call_kind).ok_or_else(full)?;
+        let copies = if weight > memory::SHORT { self.member_set.load().members.len() } else { 0 };
+        Ok((quota_permit, MemoryPermit::for_answer(caller).of(copies * weight)?))
     }
 
     /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.
@@ -170,12 +175,18 @@ impl Federation {
     }
 
     pub fn config(&self) -> Arc<Config> {
-        self.roster.load().config.clone()
+        self.member_set.load().config.clone()
     }
 
     /// Begins a call about all members.
     pub fn scope(self: &Arc<Self>) -> Scope<'_> {
-        Scope { federation: self, roster: self.roster.load_full(), named: None, arrived: Instant::now(), partial: None }
+        Scope {
+            federation: self,
+            member_set: self.member_set.load_full(),
+            named: None,
+            arrived: Instant::now(),
+            partial: None,
+        }
     }
 }
 
@@ -193,11 +204,11 @@ impl Scope<'_> {
     }
 
     fn members(&self) -> &[Arc<Member>] {
-        self.named.as_ref().map_or(&self.roster.members, std::slice::from_ref)
+        self.named.as_ref().map_or(&self.member_set.members, std::slice::from_ref)
     }
 
     fn member(&self, name: &str) -> Option<&Arc<Member>> {
-        self.roster.members.iter().find(|member| member.name().as_str() == name)
+        self.member_set.members.iter().find(|member| member.name().as_str() == name)
     }
 
     fn no_such_member(&self, name: &str) -> String {
@@ -205,6 +216,6 @@ impl Scope<'_> {
     }
 
     fn names(&self) -> String {
-        self.roster.members.iter().map(|member| member.name().as_str()).collect::<Vec<_>>().join(", ")
+        self.member_set.members.iter().map(|member| member.name().as_str()).collect::<Vec<_>>().join(", ")
     }
 }

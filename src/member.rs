@@ -4,11 +4,11 @@ mod cluster;
 mod connections;
 mod dialect;
 mod http;
-mod link;
 mod probe;
 mod rpc_login;
 mod secured;
-mod sharing;
+mod single_flight;
+mod transport;
 mod view;
 mod web;
 
@@ -19,8 +19,8 @@ use bytes::Bytes;
 pub use dialect::Dialect;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use hadoop_common::{Absence, Caller, Exception, Failure};
-use heddle_runtime::admission::{Lane, Quota};
+use hadoop_common::{Caller, Exception, Failure, MissingReason};
+use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
 pub use http::{Write, Written};
@@ -32,17 +32,17 @@ pub use view::{RmStatus, Status};
 use yarn_api::proto::Method;
 use yarn_api::rest::{Application, Element, List, Node, Reply, Request};
 
-use self::link::{Link, Purpose};
-use self::sharing::Sharing;
+use self::single_flight::SingleFlight;
+use self::transport::{Purpose, Transport};
 use crate::config::MemberConfig;
 use crate::model::{Intent, MemberName, Outcome};
 use crate::security::tls;
 use crate::telemetry::{CallMeter, MemberMeter};
 
-type Shared<Key, T, R> = Arc<Sharing<Key, Outcome<T, R>>>;
+type Shared<Key, T, R> = Arc<SingleFlight<Key, Outcome<T, R>>>;
 
 /// What equal reads have in common.
-trait Read: sharing::Key {
+trait Read: single_flight::Key {
     /// Nobody, if it is a write that waits.
     fn reader(&self) -> Option<&Caller>;
 }
@@ -61,7 +61,7 @@ impl Read for (Caller, Method, Bytes) {
 
 /// Each call takes the moment at which the client's own call `arrived`, since the deadline counts from there.
 pub struct Member {
-    link: Arc<Link>,
+    transport: Arc<Transport>,
     intent: Mutex<Intent>,
     /// Any number of reads can share a fetch. If the member froze, they would take all the room for clients' calls.
     readers: Quota,
@@ -78,32 +78,32 @@ impl Member {
         let readers = Quota::new(Limit::WaitingReads, config.limits.client_calls.get().div_ceil(2) as usize);
         // However many poll a slow member, it then has about ten equal fetches under way at most.
         let wait = config.limits.answer_timeout / 10;
-        let link = Arc::new(Link::new(config)?);
+        let transport = Arc::new(Transport::new(config)?);
         let probe = |rm| {
-            let link = link.clone();
-            work::restarting("a probe", move || probe::watch(link.clone(), rm))
+            let transport = transport.clone();
+            work::restarting("a probe", move || probe::watch(transport.clone(), rm))
         };
-        let mut probes: JoinSet<()> = (0..link.config.resource_managers.len()).map(probe).collect();
-        let secured = link.clone();
+        let mut probes: JoinSet<()> = (0..transport.config.resource_managers.len()).map(probe).collect();
+        let secured = transport.clone();
         probes.spawn(work::restarting("an RPC login", move || rpc_login::watch(secured.clone())));
         Ok(Self {
             _probes: probes,
-            link,
+            transport,
             intent: Mutex::default(),
             readers,
-            documents: Sharing::new(wait),
-            applications: Sharing::new(wait),
-            nodes: Sharing::new(wait),
-            calls: Sharing::new(wait),
+            documents: SingleFlight::new(wait),
+            applications: SingleFlight::new(wait),
+            nodes: SingleFlight::new(wait),
+            calls: SingleFlight::new(wait),
         })
     }
 
     pub fn name(&self) -> &MemberName {
-        &self.link.config.name
+        &self.transport.config.name
     }
 
     pub fn config(&self) -> &MemberConfig {
-        &self.link.config
+        &self.transport.config
     }
 
     /// Whom the gateway asks as, when it asks for itself.
@@ -112,7 +112,7 @@ impl Member {
     }
 
     pub fn meter(&self) -> &MemberMeter {
-        &self.link.meter
+        &self.transport.meter
     }
 
     /// How many reads of clients are waiting for its answer.
@@ -129,32 +129,32 @@ impl Member {
     }
 
     pub fn status(&self) -> Status {
-        self.link.view.borrow().status(&self.link.config)
+        self.transport.view.borrow().status(&self.transport.config)
     }
 
     /// By how many seconds a secured member's clock differed from this machine's at the last login.
     pub fn clock_skew(&self) -> Option<u64> {
-        self.link.http.secured.as_ref()?.clock_skew()
+        self.transport.http.secured.as_ref()?.clock_skew()
     }
 
     /// Waits until each RM has been probed once, and asked for its settings if it answers.
     pub async fn probed(&self) {
-        _ = self.link.view.subscribe().wait_for(view::View::is_probed).await;
+        _ = self.transport.view.subscribe().wait_for(view::View::is_probed).await;
     }
 
     /// What the active RM speaks. If it cannot be reached, neither can any call that would need to know.
     pub async fn dialect(&self, arrived: Instant) -> Result<Dialect, Failure> {
-        self.link.choose(self.deadline(arrived)?, &[]).await?;
-        Ok(self.link.view.borrow().dialect)
+        self.transport.choose(self.deadline(arrived)?, &[]).await?;
+        Ok(self.transport.view.borrow().dialect)
     }
 
     pub fn note_queue_paths(&self, shown: bool) {
-        self.link.view.send_if_modified(|view| std::mem::replace(&mut view.dialect.shows_paths, shown) != shown);
+        self.transport.view.send_if_modified(|view| std::mem::replace(&mut view.dialect.shows_paths, shown) != shown);
     }
 
     /// Reads a document, as JSON. Equal reads share a fetch.
     pub async fn read(&self, request: &Request, arrived: Instant) -> Outcome<Bytes, Reply> {
-        let fetch = |link: Arc<Link>, request: Request| async move { link.get(&request).await }.boxed();
+        let fetch = |transport: Arc<Transport>, request: Request| async move { transport.get(&request).await }.boxed();
         self.share(&self.documents, &self.meter().rest, request, arrived, fetch).await
     }
 
@@ -169,14 +169,14 @@ impl Member {
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
     /// Whatever an active RM replies is returned, a server error too.
     pub async fn write(&self, request: &Request, write: &Write, arrived: Instant) -> Result<Written, Failure> {
-        let send = |rm| self.link.http.send(rm, request, write);
+        let send = |rm| self.transport.http.send(rm, request, write);
         let (deadline, started) = (self.deadline(arrived)?, Instant::now());
-        let result = self.link.call(&request.caller, Purpose::Write, deadline, send).await;
-        let absence = match &result {
-            Ok(written) => written.status.is_server_error().then_some(Absence::Error),
-            Err(failure) => Some(failure.absence),
+        let result = self.transport.call(&request.caller, Purpose::Write, deadline, send).await;
+        let reason = match &result {
+            Ok(written) => written.status.is_server_error().then_some(MissingReason::Error),
+            Err(failure) => Some(failure.reason),
         };
-        self.meter().rest.record_absence(absence, started.elapsed());
+        self.meter().rest.record_failure(reason, started.elapsed());
         result
     }
 
@@ -188,8 +188,8 @@ impl Member {
         request: Bytes,
         arrived: Instant,
     ) -> Outcome<Bytes, Exception> {
-        let fetch = |link: Arc<Link>, (caller, method, request)| {
-            async move { link.rpc(Purpose::Read, link.deadline(Instant::now()), &caller, method, &request).await }
+        let fetch = |transport: Arc<Transport>, (caller, method, request)| {
+            async move { transport.rpc(Purpose::Read, transport.deadline(Instant::now()), &caller, method, &request).await }
                 .boxed()
         };
         self.share(&self.calls, &self.meter().rpc, &(caller.clone(), method, request), arrived, fetch).await
@@ -207,18 +207,18 @@ impl Member {
             Ok(deadline) => (deadline, Instant::now()),
             Err(failure) => return failure.into(),
         };
-        let outcome = self.link.rpc(Purpose::Write, deadline, caller, method, &request).await;
+        let outcome = self.transport.rpc(Purpose::Write, deadline, caller, method, &request).await;
         self.meter().rpc.record(&outcome, started.elapsed());
         outcome
     }
 
-    async fn share<Key: Read, T: sharing::Value, R: sharing::Value>(
+    async fn share<Key: Read, T: single_flight::Value, R: single_flight::Value>(
         &self,
-        sharing: &Shared<Key, T, R>,
+        single_flight: &Shared<Key, T, R>,
         meter: &CallMeter,
         key: &Key,
         arrived: Instant,
-        fetch: fn(Arc<Link>, Key) -> BoxFuture<'static, Outcome<T, R>>,
+        fetch: fn(Arc<Transport>, Key) -> BoxFuture<'static, Outcome<T, R>>,
     ) -> Outcome<T, R> {
         let deadline = match self.deadline(arrived) {
             Ok(deadline) => deadline,
@@ -227,18 +227,20 @@ impl Member {
         let (started, is_own) = (Instant::now(), AtomicBool::new(false));
         let own_fetch = || {
             is_own.store(true, Relaxed);
-            fetch(self.link.clone(), key.clone())
+            fetch(self.transport.clone(), key.clone())
         };
-        let waiting = key.reader().map(|caller| self.readers.take(caller, Lane::Read));
+        let waiting = key.reader().map(|caller| self.readers.take(caller, CallKind::Read));
         if let Some(None) = waiting {
-            meter.record_absence(Some(Absence::Busy), started.elapsed());
-            return Failure::unsent(Absence::Busy, "the reads that wait for it fill half of limits.client_calls")
+            meter.record_failure(Some(MissingReason::Busy), started.elapsed());
+            return Failure::unsent(MissingReason::Busy, "the reads that wait for it fill half of limits.client_calls")
                 .into();
         }
-        let outcome = match sharing.share(key, deadline, own_fetch).await {
+        let outcome = match single_flight.share(key, deadline, own_fetch).await {
             Ok(outcome) => outcome,
-            Err(sharing::Error::Aborted) => Failure::maybe_sent(Absence::Error, "the fetch was cut short").into(),
-            Err(sharing::Error::Timeout) => self.link.late(hadoop_common::Delivery::MaybeSent).into(),
+            Err(single_flight::Error::Aborted) => {
+                Failure::maybe_sent(MissingReason::Error, "the fetch was cut short").into()
+            }
+            Err(single_flight::Error::Timeout) => self.transport.late(hadoop_common::Delivery::MaybeSent).into(),
         };
         if !is_own.into_inner() {
             meter.shared.inc();
@@ -251,17 +253,17 @@ impl Member {
     fn deadline(&self, arrived: Instant) -> Result<Instant, Failure> {
         match self.intent() {
             Intent::Disabled => Err(Failure::disabled()),
-            Intent::Active | Intent::Draining => Ok(self.link.deadline(arrived)),
+            Intent::Active | Intent::Draining => Ok(self.transport.deadline(arrived)),
         }
     }
 }
 
 fn fetch_list<E: Element + Send + Sync + 'static>(
-    link: Arc<Link>,
+    transport: Arc<Transport>,
     request: Request,
 ) -> BoxFuture<'static, Outcome<Arc<List<E>>, Reply>> {
     let fetch = async move {
-        let fetched = link.get(&request).await;
+        let fetched = transport.get(&request).await;
         let size = if let Outcome::Answered(document) = &fetched { document.len() } else { 0 };
         work::sized(size, || fetched.read(List::scan).map(Arc::new)).await
     };

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use hadoop_common::Exception;
-use hadoop_rpc::{Fatal, Intercepted};
-use heddle_runtime::admission::{Activity, Port, Working};
+use hadoop_rpc::{FatalError, Intercepted};
+use heddle_runtime::admission::{Activity, BusyGuard, Port};
 use heddle_runtime::overload::Limit;
 use tokio::io::AsyncWriteExt;
 use tokio::net::tcp::{ReadHalf, WriteHalf};
@@ -19,7 +19,7 @@ use yarn_api::ApplicationId;
 use yarn_api::proto::master::attempt_of_token;
 
 use crate::federation::{Answer, Error, Federation};
-use crate::telemetry::{RELAY, Toward};
+use crate::telemetry::{Direction, RELAY};
 
 const HANDSHAKE: Duration = Duration::from_secs(30);
 /// How long a master is held while its home has no active RM. Its own calls time out after two minutes.
@@ -48,8 +48,8 @@ async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketA
             let _open = RELAY.open();
             let ((from_master, to_master), (from_home, to_home)) = (master.split(), home.split());
             let end = tokio::select! {
-                end = copy(from_master, to_home, Toward::Home) => end,
-                end = copy(from_home, to_master, Toward::Master) => end,
+                end = copy(from_master, to_home, Direction::Home) => end,
+                end = copy(from_home, to_master, Direction::Master) => end,
             };
             tracing::debug!(%peer, ?end, "a relayed connection ended");
         }
@@ -67,7 +67,7 @@ async fn introduce(
     federation: &Arc<Federation>,
     master: &mut TcpStream,
     activity: &Arc<Activity>,
-) -> Result<(TcpStream, Working), Fatal> {
+) -> Result<(TcpStream, BusyGuard), FatalError> {
     let refuse = |class, message: String| Intercepted::refusal(Exception::new(class, message));
     let intercepted = timeout(HANDSHAKE, Intercepted::read(master)).await??;
     let attempt = attempt_of_token(&intercepted.token_identifier);
@@ -112,14 +112,14 @@ async fn reach_home(
 }
 
 /// Holds a buffer only while it has bytes in hand. Most connections are idle most of the time.
-async fn copy(from: ReadHalf<'_>, mut to: WriteHalf<'_>, toward: Toward) -> io::Result<()> {
+async fn copy(from: ReadHalf<'_>, mut to: WriteHalf<'_>, direction: Direction) -> io::Result<()> {
     loop {
         timeout(SILENCE, from.readable()).await??;
         let mut chunk = Vec::with_capacity(CHUNK);
         match from.try_read_buf(&mut chunk) {
             Ok(0) => return Ok(()),
             Ok(bytes) => {
-                RELAY.copy(bytes, toward);
+                RELAY.copy(bytes, direction);
                 timeout(SILENCE, to.write_all(&chunk)).await??;
             }
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
@@ -138,7 +138,7 @@ mod tests {
         let (mut stream, start) = (TcpStream::connect(listener.local_addr().unwrap()).await.unwrap(), Instant::now());
         let (from, to) = stream.split();
 
-        let end = copy(from, to, Toward::Home).await;
+        let end = copy(from, to, Direction::Home).await;
 
         assert_eq!((end.unwrap_err().kind(), start.elapsed()), (io::ErrorKind::TimedOut, SILENCE));
     }

@@ -4,9 +4,9 @@ mod api;
 mod cache;
 mod compress;
 mod cross_site;
-mod entrance;
 mod identity;
 mod job_origin;
+mod middleware;
 mod observe;
 mod pages;
 mod proxy;
@@ -23,9 +23,9 @@ use axum::Router;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
-pub use entrance::Entrance;
 use http::{HeaderMap, HeaderName};
-pub use identity::Gate;
+pub use identity::HttpAuthenticator;
+pub use middleware::Middleware;
 pub use proxy::router as application_pages;
 pub use server::serve;
 use yarn_api::rest::{API, Format, Reply};
@@ -33,14 +33,14 @@ use yarn_api::rest::{API, Format, Reply};
 use self::cache::Cache;
 use crate::federation::Federation;
 
-struct Front {
+struct RestState {
     federation: Arc<Federation>,
     cache: Cache,
 }
 
 /// All routes of the HTTP port. The handlers of `others` find the `Origin` among a request's extensions.
-pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Entrance {
-    let front = Arc::new(Front { federation: federation.clone(), cache: Cache::default() });
+pub fn router(federation: Arc<Federation>, authenticator: HttpAuthenticator, others: Router) -> Middleware {
+    let state = Arc::new(RestState { federation: federation.clone(), cache: Cache::default() });
     let mut api = Router::new();
     for prefix in ["", "/clusters/{cluster}"] {
         for rest in ["", "/", "/{*route}"] {
@@ -48,11 +48,11 @@ pub fn router(federation: Arc<Federation>, gate: Gate, others: Router) -> Entran
         }
     }
     let routes = api
-        .with_state(front)
+        .with_state(state)
         .merge(pages::router().with_state(federation.clone()))
         .merge(others)
         .fallback(async |request: Request| in_json(no_such_route(request.uri().path())));
-    Entrance::new(federation, gate, routes)
+    Middleware::new(federation, authenticator, routes)
 }
 
 /// For what the gateway says itself, outside the API's own choice of format.

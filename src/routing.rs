@@ -4,6 +4,7 @@
 //! [`Policy`] pick among the best. The [`Decision`] says what became of each member, so explaining is placing without
 //! sending.
 
+mod candidate;
 mod decision;
 mod description;
 mod eligibility;
@@ -14,10 +15,10 @@ mod policy;
 mod replay;
 mod room;
 mod route;
-mod survey;
 #[cfg(test)]
 mod tests;
 
+pub use candidate::{Candidate, Inventory, Queue, QueueKind, Queues, Rights, Scheduler};
 pub use decision::{Certainty, Decision, Placement, Verdict};
 pub use description::RouteDescription;
 pub use job::{Job, Purpose};
@@ -27,4 +28,3 @@ pub use policy::{HashKey, Policy};
 pub use replay::{Change, replay};
 pub use room::{Amounts, Picks, Room, Usage, UserUsage, minus};
 pub use route::{Conditions, Route, Routes};
-pub use survey::{Candidate, Equipment, Queue, QueueKind, Queues, Rights, Scheduler};

@@ -1,6 +1,6 @@
 //! The RPC front end: the protocol of the `yarn` command, Spark, MapReduce and Flink.
 
-mod door;
+mod authenticator;
 
 use std::sync::Arc;
 
@@ -8,13 +8,13 @@ use bytes::Bytes;
 use hadoop_common::Exception;
 use hadoop_rpc::messages::{HaStatus, ha_status};
 use hadoop_rpc::security::kerberos;
-use hadoop_rpc::{Call, Gate, Refusal, Service};
-use heddle_runtime::admission::Lane;
+use hadoop_rpc::{Authenticator, Call, CallError, Service};
+use heddle_runtime::admission::CallKind;
 use heddle_runtime::admission::memory::LARGE_REQUEST;
 use yarn_api::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, yarn};
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
-use self::door::Door;
+use self::authenticator::RpcAuthenticator;
 use crate::federation::{Action, Error, Federation, Origin, RpcChange, RpcResult, required};
 use crate::merge::rpc as merge;
 use crate::telemetry::{RequestId, RpcCall, RpcOutcome};
@@ -22,30 +22,30 @@ use crate::telemetry::{RequestId, RpcCall, RpcOutcome};
 /// A filter that lists nothing but empty names is so many times larger once it is decoded.
 const DECODED: usize = 32;
 
-pub struct Front {
+pub struct ClientService {
     federation: Arc<Federation>,
-    door: Option<Door>,
+    authenticator: Option<RpcAuthenticator>,
 }
 
-impl Service for Front {
+impl Service for ClientService {
     const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL, HA_PROTOCOL];
 
-    fn gate(&self) -> Option<&dyn Gate> {
-        self.door.as_ref().map(|door| door as _)
+    fn authenticator(&self) -> Option<&dyn Authenticator> {
+        self.authenticator.as_ref().map(|authenticator| authenticator as _)
     }
 
-    async fn call(&self, call: Call<'_>) -> Result<Bytes, Refusal> {
+    async fn call(&self, call: Call<'_>) -> Result<Bytes, CallError> {
         let (timing, method) = (RpcCall::begin(), Method::named(call.method).filter(|_| call.protocol != HA_PROTOCOL));
         let replying = async {
             let (outcome, reply) = self.reply(method, &call).await;
             timing.end(method.map_or("other", Method::name), outcome, call.caller.user(), call.peer);
             reply
         };
-        RequestId::of_call(call.client_id, call.call_id).attend(replying).await
+        RequestId::of_call(call.client_id, call.call_id).scope(replying).await
     }
 }
 
-fn thrown(error: Error<Exception>) -> Exception {
+fn exception(error: Error<Exception>) -> Exception {
     match error {
         Error::Refused(refusal) => refusal.value,
         // The one class that every client, with one address or several, answers by trying again.
@@ -56,20 +56,20 @@ fn thrown(error: Error<Exception>) -> Exception {
     }
 }
 
-impl Front {
+impl ClientService {
     pub fn new(federation: Arc<Federation>) -> Result<Self, kerberos::Error> {
-        Ok(Self { door: Door::of(&federation)?, federation })
+        Ok(Self { authenticator: RpcAuthenticator::of(&federation)?, federation })
     }
 
-    async fn reply(&self, method: Option<Method>, call: &Call<'_>) -> (RpcOutcome, Result<Bytes, Refusal>) {
+    async fn reply(&self, method: Option<Method>, call: &Call<'_>) -> (RpcOutcome, Result<Bytes, CallError>) {
         let reply = match method {
             None if call.protocol == HA_PROTOCOL => ha(call.method),
-            None => Err(Refusal::NoSuchMethod),
+            None => Err(CallError::NoSuchMethod),
             Some(method) => match self.answer(method, call).await {
                 Ok(answer) => Ok(answer.value),
-                Err(Error::Unsupported(_)) => Err(Refusal::NoSuchMethod),
-                Err(error @ Error::Refused(_)) => Err(thrown(error).into()),
-                Err(error @ Error::Unavailable(_)) => return (RpcOutcome::Unavailable, Err(thrown(error).into())),
+                Err(Error::Unsupported(_)) => Err(CallError::NoSuchMethod),
+                Err(error @ Error::Refused(_)) => Err(exception(error).into()),
+                Err(error @ Error::Unavailable(_)) => return (RpcOutcome::Unavailable, Err(exception(error).into())),
             },
         };
         (if reply.is_ok() { RpcOutcome::Ok } else { RpcOutcome::Refused }, reply)
@@ -81,11 +81,11 @@ impl Front {
         if size > LARGE_REQUEST {
             let most = LARGE_REQUEST >> 20;
             let message = format!("A request may have up to {most} MiB, besides the launch context of a submit");
-            return Err(Error::thrown(Exception::YARN, message));
+            return Err(Error::exception(Exception::YARN, message));
         }
-        let lane = lane(method);
-        let weight = if lane == Lane::Read { DECODED * call.request.len() } else { 0 };
-        let _under_way = self.federation.admit(call.caller, lane, weight)?;
+        let call_kind = call_kind(method);
+        let weight = if call_kind == CallKind::Read { DECODED * call.request.len() } else { 0 };
+        let _under_way = self.federation.admit(call.caller, call_kind, weight)?;
         // An RM refuses a broken request even where it reads nothing from it.
         proto::Fields::read(&call.request)?;
         let (scope, caller, request) = (self.federation.scope(), call.caller, &call.request);
@@ -145,24 +145,24 @@ impl Front {
     }
 }
 
-fn lane(method: Method) -> Lane {
+fn call_kind(method: Method) -> CallKind {
     use Method::*;
     match method {
-        NewApplication | Submit | Move | Kill | SetPriority | SetTimeouts | FailAttempt | Signal => Lane::Write,
-        NewReservation | Reserve | UpdateReservation | DeleteReservation => Lane::Write,
-        GetToken | RenewToken | CancelToken => Lane::Write,
-        _ => Lane::Read,
+        NewApplication | Submit | Move | Kill | SetPriority | SetTimeouts | FailAttempt | Signal => CallKind::Write,
+        NewReservation | Reserve | UpdateReservation | DeleteReservation => CallKind::Write,
+        GetToken | RenewToken | CancelToken => CallKind::Write,
+        _ => CallKind::Read,
     }
 }
 
 /// Every gateway is active, so clients can list several as an HA set.
-fn ha(method: &str) -> Result<Bytes, Refusal> {
+fn ha(method: &str) -> Result<Bytes, CallError> {
     match method {
         "getServiceStatus" => {
             Ok(proto::encode(&HaStatus { state: ha_status::State::Active.into(), ready: Some(true) }))
         }
         "monitorHealth" => Ok(Bytes::new()),
-        _ => Err(Refusal::NoSuchMethod),
+        _ => Err(CallError::NoSuchMethod),
     }
 }
 

@@ -7,15 +7,15 @@
 mod adopt;
 mod audit;
 mod clusters;
-mod discreet;
 mod health;
 mod home;
 mod homes;
+mod id_counter;
 mod intents;
-mod ledger;
 mod location;
 mod postgres;
 mod purge;
+mod redact;
 mod revocations;
 mod schema;
 mod secrets;
@@ -38,8 +38,8 @@ pub use self::adopt::{Adoption, Foreign, Then};
 pub use self::audit::{AuditFilter, AuditRecord};
 use self::health::Outages;
 pub use self::home::{Attempt, Basis, Ending, Home, Key};
-pub use self::homes::{Claim, Standing};
-use self::ledger::Ledger;
+pub use self::homes::{Claim, PlacementState};
+use self::id_counter::IdCounter;
 pub use self::location::{check_url, file_of};
 pub use self::revocations::Revocations;
 pub use self::secrets::Keys;
@@ -48,7 +48,7 @@ use crate::model::Intents;
 use crate::telemetry::{self, StoreUse};
 
 /// The longest that anyone waits for the store.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// After this, a search or a migration is taken to have lost its connection.
 const LONGEST_WORK: Duration = Duration::from_mins(1);
 
@@ -77,12 +77,12 @@ pub fn millis(duration: Duration) -> Millis {
 
 #[derive(Clone)]
 pub struct Store {
-    link: Arc<Link>,
+    backend: Arc<Backend>,
     writes: mpsc::Sender<writer::Write>,
 }
 
 /// The database, and what this replica knows of it.
-struct Link {
+struct Backend {
     database: Database,
     /// Of a SQLite file, and else 0.
     inode: u64,
@@ -90,7 +90,7 @@ struct Link {
     keys: OnceLock<Keys>,
     outages: Mutex<Outages>,
     /// The highest counters that were seen committed.
-    highest: Mutex<Ledger>,
+    highest: Mutex<IdCounter>,
     /// Held by the search that is running.
     search: Arc<tokio::sync::Mutex<()>>,
 }
@@ -122,13 +122,13 @@ impl Store {
             return Ok(None);
         }
         let store = Self::connect(url).await?;
-        let inspect = async { schema::inspect(&mut store.link.database.begin().await?, schema::MIGRATIONS).await };
-        let format = store.link.watch(StoreUse::Read, inspect).await?;
+        let inspect = async { schema::inspect(&mut store.backend.database.begin().await?, schema::MIGRATIONS).await };
+        let format = store.backend.watch(StoreUse::Read, inspect).await?;
         Ok((format > 0).then_some(store))
     }
 
     async fn connect(url: &str) -> Result<Self, Error> {
-        let link = Arc::new(Link {
+        let backend = Arc::new(Backend {
             database: location::connect(url).await?,
             inode: file_of(url).and_then(|path| path.metadata().ok()).map_or(0, |file| file.ino()),
             keys: OnceLock::new(),
@@ -136,37 +136,37 @@ impl Store {
             highest: Mutex::default(),
             search: Arc::default(),
         });
-        Ok(Self { writes: writer::spawn(Arc::clone(&link)), link })
+        Ok(Self { writes: writer::spawn(Arc::clone(&backend)), backend })
     }
 
     async fn migrate(&self) -> Result<(), Error> {
         // A migration may be slow, but a silent server must not be waited for as long.
-        self.link.watch(StoreUse::Write, self.link.database.read(Statement::new("SELECT 1"))).await?;
+        self.backend.watch(StoreUse::Write, self.backend.database.read(Statement::new("SELECT 1"))).await?;
         let slow = |_| Err(Error::Unavailable(format!("upgrading it took more than {LONGEST_WORK:?}")));
-        timeout(LONGEST_WORK, schema::migrate(&self.link.database, schema::MIGRATIONS)).await.unwrap_or_else(slow)
+        timeout(LONGEST_WORK, schema::migrate(&self.backend.database, schema::MIGRATIONS)).await.unwrap_or_else(slow)
     }
 
     async fn finish_opening(&self) -> Result<(), Error> {
-        let link = &self.link;
-        self.migrate().await.inspect_err(|error| link.note_outage(StoreUse::Write, error))?;
+        let backend = &self.backend;
+        self.migrate().await.inspect_err(|error| backend.note_outage(StoreUse::Write, error))?;
         let work = async {
-            let (mut transaction, stored) = Ledger::lock(&link.database).await?;
-            let mut ledger = link.notice_restore(stored, now());
-            ledger.start_timestamp(now());
-            transaction.run(ledger.save(&link.database)).await?;
-            let keys = Keys::read(&mut transaction, link.inode).await?;
-            transaction.commit().await.map(|()| (ledger, keys))
+            let (mut transaction, stored) = IdCounter::lock(&backend.database).await?;
+            let mut id_counter = backend.notice_restore(stored, now());
+            id_counter.start_timestamp(now());
+            transaction.run(id_counter.save(&backend.database)).await?;
+            let keys = Keys::read(&mut transaction, backend.inode).await?;
+            transaction.commit().await.map(|()| (id_counter, keys))
         };
-        let (ledger, keys) = link.watch(StoreUse::Write, work).await?;
-        link.note_committed(ledger);
-        link.keys.get_or_init(|| keys);
-        link.end_write_outage();
+        let (id_counter, keys) = backend.watch(StoreUse::Write, work).await?;
+        backend.note_committed(id_counter);
+        backend.keys.get_or_init(|| keys);
+        backend.end_write_outage();
         Ok(())
     }
 
     /// `None` while the store has been down since the start.
     pub fn keys(&self) -> Option<&Keys> {
-        self.link.keys.get()
+        self.backend.keys.get()
     }
 
     pub fn queued_writes(&self) -> usize {
@@ -174,7 +174,7 @@ impl Store {
     }
 
     pub async fn close(&self) {
-        let _ = timeout(PATIENCE, self.link.database.close()).await;
+        let _ = timeout(TIMEOUT, self.backend.database.close()).await;
     }
 
     async fn read(&self, statement: Statement) -> Result<Vec<sql::Row>, Error> {
@@ -182,25 +182,25 @@ impl Store {
         if let (None, Some(outage)) = (self.keys(), self.write_outage()) {
             return Err(outage);
         }
-        self.link.watch(StoreUse::Read, self.link.database.read(statement)).await
+        self.backend.watch(StoreUse::Read, self.backend.database.read(statement)).await
     }
 
     /// A read that may go through a whole table. One runs at a time, so that submits always find a connection, and a
     /// slow one is no outage.
     async fn search(&self, statement: Statement) -> Result<Vec<sql::Row>, Error> {
-        let slow = |_| Err(Error::Unavailable(format!("searching it took more than {PATIENCE:?}")));
-        let link = self.link.clone();
+        let slow = |_| Err(Error::Unavailable(format!("searching it took more than {TIMEOUT:?}")));
+        let backend = self.backend.clone();
         let search = async move {
-            let turn = link.search.clone().lock_owned().await;
+            let turn = backend.search.clone().lock_owned().await;
             // The database goes on when the caller gives up, so the turn must last too.
             let reading = tokio::spawn(async move {
                 let _turn = turn;
-                timeout(LONGEST_WORK, link.database.read(statement)).await
+                timeout(LONGEST_WORK, backend.database.read(statement)).await
             });
             work::joined(reading).await.unwrap_or_else(slow)
         };
         let started = Instant::now();
-        let result = timeout(PATIENCE, search).await.unwrap_or_else(slow);
+        let result = timeout(TIMEOUT, search).await.unwrap_or_else(slow);
         telemetry::store_used(StoreUse::Read, started.elapsed(), &result);
         result
     }

@@ -14,14 +14,14 @@ mod request;
 mod requests;
 mod store;
 
-pub use exposition::{CONTENT_TYPE, Sheet, exposition};
+pub use exposition::{CONTENT_TYPE, GaugeWriter, exposition};
 pub use logs::{LogFormat, start_logging};
 pub use members::{CallMeter, MemberMeter};
 pub use output::{eprint_line, flush_output, print_line};
 pub use placements::{Placed, placed};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
-pub use relay::{RELAY, Toward};
+pub use relay::{Direction, RELAY};
 pub use request::{RequestId, in_request, name_user};
 pub use requests::{HttpExchange, RouteTemplate, RpcCall, RpcOutcome};
 pub use store::{StoreUse, store_used};

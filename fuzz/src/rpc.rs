@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use bytes::{Buf, Bytes};
 use futures::executor::block_on;
 use hadoop_rpc::messages;
-use hadoop_rpc::readers::{Frame, Messages, believe, read_context, waive_login};
+use hadoop_rpc::readers::{Frame, Messages, read_context, skip_login, trust_claimed_user};
 use yarn_api::Resource;
 use yarn_api::proto::{Fields, Message, QueueInfoTree, decode, master, yarn};
 use yarn_api::queue::is_path;
@@ -24,8 +24,8 @@ pub fn check(input: &[u8]) {
 
 fn a_handshake_names_a_user(mut stream: &[u8]) {
     let caller = block_on(async {
-        waive_login(&mut stream, &mut Vec::new()).await?;
-        believe(read_context(&mut stream).await?)
+        skip_login(&mut stream, &mut Vec::new()).await?;
+        trust_claimed_user(read_context(&mut stream).await?)
     });
     if let Ok(caller) = caller {
         assert!((1..=1024).contains(&caller.user().len()) && !caller.is_authenticated(), "{caller:?}");

@@ -13,7 +13,7 @@ use yarn_api::rest::Reply;
 use super::exchange::{LONGEST_PAGE, bounded};
 use super::{Answered, Api, Call, Gathered, Parameters};
 use crate::federation::{
-    AuditFilter, AuditRecord, Error, Federation, Listing, Loads, Origin, Paging, PlacementRecord, Refusal,
+    AuditFilter, AuditRecord, Error, Federation, Listing, Loads, Origin, Paging, PlacementRecord, RemoteError,
 };
 use crate::merge::listing::{ApplicationFilter, ApplicationSummary, NodeFilter, NodeSummary, Window};
 use crate::routing::RouteDescription;

@@ -25,11 +25,11 @@ pub type Gathered<T> = Result<Answer<T>, Problem>;
 pub struct Call {
     pub federation: Arc<Federation>,
     pub caller: Caller,
-    leniency: Leniency,
+    leniency: PartialQuery,
 }
 
 #[derive(JsonSchema)]
-struct Leniency {
+struct PartialQuery {
     /// Whether the answer may leave a member out. The default is in the gateway's config.
     partial: Option<bool>,
 }
@@ -56,14 +56,14 @@ impl FromRequestParts<Arc<Federation>> for Call {
         Ok(Self {
             federation: federation.clone(),
             caller: origin(head)?.caller.clone(),
-            leniency: Leniency { partial: Query::parse(head.uri.query().unwrap_or_default()).partial()? },
+            leniency: PartialQuery { partial: Query::parse(head.uri.query().unwrap_or_default()).partial()? },
         })
     }
 }
 
 impl Described for Call {
     fn describe(operation: &mut Operation) {
-        operation.query::<Leniency>();
+        operation.query::<PartialQuery>();
     }
 }
 

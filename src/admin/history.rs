@@ -36,7 +36,7 @@ struct Cursor {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Trial {
+struct ReplayQuery {
     /// How many of the newest placements to replay. The default is 10,000.
     #[schemars(range(min = 1, max = LONGEST_REPLAY))]
     last: Option<u32>,
@@ -54,7 +54,11 @@ struct AuditTrail {
     records: Vec<AuditRecord>,
 }
 
-async fn replay(Operator(federation): Operator, Parameters(asked): Parameters<Trial>, file: Bytes) -> Answered<Replay> {
+async fn replay(
+    Operator(federation): Operator,
+    Parameters(asked): Parameters<ReplayQuery>,
+    file: Bytes,
+) -> Answered<Replay> {
     let last = bounded("last", asked.last, 10_000, LONGEST_REPLAY)?;
     let parsed = federation.config().other_routes(asked.file.as_deref().unwrap_or("config"), &file);
     let (routes, groups) = parsed.map_err(|error| Reply::bad_request(error.to_string()))?;

@@ -92,18 +92,18 @@ async fn resource_profile(Path(name): Path<String>, call: Call) -> Gathered<Reso
 }
 
 fn decoded<T>(merged: RpcResult, read: fn(&Bytes) -> Result<T, Malformed>) -> Gathered<T> {
-    let answer = merged.map_err(|error| error.map_refusal(|thrown| refusal(&thrown)))?;
+    let answer = merged.map_err(|error| error.map_refusal(|exception| refusal(&exception)))?;
     let value = read(&answer.value).map_err(|error| Reply::unavailable(error.to_string()))?;
     Ok(answer.map(|_| value))
 }
 
-fn refusal(thrown: &Exception) -> Reply {
-    let status = match thrown.simple_name() {
+fn refusal(exception: &Exception) -> Reply {
+    let status = match exception.simple_name() {
         "AuthorizationException" | "AccessControlException" => StatusCode::FORBIDDEN,
         // No member has the profile, or none has profiles at all.
         "YarnException" | "YARNFeatureNotEnabledException" => StatusCode::NOT_FOUND,
         _ => StatusCode::BAD_GATEWAY,
     };
     // The lines after the first are the RM's stack trace.
-    Reply::error(status, &Exception::new(&thrown.class, thrown.message.lines().next().unwrap_or_default()))
+    Reply::error(status, &Exception::new(&exception.class, exception.message.lines().next().unwrap_or_default()))
 }

@@ -12,7 +12,7 @@ use axum::extract::{ConnectInfo, State};
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
 use hadoop_common::Caller;
-use heddle_runtime::admission::memory::Charge;
+use heddle_runtime::admission::memory::MemoryPermit;
 use heddle_runtime::overload::{self, Limit};
 use heddle_runtime::work;
 use http::header::CONTENT_TYPE;
@@ -22,13 +22,13 @@ use tokio::time::timeout;
 use yarn_api::rest::Reply;
 
 use super::{Api, Described, Operation, Problem};
-use crate::federation::{ClusterStatus, Condition, Federation, Origin};
+use crate::federation::{ClusterStatus, Federation, GatewayStatus, Origin};
 use crate::model::{Health, Intent, METRICS_ROUTE};
-use crate::telemetry::{self, Sheet};
+use crate::telemetry::{self, GaugeWriter};
 
 /// The text for many members with many queues has megabytes, so only a few are written at a time.
 static WRITERS: Semaphore = Semaphore::const_new(2);
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 const HEALTHS: [(&str, Health); 4] =
     [("up", Health::Up), ("standby", Health::Standby), ("down", Health::Down), ("unknown", Health::Unknown)];
@@ -52,51 +52,51 @@ async fn scrape(
         let origin = origin.ok_or_else(|| Reply::forbidden("the caller is unknown"))?;
         federation.scope().admit_operator(&origin).await?;
     }
-    let censuses = federation.censuses().await;
-    let Ok(Ok(turn)) = timeout(PATIENCE, WRITERS.acquire()).await else {
+    let all_member_metrics = federation.all_member_metrics().await;
+    let Ok(Ok(turn)) = timeout(TIMEOUT, WRITERS.acquire()).await else {
         overload::count(Limit::Scrapes);
         return Err(Reply::unavailable("too many scrapes are under way").into());
     };
-    let (clusters, condition) = (federation.clusters(), federation.condition());
-    let readings = move |sheet: &mut Sheet| {
-        write_gateway(sheet, &condition)?;
-        write_members(sheet, &clusters)?;
-        capacity::write(sheet, &censuses, config.metrics.queue_series as usize)
+    let (clusters, status) = (federation.clusters(), federation.status());
+    let readings = move |writer: &mut GaugeWriter| {
+        write_gateway(writer, &status)?;
+        write_members(writer, &clusters)?;
+        capacity::write(writer, &all_member_metrics, config.metrics.queue_series as usize)
     };
     let (text, _turn) = work::joined(spawn_blocking(|| (telemetry::exposition(readings), turn))).await;
     let text = text.map_err(|error| Reply::unavailable(error.to_string()))?;
     // Scrapers have a share of their own, so that a greedy anonymous reader cannot blind them.
-    let charge = Charge::for_answer(&Caller::gateway(METRICS_ROUTE)).of(text.len())?;
-    Ok(Exposition(charge.attach(text.into())))
+    let memory_permit = MemoryPermit::for_answer(&Caller::gateway(METRICS_ROUTE)).of(text.len())?;
+    Ok(Exposition(memory_permit.attach(text.into())))
 }
 
-fn write_gateway(sheet: &mut Sheet, condition: &Condition) -> fmt::Result {
+fn write_gateway(writer: &mut GaugeWriter, status: &GatewayStatus) -> fmt::Result {
     let gauges = [
-        ("heddle_store_up", "Whether the store can be read and written.", f64::from(condition.store_works)),
-        ("heddle_store_queued_writes", "Writes that wait for a transaction.", condition.queued_writes as f64),
-        ("heddle_config_stale", "Whether the last reload was refused.", f64::from(condition.reload_refused)),
+        ("heddle_store_up", "Whether the store can be read and written.", f64::from(status.store_works)),
+        ("heddle_store_queued_writes", "Writes that wait for a transaction.", status.queued_writes as f64),
+        ("heddle_config_stale", "Whether the last reload was refused.", f64::from(status.reload_refused)),
     ];
-    gauges.into_iter().try_for_each(|(name, help, value)| sheet.gauge(name, help, [([], value)]))
+    gauges.into_iter().try_for_each(|(name, help, value)| writer.gauge(name, help, [([], value)]))
 }
 
-fn write_members(sheet: &mut Sheet, clusters: &[ClusterStatus]) -> fmt::Result {
+fn write_members(writer: &mut GaugeWriter, clusters: &[ClusterStatus]) -> fmt::Result {
     let members = || clusters.iter().map(|cluster| (("member", cluster.name.as_str()), cluster));
     let up = members().map(|(member, it)| ([member], f64::from(matches!(it.health, Health::Up | Health::Degraded))));
-    sheet.gauge("heddle_member_up", "Whether the member has an active ResourceManager.", up)?;
+    writer.gauge("heddle_member_up", "Whether the member has an active ResourceManager.", up)?;
 
     let degraded = members().map(|(member, it)| ([member], f64::from(it.health == Health::Degraded)));
-    sheet.gauge("heddle_member_degraded", "Whether new jobs avoid the member because it fails submits.", degraded)?;
+    writer.gauge("heddle_member_degraded", "Whether new jobs avoid the member because it fails submits.", degraded)?;
 
     let intents = members().flat_map(|(member, it)| {
         INTENTS.map(|(name, intent)| ([member, ("intent", name)], f64::from(it.intent == intent)))
     });
-    sheet.gauge("heddle_member_intent", "1 for what operators want of the member.", intents)?;
+    writer.gauge("heddle_member_intent", "1 for what operators want of the member.", intents)?;
 
     let rms = members().flat_map(|(member, it)| {
         let count = |health| it.resource_managers.iter().filter(|rm| rm.health == health).count() as f64;
         HEALTHS.map(|(name, health)| ([member, ("health", name)], count(health)))
     });
-    sheet.gauge("heddle_member_resource_managers", "The member's ResourceManagers, by their last probe.", rms)
+    writer.gauge("heddle_member_resource_managers", "The member's ResourceManagers, by their last probe.", rms)
 }
 
 impl IntoResponse for Exposition {

@@ -8,16 +8,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Answered, Api, Operator, Parameters};
-use crate::federation::{ClusterStatus, Federation, Occupancy, Order, Origin};
+use crate::federation::{ClusterStatus, Command, Federation, Occupancy, Origin};
 
 pub fn routes(api: Api) -> Api {
-    let order = |order| move |federation, origin, name| operate(federation, origin, name, order);
+    let command = |command| move |federation, origin, name| operate(federation, origin, name, command);
     api.get("/heddle/v1/clusters", "Each member's health, and what operators want of it", clusters)
         .get("/heddle/v1/clusters/{name}/occupancy", "What keeps a member from being empty", occupancy)
-        .post("/heddle/v1/clusters/{name}/drain", "Give a member no new jobs", order(Order::Drain))
+        .post("/heddle/v1/clusters/{name}/drain", "Give a member no new jobs", command(Command::Drain))
         .post("/heddle/v1/clusters/{name}/disable", "Ask a member nothing, and let it fail no answer", disable)
-        .post("/heddle/v1/clusters/{name}/resume", "Undo a drain or a disable", order(Order::Resume))
-        .post("/heddle/v1/clusters/{name}/forget", "Retire a member and the records of its jobs", order(Order::Forget))
+        .post("/heddle/v1/clusters/{name}/resume", "Undo a drain or a disable", command(Command::Resume))
+        .post(
+            "/heddle/v1/clusters/{name}/forget",
+            "Retire a member and the records of its jobs",
+            command(Command::Forget),
+        )
         .post("/heddle/v1/users/{name}/revoke", "End a user's cookies and delegation tokens", revoke)
 }
 
@@ -27,7 +31,7 @@ struct Clusters {
 }
 
 #[derive(Deserialize, JsonSchema)]
-struct Insistence {
+struct ForceQuery {
     /// Even if it may have live jobs, whose clients are then cut off.
     #[serde(default)]
     force: bool,
@@ -55,9 +59,9 @@ async fn disable(
     federation: State<Arc<Federation>>,
     origin: Extension<Origin>,
     name: Path<String>,
-    Parameters(Insistence { force }): Parameters<Insistence>,
+    Parameters(ForceQuery { force }): Parameters<ForceQuery>,
 ) -> Answered<Done> {
-    operate(federation, origin, name, if force { Order::ForceDisable } else { Order::Disable }).await
+    operate(federation, origin, name, if force { Command::ForceDisable } else { Command::Disable }).await
 }
 
 /// It takes no [`Operator`], so that a stranger's attempt is audited too.
@@ -65,10 +69,10 @@ async fn operate(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
     Path(name): Path<String>,
-    order: Order,
+    command: Command,
 ) -> Answered<Done> {
     let owned = federation.clone();
-    let message = federation.detach(async move { owned.scope().operate(&origin, &name, order).await }).await?;
+    let message = federation.detach(async move { owned.scope().operate(&origin, &name, command).await }).await?;
     Ok(Json(Done { message }))
 }
 

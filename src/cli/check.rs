@@ -187,7 +187,7 @@ async fn read<T>(scope: &Scope<'_>, request: &Request, shape: Shape, pick: impl 
 
 fn cause(error: Error<Reply>) -> String {
     let reply = Answer::<Reply>::from(error).value;
-    reply.exception().map_or_else(|| reply.status.to_string(), |thrown| thrown.message)
+    reply.exception().map_or_else(|| reply.status.to_string(), |exception| exception.message)
 }
 
 async fn rpc(scope: &Scope<'_>, caller: &Caller, cluster: &ClusterStatus) -> Finding {

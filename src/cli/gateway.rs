@@ -35,8 +35,8 @@ pub struct Gateway {
     federation: Arc<Federation>,
     http: TcpListener,
     ports: Ports,
-    front: rpc::Front,
-    gate: rest::Gate,
+    service: rpc::ClientService,
+    authenticator: rest::HttpAuthenticator,
     tls: Option<Renewing<Acceptor>>,
     signals: Signals,
     key_socket: Option<AbortOnDropHandle<()>>,
@@ -56,9 +56,9 @@ impl Gateway {
         let key_socket = publish(operator_key, ports.addresses.http);
         let store = Store::open(&options.store.url(&config.store)?).await?;
         let federation = Federation::start(config, store).await?;
-        let gate = rest::Gate::new(federation.clone(), operator_key)?;
-        let front = rpc::Front::new(federation.clone())?;
-        Ok(Self { federation, http, ports, front, gate, tls, signals, key_socket })
+        let authenticator = rest::HttpAuthenticator::new(federation.clone(), operator_key)?;
+        let service = rpc::ClientService::new(federation.clone())?;
+        Ok(Self { federation, http, ports, service, authenticator, tls, signals, key_socket })
     }
 
     pub fn http_address(&self) -> SocketAddr {
@@ -69,14 +69,14 @@ impl Gateway {
     ///
     /// SIGHUP reads the `sources` again. Without any, it means that the terminal has closed.
     pub async fn run(self, sources: Option<Sources>) -> Result<(), Failure> {
-        let Self { federation, http, ports, front, gate, tls, mut signals, key_socket } = self;
+        let Self { federation, http, ports, service, authenticator, tls, mut signals, key_socket } = self;
         telemetry::print_line(format_args!("listening {}", ports.addresses));
         let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
         let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
         let others = admin::router(federation.clone(), ports.addresses, leaving.clone()).merge(pages);
-        let router = rest::router(federation.clone(), gate, others);
+        let router = rest::router(federation.clone(), authenticator, others);
         tokio::spawn(return_freed_memory());
-        let serving_rpc = ports.serve(front, federation.clone(), stop.clone());
+        let serving_rpc = ports.serve(service, federation.clone(), stop.clone());
         let serving_rpc = tokio::spawn(work::essential("the RPC server", serving_rpc));
         let serving = rest::serve(http, router, tls, federation.config().limits.http_connections.get(), stop.clone());
         let serving = tokio::spawn(work::essential("the HTTP server", serving));

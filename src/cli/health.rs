@@ -7,7 +7,7 @@ use super::connection::{self, Connection};
 use super::remote::DEFAULT_URL;
 use crate::config::WebAddress;
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,7 +23,7 @@ pub struct Arguments {
 
 pub async fn run(Arguments { url, path, connection }: Arguments) -> Result<(), Failure> {
     let target = format!("{url}/{}", path.trim_start_matches('/'));
-    let request = connection.client(url.is_https())?.get(&target).timeout(PATIENCE);
+    let request = connection.client(url.is_https())?.get(&target).timeout(TIMEOUT);
     let response = connection::send(request).await.map_err(|error| format!("no answer from {target}: {error}"))?;
     match response.status() {
         http::StatusCode::OK => Ok(()),

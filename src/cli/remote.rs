@@ -16,7 +16,7 @@ use crate::security::{OperatorKey, own_login};
 
 pub const DEFAULT_URL: &str = "http://127.0.0.1:8088";
 /// Forgetting or replaying a million records takes a while.
-const PATIENCE: Duration = Duration::from_mins(10);
+const TIMEOUT: Duration = Duration::from_mins(10);
 
 #[derive(clap::Args)]
 pub struct Remote {
@@ -98,7 +98,7 @@ impl Remote {
             Some(client) => client,
             None => self.connection.client(self.url.is_https()).map(|client| self.client.get_or_init(|| client))?,
         };
-        let mut request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(PATIENCE);
+        let mut request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(TIMEOUT);
         // For each call, since a gateway that has restarted has a new one.
         if let Some(key) = self.operator_key().await {
             request = request.header(OperatorKey::HEADER, key.text());
@@ -117,8 +117,8 @@ impl Remote {
             return Ok(Answer { document, missing });
         }
         match Reply::new(status, body).exception() {
-            Some(thrown) if status.is_server_error() => Err(Outage(printable(&thrown.message)).into()),
-            Some(thrown) => Err(thrown.message.lines().map(printable).collect::<Vec<_>>().join("\n").into()),
+            Some(exception) if status.is_server_error() => Err(Outage(printable(&exception.message)).into()),
+            Some(exception) => Err(exception.message.lines().map(printable).collect::<Vec<_>>().join("\n").into()),
             // A load balancer answers so while the gateways restart.
             None if status.is_server_error() => Err(Outage(format!("{} answers {status}", self.url)).into()),
             None => Err(self.stranger(status)),

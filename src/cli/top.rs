@@ -19,7 +19,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
 use self::controls::{Controls, Interest};
-use self::feeds::{Feed, News, Picture};
+use self::feeds::{Feed, FeedUpdate, Snapshot};
 use self::terminal::Terminal;
 use super::Failure;
 use super::remote::Remote;
@@ -52,38 +52,40 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
 
 /// It fails only if there is nothing at all to show.
 async fn snapshot(remote: &Remote) -> Result<(), Failure> {
-    let news = join_all(Feed::ALL.map(|feed| feed.fetch(remote, Controls::default().interest()))).await;
-    if let [News { answer: Err(problem), .. }, ..] = &news[..]
-        && news.iter().all(|news| news.answer.is_err())
+    let updates = join_all(Feed::ALL.map(|feed| feed.fetch(remote, Controls::default().interest()))).await;
+    if let [FeedUpdate { answer: Err(problem), .. }, ..] = &updates[..]
+        && updates.iter().all(|update| update.answer.is_err())
     {
         return Err(printable(problem).into());
     }
     let text = if remote.json {
-        let problems: Vec<_> = news.iter().filter_map(|news| Some((news.feed.route(), news.problem()?))).collect();
+        let problems: Vec<_> =
+            updates.iter().filter_map(|update| Some((update.feed.route(), update.problem()?))).collect();
         let problems = (!problems.is_empty()).then(|| ("problems", Some(Value::from_iter(problems))));
-        let answers = news.into_iter().map(|news| (news.feed.route(), news.answer.ok().map(|answer| answer.document)));
+        let answers =
+            updates.into_iter().map(|update| (update.feed.route(), update.answer.ok().map(|answer| answer.document)));
         format!("{:#}\n", Value::from_iter(answers.chain(problems)))
     } else {
-        let mut picture = Picture::default();
-        news.into_iter().for_each(|news| picture.take(news));
-        screen::plain(&picture)
+        let mut snapshot = Snapshot::default();
+        updates.into_iter().for_each(|update| snapshot.take(update));
+        screen::plain(&snapshot)
     };
     super::print(text.as_bytes())
 }
 
 async fn watch(remote: &Remote, interval: Duration) -> Result<(), Failure> {
     let (mut signals, mut terminal) = (Signals::new()?, Terminal::take()?);
-    let (mut picture, mut controls) = (Picture::default(), Controls::default());
-    let (interest, (reporter, mut news)) = (watch::Sender::new(controls.interest()), mpsc::unbounded_channel());
+    let (mut snapshot, mut controls) = (Snapshot::default(), Controls::default());
+    let (interest, (reporter, mut updates)) = (watch::Sender::new(controls.interest()), mpsc::unbounded_channel());
     // Each has its own pace, so a frozen member that holds up the queues does not hide its health.
     let mut polls = pin!(join_all(Feed::ALL.map(|feed| poll(feed, remote, interval, interest.subscribe(), &reporter))));
     loop {
-        let frame = screen::render(remote.address(), &picture, &controls, terminal.size()?);
+        let frame = screen::render(remote.address(), &snapshot, &controls, terminal.size()?);
         terminal.draw(&frame.lines)?;
         tokio::select! {
             _ = &mut polls => return Ok(()),
             _ = signals.next() => return Ok(()),
-            Some(news) = news.recv() => picture.take(news),
+            Some(update) = updates.recv() => snapshot.take(update),
             event = terminal.event() => if let Event::Key(key) = event? {
                 let Some(next) = controls.press(key, &frame) else { return Ok(()) };
                 controls = next;
@@ -99,7 +101,7 @@ async fn poll(
     remote: &Remote,
     interval: Duration,
     mut interest: watch::Receiver<Interest>,
-    reporter: &mpsc::UnboundedSender<News>,
+    reporter: &mpsc::UnboundedSender<FeedUpdate>,
 ) {
     loop {
         let wanted = *interest.borrow_and_update();

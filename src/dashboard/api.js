@@ -4,7 +4,7 @@ export const YARN = "/ws/v1/cluster";
 export const HEDDLE = "/heddle/v1";
 
 /** Far longer than a call takes under the default `answer_timeout`. */
-const PATIENCE_MS = 90_000;
+const TIMEOUT_MS = 90_000;
 
 export class Problem extends Error {
   /** @param {string} message @param {number} status 0 if there was no answer. @param {string[]} [missing] */
@@ -23,7 +23,7 @@ export class Problem extends Error {
 export async function call(address, { method = "GET", body, signal } = {}) {
   // An RM's own filter against cross-site requests asks for the last of these.
   const headers = { Accept: "application/json", "Content-Type": "application/json", "X-XSRF-Header": "heddle" };
-  const signals = [AbortSignal.timeout(PATIENCE_MS), ...(signal ? [signal] : [])];
+  const signals = [AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])];
   let response, text;
   try {
     response = await fetch(address, { method, headers, body: JSON.stringify(body), signal: AbortSignal.any(signals) });

@@ -23,14 +23,14 @@ impl Scope<'_> {
     /// `login` as a proxy for `user`, if the proxy-user rules allow that from `peer`.
     pub async fn act_for(&self, login: Caller, user: &str, peer: IpAddr) -> Result<Caller, Error<Exception>> {
         let short = self.short_name(user)?;
-        let groups = self.federation.groups.of(&short, &self.roster.config.groups).await?;
+        let groups = self.federation.groups.of(&short, &self.member_set.config.groups).await?;
         self.kerberos()?.proxy_users.authorize(login.user(), &short, &groups, peer).await.map_err(Error::refused)?;
         Ok(login.acting_for_principal(user, &short))
     }
 
     /// The levels of RPC protection that no member would refuse as too weak, since a call may be for any of them.
     pub async fn sufficient_protections(&self) -> Vec<Protection> {
-        let members = &self.roster.members;
+        let members = &self.member_set.members;
         _ = tokio::time::timeout(FIRST_LOGINS, join_all(members.iter().map(|member| member.login_tried()))).await;
         let demanded = members.iter().filter_map(|member| member.weakest_protection()).max();
         Protection::ALL.into_iter().filter(|level| Some(*level) >= demanded).collect()
@@ -39,7 +39,7 @@ impl Scope<'_> {
     /// Refuses anyone but an operator. Until some are configured, those are the callers on this host, and under
     /// Kerberos there are none.
     pub async fn admit_operator(&self, Origin { caller, is_local, .. }: &Origin) -> Result<(), Error<Reply>> {
-        let (config, user) = (&self.roster.config, caller.user());
+        let (config, user) = (&self.member_set.config, caller.user());
         let problem = if caller.acts_for().is_some() {
             "An operator cannot be acted for".to_owned()
         } else if caller.proof() == Proof::Token {
@@ -62,7 +62,7 @@ impl Scope<'_> {
 
     /// Under Kerberos, only operators learn about the members themselves.
     pub async fn admit_to_members(&self, origin: &Origin) -> Result<(), Error<Reply>> {
-        if self.roster.config.kerberos.is_some() { self.admit_operator(origin).await } else { Ok(()) }
+        if self.member_set.config.kerberos.is_some() { self.admit_operator(origin).await } else { Ok(()) }
     }
 
     /// The one user whose records a caller may see, or none for an operator. A name that is only claimed gives no right
@@ -76,11 +76,11 @@ impl Scope<'_> {
 
     /// The same, for what a gateway without Kerberos shows to all.
     pub async fn confinement_under_kerberos<'o>(&self, origin: &'o Origin) -> Result<Option<&'o str>, Error<Reply>> {
-        if self.roster.config.kerberos.is_some() { self.confinement(origin).await } else { Ok(None) }
+        if self.member_set.config.kerberos.is_some() { self.confinement(origin).await } else { Ok(None) }
     }
 
     async fn is_listed_operator(&self, user: &str) -> Result<bool, Error<Reply>> {
-        let config = &self.roster.config;
+        let config = &self.member_set.config;
         let is_named = config.operators.users.iter().any(|name| name == user);
         if is_named || config.operators.groups.is_empty() {
             return Ok(is_named);
@@ -93,14 +93,14 @@ impl Scope<'_> {
         self.kerberos()?
             .names
             .short_name(principal)
-            .map_err(|error| Error::thrown(Exception::ACCESS_DENIED, error.to_string()))
+            .map_err(|error| Error::exception(Exception::ACCESS_DENIED, error.to_string()))
     }
 
     fn kerberos(&self) -> Result<&Kerberos, Error<Exception>> {
-        self.roster
+        self.member_set
             .config
             .kerberos
             .as_ref()
-            .ok_or_else(|| Error::thrown(Exception::ACCESS_DENIED, "Kerberos is not in use"))
+            .ok_or_else(|| Error::exception(Exception::ACCESS_DENIED, "Kerberos is not in use"))
     }
 }

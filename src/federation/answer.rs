@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use hadoop_common::{Absence, Exception, Failure};
+use hadoop_common::{Exception, Failure, MissingReason};
 use heddle_runtime::admission::memory::Full;
 use http::{Response, StatusCode};
 use yarn_api::ApplicationId;
@@ -50,9 +50,9 @@ impl<R> Error<R> {
     }
 
     /// The gateway's own lasting refusal, as an RM's client service would throw it.
-    pub fn thrown(class: &str, message: impl Into<String>) -> Self
+    pub fn exception(class: &str, message: impl Into<String>) -> Self
     where
-        R: Refusal,
+        R: RemoteError,
     {
         Self::refused(R::from_exception(Exception::new(class, message)))
     }
@@ -85,7 +85,7 @@ impl<R> From<store::Error> for Error<R> {
 }
 
 /// The refusals that the gateway itself must word, as an RM would in each protocol.
-pub trait Refusal: Clone {
+pub trait RemoteError: Clone {
     fn application_not_found(id: ApplicationId) -> Self;
 
     fn from_exception(exception: Exception) -> Self;
@@ -102,7 +102,7 @@ pub trait Refusal: Clone {
     fn is_server_error(&self) -> bool;
 }
 
-impl Refusal for Reply {
+impl RemoteError for Reply {
     fn application_not_found(id: ApplicationId) -> Self {
         Self::not_found(format!("java.lang.Exception: app with id: {id} not found"))
     }
@@ -128,7 +128,7 @@ impl Refusal for Reply {
     }
 }
 
-impl Refusal for Exception {
+impl RemoteError for Exception {
     fn application_not_found(id: ApplicationId) -> Self {
         Self::new(Self::APPLICATION_NOT_FOUND, format!("Application with id '{id}' doesn't exist in RM."))
     }
@@ -167,9 +167,9 @@ pub(super) struct Failures {
 
 impl Failures {
     pub fn add(&mut self, member: &MemberName, failure: &Failure) {
-        self.missing.push(member.clone(), failure.absence);
-        let cause = match failure.absence {
-            Absence::GatewayMemory => failure.detail.clone(),
+        self.missing.push(member.clone(), failure.reason);
+        let cause = match failure.reason {
+            MissingReason::GatewayMemory => failure.detail.clone(),
             _ => format!("cluster {member} gave no answer ({failure})"),
         };
         if !self.causes.contains(&cause) {
@@ -186,8 +186,8 @@ impl Failures {
     }
 
     pub fn into_error<R>(self) -> Error<R> {
-        let lasting = self.missing.only(Absence::Unsupported);
-        let missing = self.missing.without(Absence::GatewayMemory);
+        let lasting = self.missing.only(MissingReason::Unsupported);
+        let missing = self.missing.without(MissingReason::GatewayMemory);
         let cause = Answer { value: self.causes.join("; "), home: None, missing };
         if lasting { Error::Unsupported(cause) } else { Error::Unavailable(cause) }
     }

@@ -10,7 +10,7 @@ use hadoop_common::Caller;
 use serde::Serialize;
 use tokio::time::timeout;
 
-use super::{Answer, Error, Federation, Refusal};
+use super::{Answer, Error, Federation, RemoteError};
 use crate::store::{self, AuditFilter, AuditRecord};
 use crate::telemetry::in_request;
 
@@ -76,7 +76,7 @@ impl Origin {
     }
 }
 
-pub(super) fn conclude<T, R: Refusal>(begun: AuditRecord, result: &Result<Answer<T>, Error<R>>) -> AuditRecord {
+pub(super) fn conclude<T, R: RemoteError>(begun: AuditRecord, result: &Result<Answer<T>, Error<R>>) -> AuditRecord {
     let (word, home, detail) = match result {
         Ok(answer) => ("ok", &answer.home, String::new()),
         Err(Error::Refused(refusal)) => ("refused", &refusal.home, refusal.value.message()),
@@ -99,7 +99,7 @@ impl Federation {
 
     /// Records a change before it is made, and its outcome afterwards. A store that is down or slow must not keep
     /// anyone from killing a job.
-    pub(super) async fn auditing<T, R: Refusal>(
+    pub(super) async fn auditing<T, R: RemoteError>(
         self: &Arc<Self>,
         begun: AuditRecord,
         change: impl Future<Output = Result<Answer<T>, Error<R>>>,
@@ -120,7 +120,7 @@ impl Federation {
     }
 
     /// Records `result`, and hands it on. This is for a change that no member takes part in.
-    pub(super) async fn audited<T, R: Refusal>(
+    pub(super) async fn audited<T, R: RemoteError>(
         &self,
         origin: &Origin,
         action: Action,

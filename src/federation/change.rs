@@ -13,11 +13,11 @@ use yarn_api::{ApplicationId, ReservationId};
 use super::answer::from_member;
 use super::audit::{Action, Origin};
 use super::fan_out::Kind;
-use super::{Answer, Error, Federation, Refusal, Scope};
+use super::{Answer, Error, Federation, RemoteError, Scope};
 use crate::member::{Member, Write};
 use crate::merge::join::Role;
 use crate::model::{MemberName, Outcome};
-use crate::store::Standing;
+use crate::store::PlacementState;
 use crate::telemetry::in_request;
 
 /// How long a kill's answer waits for the unmanaged parts. They are still ended after that, behind the client's back.
@@ -27,7 +27,7 @@ const NO_RESERVATION: [&str; 3] = ["is unknown", "does not exist in the plan", "
 
 impl Scope<'_> {
     /// Sends a change to an application's home, once. `send` gives `NotHere` for the home's "not found".
-    pub async fn change<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+    pub async fn change<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
         &'s self,
         origin: &Origin,
         action: Action,
@@ -45,22 +45,22 @@ impl Scope<'_> {
     }
 
     /// The same without a record, and with no effect elsewhere.
-    pub(super) async fn send_home<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+    pub(super) async fn send_home<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
         &'s self,
         caller: &Caller,
         id: ApplicationId,
         send: impl FnOnce(&'s Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
         let lookup = Request::api(caller, &["apps", &id.to_string()]).serving_write();
-        match self.locate(id, |member| self.look(member, &lookup)).await {
-            Ok((home, _)) => self.hear_home(id, home, send(home).await),
+        match self.locate(id, |member| self.fetch_report(member, &lookup)).await {
+            Ok((home, _)) => self.answer_from_home(id, home, send(home).await),
             Err(error) => Err(error.map_refusal(|reply| R::from_reply(reply, id))),
         }
     }
 
     /// Sends a change to a reservation's home. One that was booked straight on a member has no record, and no RM can be
     /// asked for it without its queue. So then the change itself goes from member to member until one knows the id.
-    pub async fn change_reservation<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+    pub async fn change_reservation<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
         &'s self,
         origin: &Origin,
         action: Action,
@@ -69,7 +69,7 @@ impl Scope<'_> {
     ) -> Result<Answer<T>, Error<R>> {
         let result = async {
             if self.named.is_none()
-                && let Some(Standing::Bound(cluster, _)) = self.standing(id.into()).await
+                && let Some(PlacementState::Bound(cluster, _)) = self.placement_state(id.into()).await
             {
                 let home = self.configured(id.into(), &cluster)?;
                 return from_member(home.name(), send(home).await);

@@ -8,7 +8,7 @@ use futures::future::join_all;
 use futures::stream::FuturesUnordered;
 use tokio::time::timeout;
 
-use super::roster::Roster;
+use super::member_set::MemberSet;
 use super::{Error, Federation, Scope};
 use crate::config::Config;
 use crate::member::Member;
@@ -25,15 +25,19 @@ impl Federation {
     pub(super) async fn follow_intents(&self) -> Result<(), store::Error> {
         // An older reading must not be applied after a newer one.
         let mut registered = self.registered.lock().await;
-        self.register(&self.roster.load_full(), &mut registered).await
+        self.register(&self.member_set.load_full(), &mut registered).await
     }
 
     /// Stores what is new of the members, and gives each its cluster and intent. After an error they have those that
     /// follow from the last reading.
-    pub(super) async fn register(&self, roster: &Roster, registered: &mut Registered) -> Result<(), store::Error> {
-        let is_known = registered.as_ref().is_some_and(|config| Arc::ptr_eq(config, &roster.config));
+    pub(super) async fn register(
+        &self,
+        member_set: &MemberSet,
+        registered: &mut Registered,
+    ) -> Result<(), store::Error> {
+        let is_known = registered.as_ref().is_some_and(|config| Arc::ptr_eq(config, &member_set.config));
         let registration = if is_known { Registration::Repeat } else { Registration::First };
-        let members: Vec<_> = roster.members.iter().map(|member| member.observed()).collect();
+        let members: Vec<_> = member_set.members.iter().map(|member| member.observed()).collect();
         let register = |clusters: &mut Clusters| clusters.register(&members, registration);
 
         let mut result = self.store.clusters().await.map(|stored| self.clusters.store(Arc::new(stored)));
@@ -46,14 +50,14 @@ impl Federation {
             });
         }
         let stored = self.clusters.load();
-        for (member, id) in roster.members.iter().zip(&ids) {
+        for (member, id) in member_set.members.iter().zip(&ids) {
             member.set_intent(clusters.intent(id));
             member.set_cluster(stored.get(id).cloned());
         }
         result?;
         if !is_known {
-            *registered = Some(roster.config.clone());
-            for cluster in removed(&stored, roster) {
+            *registered = Some(member_set.config.clone());
+            for cluster in removed(&stored, member_set) {
                 tracing::info!(cluster = %cluster.name, "the cluster is not in the config, and is not forgotten");
             }
         }
@@ -62,15 +66,15 @@ impl Federation {
 
     /// An RM that moves to a new host has a new address and a new timestamp. Only its jobs show which cluster it is.
     pub(super) async fn recognize_moved(self: &Arc<Self>) {
-        let roster = self.roster.load_full();
+        let member_set = self.member_set.load_full();
         // The store logs its own errors, and a member that gave no answer is asked again next time.
-        join_all(roster.members.iter().map(|member| self.recognize(&roster, member))).await;
+        join_all(member_set.members.iter().map(|member| self.recognize(&member_set, member))).await;
     }
 
-    async fn recognize(self: &Arc<Self>, roster: &Roster, member: &Arc<Member>) -> Option<()> {
+    async fn recognize(self: &Arc<Self>, member_set: &MemberSet, member: &Arc<Member>) -> Option<()> {
         let own = member.cluster().filter(|own| own.is_new && !own.issued.is_empty())?;
         let (clusters, mut same) = (self.clusters.load_full(), Vec::new());
-        for earlier in removed(&clusters, roster) {
+        for earlier in removed(&clusters, member_set) {
             if self.holds_any(member, &self.store.latest_applications(earlier).await.ok()?).await? {
                 tracing::info!(cluster = %member.name(), earlier = %earlier.name, "the cluster has moved");
                 same.push(&earlier.id);
@@ -93,8 +97,8 @@ impl Federation {
     }
 
     async fn locate_cluster(self: &Arc<Self>, cluster: &Cluster) -> Option<()> {
-        let (roster, keys) = (self.roster.load_full(), &self.store.latest_applications(cluster).await.ok()?);
-        let (namesake, others): (Vec<_>, Vec<_>) = roster.members.iter().partition(|it| *it.name() == cluster.name);
+        let (member_set, keys) = (self.member_set.load_full(), &self.store.latest_applications(cluster).await.ok()?);
+        let (namesake, others): (Vec<_>, Vec<_>) = member_set.members.iter().partition(|it| *it.name() == cluster.name);
         if let Some(member) = namesake.first()
             && self.holds_any(member, keys).await?
         {
@@ -126,7 +130,7 @@ impl Federation {
 
 impl Scope<'_> {
     pub(super) fn member_of(&self, cluster: &ClusterId) -> Option<&Arc<Member>> {
-        self.roster.members.iter().find(|member| member.is_cluster(cluster))
+        self.member_set.members.iter().find(|member| member.is_cluster(cluster))
     }
 
     /// The member that the store names as the `home` of `key`.
@@ -142,12 +146,12 @@ impl Scope<'_> {
 
     /// For an id that no member has. It may have been sent straight to a cluster that has left the config.
     pub(super) fn check_removed<R>(&self, key: Key) -> Result<(), Error<R>> {
-        if self.roster.members.iter().any(|member| member.has_issued(key.timestamp())) {
+        if self.member_set.members.iter().any(|member| member.has_issued(key.timestamp())) {
             return Ok(());
         }
         let clusters = self.federation.clusters.load();
-        let holder = removed(&clusters, &self.roster).find(|cluster| cluster.may_hold(key.timestamp()));
-        holder.map_or(Ok(()), |cluster| Err(not_configured(key, &cluster.name)))
+        let find_home = removed(&clusters, &self.member_set).find(|cluster| cluster.may_hold(key.timestamp()));
+        find_home.map_or(Ok(()), |cluster| Err(not_configured(key, &cluster.name)))
     }
 }
 
@@ -156,8 +160,8 @@ pub(super) fn cluster_of<R>(member: &Member) -> Result<Arc<Cluster>, Error<R>> {
     member.cluster().ok_or_else(|| Error::unavailable(format!("the store has no record of {} yet", member.name())))
 }
 
-fn removed<'c>(clusters: &'c Clusters, roster: &Roster) -> impl Iterator<Item = &'c Cluster> {
-    clusters.by_id.values().filter(|cluster| !roster.members.iter().any(|member| member.is_cluster(&cluster.id)))
+fn removed<'c>(clusters: &'c Clusters, member_set: &MemberSet) -> impl Iterator<Item = &'c Cluster> {
+    clusters.by_id.values().filter(|cluster| !member_set.members.iter().any(|member| member.is_cluster(&cluster.id)))
 }
 
 fn not_configured<R>(key: Key, home: &MemberName) -> Error<R> {

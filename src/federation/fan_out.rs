@@ -4,10 +4,10 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use futures::future::join_all;
-use hadoop_common::{Absence, Failure};
+use hadoop_common::{Failure, MissingReason};
 
 use super::answer::Failures;
-use super::{Answer, Error, Refusal, Scope};
+use super::{Answer, Error, RemoteError, Scope};
 use crate::member::Member;
 use crate::model::{Missing, Outcome};
 
@@ -21,7 +21,7 @@ pub(super) enum Kind {
     /// One thing, which any member that has it can show. Only "not found" needs them all.
     Single,
     /// That something does not exist, which only all members together can say.
-    Absence,
+    NotFound,
 }
 
 /// One outcome for each member that was asked, in member order.
@@ -60,12 +60,12 @@ impl Scope<'_> {
     }
 
     fn accepts_partial(&self, kind: Kind) -> bool {
-        let reads = &self.roster.config.reads;
+        let reads = &self.member_set.config.reads;
         match kind {
             Kind::Total => self.partial.unwrap_or(reads.partial_totals),
             Kind::Applications => self.partial.unwrap_or(reads.partial_applications),
             Kind::Single => true,
-            Kind::Absence => false,
+            Kind::NotFound => false,
         }
     }
 }
@@ -95,12 +95,12 @@ impl<'s, T, R> Outcomes<'s, T, R> {
     /// Decides whether these outcomes make an answer. If they do, it has at least one part.
     pub fn settle(self, kind: Kind) -> Result<Answer<Parts<'s, T>>, Error<R>>
     where
-        R: Refusal,
+        R: RemoteError,
     {
         let mut parts = Parts { members: Vec::new(), values: Vec::new() };
         let may_answer = |(_, outcome): &(_, Outcome<T, R>)| match outcome {
             Outcome::Answered(_) => true,
-            Outcome::Failed(failure) => failure.absence.is_outage(),
+            Outcome::Failed(failure) => failure.reason.is_outage(),
             Outcome::NotHere(_) | Outcome::Refused(_) => false,
         };
         // A member that refuses the caller may still have the one thing that is sought.
@@ -125,7 +125,7 @@ impl<'s, T, R> Outcomes<'s, T, R> {
         let refusal = refusal.filter(|_| !(found && matches!(kind, Kind::Single)));
         match refusal.or(not_here.filter(|_| !found && !outage)) {
             Some(value) => Err(Error::Refused(Answer { value, home, missing: failures.missing })),
-            None if failures.missing.any(Absence::GatewayMemory) && !(found && matches!(kind, Kind::Single)) => {
+            None if failures.missing.any(MissingReason::GatewayMemory) && !(found && matches!(kind, Kind::Single)) => {
                 failures.name_slowest(self.scope.members());
                 Err(failures.into_error())
             }
@@ -144,7 +144,7 @@ impl Kind {
         match (one_is_sought, any_is_found) {
             (false, _) => Self::Total,
             (true, true) => Self::Single,
-            (true, false) => Self::Absence,
+            (true, false) => Self::NotFound,
         }
     }
 }

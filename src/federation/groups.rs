@@ -13,7 +13,7 @@ use crate::config::Groups;
 const LIFETIME: Duration = Duration::from_mins(5);
 const USERS_REMEMBERED: u64 = 10_000;
 /// The system may have to ask a directory server.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 /// A lookup cannot be cancelled. If that server hung, each new user would take one more of the threads for long work.
 static LOOKUPS: Semaphore = Semaphore::const_new(32);
 
@@ -38,7 +38,7 @@ impl SystemGroups {
                     let ask = move || (cache.try_get_with_by_ref(&name, || ask_system(&name)), turn).0;
                     tokio::task::spawn_blocking(ask).await
                 };
-                match tokio::time::timeout(PATIENCE, lookup).await {
+                match tokio::time::timeout(TIMEOUT, lookup).await {
                     Ok(Ok(Ok(groups))) => groups,
                     _ => return Err(Error::unavailable(format!("the system did not tell the groups of {user}"))),
                 }

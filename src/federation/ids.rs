@@ -9,7 +9,7 @@ use hadoop_common::Caller;
 use tokio::time::timeout_at;
 use yarn_api::{ApplicationId, ReservationId, Resource};
 
-use super::survey::Need;
+use super::member_state::Freshness;
 use super::{Error, Scope};
 use crate::model::Intent;
 
@@ -25,24 +25,27 @@ impl Scope<'_> {
     /// Clients size their containers by the offer, so it holds on every member that may get a job of `caller`.
     pub async fn new_application<R>(&self, caller: &Caller) -> Result<(ApplicationId, Largest), Error<R>> {
         let groups = self.groups_for_routes(caller).await?;
-        let offered = self.roster.config.routes.offered_to(caller.user(), &groups);
-        let mut surveys: Vec<_> =
+        let offered = self.member_set.config.routes.offered_to(caller.user(), &groups);
+        let mut member_states: Vec<_> =
             self.asked(|it| it.intent() == Intent::Active && offered.contains(it.name())).collect();
-        if surveys.is_empty() {
+        if member_states.is_empty() {
             // The submit will say why the job can go nowhere.
-            surveys = self.asked(|_| true).collect();
+            member_states = self.asked(|_| true).collect();
         }
-        join_all(surveys.iter().map(|survey| survey.update_largest(Need::Any)).collect::<Vec<_>>()).await;
-        if surveys.iter().all(|survey| survey.largest().is_none()) {
+        join_all(
+            member_states.iter().map(|member_state| member_state.update_largest(Freshness::Any)).collect::<Vec<_>>(),
+        )
+        .await;
+        if member_states.iter().all(|member_state| member_state.largest().is_none()) {
             // With nothing to go on, a slow member is worth the rest of the deadline.
             let mut fetches = FuturesUnordered::new();
-            for survey in &surveys {
-                fetches.push(survey.await_largest());
+            for member_state in &member_states {
+                fetches.push(member_state.await_largest());
             }
             let first = async { while fetches.next().await == Some(false) {} };
-            _ = timeout_at(self.arrived + self.roster.config.limits.answer_timeout, first).await;
+            _ = timeout_at(self.arrived + self.member_set.config.limits.answer_timeout, first).await;
         }
-        let largest = surveys.iter().filter_map(|survey| survey.largest()).reduce(|mut all, one| {
+        let largest = member_states.iter().filter_map(|member_state| member_state.largest()).reduce(|mut all, one| {
             all.units.extend(one.units);
             Largest { amounts: all.amounts.least(&one.amounts), ..all }
         });
@@ -60,7 +63,7 @@ impl Scope<'_> {
         let store = self.federation.working_store()?;
         loop {
             let id = store.issue().await?;
-            if !self.roster.members.iter().any(|member| member.has_issued(id.timestamp)) {
+            if !self.member_set.members.iter().any(|member| member.has_issued(id.timestamp)) {
                 return Ok(id);
             }
             // An RM started in the same millisecond. It would hand out these ids again, and drop those jobs.

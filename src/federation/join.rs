@@ -9,7 +9,7 @@ use super::Scope;
 use crate::member::Member;
 use crate::merge::join;
 use crate::model::MemberName;
-use crate::store::Standing;
+use crate::store::PlacementState;
 
 /// The most records that one list of applications looks up.
 const DOUBTS_SETTLED: usize = 100;
@@ -22,7 +22,7 @@ impl Scope<'_> {
         merge: impl Fn(&join::Rules) -> (Out, join::Join<At>),
     ) -> Out {
         // One member alone shows all that it has.
-        let partial_reports = self.named.is_some() || self.roster.config.merge.partial_reports;
+        let partial_reports = self.named.is_some() || self.member_set.config.merge.partial_reports;
         let mut rules = join::Rules { partial_reports, ..join::Rules::default() };
         let (mut merged, join::Join { doubtful, doubled, mut added, .. }) = merge(&rules);
         if let Some(id) = doubled.first() {
@@ -44,8 +44,8 @@ impl Scope<'_> {
         if let Some(home) = self.known_home(id) {
             return Some((id, home.name().clone()));
         }
-        match self.standing(id.into()).await? {
-            Standing::Bound(cluster, _) => Some((id, self.member_of(&cluster)?.name().clone())),
+        match self.placement_state(id.into()).await? {
+            PlacementState::Bound(cluster, _) => Some((id, self.member_of(&cluster)?.name().clone())),
             _ => None,
         }
     }

@@ -13,8 +13,8 @@ use yarn_api::rest::{List, Reply, Request};
 
 use self::snapshots::{Snapshot, Snapshots};
 use super::fan_out::{Kind, Parts};
+use super::member_state::Freshness;
 use super::queue_names::ambiguous;
-use super::survey::Need;
 use super::{Answer, Error, Scope};
 use crate::member::Member;
 use crate::merge::join;
@@ -68,10 +68,12 @@ impl Scope<'_> {
     ) -> Listed<Listing<ApplicationSummary>> {
         if let Some(name) = filter.queue.as_ref().filter(|name| !name.is_empty()) {
             // The trees that placement keeps serve here too, so that a key press costs the RMs nothing.
-            let updates = self.asked(|_| true).map(|survey| survey.update_queues(&self.roster.config, Need::Recent));
+            let updates = self
+                .asked(|_| true)
+                .map(|member_state| member_state.update_queues(&self.member_set.config, Freshness::Recent));
             join_all(updates.collect::<Vec<_>>()).await;
             for member in self.members() {
-                let queue = self.survey(member).queues().tree.filter(&[name]).map_err(ambiguous::<Reply>)?;
+                let queue = self.member_state(member).queues().tree.filter(&[name]).map_err(ambiguous::<Reply>)?;
                 filter.queues.insert(member.name().clone(), queue);
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use hadoop_common::Absence;
+use hadoop_common::MissingReason;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -15,7 +15,7 @@ use yarn_api::Resource;
 use yarn_api::json::Json;
 use yarn_api::rest::{Request, Shape, resource};
 
-use super::{Federation, Refusal};
+use super::{Federation, RemoteError};
 use crate::member::Member;
 use crate::merge::rest::AppCounts;
 use crate::model::{MemberName, Outcome};
@@ -25,21 +25,21 @@ const INTERVAL: Millis = 10_000;
 const POINTS: usize = 360;
 /// While somebody looks, a sample is renewed sooner. They wait for it only so long.
 const WATCHED_INTERVAL: Millis = 2000;
-const PATIENCE: Duration = Duration::from_millis(300);
+const TIMEOUT: Duration = Duration::from_millis(300);
 const KEPT_CHARS: usize = 500;
 
 #[derive(Default)]
-pub(super) struct Traces(Mutex<BTreeMap<MemberName, Trace>>);
+pub(super) struct LoadHistories(Mutex<BTreeMap<MemberName, LoadHistory>>);
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Loads {
     /// The gateway's clock. Like every time here, it is in milliseconds since the epoch.
     time: Millis,
-    clusters: BTreeMap<MemberName, Trace>,
+    clusters: BTreeMap<MemberName, LoadHistory>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-struct Trace {
+struct LoadHistory {
     /// The last that the member gave, however old.
     latest: Option<Sample>,
     /// The oldest first, about 10 seconds apart. There is a gap where the member gave no answer.
@@ -81,8 +81,8 @@ struct LastError {
 
 impl Federation {
     pub async fn loads(self: &Arc<Self>) -> Loads {
-        _ = timeout(PATIENCE, join_all(self.sample_older_than(WATCHED_INTERVAL))).await;
-        Loads { time: store::now(), clusters: self.traces.0.lock().clone() }
+        _ = timeout(TIMEOUT, join_all(self.sample_older_than(WATCHED_INTERVAL))).await;
+        Loads { time: store::now(), clusters: self.load_histories.0.lock().clone() }
     }
 
     /// A gateway's start is busy enough, so the first sample waits its interval.
@@ -94,17 +94,17 @@ impl Federation {
 
     /// It also notes what the probes have found wrong.
     fn sample_older_than(self: &Arc<Self>, age: Millis) -> Vec<JoinHandle<()>> {
-        let (roster, now, mut sampling) = (self.roster.load(), store::now(), Vec::new());
-        let mut traces = self.traces.0.lock();
-        traces.retain(|name, _| roster.surveys.contains_key(name));
-        for member in &roster.members {
-            let trace = traces.entry(member.name().clone()).or_default();
+        let (member_set, now, mut sampling) = (self.member_set.load(), store::now(), Vec::new());
+        let mut load_histories = self.load_histories.0.lock();
+        load_histories.retain(|name, _| member_set.member_states.contains_key(name));
+        for member in &member_set.members {
+            let load_history = load_histories.entry(member.name().clone()).or_default();
             if let Some(error) = member.status().rms.into_iter().find_map(|rm| Some((rm.web, rm.error?))) {
-                trace.fail(&format!("{}: {}", error.0, error.1));
+                load_history.fail(&format!("{}: {}", error.0, error.1));
             }
             // The clock may have been set back.
-            if (now - trace.asked).abs() >= age {
-                trace.asked = now;
+            if (now - load_history.asked).abs() >= age {
+                load_history.asked = now;
                 sampling.push(tokio::spawn(self.clone().sample(member.clone())));
             }
         }
@@ -121,18 +121,18 @@ impl Federation {
             let (this, member) = (self.clone(), member.clone());
             tokio::spawn(async move { this.scope().count_parts(&member, counts).await });
         }
-        let mut traces = self.traces.0.lock();
-        let Some(trace) = traces.get_mut(member.name()) else { return };
+        let mut load_histories = self.load_histories.0.lock();
+        let Some(load_history) = load_histories.get_mut(member.name()) else { return };
         match sample {
-            Outcome::Answered((sample, _)) => trace.record(sample),
-            Outcome::Failed(failure) if failure.absence == Absence::Disabled => {}
-            Outcome::Failed(failure) => trace.fail(&failure.detail),
-            Outcome::NotHere(refusal) | Outcome::Refused(refusal) => trace.fail(&refusal.message()),
+            Outcome::Answered((sample, _)) => load_history.record(sample),
+            Outcome::Failed(failure) if failure.reason == MissingReason::Disabled => {}
+            Outcome::Failed(failure) => load_history.fail(&failure.detail),
+            Outcome::NotHere(refusal) | Outcome::Refused(refusal) => load_history.fail(&refusal.message()),
         }
     }
 }
 
-impl Trace {
+impl LoadHistory {
     /// The newest point gives way to the next, until it is an interval from the one before it.
     fn record(&mut self, sample: Sample) {
         let mut newest = self.history.iter().rev();
@@ -188,12 +188,12 @@ mod tests {
     fn the_history_spans_an_hour_however_often_it_is_sampled() {
         let sample = Sample::of(&Json::parse(r#"{"allocatedMB":1,"totalMB":3}"#).unwrap());
         for step in [2000, 10_000] {
-            let mut trace = Trace::default();
+            let mut load_history = LoadHistory::default();
 
-            (0..=10_000_000).step_by(step).for_each(|time| trace.record(Sample { time, ..sample }));
+            (0..=10_000_000).step_by(step).for_each(|time| load_history.record(Sample { time, ..sample }));
 
-            let (first, last) = (trace.history[0], trace.history[POINTS - 1]);
-            assert_eq!((trace.history.len(), first.time, last.time), (POINTS, 6_410_000, 10_000_000));
+            let (first, last) = (load_history.history[0], load_history.history[POINTS - 1]);
+            assert_eq!((load_history.history.len(), first.time, last.time), (POINTS, 6_410_000, 10_000_000));
             assert_eq!((last.memory, last.vcores), (33.3, 0.0));
         }
     }

@@ -11,17 +11,17 @@ use yarn_api::ApplicationId;
 
 use super::answer::from_member;
 use super::fan_out::Kind;
-use super::{Answer, Error, Refusal, Scope};
+use super::{Answer, Error, RemoteError, Scope};
 use crate::member::Member;
 use crate::merge::join::Role;
 use crate::model::{ClusterId, Intent, Outcome};
-use crate::store::{self, Home, Key, Standing};
+use crate::store::{self, Home, Key, PlacementState};
 
 /// How long the likely home is asked alone, and how long an unmanaged part waits for a managed one to turn up.
-const HEAD_START: Duration = Duration::from_millis(250);
+const HEDGE_DELAY: Duration = Duration::from_millis(250);
 const HOMES_REMEMBERED: u64 = 100_000;
 /// How long a read waits for the store before it goes on without.
-const STORE_PATIENCE: Duration = Duration::from_secs(1);
+const STORE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Only homes that are known to have had the application, so that their "not found" can be believed.
 pub(super) struct Homes(moka::sync::Cache<ApplicationId, ClusterId>);
@@ -41,7 +41,7 @@ impl Homes {
 }
 
 /// What a member has under an id.
-pub(super) struct Sighting<T> {
+pub(super) struct Found<T> {
     pub role: Role,
     pub report: T,
 }
@@ -50,46 +50,48 @@ pub(super) struct Sighting<T> {
 pub(super) type Located<'s, T> = (&'s Arc<Member>, Option<T>);
 
 impl Scope<'_> {
-    /// `look` asks one member for the application's report, and gives `NotHere` for its "not found".
-    pub(super) async fn locate<'s, T, R: Refusal, Look: Future<Output = Outcome<Sighting<T>, R>>>(
+    /// `fetch_report` asks one member for the application's report, and gives `NotHere` for its "not found".
+    pub(super) async fn locate<'s, T, R: RemoteError, Look: Future<Output = Outcome<Found<T>, R>>>(
         &'s self,
         id: ApplicationId,
-        look: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
     ) -> Result<Located<'s, T>, Error<R>> {
         if let Some(home) = self.named.as_ref().or_else(|| self.known_home(id)) {
             return Ok((home, None));
         }
         // Boxed, so that the poll of a known application stays small.
-        Box::pin(self.discover(id, look)).await
+        Box::pin(self.discover(id, fetch_report)).await
     }
 
-    async fn discover<'s, T, R: Refusal, Look: Future<Output = Outcome<Sighting<T>, R>>>(
+    async fn discover<'s, T, R: RemoteError, Look: Future<Output = Outcome<Found<T>, R>>>(
         &'s self,
         id: ApplicationId,
-        look: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
     ) -> Result<Located<'s, T>, Error<R>> {
-        let (home, report) = match self.standing(id.into()).await {
-            Some(Standing::Bound(cluster, record)) => match self.configured(id.into(), &cluster) {
+        let (home, report) = match self.placement_state(id.into()).await {
+            Some(PlacementState::Bound(cluster, record)) => match self.configured(id.into(), &cluster) {
                 Ok(home) if record.accepted => (home, None),
-                Ok(home) => (home, Some(self.confirm(id, home, &record, look(home)).await?)),
+                Ok(home) => (home, Some(self.confirm(id, home, &record, fetch_report(home)).await?)),
                 // Its RM may have moved, and not be recognized yet.
-                Err(gone) => self.search(id, look).await.map(|(home, report)| (home, Some(report))).or(Err(gone))?,
+                Err(gone) => {
+                    self.search(id, fetch_report).await.map(|(home, report)| (home, Some(report))).or(Err(gone))?
+                }
             },
-            Some(Standing::Outdated(cluster, record)) => match self.search(id, &look).await {
+            Some(PlacementState::Outdated(cluster, record)) => match self.search(id, &fetch_report).await {
                 Err(Error::Refused(_)) => {
                     let home = self.configured(id.into(), &cluster)?;
-                    (home, Some(self.confirm(id, home, &record, look(home)).await?))
+                    (home, Some(self.confirm(id, home, &record, fetch_report(home)).await?))
                 }
                 found => found.map(|(home, report)| (home, Some(report)))?,
             },
-            standing => match self.search(id, look).await {
+            placement_state => match self.search(id, fetch_report).await {
                 Ok((home, report)) => {
-                    if standing == Some(Standing::Unknown) {
+                    if placement_state == Some(PlacementState::Unknown) {
                         home.note_found(id.timestamp);
                     }
                     (home, Some(report))
                 }
-                Err(Error::Refused(_)) if standing.is_none() => {
+                Err(Error::Refused(_)) if placement_state.is_none() => {
                     return Err(Error::unavailable(format!(
                         "no cluster has {id}, but the store, which would know of a submit under way, is unavailable"
                     )));
@@ -103,8 +105,8 @@ impl Scope<'_> {
     }
 
     /// `None` if the store cannot say now. Reads go on without it.
-    pub(super) async fn standing(&self, key: Key) -> Option<Standing> {
-        timeout(STORE_PATIENCE, self.federation.working_store().ok()?.standing(key)).await.ok()?.ok()
+    pub(super) async fn placement_state(&self, key: Key) -> Option<PlacementState> {
+        timeout(STORE_TIMEOUT, self.federation.working_store().ok()?.placement_state(key)).await.ok()?.ok()
     }
 
     /// Asks a home that is not known to have got the submit. `record` was read first: had it been read afterwards, a
@@ -114,10 +116,10 @@ impl Scope<'_> {
         id: ApplicationId,
         home: &Member,
         record: &Home,
-        look: impl Future<Output = Outcome<Sighting<T>, R>>,
+        fetch_report: impl Future<Output = Outcome<Found<T>, R>>,
     ) -> Result<T, Error<R>> {
         let in_flight = record.is_in_flight(store::now());
-        match look.await {
+        match fetch_report.await {
             // Once the sender's time is up, "not found" passes: it is what makes a Java client submit again.
             Outcome::NotHere(_) if in_flight => {
                 let cause = Answer::local(format!("{id} is being submitted to the cluster {}", home.name()));
@@ -133,7 +135,7 @@ impl Scope<'_> {
     }
 
     /// Turns what the home said of an application into the answer. Its "not found" is believed.
-    pub(super) fn hear_home<T, R>(
+    pub(super) fn answer_from_home<T, R>(
         &self,
         id: ApplicationId,
         home: &Member,
@@ -152,41 +154,41 @@ impl Scope<'_> {
     }
 
     /// Ends as soon as the application is seen, so that a frozen member delays only what it may hold itself.
-    async fn search<'s, T, R: Refusal, Look: Future<Output = Outcome<Sighting<T>, R>>>(
+    async fn search<'s, T, R: RemoteError, Look: Future<Output = Outcome<Found<T>, R>>>(
         &'s self,
         id: ApplicationId,
-        look: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
     ) -> Result<(&'s Arc<Member>, T), Error<R>> {
         let ask = |member| {
-            let sighting = look(member);
-            async move { (member, sighting.await) }
+            let found = fetch_report(member);
+            async move { (member, found.await) }
         };
         let (likely, mut others): (Vec<_>, Vec<_>) =
             self.members().iter().partition(|member| member.may_hold(id.timestamp));
         let disabled = likely.iter().copied().find(|member| member.intent() == Intent::Disabled);
         let mut asking: FuturesUnordered<_> = likely.into_iter().map(&ask).collect();
-        let mut patience = Some(Instant::now() + HEAD_START);
+        let mut max_wait = Some(Instant::now() + HEDGE_DELAY);
         let (mut misses, mut unmanaged) = (Vec::new(), None);
         loop {
-            let next = match patience {
+            let next = match max_wait {
                 Some(until) => timeout_at(until, asking.next()).await.unwrap_or_default(),
                 None => asking.next().await,
             };
             match next {
-                Some((member, Outcome::Answered(Sighting { role, report }))) => match role {
+                Some((member, Outcome::Answered(Found { role, report }))) => match role {
                     Role::Managed => return Ok((member, report)),
                     Role::Unmanaged => {
                         unmanaged.get_or_insert((member, report));
-                        patience = Some(Instant::now() + HEAD_START);
+                        max_wait = Some(Instant::now() + HEDGE_DELAY);
                     }
                     Role::Satellite => misses.push((member, Outcome::NotHere(R::application_not_found(id)))),
                 },
                 Some((member, miss)) => misses.push((member, miss.map(drop))),
                 None if !others.is_empty() => {
                     asking.extend(others.drain(..).map(&ask));
-                    patience = unmanaged.is_some().then(|| Instant::now() + HEAD_START);
+                    max_wait = unmanaged.is_some().then(|| Instant::now() + HEDGE_DELAY);
                 }
-                None if unmanaged.is_none() && !asking.is_empty() => patience = None,
+                None if unmanaged.is_none() && !asking.is_empty() => max_wait = None,
                 None => break,
             }
         }

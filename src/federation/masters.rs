@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::{IpAddr, SocketAddr};
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Exception, Failure};
+use hadoop_common::{Caller, Exception, Failure, MissingReason};
 use tokio::time::timeout_at;
 use url::Url;
 use yarn_api::ApplicationId;
@@ -39,14 +39,15 @@ impl Scope<'_> {
     pub async fn scheduler_addresses(&self, id: ApplicationId) -> Result<Vec<String>, Error<Exception>> {
         // A master's token names no user. Anyone may learn that an application exists.
         let (home, _) =
-            self.locate(id, |member| async move { self.sight(member, &member.own_caller(), id).await }).await?;
+            self.locate(id, |member| async move { self.read_role(member, &member.own_caller(), id).await }).await?;
         let addresses: Vec<_> = home.status().rms.into_iter().filter_map(|rm| rm.scheduler).collect();
         let outcome = match (home.intent(), addresses.is_empty()) {
             (Intent::Disabled, _) => Failure::disabled().into(),
-            (_, true) => {
-                Failure::unsent(Absence::NoRpc, "its scheduler address is unknown: set it in the cluster's config")
-                    .into()
-            }
+            (_, true) => Failure::unsent(
+                MissingReason::NoRpc,
+                "its scheduler address is unknown: set it in the cluster's config",
+            )
+            .into(),
             _ => Outcome::Answered(addresses),
         };
         Ok(from_member(home.name(), outcome)?.value)
@@ -84,7 +85,7 @@ impl Scope<'_> {
             let port = page.url.port_or_known_default()?;
             addresses.iter().copied().find(allowed).map(|ip| SocketAddr::new(ip, port))
         };
-        let networks = &self.roster.config.masters.page_networks;
+        let networks = &self.member_set.config.masters.page_networks;
         if let Some(address) = first_where(&|ip| networks.iter().any(|network| network.contains(ip))) {
             return Ok(Some(address));
         }
@@ -123,7 +124,7 @@ impl Scope<'_> {
     /// IPv4 comes first, as it does for Hadoop.
     async fn resolve(&self, host: &str) -> Vec<IpAddr> {
         let lookup = tokio::net::lookup_host((host.trim_matches(['[', ']']), 0));
-        let found = timeout_at(self.arrived + self.roster.config.limits.answer_timeout, lookup).await;
+        let found = timeout_at(self.arrived + self.member_set.config.limits.answer_timeout, lookup).await;
         let mut addresses: Vec<_> =
             found.into_iter().flatten().flatten().map(|address| address.ip().to_canonical()).collect();
         addresses.sort_by_key(IpAddr::is_ipv6);

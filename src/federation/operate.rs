@@ -24,7 +24,7 @@ pub struct Occupancy {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum Command {
     Drain,
     Disable,
     /// Disable even a member that may hold live jobs.
@@ -41,21 +41,21 @@ impl Scope<'_> {
     }
 
     /// Carries out an order, and says what came of it.
-    pub async fn operate(&self, origin: &Origin, name: &str, order: Order) -> Refusable<String> {
-        let action = match order {
-            Order::Drain => Action::Drain,
-            Order::Disable | Order::ForceDisable => Action::Disable,
-            Order::Resume => Action::Resume,
-            Order::Forget => Action::Forget,
+    pub async fn operate(&self, origin: &Origin, name: &str, command: Command) -> Refusable<String> {
+        let action = match command {
+            Command::Drain => Action::Drain,
+            Command::Disable | Command::ForceDisable => Action::Disable,
+            Command::Resume => Action::Resume,
+            Command::Forget => Action::Forget,
         };
         let result = async {
             self.admit_operator(origin).await?;
-            let value = match order {
-                Order::Drain => self.intend(name, Intent::Draining).await?,
-                Order::Disable => self.disable_if_empty(name).await?,
-                Order::ForceDisable => self.intend(name, Intent::Disabled).await?,
-                Order::Resume => self.intend(name, Intent::Active).await?,
-                Order::Forget => self.forget(name).await?,
+            let value = match command {
+                Command::Drain => self.intend(name, Intent::Draining).await?,
+                Command::Disable => self.disable_if_empty(name).await?,
+                Command::ForceDisable => self.intend(name, Intent::Disabled).await?,
+                Command::Resume => self.intend(name, Intent::Active).await?,
+                Command::Forget => self.forget(name).await?,
             };
             Ok(Answer { home: name.parse().ok(), ..Answer::local(value) })
         };

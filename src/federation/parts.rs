@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::future::join_all;
-use hadoop_common::Absence;
+use hadoop_common::MissingReason;
 use tokio::time::{Instant, timeout};
 use yarn_api::ApplicationId;
 use yarn_api::rest::{Query, Request};
 
-use super::locate::Sighting;
-use super::survey::Need;
-use super::{Answer, Error, Federation, Refusal, Scope};
+use super::locate::Found;
+use super::member_state::Freshness;
+use super::{Answer, Error, Federation, RemoteError, Scope};
 use crate::member::Member;
 use crate::merge::join::Role;
 use crate::merge::rest::AppCounts;
@@ -65,30 +65,30 @@ pub(super) struct LiveParts {
 
 impl Scope<'_> {
     /// An application's report from its home. `add_usage` adds that of its parts, if any are known.
-    pub(super) async fn whole_report<'s, R: Refusal, Look: Future<Output = Outcome<Sighting<Bytes>, R>>>(
+    pub(super) async fn whole_report<'s, R: RemoteError, Look: Future<Output = Outcome<Found<Bytes>, R>>>(
         &'s self,
         id: ApplicationId,
-        look: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
         add_usage: fn(&Bytes, &[Bytes]) -> Option<Bytes>,
     ) -> Result<Answer<Bytes>, Error<R>> {
-        let (home, report) = self.locate(id, &look).await?;
+        let (home, report) = self.locate(id, &fetch_report).await?;
         let outcome = match report {
             Some(report) => Outcome::Answered(report),
-            None => look(home).await.map(|sighting| sighting.report),
+            None => fetch_report(home).await.map(|found| found.report),
         };
-        let mut answer = self.hear_home(id, home, outcome)?;
+        let mut answer = self.answer_from_home(id, home, outcome)?;
         let Some(names) = self.federation.parts.0.get(&id) else { return Ok(answer) };
         let mut asking = Vec::new();
         for member in self.members().iter().filter(|it| it.name() != home.name() && names.contains(it.name())) {
-            let sighting = timeout(longest_wait(member), look(member));
-            asking.push(async move { (member, sighting.await) });
+            let found = timeout(longest_wait(member), fetch_report(member));
+            asking.push(async move { (member, found.await) });
         }
         let mut parts = Vec::new();
-        for (member, sighting) in join_all(asking).await {
-            match sighting {
+        for (member, found) in join_all(asking).await {
+            match found {
                 Ok(Outcome::Answered(part)) if part.role != Role::Managed => parts.push(part.report),
-                Ok(Outcome::Failed(failure)) => answer.missing.push(member.name().clone(), failure.absence),
-                Err(_) => answer.missing.push(member.name().clone(), Absence::Timeout),
+                Ok(Outcome::Failed(failure)) => answer.missing.push(member.name().clone(), failure.reason),
+                Err(_) => answer.missing.push(member.name().clone(), MissingReason::Timeout),
                 Ok(_) => {}
             }
         }
@@ -102,7 +102,7 @@ impl Scope<'_> {
     pub(super) fn note_part(&self, id: ApplicationId, member: &Member) {
         if self.federation.parts.insert(id, member) {
             // It may be older than where the next list would begin.
-            let live = &self.survey(member).live_parts;
+            let live = &self.member_state(member).live_parts;
             live.set(LiveParts { all: AppCounts::default(), since: 0, ..*live.value() });
         }
     }
@@ -112,11 +112,11 @@ impl Scope<'_> {
         if self.members().len() == 1 || (all.running == 0 && all.pending == 0) {
             return AppCounts::default();
         }
-        let live = &self.survey(member).live_parts;
+        let live = &self.member_state(member).live_parts;
         let last = live.value();
         if last.all != all {
             let fetch = || self.federation.clone().list_live_parts(member.clone(), all, last.since);
-            live.update(last.use_for, Need::Recent, longest_wait(member), fetch).await;
+            live.update(last.use_for, Freshness::Recent, longest_wait(member), fetch).await;
         }
         live.value().parts
     }

@@ -3,15 +3,15 @@
 use hadoop_common::Exception;
 use yarn_api::queue::{AmbiguousQueue, QueueTree};
 
-use super::Refusal;
+use super::RemoteError;
 use crate::model::Outcome;
 
-pub(super) fn ambiguous<R: Refusal>(error: AmbiguousQueue) -> R {
+pub(super) fn ambiguous<R: RemoteError>(error: AmbiguousQueue) -> R {
     R::from_exception(Exception::new(Exception::YARN, error.to_string()))
 }
 
 /// Asks for a queue by `name`. Only if the member does not know that is its `tree` read, for the queue's other names.
-pub(super) async fn ask_by_any_name<T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+pub(super) async fn ask_by_any_name<T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
     name: &str,
     tree: impl Future<Output = QueueTree>,
     ask: impl Fn(String) -> Call,

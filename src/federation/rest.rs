@@ -18,7 +18,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 pub use documents::Merged;
-use hadoop_common::{Absence, Caller, Failure};
+use hadoop_common::{Caller, Failure, MissingReason};
 use heddle_runtime::work;
 use http::StatusCode;
 pub(super) use scheduler::LastTree;
@@ -171,7 +171,7 @@ fn for_queue(request: &Request, queue: &str) -> Request {
 }
 
 fn lacks_json_writer(failure: &Failure) -> bool {
-    failure.absence == Absence::Error && failure.detail.contains("MessageBodyWriter not found")
+    failure.reason == MissingReason::Error && failure.detail.contains("MessageBodyWriter not found")
 }
 
 pub(super) fn is_not_found(refusal: &Reply) -> bool {

@@ -42,7 +42,7 @@ impl Scope<'_> {
     pub async fn revoke(&self, origin: &Origin, user: &str) -> Result<String, Error<Reply>> {
         let revoke = async {
             self.admit_operator(origin).await?;
-            if self.roster.config.kerberos.is_none() {
+            if self.member_set.config.kerberos.is_none() {
                 return Err(Reply::bad_request(
                     "Without Kerberos, every name is taken on trust, so none can be revoked",
                 )

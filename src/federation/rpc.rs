@@ -37,8 +37,9 @@ impl Scope<'_> {
         request: &Bytes,
         merge: impl Fn(&[Bytes]) -> Merged,
     ) -> RpcResult {
-        let lacks = |thrown: &Exception| {
-            thrown.class == Exception::FEATURE_OFF || (method == Method::Profile && thrown.class == Exception::YARN)
+        let lacks = |exception: &Exception| {
+            exception.class == Exception::FEATURE_OFF
+                || (method == Method::Profile && exception.class == Exception::YARN)
         };
         let outcomes =
             self.fan_out(|member| async move { self.ask(member, caller, method, request).await.not_here_if(lacks) });
@@ -59,7 +60,7 @@ impl Scope<'_> {
 
     pub async fn resource_profiles(&self, caller: &Caller) -> RpcResult {
         self.ask_all(caller, Method::Profiles, &Bytes::new(), |parts| {
-            merge::profiles(parts, self.roster.config.merge.profiles)
+            merge::profiles(parts, self.member_set.config.merge.profiles)
         })
         .await
     }
@@ -67,7 +68,7 @@ impl Scope<'_> {
     pub async fn resource_profile(&self, caller: &Caller, name: &str) -> RpcResult {
         let request = proto::encode(&yarn::One { item: Some(Bytes::copy_from_slice(name.as_bytes())) });
         self.ask_all(caller, Method::Profile, &request, |parts| {
-            merge::profile(parts, self.roster.config.merge.profiles)
+            merge::profile(parts, self.member_set.config.merge.profiles)
         })
         .await
     }
@@ -75,10 +76,10 @@ impl Scope<'_> {
     pub async fn reservations(&self, caller: &Caller, request: &Bytes) -> RpcResult {
         let query: yarn::ReservationQuery = proto::decode(request)?;
         // Only its words tell this from a refusal.
-        let lacks_plan = |thrown: &Exception| {
+        let lacks_plan = |exception: &Exception| {
             ["is not managed by reservation system", "Reservation is not enabled"]
                 .iter()
-                .any(|words| thrown.message.contains(words))
+                .any(|words| exception.message.contains(words))
         };
         let list = |member, queue: String| async move {
             let named = yarn::ReservationQuery { queue: Some(queue), ..Default::default() };

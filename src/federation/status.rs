@@ -39,7 +39,7 @@ pub struct ResourceManagerStatus {
 }
 
 /// Of the gateway itself.
-pub struct Condition {
+pub struct GatewayStatus {
     pub store_works: bool,
     pub queued_writes: usize,
     /// The config on disk is not the one in force.
@@ -47,8 +47,8 @@ pub struct Condition {
 }
 
 impl Federation {
-    pub fn condition(&self) -> Condition {
-        Condition {
+    pub fn status(&self) -> GatewayStatus {
+        GatewayStatus {
             store_works: self.store.read_outage().is_none() && self.store.write_outage().is_none(),
             queued_writes: self.store.queued_writes(),
             reload_refused: self.reload_refused.load(Relaxed),
@@ -56,13 +56,17 @@ impl Federation {
     }
 
     pub fn clusters(&self) -> Vec<ClusterStatus> {
-        let roster = self.roster.load();
-        roster.members.iter().map(|it| ClusterStatus::of(it, roster.surveys[it.name()].submit_error())).collect()
+        let member_set = self.member_set.load();
+        member_set
+            .members
+            .iter()
+            .map(|it| ClusterStatus::of(it, member_set.member_states[it.name()].submit_error()))
+            .collect()
     }
 
     /// Waits until every RM of every member has been probed once.
     pub async fn probed(&self) {
-        for member in &self.roster.load_full().members {
+        for member in &self.member_set.load_full().members {
             member.probed().await;
         }
     }

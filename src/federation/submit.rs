@@ -6,19 +6,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hadoop_common::{Absence, Delivery, Exception, Failure};
+use hadoop_common::{Delivery, Exception, Failure, MissingReason};
 use tokio::time::Instant;
 
 use super::answer::from_member;
 use super::audit::{self, Action, Origin};
 use super::clusters::cluster_of;
+use super::member_state::SubmitEnd;
 use super::placing::Misses;
-use super::survey::SubmitEnd;
-use super::{Answer, Error, Refusal, Scope};
+use super::{Answer, Error, RemoteError, Scope};
 use crate::member::Member;
 use crate::model::{MemberName, Outcome};
 use crate::routing::{self, Job, Placement, Purpose};
-use crate::store::{self, Attempt, AuditRecord, Basis, Claim, Ending, Key, Standing};
+use crate::store::{self, Attempt, AuditRecord, Basis, Claim, Ending, Key, PlacementState};
 
 /// A submit that may have arrived is repeated after these pauses, while its deadline lasts. Then the client must repeat.
 const REPEATS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
@@ -33,7 +33,7 @@ type Sent<T, R> = (Result<Answer<T>, Error<R>>, Option<Ending>);
 impl Scope<'_> {
     /// `send` makes one attempt at one member, with another queue if it is given one. It may be called several times.
     /// It is given the attempt's own scope, whose deadlines count from when the attempt was recorded.
-    pub async fn submit<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+    pub async fn submit<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
         &'s self,
         origin: &Origin,
         id: impl Into<Key>,
@@ -68,7 +68,7 @@ impl Scope<'_> {
     }
 
     /// Each round sends to one member. Another round follows only if that member certainly got nothing.
-    async fn deliver<'s, T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+    async fn deliver<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
         &'s self,
         origin: &Origin,
         key: Key,
@@ -80,7 +80,7 @@ impl Scope<'_> {
         let job = self.complete(&origin.caller, job).await?;
         let (mut misses, mut denial) = (Misses::new(), None);
         loop {
-            let (attempt, if_rejected) = match self.aim(origin, key, &job, &misses).await {
+            let (attempt, if_rejected) = match self.next_attempt(origin, key, &job, &misses).await {
                 // If no other member would take the job, clients know an RM's own wording best.
                 Err(refusal @ Error::Refused(_)) => return Ok((denial.unwrap_or(Err(refusal)), None)),
                 attempt => attempt?,
@@ -94,31 +94,36 @@ impl Scope<'_> {
                 Claim::TooSoon => return Err(too_soon(key)),
                 Claim::Closed(intent) => {
                     self.configured(key, &wanted)?.set_intent(intent);
-                    misses.insert(self.name_of(&wanted), Failure::unsent(Absence::Disabled, "it takes no new jobs"));
+                    misses.insert(
+                        self.name_of(&wanted),
+                        Failure::unsent(MissingReason::Disabled, "it takes no new jobs"),
+                    );
                     continue;
                 }
             };
             let name = home.name().clone();
             // A slow store, or a member that was tried before, must not have used up this one's time.
             let attempt = self.counting_from(Instant::now());
-            let queue = attempt.spell_queue(home, self.roster.config.routes.matching(&job).queue_on(&name, &job)).await;
+            let queue =
+                attempt.spell_queue(home, self.member_set.config.routes.matching(&job).queue_on(&name, &job)).await;
             let queue = Some(queue).filter(|queue| *queue != job.queue);
-            self.survey(home).begin_submit();
-            let outcome = attempt.insist(home, || send(self.counting_from(attempt.arrived), home, queue.clone())).await;
-            self.survey(home).end_submit(SubmitEnd::of(&outcome));
+            self.member_state(home).begin_submit();
+            let outcome =
+                attempt.retry_at_home(home, || send(self.counting_from(attempt.arrived), home, queue.clone())).await;
+            self.member_state(home).end_submit(SubmitEnd::of(&outcome));
             let ending = match outcome {
                 Outcome::Answered(_) => {
                     if let (Some(message), Key::Application(id)) = (if_rejected, key)
                         && self.rejects(home, &origin.caller, id).await
                     {
                         let message = format!("{message}. The cluster {name} has failed {key}, so take a new id");
-                        return Ok((Err(Error::thrown(Exception::YARN, message)), Some(Ending::Accepted)));
+                        return Ok((Err(Error::exception(Exception::YARN, message)), Some(Ending::Accepted)));
                     }
                     Ending::Accepted
                 }
                 Outcome::NotHere(_) if is_new => {
                     store.settle(key, Ending::Unsent, None).await?;
-                    self.survey(home).note_refused(&origin.caller);
+                    self.member_state(home).note_refused(&origin.caller);
                     misses.insert(name.clone(), Failure::denied());
                     denial.get_or_insert(from_member(&name, outcome));
                     continue;
@@ -127,23 +132,23 @@ impl Scope<'_> {
                 Outcome::Failed(failure) if failure.delivery == Delivery::Unsent => {
                     store.settle(key, Ending::Unsent, None).await?;
                     match misses.insert(name.clone(), failure) {
-                        Some(earlier) => return Err(stuck(key, &name, &earlier)),
+                        Some(earlier) => return Err(home_unavailable(key, &name, &earlier)),
                         None => continue,
                     }
                 }
-                Outcome::Failed(failure) => return Err(stuck(key, &name, &failure)),
+                Outcome::Failed(failure) => return Err(home_unavailable(key, &name, &failure)),
             };
             return Ok((from_member(&name, outcome), Some(ending)));
         }
     }
 
     fn counting_from(&self, arrived: Instant) -> Scope<'_> {
-        Scope { roster: self.roster.clone(), named: self.named.clone(), arrived, ..*self }
+        Scope { member_set: self.member_set.clone(), named: self.named.clone(), arrived, ..*self }
     }
 
     /// Where the next attempt should go: to where the id may be already, or else where the routes say. With it comes
     /// what the client is told if the member, as is likely, rejects the job.
-    async fn aim<R: Refusal>(
+    async fn next_attempt<R: RemoteError>(
         &self,
         origin: &Origin,
         key: Key,
@@ -151,15 +156,17 @@ impl Scope<'_> {
         misses: &Misses,
     ) -> Result<(Attempt, Option<String>), Error<R>> {
         let mut if_rejected = None;
-        let standing = self.federation.store.standing(key).await?;
-        let holder = match standing {
-            Standing::Unknown | Standing::Outdated(..) => self.holder(&origin.caller, key, &job.queue).await?,
+        let placement_state = self.federation.store.placement_state(key).await?;
+        let find_home = match placement_state {
+            PlacementState::Unknown | PlacementState::Outdated(..) => {
+                self.find_home(&origin.caller, key, &job.queue).await?
+            }
             _ => None,
         };
-        let bound = match (holder, standing) {
+        let bound = match (find_home, placement_state) {
             (Some(member), _) => Some((member.name().clone(), Basis::Found)),
-            (None, Standing::Retired) => return Err(retired(key)),
-            (None, Standing::Bound(cluster, home) | Standing::Outdated(cluster, home)) => {
+            (None, PlacementState::Retired) => return Err(retired(key)),
+            (None, PlacementState::Bound(cluster, home) | PlacementState::Outdated(cluster, home)) => {
                 let member = self.configured(key, &cluster)?;
                 let recorded = home.placement();
                 if_rejected = recorded.as_ref().and_then(|recorded| recorded.decision.if_rejected());
@@ -168,11 +175,11 @@ impl Scope<'_> {
                 }
                 Some((member.name().clone(), Basis::Repeat))
             }
-            (None, Standing::Unknown | Standing::Fresh) => None,
+            (None, PlacementState::Unknown | PlacementState::Fresh) => None,
         };
         let (member, basis) = match bound {
             Some((name, basis)) => match misses.get(&name) {
-                Some(failure) => return Err(stuck(key, &name, failure)),
+                Some(failure) => return Err(home_unavailable(key, &name, failure)),
                 None => (name, basis),
             },
             None => {
@@ -183,7 +190,7 @@ impl Scope<'_> {
                         (cluster.clone(), Basis::Placed(Box::new(Placement { job: job.abridged(), decision })))
                     }
                     routing::Verdict::Wait { message } => return Err(Error::unavailable(message)),
-                    routing::Verdict::Refused { class, message } => return Err(Error::thrown(class, message)),
+                    routing::Verdict::Refused { class, message } => return Err(Error::exception(class, message)),
                 }
             }
         };
@@ -194,7 +201,7 @@ impl Scope<'_> {
     }
 
     /// A refused submit leaves its id bound but unused. That must not become a way around the routes.
-    async fn check_other_job<R: Refusal>(
+    async fn check_other_job<R: RemoteError>(
         &self,
         origin: &Origin,
         key: Key,
@@ -202,24 +209,24 @@ impl Scope<'_> {
         member: &Arc<Member>,
     ) -> Result<(), Error<R>> {
         let home = member.name();
-        if self.roster.config.routes.permit(job, home) {
+        if self.member_set.config.routes.permit(job, home) {
             return Ok(());
         }
         match self.holds(member, &origin.caller, key, &job.queue).await {
             Ok(true) => Ok(()),
-            Ok(false) => Err(Error::thrown(
+            Ok(false) => Err(Error::exception(
                 Exception::YARN,
                 format!(
                     "{key} was used for another job on the cluster {home}, where this one may not run. Take a new id"
                 ),
             )),
-            Err(failure) => Err(stuck(key, home, &failure)),
+            Err(failure) => Err(home_unavailable(key, home, &failure)),
         }
     }
 
     /// Sends until there is an answer. The failure is `Unsent` only if the first and only try was, and `NotHere` means
     /// that the member refused the caller before it looked at that try.
-    async fn insist<T, R: Refusal, Call: Future<Output = Outcome<T, R>>>(
+    async fn retry_at_home<T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
         &self,
         home: &Member,
         send: impl Fn() -> Call,
@@ -231,7 +238,7 @@ impl Scope<'_> {
             let failure = match send().await {
                 Outcome::Failed(failure) => failure,
                 Outcome::Refused(refusal) if refusal.message().contains(DUPLICATE) => {
-                    Failure::maybe_sent(Absence::Busy, "another submit of this id reached it at the same moment")
+                    Failure::maybe_sent(MissingReason::Busy, "another submit of this id reached it at the same moment")
                 }
                 Outcome::Refused(refusal) if refusal.denies_caller() && doubt.is_none() => {
                     return Outcome::NotHere(refusal);
@@ -249,12 +256,12 @@ impl Scope<'_> {
     }
 }
 
-fn stuck<R>(key: Key, home: &MemberName, failure: &Failure) -> Error<R> {
+fn home_unavailable<R>(key: Key, home: &MemberName, failure: &Failure) -> Error<R> {
     let value = format!(
         "cluster {home} gave no answer ({failure}). It may have {key}, so no other cluster gets it. Submit the same id again"
     );
     let mut cause = Answer { home: Some(home.clone()), ..Answer::local(value) };
-    cause.missing.push(home.clone(), failure.absence);
+    cause.missing.push(home.clone(), failure.reason);
     Error::Unavailable(cause)
 }
 
@@ -263,6 +270,6 @@ fn too_soon<R>(key: Key) -> Error<R> {
     Error::unavailable(format!("{cause}. Submit the same id again"))
 }
 
-fn retired<R: Refusal>(key: Key) -> Error<R> {
-    Error::thrown(Exception::YARN, format!("{key} is too old, or its cluster was retired. Take a new id"))
+fn retired<R: RemoteError>(key: Key) -> Error<R> {
+    Error::exception(Exception::YARN, format!("{key} is too old, or its cluster was retired. Take a new id"))
 }

@@ -18,7 +18,7 @@ type Result<T> = std::result::Result<T, Error<Exception>>;
 impl Scope<'_> {
     /// `renewer` may be empty.
     pub async fn issue_token(&self, origin: &Origin, renewer: &str) -> Result<(Token, Grant)> {
-        let (caller, settings, now) = (&origin.caller, &self.roster.config.tokens, store::now());
+        let (caller, settings, now) = (&origin.caller, &self.member_set.config.tokens, store::now());
         may_handle_tokens(caller)?;
         // A key is named by the second at which its turn begins, so replicas agree on it without a word.
         let turn = store::millis(settings.roll_keys).max(1000);
@@ -110,9 +110,9 @@ pub(super) fn may_handle_tokens(caller: &Caller) -> Result<()> {
 }
 
 fn denied(message: impl Into<String>) -> Error<Exception> {
-    Error::thrown(Exception::ACCESS_DENIED, message)
+    Error::exception(Exception::ACCESS_DENIED, message)
 }
 
 fn invalid(why: &str) -> Error<Exception> {
-    Error::thrown(Exception::INVALID_TOKEN, format!("The delegation token is not valid: {why}"))
+    Error::exception(Exception::INVALID_TOKEN, format!("The delegation token is not valid: {why}"))
 }

@@ -9,7 +9,7 @@ use crate::model::{Cluster, ClusterId, Observed, Timestamps};
 impl Member {
     /// `None` until the store has it on record.
     pub fn cluster(&self) -> Option<Arc<Cluster>> {
-        self.link.view.borrow().cluster.clone()
+        self.transport.view.borrow().cluster.clone()
     }
 
     pub fn set_cluster(&self, cluster: Option<Cluster>) {
@@ -17,11 +17,11 @@ impl Member {
     }
 
     pub fn is_cluster(&self, id: &ClusterId) -> bool {
-        self.link.view.borrow().cluster.as_ref().is_some_and(|cluster| cluster.has_id(id))
+        self.transport.view.borrow().cluster.as_ref().is_some_and(|cluster| cluster.has_id(id))
     }
 
     pub fn observed(&self) -> Observed {
-        let (view, mut issued) = (self.link.view.borrow(), Timestamps::default());
+        let (view, mut issued) = (self.transport.view.borrow(), Timestamps::default());
         issued.add(view.timestamps.iter().copied());
         Observed {
             name: self.name().clone(),
@@ -34,13 +34,13 @@ impl Member {
 
     /// Whether one of its RMs is known to have issued ids under `timestamp`.
     pub fn has_issued(&self, timestamp: i64) -> bool {
-        let view = self.link.view.borrow();
+        let view = self.transport.view.borrow();
         view.timestamps.contains(&timestamp) || view.cluster.as_ref().is_some_and(|it| it.issued.contains(timestamp))
     }
 
     /// Whether ids under `timestamp` are known to run here without a record.
     pub fn may_hold(&self, timestamp: i64) -> bool {
-        let view = self.link.view.borrow();
+        let view = self.transport.view.borrow();
         let seen = view.timestamps.contains(&timestamp) || view.found.contains(timestamp);
         view.cluster.as_ref().map_or(seen, |cluster| cluster.may_hold(timestamp) || seen && !cluster.is_forgotten)
     }
@@ -54,7 +54,7 @@ impl Member {
 
     /// Changes a part of the view that no call waits for.
     fn note(&self, change: impl FnOnce(&mut View)) {
-        self.link.view.send_if_modified(|view| {
+        self.transport.view.send_if_modified(|view| {
             change(view);
             false
         });

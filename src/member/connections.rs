@@ -7,8 +7,8 @@ use std::sync::Arc;
 use std::task::{Context, Waker};
 use std::time::Duration;
 
-use hadoop_common::{Absence, Failure};
-use heddle_runtime::admission::memory::{Charge, SHORT};
+use hadoop_common::{Failure, MissingReason};
+use heddle_runtime::admission::memory::{MemoryPermit, SHORT};
 use heddle_runtime::net;
 use parking_lot::Mutex;
 use rustls::ClientConfig;
@@ -51,7 +51,7 @@ impl Connections {
         &self,
         request: &[u8],
         mut incoming: Incoming,
-        charge: &mut Charge,
+        memory_permit: &mut MemoryPermit,
         tls: Option<Arc<ClientConfig>>,
     ) -> Result<Response, Failure> {
         let mut stream = match self.take_idle(tls.as_ref()) {
@@ -63,7 +63,7 @@ impl Connections {
         loop {
             let buffer = incoming.room();
             if buffer.len() > SHORT {
-                charge.grow_to(buffer.capacity())?;
+                memory_permit.grow_to(buffer.capacity())?;
             }
             if stream.read_buf(buffer).await.map_err(broken)? == 0 || incoming.advance()? {
                 break;
@@ -87,14 +87,19 @@ impl Connections {
 
     async fn connect(&self, tls: Option<Arc<ClientConfig>>) -> Result<Box<dyn Stream>, Failure> {
         let failed = |error: io::Error| {
-            let absence = if error.kind() == io::ErrorKind::TimedOut { Absence::Timeout } else { Absence::Unreachable };
-            Failure::unsent(absence, error)
+            let reason = if error.kind() == io::ErrorKind::TimedOut {
+                MissingReason::Timeout
+            } else {
+                MissingReason::Unreachable
+            };
+            Failure::unsent(reason, error)
         };
         let stream = net::connect(&self.address.host_and_port(), self.connect_timeout).await.map_err(failed)?;
         let Some(tls) = tls else { return Ok(Box::new(stream)) };
         let name = ServerName::try_from(self.address.host().trim_matches(['[', ']']).to_owned());
-        let name = name.map_err(|error| Failure::unsent(Absence::Unreachable, error))?;
-        let late = |_| Failure::unsent(Absence::Timeout, format!("no TLS handshake within {:?}", self.connect_timeout));
+        let name = name.map_err(|error| Failure::unsent(MissingReason::Unreachable, error))?;
+        let late =
+            |_| Failure::unsent(MissingReason::Timeout, format!("no TLS handshake within {:?}", self.connect_timeout));
         let handshake = timeout(self.connect_timeout, TlsConnector::from(tls).connect(name, stream));
         Ok(Box::new(handshake.await.map_err(late)?.map_err(failed)?))
     }
@@ -106,7 +111,7 @@ fn is_silent(stream: &mut Box<dyn Stream>) -> bool {
 }
 
 fn broken(error: io::Error) -> Failure {
-    Failure::maybe_sent(Absence::Unreachable, error)
+    Failure::maybe_sent(MissingReason::Unreachable, error)
 }
 
 #[cfg(test)]
@@ -142,7 +147,7 @@ mod tests {
     }
 
     async fn ask(connections: &Connections) -> Result<Response, Failure> {
-        connections.exchange(b"?", Incoming::new(9, 0), &mut Charge::for_answer(&Caller::anonymous()), None).await
+        connections.exchange(b"?", Incoming::new(9, 0), &mut MemoryPermit::for_answer(&Caller::anonymous()), None).await
     }
 
     async fn answer(mut stream: TcpStream) -> TcpStream {

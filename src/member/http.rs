@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Delivery, Failure};
-use heddle_runtime::admission::memory::Charge;
+use hadoop_common::{Caller, Delivery, Failure, MissingReason};
+use heddle_runtime::admission::memory::MemoryPermit;
 use heddle_runtime::work;
 use http::{HeaderMap, Method, StatusCode};
 use rustls::ClientConfig;
@@ -93,7 +93,9 @@ impl Client {
         loop {
             match self.send_once(rm, request, &read).await {
                 // The RM may have closed a kept connection just as it was used.
-                Err(Failure { absence: Absence::Unreachable, delivery: Delivery::MaybeSent, .. }) if may_repeat => {
+                Err(Failure { reason: MissingReason::Unreachable, delivery: Delivery::MaybeSent, .. })
+                    if may_repeat =>
+                {
                     may_repeat = false;
                 }
                 reply => return reply.map(Written::into_outcome),
@@ -147,26 +149,28 @@ impl Client {
 
         let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));
         let (size, limit) = (&self.sizes[route as usize % self.sizes.len()], self.answer_bytes);
-        let (incoming, mut charge) =
-            (Incoming::new(limit, size.load(Ordering::Relaxed)), Charge::for_answer(&request.caller));
-        let response = connections.exchange(&bytes, incoming, &mut charge, tls).await?;
+        let (incoming, mut memory_permit) =
+            (Incoming::new(limit, size.load(Ordering::Relaxed)), MemoryPermit::for_answer(&request.caller));
+        let response = connections.exchange(&bytes, incoming, &mut memory_permit, tls).await?;
         size.store(response.body.len(), Ordering::Relaxed);
 
         let is_gzip = response.head.get("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
         let cost = response.body.len() * if is_gzip { COMPRESSION } else { 1 };
-        let unpack = move || decode(if is_gzip { inflate(response, limit, &mut charge)? } else { response }, charge);
+        let unpack = move || {
+            decode(if is_gzip { inflate(response, limit, &mut memory_permit)? } else { response }, memory_permit)
+        };
         let written = work::sized(cost, unpack).await?;
         if request.route_is_optional && written.is_unknown_route() {
-            return Err(Failure::unsent(Absence::Unsupported, "its version of Hadoop lacks this route"));
+            return Err(Failure::unsent(MissingReason::Unsupported, "its version of Hadoop lacks this route"));
         }
         Ok(written)
     }
 }
 
-fn inflate(response: Response, limit: usize, charge: &mut Charge) -> Result<Response, Failure> {
-    let not_gzip = |error| Failure::maybe_sent(Absence::Invalid, format_args!("its answer is not gzip: {error}"));
+fn inflate(response: Response, limit: usize, memory_permit: &mut MemoryPermit) -> Result<Response, Failure> {
+    let not_gzip = |error| Failure::maybe_sent(MissingReason::Invalid, format_args!("its answer is not gzip: {error}"));
     for most in [gzip::stated_size(&response.body).min(limit), limit] {
-        charge.grow_to(most)?;
+        memory_permit.grow_to(most)?;
         if let Some(body) = gzip::inflate(&response.body, most).map_err(not_gzip)? {
             return Ok(Response { body: body.into(), ..response });
         }
@@ -174,16 +178,16 @@ fn inflate(response: Response, limit: usize, charge: &mut Charge) -> Result<Resp
     Err(wire::Error::TooLong(limit).into())
 }
 
-fn decode(Response { status, head, body, .. }: Response, charge: Charge) -> Result<Written, Failure> {
+fn decode(Response { status, head, body, .. }: Response, memory_permit: MemoryPermit) -> Result<Written, Failure> {
     let media_type = head.get("content-type").unwrap_or_default();
     if is_standby(status, media_type, &body) {
-        return Err(Failure::unsent(Absence::Standby, "the ResourceManager is standby"));
+        return Err(Failure::unsent(MissingReason::Standby, "the ResourceManager is standby"));
     }
     let body = if str::from_utf8(&body).is_ok() { body } else { String::from_utf8_lossy(&body).into_owned().into() };
     let is_xml = media_type.contains("/xml") && body.len() <= LONGEST_XML;
     let from_xml = is_xml.then(|| xml::to_json(&String::from_utf8_lossy(&body)).ok()).flatten();
     let body = from_xml.map_or(body, |json| json.to_string().into());
-    Ok(Written { status, head, body: charge.of(body.len())?.attach(body) })
+    Ok(Written { status, head, body: memory_permit.of(body.len())?.attach(body) })
 }
 
 impl Written {
@@ -200,19 +204,19 @@ impl Written {
         }
         let reply = Reply::new(status, body);
         let exception = reply.exception();
-        let absence = match status {
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => Absence::Busy,
+        let reason = match status {
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => MissingReason::Busy,
             // A proxy's "not found" must not pass for the RM's: clients would take a live job for a dead one.
-            StatusCode::NOT_FOUND if exception.is_none() => Absence::Invalid,
+            StatusCode::NOT_FOUND if exception.is_none() => MissingReason::Invalid,
             _ if status.is_client_error() => return Outcome::Refused(reply),
             // An RM words a view ACL's refusal of an attempt or a container as a server error.
             _ if exception.as_ref().is_some_and(|it| it.message.contains("does not have privilege to see")) => {
                 return Outcome::Refused(reply);
             }
-            _ => Absence::Error,
+            _ => MissingReason::Error,
         };
         let cause = exception.map(|exception| format!(": {:.300}", exception.to_string())).unwrap_or_default();
-        Failure::maybe_sent(absence, format_args!("it answered {status}{cause}")).into()
+        Failure::maybe_sent(reason, format_args!("it answered {status}{cause}")).into()
     }
 }
 

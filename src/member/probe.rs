@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Delivery, Failure};
+use hadoop_common::{Caller, Delivery, Failure, MissingReason};
 use tokio::time::{Instant, timeout, timeout_at};
 use yarn_api::Version;
 use yarn_api::rest::{Reply, Request, Shape, Unreadable};
 
 use super::dialect::Scheduler;
-use super::link::Link;
+use super::transport::Transport;
 use super::view::{State, View};
 use super::web::{self, WebSettings};
 use crate::model::Outcome;
@@ -17,27 +17,27 @@ use crate::model::Outcome;
 /// An application outlives few restarts of its RM. Past these, finding its home only takes one more step.
 const TIMESTAMPS_KEPT: usize = 16;
 
-pub async fn watch(link: Arc<Link>, rm: usize) {
-    let probe = Probe { caller: link.config.probe.caller(), link, rm };
+pub async fn watch(transport: Arc<Transport>, rm: usize) {
+    let probe = Probe { caller: transport.config.probe.caller(), transport, rm };
     // The start of the RM whose settings were read. They may change with each.
     let mut settings_of = None;
     loop {
         let started = Instant::now();
         let (state, info) = probe.ask_state().await;
         let start = info.as_ref().map(|info| info.timestamp);
-        let state = probe.vet(state, start.flatten()).await;
+        let state = probe.check_do_as(state, start.flatten()).await;
         let answers = !matches!(state, State::Unreachable(_));
-        probe.link.view.send_modify(|view| probe.record(view, state, info, started));
+        probe.transport.view.send_modify(|view| probe.record(view, state, info, started));
         if answers && settings_of != Some(start) {
             settings_of = probe.read_settings().await.is_ok().then_some(start);
-            probe.link.view.send_modify(|view| view.rms[rm].settings_asked = true);
+            probe.transport.view.send_modify(|view| view.rms[rm].settings_asked = true);
         }
-        _ = timeout(probe.link.config.probe.interval, probe.link.probe_now[rm].notified()).await;
+        _ = timeout(probe.transport.config.probe.interval, probe.transport.probe_now[rm].notified()).await;
     }
 }
 
 struct Probe {
-    link: Arc<Link>,
+    transport: Arc<Transport>,
     rm: usize,
     caller: Caller,
 }
@@ -71,9 +71,9 @@ impl Probe {
             Outcome::Refused(reply) | Outcome::NotHere(reply) => {
                 State::Odd(format!("it refuses the health check with {}", reply.status))
             }
-            Outcome::Failed(failure) => match failure.absence {
-                Absence::Unreachable | Absence::Timeout => State::Unreachable(failure),
-                Absence::Standby => State::Standby,
+            Outcome::Failed(failure) => match failure.reason {
+                MissingReason::Unreachable | MissingReason::Timeout => State::Unreachable(failure),
+                MissingReason::Standby => State::Standby,
                 _ => State::Odd(failure.detail),
             },
         };
@@ -81,15 +81,15 @@ impl Probe {
     }
 
     /// A secured RM counts as active only if it honours `doAs`. It must show that again after each start.
-    async fn vet(&self, state: State, start: Option<i64>) -> State {
-        let (http, rm) = (&self.link.http, self.rm);
+    async fn check_do_as(&self, state: State, start: Option<i64>) -> State {
+        let (http, rm) = (&self.transport.http, self.rm);
         let Some(secured) = &http.secured else { return state };
         secured.note_start(rm, start.filter(|_| matches!(state, State::Active { .. })));
         let State::Active { .. } = state else { return state };
-        match timeout_at(self.link.deadline(Instant::now()), secured.prove_do_as(http, rm)).await {
+        match timeout_at(self.transport.deadline(Instant::now()), secured.prove_do_as(http, rm)).await {
             Ok(Ok(())) => state,
             Ok(Err(failure)) => State::Odd(failure.detail),
-            Err(_) => State::Odd(self.link.late(Delivery::Unsent).detail),
+            Err(_) => State::Odd(self.transport.late(Delivery::Unsent).detail),
         }
     }
 
@@ -102,7 +102,7 @@ impl Probe {
         }
         let takes_over = changed && matches!(state, State::Active { .. });
         if takes_over && view.leader.replace(self.rm).is_some_and(|last| last != self.rm) {
-            self.link.meter.failovers.inc();
+            self.transport.meter.failovers.inc();
         }
         let info = info.filter(|info| info.active);
         let restarted = info.as_ref().and_then(|info| info.timestamp).filter(|start| !view.timestamps.contains(start));
@@ -120,7 +120,7 @@ impl Probe {
     }
 
     fn log(&self, state: &State) {
-        let (cluster, rm) = (self.link.config.name.as_str(), self.link.web_address(self.rm).as_str());
+        let (cluster, rm) = (self.transport.config.name.as_str(), self.transport.web_address(self.rm).as_str());
         match state {
             State::Active { .. } => tracing::info!(cluster, rm, "ResourceManager is active"),
             State::Unknown | State::Standby => tracing::info!(cluster, rm, "ResourceManager is standby"),
@@ -132,7 +132,7 @@ impl Probe {
 
     /// Learns the scheduler's kind, the web server's settings, and the addresses that the config lacks.
     async fn read_settings(&self) -> Result<(), Failure> {
-        let configured = &self.link.config.resource_managers[self.rm];
+        let configured = &self.transport.config.resource_managers[self.rm];
         let suffix = self.setting("ha.id").await?.map(|id| format!(".{id}")).unwrap_or_default();
         let own_address = async |key: &str| match self.setting(&format!("{key}{suffix}")).await? {
             None if !suffix.is_empty() => self.setting(key).await,
@@ -145,17 +145,17 @@ impl Probe {
             let own = own_address(key).await?;
             // Only the port counts: the RM's own name for its host may be one that nobody else can dial.
             let port = own.and_then(|address| address.rsplit_once(':')?.1.parse::<u16>().ok());
-            Ok(port.map(|port| format!("{}:{port}", self.link.web_address(self.rm).host())))
+            Ok(port.map(|port| format!("{}:{port}", self.transport.web_address(self.rm).host())))
         };
         let (rpc, scheduler, class, own_rpc) = tokio::try_join!(
             address(&configured.rpc, "address"),
             address(&configured.scheduler, "scheduler.address"),
             self.setting("scheduler.class"),
-            async { if self.link.config.kerberos.is_some() { own_address("address").await } else { Ok(None) } },
+            async { if self.transport.config.kerberos.is_some() { own_address("address").await } else { Ok(None) } },
         )?;
         let web = self.web_settings(class.is_some()).await?;
-        self.link.http.settings(self.rm).store(Arc::new(web));
-        self.link.view.send_modify(|view| {
+        self.transport.http.settings(self.rm).store(Arc::new(web));
+        self.transport.view.send_modify(|view| {
             (view.rms[self.rm].rpc, view.rms[self.rm].scheduler) = (rpc, scheduler);
             view.rms[self.rm].own_rpc = own_rpc.filter(|address| !address.starts_with("0.0.0.0:"));
             let kind = class
@@ -171,7 +171,7 @@ impl Probe {
             self.conf("yarn.web-proxy.address"),
             self.conf("yarn.http.policy"),
         )?;
-        let rm = self.link.web_address(self.rm);
+        let rm = self.transport.web_address(self.rm);
         let proxy = match address {
             Some(address) => web::separate_proxy(rm, &address, policy.as_deref()),
             None => conf_is_open.then(|| rm.to_string()),
@@ -188,8 +188,8 @@ impl Probe {
     }
 
     async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
-        let fetch = self.link.http.get(self.rm, request);
-        let fetched = timeout_at(self.link.deadline(Instant::now()), fetch).await;
-        fetched.unwrap_or_else(|_| Err(self.link.late(Delivery::MaybeSent))).unwrap_or_else(Outcome::Failed)
+        let fetch = self.transport.http.get(self.rm, request);
+        let fetched = timeout_at(self.transport.deadline(Instant::now()), fetch).await;
+        fetched.unwrap_or_else(|_| Err(self.transport.late(Delivery::MaybeSent))).unwrap_or_else(Outcome::Failed)
     }
 }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Exception, Failure};
+use hadoop_common::{Exception, Failure, MissingReason};
 use hadoop_rpc::security::Protection;
 use tokio::time::{Instant, sleep};
 use yarn_api::proto::Method;
 
 use super::Member;
-use super::link::{Link, Purpose};
+use super::transport::{Purpose, Transport};
 use crate::model::Outcome;
 
 const RETRY: Duration = Duration::from_secs(5);
@@ -18,47 +18,50 @@ const RETRY: Duration = Duration::from_secs(5);
 const REFRESH: Duration = Duration::from_mins(1);
 
 /// Logs in without waiting for a caller, whose job must not be the first to find out.
-pub async fn watch(link: Arc<Link>) {
-    while link.config.kerberos.is_some() {
-        _ = log_in(&link, Instant::now()).await;
-        _ = link.login_tried.set(());
-        sleep(if link.rpc_server().is_some() { REFRESH } else { RETRY }).await;
+pub async fn watch(transport: Arc<Transport>) {
+    while transport.config.kerberos.is_some() {
+        _ = log_in(&transport, Instant::now()).await;
+        _ = transport.login_tried.set(());
+        sleep(if transport.rpc_server().is_some() { REFRESH } else { RETRY }).await;
     }
 }
 
 /// Any call does it, even one that is refused.
-async fn log_in(link: &Link, arrived: Instant) -> Outcome<Bytes, Exception> {
-    let caller = link.config.probe.caller();
-    link.rpc(Purpose::Read, link.deadline(arrived), &caller, Method::Metrics, &Bytes::new()).await
+async fn log_in(transport: &Transport, arrived: Instant) -> Outcome<Bytes, Exception> {
+    let caller = transport.config.probe.caller();
+    transport.rpc(Purpose::Read, transport.deadline(arrived), &caller, Method::Metrics, &Bytes::new()).await
 }
 
 impl Member {
     /// Waits until the first login has worked or failed.
     pub async fn login_tried(&self) {
         if self.config().kerberos.is_some() {
-            self.link.login_tried.wait().await;
+            self.transport.login_tried.wait().await;
         }
     }
 
     /// The weakest protection that both its RMs and its config allow. None for a plain member.
     pub fn weakest_protection(&self) -> Option<Protection> {
         let allowed = self.config().kerberos.as_ref()?.rpc_protection.iter().copied();
-        self.link.rpc_server().map(|server| server.weakest).or(allowed.min())
+        self.transport.rpc_server().map(|server| server.weakest).or(allowed.min())
     }
 
     /// The principal that an RM of it last proved to have.
     pub async fn rm_principal(&self, arrived: Instant) -> Result<String, Failure> {
-        if self.link.rpc_server().is_none()
-            && let Outcome::Failed(failure) = log_in(&self.link, arrived).await
+        if self.transport.rpc_server().is_none()
+            && let Outcome::Failed(failure) = log_in(&self.transport, arrived).await
         {
             return Err(failure);
         }
-        let server = self.link.rpc_server().ok_or_else(|| Failure::unsent(Absence::Error, "no Kerberos login worked"));
+        let server = self
+            .transport
+            .rpc_server()
+            .ok_or_else(|| Failure::unsent(MissingReason::Error, "no Kerberos login worked"));
         Ok(server?.principal)
     }
 
     /// The RPC address of each RM by its own config, which NAT or a second network makes another than the gateway's.
     pub fn own_rpc_addresses(&self) -> Vec<String> {
-        self.link.view.borrow().rms.iter().filter_map(|rm| rm.own_rpc.clone()).collect()
+        self.transport.view.borrow().rms.iter().filter_map(|rm| rm.own_rpc.clone()).collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use hadoop_common::{Absence, Caller, Failure, Proof};
+use hadoop_common::{Caller, Failure, MissingReason, Proof};
 use hadoop_rpc::security::kerberos::{Initiator, Mechanism, negotiate_header};
 use http::header::{AUTHORIZATION, COOKIE};
 use http::{HeaderName, HeaderValue, StatusCode};
@@ -94,10 +94,10 @@ impl Secured {
             return known;
         }
         let established = self.establish(http, session, &mut initiator, for_user).await;
-        let lasting = established.as_ref().err().filter(|failure| failure.absence == Absence::Error);
+        let lasting = established.as_ref().err().filter(|failure| failure.reason == MissingReason::Error);
         session.state.lock().failed = lasting.map(|failure| (Instant::now(), failure.clone()));
         // Whatever became of these exchanges, the call itself has not been sent.
-        established.map_err(|failure| Failure::unsent(failure.absence, failure.detail))
+        established.map_err(|failure| Failure::unsent(failure.reason, failure.detail))
     }
 
     async fn establish(
@@ -225,7 +225,7 @@ fn secret(text: &str) -> Result<HeaderValue, Failure> {
 }
 
 fn refusal(cause: impl std::fmt::Display) -> Failure {
-    Failure::unsent(Absence::Error, cause)
+    Failure::unsent(MissingReason::Error, cause)
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Failure};
+use hadoop_common::{Failure, MissingReason};
 use tokio::time::Instant;
 
 use super::Dialect;
@@ -105,7 +105,7 @@ impl View {
     /// Whether nothing more is worth waiting for: each untried RM was probed after `moment`, or is known to hang.
     pub fn is_fresh(&self, moment: Instant, tried: &[usize]) -> bool {
         self.rms.iter().enumerate().all(|(index, rm)| {
-            let hangs = matches!(&rm.state, State::Unreachable(failure) if failure.absence == Absence::Timeout);
+            let hangs = matches!(&rm.state, State::Unreachable(failure) if failure.reason == MissingReason::Timeout);
             tried.contains(&index) || hangs || rm.probed >= Some(moment)
         })
     }
@@ -122,11 +122,11 @@ impl View {
     pub fn outage(&self) -> Failure {
         let unreachable = self.rms.iter().find_map(|rm| match &rm.state {
             State::Unreachable(failure) if !self.has_standby() => {
-                Some(Failure::unsent(failure.absence, &failure.detail))
+                Some(Failure::unsent(failure.reason, &failure.detail))
             }
             _ => None,
         });
-        unreachable.unwrap_or_else(|| Failure::unsent(Absence::Standby, "none of its ResourceManagers is active"))
+        unreachable.unwrap_or_else(|| Failure::unsent(MissingReason::Standby, "none of its ResourceManagers is active"))
     }
 
     pub fn status(&self, config: &MemberConfig) -> Status {

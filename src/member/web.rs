@@ -1,7 +1,7 @@
 //! The settings of an RM's web server that decide how it is called, as its `/conf` gives them.
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Failure};
+use hadoop_common::{Failure, MissingReason};
 use http::{HeaderName, StatusCode};
 use yarn_api::json::Json;
 use yarn_api::rest::Reply;
@@ -29,13 +29,13 @@ impl Default for WebSettings {
 
 impl Member {
     pub fn csrf_headers(&self) -> impl Iterator<Item = HeaderName> {
-        (0..self.config().resource_managers.len()).map(|rm| self.link.http.settings(rm).load().csrf_header.clone())
+        (0..self.config().resource_managers.len()).map(|rm| self.transport.http.settings(rm).load().csrf_header.clone())
     }
 
     /// The address that serves `/proxy` for the active RM, if its `/conf` tells.
     pub fn web_proxy(&self) -> Option<String> {
-        let rm = self.link.view.borrow().best(&[])?;
-        self.link.http.settings(rm).load().proxy.clone()
+        let rm = self.transport.view.borrow().best(&[])?;
+        self.transport.http.settings(rm).load().proxy.clone()
     }
 }
 
@@ -48,7 +48,7 @@ pub fn setting(answer: Outcome<Bytes, Reply>) -> Result<Option<String>, Failure>
             let value = Json::parse(&text).map(|json| json.get("property").get("value").text().trim().to_owned());
             Ok(value.ok().filter(|value| !value.is_empty()))
         }
-        Outcome::Failed(failure) if failure.absence != Absence::Invalid => Err(failure),
+        Outcome::Failed(failure) if failure.reason != MissingReason::Invalid => Err(failure),
         _ => Ok(None),
     }
 }

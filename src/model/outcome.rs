@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use hadoop_common::{Absence, Failure};
+use hadoop_common::{Failure, MissingReason};
 
 use super::MemberName;
 
@@ -33,7 +33,8 @@ impl<T, R> Outcome<T, R> {
     /// Reads the answer. One that cannot be read is the member's failure.
     pub fn read<U, E: fmt::Display>(self, read: impl FnOnce(T) -> Result<U, E>) -> Outcome<U, R> {
         self.and_then(|answer| {
-            read(answer).map_or_else(|error| Failure::maybe_sent(Absence::Invalid, error).into(), Outcome::Answered)
+            read(answer)
+                .map_or_else(|error| Failure::maybe_sent(MissingReason::Invalid, error).into(), Outcome::Answered)
         })
     }
 
@@ -72,14 +73,14 @@ impl<T, R> From<Failure> for Outcome<T, R> {
 
 /// The members that an answer leaves out, in member order. It prints as `Heddle-Missing` does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Missing(Vec<(MemberName, Absence)>);
+pub struct Missing(Vec<(MemberName, MissingReason)>);
 
 impl Missing {
-    pub fn push(&mut self, member: MemberName, absence: Absence) {
-        self.0.push((member, absence));
+    pub fn push(&mut self, member: MemberName, reason: MissingReason) {
+        self.0.push((member, reason));
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &(MemberName, Absence)> {
+    pub fn iter(&self) -> impl Iterator<Item = &(MemberName, MissingReason)> {
         self.0.iter()
     }
 
@@ -87,30 +88,30 @@ impl Missing {
         self.0.is_empty()
     }
 
-    pub fn any(&self, absence: Absence) -> bool {
-        self.0.iter().any(|(_, reason)| *reason == absence)
+    pub fn any(&self, reason: MissingReason) -> bool {
+        self.0.iter().any(|(_, own)| *own == reason)
     }
 
-    pub fn without(mut self, absence: Absence) -> Self {
-        self.0.retain(|(_, reason)| *reason != absence);
+    pub fn without(mut self, reason: MissingReason) -> Self {
+        self.0.retain(|(_, own)| *own != reason);
         self
     }
 
     /// Whether all are left out for this one reason.
-    pub fn only(&self, absence: Absence) -> bool {
-        self.0.iter().all(|(_, reason)| *reason == absence)
+    pub fn only(&self, reason: MissingReason) -> bool {
+        self.0.iter().all(|(_, own)| *own == reason)
     }
 
     pub fn has_outage(&self) -> bool {
-        self.0.iter().any(|(_, absence)| absence.is_outage())
+        self.0.iter().any(|(_, reason)| reason.is_outage())
     }
 }
 
 impl fmt::Display for Missing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (index, (member, absence)) in self.0.iter().enumerate() {
+        for (index, (member, reason)) in self.0.iter().enumerate() {
             let separator = if index == 0 { "" } else { ", " };
-            write!(f, "{separator}{member}={absence}")?;
+            write!(f, "{separator}{member}={reason}")?;
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use axum::body::{Body, HttpBody};
 use axum::response::Response;
-use heddle_runtime::admission::memory::Charge;
+use heddle_runtime::admission::memory::MemoryPermit;
 use http::HeaderValue;
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, VARY};
 use http::request::Parts;
@@ -23,7 +23,9 @@ pub fn if_it_pays(mut response: Response, request: &Parts, config: &Http) -> Res
     if !request.headers.get_all(ACCEPT_ENCODING).iter().any(|value| value.to_str().is_ok_and(gzip::is_accepted)) {
         return response;
     }
-    let Ok(charge) = Charge::for_answer(&super::api::caller(request)).of(ENCODER_BYTES) else { return response };
+    let Ok(memory_permit) = MemoryPermit::for_answer(&super::api::caller(request)).of(ENCODER_BYTES) else {
+        return response;
+    };
     response.headers_mut().insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-    response.map(|body| Body::new(Compressed::new(body).map_frame(move |frame| (frame, &charge).0)))
+    response.map(|body| Body::new(Compressed::new(body).map_frame(move |frame| (frame, &memory_permit).0)))
 }

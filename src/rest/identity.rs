@@ -30,7 +30,7 @@ const FORWARDING_HEADERS: [&str; 4] = ["forwarded", "via", "x-forwarded-for", "x
 /// A load balancer has no ticket.
 const OPEN_ROUTES: [&str; 2] = ["/healthz", "/readyz"];
 
-pub struct Gate {
+pub struct HttpAuthenticator {
     federation: Arc<Federation>,
     cookies: OnceLock<Cookies>,
     operator_key: OperatorKey,
@@ -39,7 +39,7 @@ pub struct Gate {
 }
 
 /// A request's credentials, and the headers that its response owes them.
-struct Visit<'a> {
+struct LoginAttempt<'a> {
     headers: &'a HeaderMap,
     query: Query,
     peer: IpAddr,
@@ -47,7 +47,7 @@ struct Visit<'a> {
     owed: &'a mut HeaderMap,
 }
 
-impl Gate {
+impl HttpAuthenticator {
     pub fn new(federation: Arc<Federation>, operator_key: OperatorKey) -> Result<Self, kerberos::Error> {
         let config = federation.config();
         let accept = config.kerberos.as_ref().map(|kerberos| &kerberos.accept);
@@ -62,9 +62,9 @@ impl Gate {
         Some(self.cookies.get_or_init(|| Cookies::new(secret, kind, self.federation.config().tls.server.is_some())))
     }
 
-    fn set_cookie(&self, login: &Caller, visit: &mut Visit) {
-        let cookie = self.cookies().and_then(|cookies| cookies.issue(login, visit.now));
-        visit.owed.extend(cookie.map(|cookie| (SET_COOKIE, cookie)));
+    fn set_cookie(&self, login: &Caller, attempt: &mut LoginAttempt) {
+        let cookie = self.cookies().and_then(|cookies| cookies.issue(login, attempt.now));
+        attempt.owed.extend(cookie.map(|cookie| (SET_COOKIE, cookie)));
     }
 
     /// Puts the `Origin` among the request's extensions, or gives the refusal. Either way, the response is
@@ -76,10 +76,10 @@ impl Gate {
         }
         let query = Query::parse(request.uri().query().unwrap_or_default());
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let mut visit = Visit { headers: request.headers(), query, peer, now, owed };
+        let mut attempt = LoginAttempt { headers: request.headers(), query, peer, now, owed };
         let caller = match &self.acceptor {
-            Some(acceptor) => Box::pin(self.authenticate(acceptor, &mut visit)).await,
-            None => self.believe(&mut visit).map_err(Error::refused),
+            Some(acceptor) => Box::pin(self.authenticate(acceptor, &mut attempt)).await,
+            None => self.trust_claimed_user(&mut attempt).map_err(Error::refused),
         };
         match caller {
             Ok(caller) => {
@@ -108,48 +108,48 @@ impl Gate {
     }
 
     /// A valid cookie beats `user.name`. Each RM judges `doAs`.
-    fn believe(&self, visit: &mut Visit) -> Result<Caller, Reply> {
-        let login = match self.cookies().and_then(|cookies| cookies.login_in(visit.headers, visit.now)) {
+    fn trust_claimed_user(&self, attempt: &mut LoginAttempt) -> Result<Caller, Reply> {
+        let login = match self.cookies().and_then(|cookies| cookies.login_in(attempt.headers, attempt.now)) {
             Some(cookie) => Caller::named(&cookie.principal),
             None => {
-                let claimed = valid(visit.query.get("user.name"))?.map_or_else(Caller::anonymous, Caller::named);
-                self.set_cookie(&claimed, visit);
+                let claimed = valid(attempt.query.get("user.name"))?.map_or_else(Caller::anonymous, Caller::named);
+                self.set_cookie(&claimed, attempt);
                 claimed
             }
         };
-        Ok(visit.do_as()?.into_iter().fold(login, Caller::acting_for))
+        Ok(attempt.do_as()?.into_iter().fold(login, Caller::acting_for))
     }
 
     /// Members see only the gateway's login, so the gateway judges `doAs`.
-    async fn authenticate(&self, acceptor: &Acceptor, visit: &mut Visit<'_>) -> Result<Caller, Error<Reply>> {
+    async fn authenticate(&self, acceptor: &Acceptor, attempt: &mut LoginAttempt<'_>) -> Result<Caller, Error<Reply>> {
         let forbidden = |error: Error<Exception>| error.map_refusal(|it| Reply::error(StatusCode::FORBIDDEN, &it));
         let scope = self.federation.scope();
         // It sets no cookie, which would outlast its cancellation.
-        if let Some(token) = visit.token()? {
-            return match visit.do_as()? {
+        if let Some(token) = attempt.token()? {
+            return match attempt.do_as()? {
                 Some(_) => Err(Reply::forbidden("a delegation token cannot act for another user").into()),
                 None => scope.log_in_with(&token).await.map_err(forbidden),
             };
         }
-        let cookie = self.cookies().and_then(|cookies| cookies.login_in(visit.headers, visit.now));
+        let cookie = self.cookies().and_then(|cookies| cookies.login_in(attempt.headers, attempt.now));
         let login = match cookie.filter(|cookie| self.federation.accepts_cookie(&cookie.user, cookie.issued)) {
             Some(cookie) => scope.caller_of(&cookie.principal).map_err(forbidden)?,
             None => {
-                let (principal, proof) = negotiate::accept(acceptor, visit.headers).await?;
-                visit.owed.extend(proof.map(|proof| (WWW_AUTHENTICATE, proof)));
+                let (principal, proof) = negotiate::accept(acceptor, attempt.headers).await?;
+                attempt.owed.extend(proof.map(|proof| (WWW_AUTHENTICATE, proof)));
                 let login = scope.caller_of(&principal).map_err(forbidden)?;
-                self.set_cookie(&login, visit);
+                self.set_cookie(&login, attempt);
                 login
             }
         };
-        match visit.do_as()? {
-            Some(user) => scope.act_for(login, user, visit.peer).await.map_err(forbidden),
+        match attempt.do_as()? {
+            Some(user) => scope.act_for(login, user, attempt.peer).await.map_err(forbidden),
             None => Ok(login),
         }
     }
 }
 
-impl Visit<'_> {
+impl LoginAttempt<'_> {
     fn token(&self) -> Result<Option<Token>, Reply> {
         let header = TOKEN_HEADERS.iter().find_map(|name| self.headers.get(*name));
         let text = header.map(|value| value.to_str().unwrap_or_default()).or(self.query.get("delegation"));

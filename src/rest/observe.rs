@@ -38,7 +38,7 @@ pub fn respond<In, Out, E, Handling: Future<Output = Result<Response<Out>, E>>>(
 ) -> impl Future<Output = Result<Response<Out>, E>> {
     let id = RequestId::of_header(request.headers().get(REQUEST_ID));
     let header = id.to_header();
-    id.attend(async move {
+    id.scope(async move {
         let path = request.uri().path();
         let mut exchange = HttpExchange::begin(request.method(), template(path), path, peer);
         let mut response = handle(request).await?;

@@ -16,7 +16,7 @@ use axum::routing::get;
 use bytes::Bytes;
 use futures::StreamExt;
 use hadoop_common::Caller;
-use heddle_runtime::admission::{Lane, Quota};
+use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::{self, Limit};
 use http::header::{self, HeaderName};
 use http::request::Parts;
@@ -27,13 +27,13 @@ use url::Url;
 use yarn_api::ApplicationId;
 use yarn_api::rest::{Format, Reply};
 
-use self::page::{Lead, Page};
+use self::page::{Page, RedirectTarget};
 use super::{header_text, in_json, upload};
 use crate::federation::{Answer, Federation, LivePage, Origin, Scope, Tracking};
 use crate::model::HOME_HEADER;
 
 /// For a master to accept the connection, and for each piece of its answer.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 static FETCHES: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::PageFetches, 1024));
 /// How long a connection to a master is kept. Masters come and go.
 const IDLE: Duration = Duration::from_secs(10);
@@ -87,7 +87,7 @@ struct Master {
 pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, reqwest::Error> {
     let client = |source: Option<IpAddr>| {
         let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-        let client = client.tls_certs_only([]).local_address(source).read_timeout(PATIENCE);
+        let client = client.tls_certs_only([]).local_address(source).read_timeout(TIMEOUT);
         client.pool_max_idle_per_host(8).pool_idle_timeout(IDLE).build()
     };
     let proxy = Proxy {
@@ -125,14 +125,14 @@ async fn handle(
         Ok(home) => home,
         Err(error) => return Answer::from(error).into_response(Format::Json).into_response(),
     };
-    let visit = Visit { page, home: &home.value, caller: &caller, request: &request };
-    let mut response = proxy.serve(&scope, &visit, body).await;
+    let page_request = PageRequest { page, home: &home.value, caller: &caller, request: &request };
+    let mut response = proxy.serve(&scope, &page_request, body).await;
     let name = home.home.and_then(|name| name.as_str().parse().ok());
     response.headers_mut().extend(name.map(|name| (HOME_HEADER, name)));
     response
 }
 
-struct Visit<'a> {
+struct PageRequest<'a> {
     page: Page<'a>,
     /// The address of the home's own proxy.
     home: &'a str,
@@ -141,21 +141,21 @@ struct Visit<'a> {
 }
 
 impl Proxy {
-    async fn serve(&self, scope: &Scope<'_>, visit: &Visit<'_>, body: Bytes) -> Response {
-        let Visit { page, home, .. } = visit;
+    async fn serve(&self, scope: &Scope<'_>, page_request: &PageRequest<'_>, body: Bytes) -> Response {
+        let PageRequest { page, home, .. } = page_request;
         // The home's own guard against loops needs the path as it came.
         let unknown = || redirect(&format!("{home}{}", page.as_asked()));
-        let live = match scope.tracking(visit.caller, page.id).await {
+        let live = match scope.tracking(page_request.caller, page.id).await {
             Ok(Tracking::Live(live)) => *live,
             Ok(Tracking::Ended(url)) => return redirect(page.below(&url).as_str()),
             Ok(Tracking::Hidden) => {
-                return in_json(Reply::forbidden(format!("{} may not view {}", visit.caller.user(), page.id)));
+                return in_json(Reply::forbidden(format!("{} may not view {}", page_request.caller.user(), page.id)));
             }
             Ok(Tracking::None) => return redirect(&page.at(home)),
             Err(_) => return unknown(),
         };
         match self.approve(scope, page.id, &live).await {
-            Ok(Some(master)) => self.fetch(visit, &live.url, master, body).await,
+            Ok(Some(master)) => self.fetch(page_request, &live.url, master, body).await,
             Ok(None) if page.is_bounced => {
                 let host = live.url.host_str().unwrap_or_default();
                 let message =
@@ -177,8 +177,8 @@ impl Proxy {
         Ok(address.map(|address| self.approved.get_with(key, || master(address))))
     }
 
-    async fn fetch(&self, visit: &Visit<'_>, base: &Url, master: Master, body: Bytes) -> Response {
-        let Visit { page, request, .. } = visit;
+    async fn fetch(&self, page_request: &PageRequest<'_>, base: &Url, master: Master, body: Bytes) -> Response {
+        let PageRequest { page, request, .. } = page_request;
         let text_of = |name| header_text(&request.headers, name);
         // Before it redirects a stranger, a master with an HA config asks each proxy for its page. If the stranger is the
         // gateway, fetching that page would make the master ask again, without end.
@@ -187,11 +187,13 @@ impl Proxy {
             return StatusCode::OK.into_response();
         }
         let own_place = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
-        let Some(places) = own_place.ok().and_then(|own| Some((own, FETCHES.take(visit.caller, Lane::Read)?))) else {
+        let Some(places) =
+            own_place.ok().and_then(|own| Some((own, FETCHES.take(page_request.caller, CallKind::Read)?)))
+        else {
             return in_json(Reply::unavailable("too many application pages are being fetched"));
         };
         let url = page.below(base);
-        let answer = match self.request(visit, &url, master.address).body(body).send().await {
+        let answer = match self.request(page_request, &url, master.address).body(body).send().await {
             Ok(answer) => answer,
             Err(error) => {
                 return problem(
@@ -204,13 +206,13 @@ impl Proxy {
         let location =
             answer.headers().get(header::LOCATION).and_then(|location| url.join(location.to_str().ok()?).ok());
         match location.map(|location| page.follow(base, &location)) {
-            Some(Lead::Proxy(authority)) if authority == text_of(header::HOST) => {
+            Some(RedirectTarget::Proxy(authority)) if authority == text_of(header::HOST) => {
                 let message = "the master does not take the gateway for its proxy: its requests must come from an address \
                     that the gateway's name in the job's config resolves to";
                 return problem(StatusCode::BAD_GATEWAY, message);
             }
-            Some(Lead::Proxy(_)) => return redirect(&page.at(visit.home)),
-            Some(Lead::To(location)) => {
+            Some(RedirectTarget::Proxy(_)) => return redirect(&page.at(page_request.home)),
+            Some(RedirectTarget::To(location)) => {
                 headers.extend(location.parse().ok().map(|location| (header::LOCATION, location)))
             }
             None => {}
@@ -221,14 +223,17 @@ impl Proxy {
     }
 
     /// Dials the address that was approved, whatever the URL's host resolves to by now.
-    fn request(&self, visit: &Visit, url: &Url, address: SocketAddr) -> reqwest::RequestBuilder {
+    fn request(&self, page_request: &PageRequest, url: &Url, address: SocketAddr) -> reqwest::RequestBuilder {
         let (source, ip) = (self.source, address.ip());
         let can_bind = source.is_ipv4() == ip.is_ipv4() && source.is_loopback() == ip.is_loopback();
         let client = if can_bind { &self.from_source } else { &self.from_anywhere };
-        let user: String = form_urlencoded::byte_serialize(visit.caller.user().as_bytes()).collect();
+        let user: String = form_urlencoded::byte_serialize(page_request.caller.user().as_bytes()).collect();
         client
-            .request(visit.request.method.clone(), format!("http://{address}{}", &url[url::Position::BeforePath..]))
-            .headers(keep(&visit.request.headers, &REQUEST_HEADERS))
+            .request(
+                page_request.request.method.clone(),
+                format!("http://{address}{}", &url[url::Position::BeforePath..]),
+            )
+            .headers(keep(&page_request.request.headers, &REQUEST_HEADERS))
             .header(header::HOST, page::authority(url))
             .header(header::VIA, VIA)
             // A name and no credential. The master checks it against the job's ACLs.

@@ -6,8 +6,8 @@ use std::thread::available_parallelism;
 
 use axum::response::{IntoResponse, Response};
 use hadoop_common::Caller;
-use heddle_runtime::admission::memory::{Charge, Full, SHORT};
-use heddle_runtime::admission::{Lane, Quota};
+use heddle_runtime::admission::memory::{Full, MemoryPermit, SHORT};
+use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
 use tokio::time::Instant;
@@ -31,7 +31,7 @@ pub async fn within_limits(
 ) -> Result<Response, Error<Reply>> {
     let size = answer.value.body.size();
     let mut response = if format == Format::Xml && size > SHORT {
-        let turn = CONVERSIONS.take_by(Instant::now() + limits.answer_timeout, caller, Lane::Read).await;
+        let turn = CONVERSIONS.take_by(Instant::now() + limits.answer_timeout, caller, CallKind::Read).await;
         let turn =
             turn.ok_or_else(|| Error::unavailable("too many answers are being turned into XML; JSON costs less"))?;
         // The turn lasts as long as the work, which goes on if the client leaves.
@@ -39,14 +39,14 @@ pub async fn within_limits(
     } else {
         answer.into_response(format)
     };
-    charge_copies(response.body_mut(), caller)?;
+    permit_for_copies(response.body_mut(), caller)?;
     Ok(response.into_response())
 }
 
 /// Slices of a member's answer are paid for already, however many clients share them.
-fn charge_copies(body: &mut Body, caller: &Caller) -> Result<(), Full> {
+fn permit_for_copies(body: &mut Body, caller: &Caller) -> Result<(), Full> {
     for piece in body.pieces_mut().filter(|piece| piece.len() > SHORT && piece.is_unique()) {
-        *piece = Charge::for_answer(caller).of(piece.len())?.attach(std::mem::take(piece));
+        *piece = MemoryPermit::for_answer(caller).of(piece.len())?.attach(std::mem::take(piece));
     }
     Ok(())
 }

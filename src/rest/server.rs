@@ -8,7 +8,7 @@ use std::time::Duration;
 use axum::body::Body;
 use axum::extract::ConnectInfo;
 use futures::FutureExt;
-use heddle_runtime::admission::{Activity, Impatient, Port};
+use heddle_runtime::admission::{Activity, Port, WriteTimeout};
 use heddle_runtime::overload::Limit;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -18,31 +18,31 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use yarn_api::rest::Reply;
 
-use super::{Entrance, observe};
+use super::{Middleware, observe};
 use crate::security::tls::{Acceptor, Renewing};
 
 /// How long a client may take to send a request's head, or stay idle. An RM allows as much.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_HEAD: usize = 64 << 10;
 
 /// Serves until `stop` is cancelled, and then until the calls in flight have their answers.
 pub async fn serve(
     listener: TcpListener,
-    entrance: Entrance,
+    middleware: Middleware,
     tls: Option<Renewing<Acceptor>>,
     connections: u32,
     stop: CancellationToken,
 ) {
-    let (entrance, mut http) = (Arc::new(entrance), http1::Builder::new());
-    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LONGEST_HEAD).title_case_headers(true);
+    let (middleware, mut http) = (Arc::new(middleware), http1::Builder::new());
+    http.timer(TokioTimer::new()).header_read_timeout(TIMEOUT).max_buf_size(LONGEST_HEAD).title_case_headers(true);
     let port = Port { listener, connections: connections as usize, limit: Limit::HttpConnections, refusal: refusal() };
     let converse = |stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
-        let stream = Impatient::new(stream, activity.clone());
-        let entrance = entrance.clone();
+        let stream = WriteTimeout::new(stream, activity.clone());
+        let middleware = middleware.clone();
         let service = service_fn(move |mut request: http::Request<_>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            let (entrance, working) = (entrance.clone(), activity.work());
-            let respond = move |request| entrance.respond(request, peer.ip());
+            let (middleware, working) = (middleware.clone(), activity.work());
+            let respond = move |request| middleware.respond(request, peer.ip());
             observe::respond(request.map(Body::new), peer, respond).inspect(move |_| drop(working))
         });
         // A token of its own, since each poll of one takes its lock.

@@ -7,7 +7,7 @@ use tokio_rustls::server::TlsStream;
 
 use crate::security::tls::Acceptor;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const HANDSHAKE_RECORD: u8 = 0x16;
 const NOT_PLAIN: &[u8] =
     b"HTTP/1.1 400 Bad Request\r\nConnection: close\r\nContent-Length: 29\r\n\r\nThis port speaks only HTTPS.\n";
@@ -28,6 +28,6 @@ pub async fn accept<S: AsyncRead + AsyncWrite + Unpin>(
         let (reader, writer) = tokio::io::split(stream);
         acceptor.accept(tokio::io::join(std::io::Cursor::new(start).chain(reader), writer)).await
     };
-    let ended = tokio::time::timeout(PATIENCE, handshake).await.unwrap_or_else(|late| Err(late.into()));
+    let ended = tokio::time::timeout(TIMEOUT, handshake).await.unwrap_or_else(|late| Err(late.into()));
     ended.inspect_err(|error| tracing::debug!(%error, "a TLS handshake failed")).ok()
 }

@@ -6,22 +6,22 @@ use axum::body::{Body, BodyDataStream, HttpBody};
 use bytes::Bytes;
 use futures::StreamExt;
 use hadoop_common::Caller;
-use heddle_runtime::admission::memory::{Charge, LARGE_REQUEST, LONGEST_REQUEST};
+use heddle_runtime::admission::memory::{LARGE_REQUEST, LONGEST_REQUEST, MemoryPermit};
 use http::StatusCode;
 use tokio::time::timeout;
 use yarn_api::rest::Reply;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 /// How long the rest of a refused body is still taken.
 const LINGER: Duration = Duration::from_secs(2);
 /// About what one value of a document takes once it is parsed, however short its text.
 const PARSED_VALUE: usize = 48;
 
-/// The body counts against the limit until its charge is dropped.
-pub async fn read(body: Body, caller: &Caller) -> Result<(Bytes, Charge), Reply> {
-    let late = |_| Reply::declined(StatusCode::REQUEST_TIMEOUT, format!("the request's body took over {PATIENCE:?}"));
+/// The body counts against the limit until its permit is dropped.
+pub async fn read(body: Body, caller: &Caller) -> Result<(Bytes, MemoryPermit), Reply> {
+    let late = |_| Reply::declined(StatusCode::REQUEST_TIMEOUT, format!("the request's body took over {TIMEOUT:?}"));
     let (stated, mut chunks) = (body.size_hint().lower().try_into().unwrap_or(usize::MAX), body.into_data_stream());
-    let collected = timeout(PATIENCE, collect(&mut chunks, stated, caller)).await.map_err(late)?;
+    let collected = timeout(TIMEOUT, collect(&mut chunks, stated, caller)).await.map_err(late)?;
     if collected.is_err() {
         // Many clients read no answer until they have sent everything, and would see only a broken connection.
         _ = timeout(LINGER, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
@@ -29,19 +29,19 @@ pub async fn read(body: Body, caller: &Caller) -> Result<(Bytes, Charge), Reply>
     collected
 }
 
-async fn collect(chunks: &mut BodyDataStream, stated: usize, caller: &Caller) -> Result<(Bytes, Charge), Reply> {
+async fn collect(chunks: &mut BodyDataStream, stated: usize, caller: &Caller) -> Result<(Bytes, MemoryPermit), Reply> {
     let mut whole = Vec::with_capacity(allowed(stated)?.min(LARGE_REQUEST));
-    let (mut charge, mut values) = (Charge::for_request(caller), 0);
+    let (mut memory_permit, mut values) = (MemoryPermit::for_request(caller), 0);
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| Reply::bad_request(format!("the request's body broke off: {error}")))?;
         values += memchr::memchr3_iter(b',', b'[', b'<', &chunk).count();
         let size = allowed(whole.len() + chunk.len())?;
-        charge
+        memory_permit
             .grow_request(caller, size, values * PARSED_VALUE)
             .map_err(|full| Reply::unavailable(full.to_string()))?;
         whole.extend_from_slice(&chunk);
     }
-    Ok((whole.into(), charge))
+    Ok((whole.into(), memory_permit))
 }
 
 fn allowed(size: usize) -> Result<usize, Reply> {

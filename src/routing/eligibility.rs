@@ -1,6 +1,6 @@
 //! Whether a member would take a job, and how sure that is. A full member would, since jobs wait in queues.
 
-use hadoop_common::{Absence, Exception};
+use hadoop_common::{Exception, MissingReason};
 use yarn_api::Resource;
 use yarn_api::queue::{AmbiguousQueue, leaf};
 
@@ -28,7 +28,7 @@ pub(super) enum Closed {
     #[error("it has no active ResourceManager")]
     Standby,
     #[error("the submit did not reach it ({0})")]
-    Missed(Absence),
+    Missed(MissingReason),
     #[error("it is draining")]
     Draining,
     #[error("it is disabled")]
@@ -80,7 +80,7 @@ pub(super) fn closed(member: &Candidate) -> Option<Closed> {
     match (member.intent, member.missed, member.health) {
         (Intent::Disabled, ..) => Some(Closed::Disabled),
         (Intent::Draining, ..) => Some(Closed::Draining),
-        (_, Some(absence), _) => Some(Closed::Missed(absence)),
+        (_, Some(reason), _) => Some(Closed::Missed(reason)),
         (.., Health::Down) => Some(Closed::Down),
         (.., Health::Standby) => Some(Closed::Standby),
         (.., Health::Up | Health::Degraded | Health::Unknown) => None,
@@ -98,7 +98,7 @@ pub(super) fn fit(member: &Candidate, job: &Job, queue: &str) -> Fit {
         Err(obstacle) if !member.maps_queues => Fit::NeedsMapping(obstacle),
         _ if member.unanswered => Fit::Unanswered,
         Ok(Some(doubt)) if !(runs && member.maps_queues) => Fit::MayTake(doubt),
-        _ if member.equipment.labels.is_none() && job.labels().next().is_some() => {
+        _ if member.inventory.labels.is_none() && job.labels().next().is_some() => {
             Fit::MayTake("it does not tell its node labels")
         }
         _ => Fit::Takes,
@@ -106,7 +106,7 @@ pub(super) fn fit(member: &Candidate, job: &Job, queue: &str) -> Fit {
 }
 
 fn check_cluster(member: &Candidate, job: &Job) -> Result<(), Obstacle> {
-    let lacks = |label: &&str| member.equipment.labels.as_ref().is_some_and(|labels| !labels.contains(*label));
+    let lacks = |label: &&str| member.inventory.labels.as_ref().is_some_and(|labels| !labels.contains(*label));
     if let Some(label) = job.labels().find(lacks) {
         return Err(Obstacle::NoLabel(label.into()));
     }

@@ -1,4 +1,4 @@
-use hadoop_common::{Absence, Exception};
+use hadoop_common::{Exception, MissingReason};
 use yarn_api::Resource;
 
 use super::decision::{Certainty, Finding, Status};
@@ -123,10 +123,10 @@ impl<'a> Assessment<'a> {
             weight: routes.weight(route, &member.name),
             room: member.room_for(job, named),
             recent_picks: member.recent_picks.all,
-            nearness: job.near.iter().position(|place| member.equipment.places.contains(place)),
+            nearness: job.near.iter().position(|place| member.inventory.places.contains(place)),
         };
         let fit = match member.missed {
-            Some(Absence::Denied) => Fit::Refuses(Obstacle::CallerDenied),
+            Some(MissingReason::Denied) => Fit::Refuses(Obstacle::CallerDenied),
             _ if reserved => Fit::Takes,
             _ => eligibility::fit(member, job, named),
         };

@@ -93,7 +93,7 @@ enum Headroom {
     Free(f64),
 }
 
-/// A job grows far beyond its master before the next survey shows it. So recent picks divide the room as well as take
+/// A job grows far beyond its master before the next read of the queues shows it. So recent picks divide the room as well as take
 /// from it, which spreads a burst in proportion to the room.
 fn headroom(contender: &Contender, job: &Job) -> Headroom {
     let picks = f64::from(contender.recent_picks);

@@ -92,7 +92,7 @@ impl Candidate {
         let [mut free_mb, mut limit_mb] = in_mb(queue, partition).unwrap_or_default();
         if partition.is_empty() {
             // Any queue's unlabelled containers may use what is idle there, but no master may.
-            let lent = self.equipment.non_exclusive.iter().filter_map(|label| in_mb(queues.root()?, label));
+            let lent = self.inventory.non_exclusive.iter().filter_map(|label| in_mb(queues.root()?, label));
             for [free, limit] in lent {
                 (free_mb, limit_mb) = (free_mb + free.max(0.0), limit_mb + limit);
             }

@@ -34,7 +34,7 @@ fn member(called: &str, free_mb: f64) -> Candidate {
         ("root.prod", QueueKind::Parent),
         ("root.prod.etl", QueueKind::Leaf),
     ];
-    let equipment = Equipment { labels: Some(BTreeSet::new()), ..Equipment::default() };
+    let inventory = Inventory { labels: Some(BTreeSet::new()), ..Inventory::default() };
     let size = [("memory-mb", 100_000), ("vcores", 100_000), ("yarn.io/gpu", 10)].into_iter().collect::<Resource>();
     let queues = Queues::sized(Scheduler::Capacity, &["", "ssd"].map(|it| (it.to_owned(), size.clone())).into(), true);
     Candidate {
@@ -47,7 +47,7 @@ fn member(called: &str, free_mb: f64) -> Candidate {
         unanswered: false,
         queues: Arc::new(Queues { tree: by_path.into_iter().map(queue).collect(), ..queues }),
         largest_container: Some(Resource::new(8192, 4)),
-        equipment: Arc::new(equipment),
+        inventory: Arc::new(inventory),
         rights: Arc::default(),
         recent_picks: Picks::default(),
     }

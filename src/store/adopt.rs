@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::ledger::Ledger;
+use super::id_counter::IdCounter;
 use super::sql::{Statement, Transaction};
 use super::{Error, Home, Key, Millis, Store, clusters, homes, purge};
 use crate::model::{ClusterId, MemberName};
@@ -42,32 +42,32 @@ impl Store {
             return Ok(Vec::new());
         }
         let work = async {
-            let (mut transaction, before) = Ledger::lock(&self.link.database).await?;
+            let (mut transaction, before) = IdCounter::lock(&self.backend.database).await?;
             let recorded = transaction.run(homes::select(foreign.iter().map(|home| home.key))).await?;
             let recorded: HashMap<_, _> = homes::decode(&recorded)?.into_iter().collect();
             let purged = purged(&mut transaction, foreign).await?;
             let clusters = clusters::load(&mut transaction).await?;
 
-            let (now, mut ledger, mut changed) = (super::now(), before, BTreeMap::new());
+            let (now, mut id_counter, mut changed) = (super::now(), before, BTreeMap::new());
             let adopt = |(Foreign { key, member, placed_at }, is_purged): (&Foreign, bool)| {
                 let cluster = clusters.id_for(member);
                 let adoption = judge(recorded.get(key), &clusters.ids_of(&cluster), is_purged);
                 if matches!(adoption, Adoption::New | Adoption::Moved) {
                     let copy = Home { attempts: 1, placed_at: *placed_at, ..Home::new(cluster, None, now) };
                     changed.insert(*key, copy);
-                    ledger.skip_past(*key);
+                    id_counter.skip_past(*key);
                 }
                 adoption
             };
             let adoptions = foreign.iter().zip(purged).map(adopt).collect();
             if then == Then::Commit && !changed.is_empty() {
                 transaction.run(homes::save(&changed)).await?;
-                transaction.run(ledger.save(&self.link.database)).await?;
+                transaction.run(id_counter.save(&self.backend.database)).await?;
                 transaction.commit().await?;
             }
             Ok(adoptions)
         };
-        self.link.watch(StoreUse::Write, work).await
+        self.backend.watch(StoreUse::Write, work).await
     }
 }
 

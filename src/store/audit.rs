@@ -40,9 +40,9 @@ pub struct AuditFilter {
 impl Batch {
     /// Gives the record as it is stored. One that has been stored before keeps its place, and takes the new outcome.
     pub fn record(&mut self, mut record: AuditRecord) -> AuditRecord {
-        if !(1..=self.ledger.audit_sequence).contains(&record.sequence) {
-            self.ledger.audit_sequence += 1;
-            (record.sequence, record.time) = (self.ledger.audit_sequence, self.now);
+        if !(1..=self.id_counter.audit_sequence).contains(&record.sequence) {
+            self.id_counter.audit_sequence += 1;
+            (record.sequence, record.time) = (self.id_counter.audit_sequence, self.now);
         }
         // After a restore, the place may be another record's. One statement cannot write a row twice.
         if self.audit.iter().all(|other| other.sequence != record.sequence) {

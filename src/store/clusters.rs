@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::ledger::Ledger;
+use super::id_counter::IdCounter;
 use super::sql::{Row, Statement, Transaction};
 use super::{Error, Store, intents};
 use crate::model::{Cluster, ClusterId, Clusters};
@@ -20,7 +20,7 @@ impl Store {
     /// Applies `change` atomically, and gives what it returned with the clusters as they are afterwards.
     pub async fn change_clusters<T>(&self, change: impl FnOnce(&mut Clusters) -> T) -> Result<(T, Clusters), Error> {
         let work = async {
-            let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
+            let (mut transaction, _) = IdCounter::lock(&self.backend.database).await?;
             let before = load(&mut transaction).await?;
             let mut after = before.clone();
             let result = change(&mut after);
@@ -29,7 +29,7 @@ impl Store {
             }
             transaction.commit().await.map(|()| (result, after))
         };
-        self.link.watch(StoreUse::Write, work).await
+        self.backend.watch(StoreUse::Write, work).await
     }
 }
 

@@ -4,9 +4,9 @@ use std::time::Instant;
 
 use tokio::time::timeout;
 
-use super::ledger::Ledger;
+use super::id_counter::IdCounter;
 use super::sql::{Statement, Value};
-use super::{AuditRecord, Error, Link, PATIENCE, Store, audit};
+use super::{AuditRecord, Backend, Error, Store, TIMEOUT, audit};
 use crate::telemetry::{self, StoreUse};
 
 /// A test write has this many homes and audit records, of a kilobyte each. A smaller one could fit into the last free
@@ -24,12 +24,12 @@ pub struct Outages {
 impl Store {
     /// Why the store cannot be read, if it cannot.
     pub fn read_outage(&self) -> Option<Error> {
-        self.link.outages.lock().read.clone()
+        self.backend.outages.lock().read.clone()
     }
 
     /// Why it cannot be written, if it cannot.
     pub fn write_outage(&self) -> Option<Error> {
-        self.link.outages.lock().write.clone()
+        self.backend.outages.lock().write.clone()
     }
 
     /// Call it every second. It opens a store that was down at the start, ends outages, and notices a restore while no
@@ -38,12 +38,12 @@ impl Store {
         if self.keys().is_none() {
             return self.finish_opening().await;
         }
-        let highest = *self.link.highest.lock();
-        let stored = Ledger::decode(&self.read(Ledger::select(&self.link.database)).await?)?;
-        self.link.note_committed(stored);
+        let highest = *self.backend.highest.lock();
+        let stored = IdCounter::decode(&self.read(IdCounter::select(&self.backend.database)).await?)?;
+        self.backend.note_committed(stored);
         if self.write_outage().is_some() {
-            self.link.watch(StoreUse::Write, self.test_write()).await?;
-            self.link.end_write_outage();
+            self.backend.watch(StoreUse::Write, self.test_write()).await?;
+            self.backend.end_write_outage();
         }
         if stored.was_restored(highest) {
             // Any write deals with it.
@@ -54,7 +54,7 @@ impl Store {
 
     /// Adds rows where a submit does, and deletes them before anyone can see them.
     async fn test_write(&self) -> Result<(), Error> {
-        let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
+        let (mut transaction, _) = IdCounter::lock(&self.backend.database).await?;
         let filler = "x".repeat(1024);
         let home =
             |row| ["test", &filler].map(Value::from).into_iter().chain([row, 0, 0, 0, 0, 0, 0, 0].map(Value::from));
@@ -71,12 +71,12 @@ impl Store {
     }
 }
 
-impl Link {
+impl Backend {
     /// Bounds the wait for `work`, and notes how it went.
     pub async fn watch<T>(&self, kind: StoreUse, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-        let silence = |_| Err(Error::Unavailable(format!("it gave no answer within {PATIENCE:?}")));
+        let silence = |_| Err(Error::Unavailable(format!("it gave no answer within {TIMEOUT:?}")));
         let started = Instant::now();
-        let result = timeout(PATIENCE, work).await.unwrap_or_else(silence);
+        let result = timeout(TIMEOUT, work).await.unwrap_or_else(silence);
         telemetry::store_used(kind, started.elapsed(), &result);
         match (&result, kind) {
             (Err(error), _) => self.note_outage(kind, error),

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::sql::{Row, Statement, Value};
-use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store, clusters, ledger, purge};
+use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store, clusters, id_counter, purge};
 use crate::model::{Cluster, ClusterId, Intent};
 
 const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
@@ -12,7 +12,7 @@ pub(super) const KEY: &str = "(kind, id_timestamp, id_sequence)";
 
 /// What the store knows of an id.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum PlacementState {
     /// It can go to no other member.
     Bound(ClusterId, Home),
     /// The same, unless another member has it: the record was still open when the store was restored.
@@ -37,11 +37,11 @@ pub enum Claim {
 }
 
 impl Store {
-    pub async fn standing(&self, key: Key) -> Result<Standing, Error> {
+    pub async fn placement_state(&self, key: Key) -> Result<PlacementState, Error> {
         // One statement sees one moment, so a purge cannot slip between the record and the mark that replaces it.
         let statement = Statement::new("SELECT home.*, ledger.id_timestamp, ledger.id_sequence, ");
         let statement = purge::count_marks(statement, key).sql(", ledger.restored_at, ");
-        let statement = ledger::is_copy(statement, &self.link.database)
+        let statement = id_counter::is_copy(statement, &self.backend.database)
             .sql(" FROM heddle_store ledger LEFT JOIN (SELECT ")
             .sql(COLUMNS)
             .sql(" FROM heddle_homes WHERE ")
@@ -50,27 +50,27 @@ impl Store {
             .tuple(key_values(key))
             .sql(") home ON TRUE");
         let rows = self.read(statement).await?;
-        let row = ledger::sole_row(&rows)?;
+        let row = id_counter::sole_row(&rows)?;
         // No write may have noticed the restore yet.
         let is_copy: bool = row.get(15)?;
         let restored_at = if is_copy { Millis::MAX } else { row.integer(14)? };
         if row.get::<Option<String>>(0)?.is_some() {
             let (_, home) = decode_one(row)?;
             match home.member.clone() {
-                None => return Ok(Standing::Retired),
+                None => return Ok(PlacementState::Retired),
                 Some(member) if home.is_bound() && home.is_outdated(restored_at) => {
-                    return Ok(Standing::Outdated(member, home));
+                    return Ok(PlacementState::Outdated(member, home));
                 }
-                Some(member) if home.is_bound() => return Ok(Standing::Bound(member, home)),
+                Some(member) if home.is_bound() => return Ok(PlacementState::Bound(member, home)),
                 // Nothing was sent, so the record says nothing of where the id may run by now.
                 Some(_) => {}
             }
         }
         let issued = key.timestamp() == row.integer(11)? && (1..=row.integer(12)?).contains(&key.sequence());
         Ok(match (row.integer(13)?, issued && !is_copy) {
-            (1.., _) => Standing::Retired,
-            (_, true) => Standing::Fresh,
-            (_, false) => Standing::Unknown,
+            (1.., _) => PlacementState::Retired,
+            (_, true) => PlacementState::Fresh,
+            (_, false) => PlacementState::Unknown,
         })
     }
 
@@ -85,9 +85,9 @@ impl Store {
             other => (None, matches!(other, Basis::Found)),
         };
         let claim = self.write(Some(key), move |batch| {
-            let (recorded, restored_at) = (batch.homes.get(&key), batch.ledger.restored_at);
-            let is_outdated =
-                key.timestamp() != batch.ledger.timestamp && recorded.is_none_or(|home| home.is_outdated(restored_at));
+            let (recorded, restored_at) = (batch.homes.get(&key), batch.id_counter.restored_at);
+            let is_outdated = key.timestamp() != batch.id_counter.timestamp
+                && recorded.is_none_or(|home| home.is_outdated(restored_at));
             if is_outdated && !found && batch.now < restored_at.saturating_add(lasts) {
                 return (Claim::TooSoon, record);
             }
@@ -106,7 +106,7 @@ impl Store {
             let Some(member) = home.member.clone() else { return (Claim::Retired, record) };
             home.begin(batch.now, lasts);
             batch.homes.insert(key, home);
-            batch.ledger.skip_past(key);
+            batch.id_counter.skip_past(key);
             (Claim::Granted(member), batch.record(record))
         });
         let (claim, stored) = claim.await?;

@@ -11,7 +11,7 @@ use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqliteSynchronous};
 use sqlx::{ConnectOptions, Connection, SqlitePool};
 
 use super::sql::{Database, Statement};
-use super::{Error, PATIENCE, Store, postgres, schema};
+use super::{Error, Store, TIMEOUT, postgres, schema};
 
 const READERS: u32 = 4;
 /// A file up to this size is checked page by page at the start. A larger one would take too long.
@@ -45,7 +45,7 @@ pub fn file_of(url: &str) -> Option<&Path> {
 fn pool(size: u32, options: SqliteConnectOptions) -> SqlitePool {
     PoolOptions::new()
         .max_connections(size)
-        .acquire_timeout(PATIENCE)
+        .acquire_timeout(TIMEOUT)
         .connect_lazy_with(options.disable_statement_logging())
 }
 
@@ -63,8 +63,8 @@ async fn file(path: &Path) -> Result<Database, Error> {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(unusable(error)),
         _ => {}
     }
-    let options = SqliteConnectOptions::new().filename(path).busy_timeout(PATIENCE);
-    vet(options.clone().read_only(true), path.metadata().map_err(unusable)?.len()).await?;
+    let options = SqliteConnectOptions::new().filename(path).busy_timeout(TIMEOUT);
+    check_do_as(options.clone().read_only(true), path.metadata().map_err(unusable)?.len()).await?;
 
     let writing = options.clone().journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full);
     // SQLite does not wait for the lock that the change of journal needs, and another gateway may be starting too.
@@ -81,7 +81,7 @@ async fn file(path: &Path) -> Result<Database, Error> {
 }
 
 /// Looks at a file through a connection that cannot change it.
-async fn vet(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
+async fn check_do_as(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
     let connections = pool(1, read_only);
     let verdict = async {
         let mut transaction = super::sql::Transaction::Sqlite(connections.begin().await?);

@@ -14,7 +14,7 @@ use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Error;
-use super::discreet::discreetly;
+use super::redact::redacted;
 
 /// - The first time-out frees the store's lock from a replica that froze while holding it.
 /// - The second ends a session whose client has given up waiting for that lock.
@@ -147,7 +147,7 @@ impl Drop for Permit {
 fn options(url: &str, variable: impl Fn(&str) -> Option<String>) -> Result<PgConnectOptions, Error> {
     let invalid = |cause: &dyn std::fmt::Display| Error::Misnamed(format!("the store's URL: {cause}"));
     let url = url::Url::parse(url).map_err(|error| invalid(&error))?;
-    let mut options = discreetly(|| PgConnectOptions::from_url(&url)).map_err(|error| invalid(&error))?;
+    let mut options = redacted(|| PgConnectOptions::from_url(&url)).map_err(|error| invalid(&error))?;
     let host = options.get_host();
     if host.contains(',') {
         return Err(invalid(&"it names several hosts. Name the one address that leads to the primary"));

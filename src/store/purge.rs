@@ -1,7 +1,7 @@
 //! Cleaning up, in steps small enough that submits do not notice.
 
 use super::homes::{self, KEY, key_values};
-use super::ledger::Ledger;
+use super::id_counter::IdCounter;
 use super::sql::Statement;
 use super::{Error, Home, Key, Millis, Store, clusters};
 use crate::model::{ClusterId, Clusters};
@@ -36,19 +36,19 @@ impl Store {
     /// A mark stands for each afterwards.
     pub async fn purge(&self, keys: &[Key], cutoff: Millis) -> Result<(), Error> {
         let work = async {
-            let (mut transaction, ledger) = Ledger::lock(&self.link.database).await?;
+            let (mut transaction, id_counter) = IdCounter::lock(&self.backend.database).await?;
             let clusters = clusters::load(&mut transaction).await?;
             for &key in keys {
                 let delete =
                     Statement::new("DELETE FROM heddle_homes WHERE ").sql(KEY).sql(" = ").tuple(key_values(key));
                 let delete = delete.sql(" AND touched_at < ").value(cutoff).sql(" RETURNING kind");
                 if !transaction.run(delete).await?.is_empty() {
-                    transaction.run(mark(key, ledger, &clusters)).await?;
+                    transaction.run(mark(key, id_counter, &clusters)).await?;
                 }
             }
             transaction.commit().await
         };
-        self.link.watch(StoreUse::Write, work).await
+        self.backend.watch(StoreUse::Write, work).await
     }
 
     /// Cuts every record loose from `member`, and says how many there were. They stay until they are old, as their ids
@@ -106,8 +106,8 @@ pub(super) fn count_marks(statement: Statement, key: Key) -> Statement {
 
 /// Ids rise, so any id below a purged one is at least as old, and one mark serves a timestamp. But a client may have
 /// made the id up. Where lower ones may be yet to come, from an RM or from the counter, the mark is for this id alone.
-fn mark(key: Key, ledger: Ledger, clusters: &Clusters) -> Statement {
-    let is_ahead = (key.timestamp(), key.sequence()) > (ledger.timestamp, ledger.sequence);
+fn mark(key: Key, id_counter: IdCounter, clusters: &Clusters) -> Statement {
+    let is_ahead = (key.timestamp(), key.sequence()) > (id_counter.timestamp, id_counter.sequence);
     if is_ahead || clusters.by_id.values().any(|cluster| cluster.issued.contains(key.timestamp())) {
         let insert = Statement::new("INSERT INTO heddle_purged_ids ").sql(KEY).rows([key_values(key)]);
         return insert.sql(" ON CONFLICT DO NOTHING");

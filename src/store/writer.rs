@@ -6,9 +6,9 @@ use std::sync::Arc;
 use heddle_runtime::overload::{self, Limit};
 use tokio::sync::{mpsc, oneshot};
 
-use super::ledger::Ledger;
+use super::id_counter::IdCounter;
 use super::sql::{Row, Statement};
-use super::{AuditRecord, Error, Home, Intents, Key, Link, Millis, Store, audit, homes, intents};
+use super::{AuditRecord, Backend, Error, Home, Intents, Key, Millis, Store, audit, homes, intents};
 use crate::telemetry::StoreUse;
 
 const QUEUE: usize = 8192;
@@ -17,7 +17,7 @@ const BATCH: usize = 128;
 /// The part of the store that a transaction's writes may see and change.
 pub struct Batch {
     pub now: Millis,
-    pub ledger: Ledger,
+    pub id_counter: IdCounter,
     /// The records that the writes named, where they exist.
     pub homes: BTreeMap<Key, Home>,
     /// Read only if a write names a record.
@@ -59,22 +59,22 @@ impl Store {
     pub(super) async fn execute(&self, statement: Statement) -> Result<Vec<Row>, Error> {
         self.write_outage().map_or(Ok(()), Err)?;
         let work = async {
-            let (mut transaction, _) = Ledger::lock(&self.link.database).await?;
+            let (mut transaction, _) = IdCounter::lock(&self.backend.database).await?;
             let rows = transaction.run(statement).await?;
             transaction.commit().await.map(|()| rows)
         };
-        self.link.watch(StoreUse::Write, work).await
+        self.backend.watch(StoreUse::Write, work).await
     }
 }
 
 /// The task ends with the last [`Store`].
-pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
+pub fn spawn(backend: Arc<Backend>) -> mpsc::Sender<Write> {
     let (sender, mut queue) = mpsc::channel(QUEUE);
     tokio::spawn(heddle_runtime::work::essential("the store's writer", async move {
         let mut writes = Vec::new();
         while queue.recv_many(&mut writes, BATCH).await > 0 {
             let mut acknowledgements = Vec::new();
-            match link.watch(StoreUse::Write, commit(&link, &mut writes, &mut acknowledgements)).await {
+            match backend.watch(StoreUse::Write, commit(&backend, &mut writes, &mut acknowledgements)).await {
                 Ok(()) => acknowledgements.into_iter().for_each(|acknowledge| acknowledge()),
                 Err(_) => {
                     // Those behind have waited as long, and would each wait as long again.
@@ -88,11 +88,15 @@ pub fn spawn(link: Arc<Link>) -> mpsc::Sender<Write> {
 }
 
 /// The number of statements does not grow with the batch, so a distant database costs latency but not throughput.
-async fn commit(link: &Link, writes: &mut Vec<Write>, acknowledgements: &mut Vec<Acknowledge>) -> Result<(), Error> {
-    let (mut transaction, stored) = Ledger::lock(&link.database).await?;
+async fn commit(
+    backend: &Backend,
+    writes: &mut Vec<Write>,
+    acknowledgements: &mut Vec<Acknowledge>,
+) -> Result<(), Error> {
+    let (mut transaction, stored) = IdCounter::lock(&backend.database).await?;
     let now = super::now();
-    let ledger = link.notice_restore(stored, now);
-    let mut batch = Batch { now, ledger, homes: BTreeMap::new(), intents: Intents::new(), audit: Vec::new() };
+    let id_counter = backend.notice_restore(stored, now);
+    let mut batch = Batch { now, id_counter, homes: BTreeMap::new(), intents: Intents::new(), audit: Vec::new() };
     let keys: BTreeSet<_> = writes.iter().filter_map(|write| write.key).collect();
     if !keys.is_empty() {
         batch.homes = homes::decode(&transaction.run(homes::select(keys)).await?)?.into_iter().collect();
@@ -107,10 +111,10 @@ async fn commit(link: &Link, writes: &mut Vec<Write>, acknowledgements: &mut Vec
     if !batch.audit.is_empty() {
         transaction.run(audit::save(&batch.audit)).await?;
     }
-    if batch.ledger != stored {
-        transaction.run(batch.ledger.save(&link.database)).await?;
+    if batch.id_counter != stored {
+        transaction.run(batch.id_counter.save(&backend.database)).await?;
     }
     transaction.commit().await?;
-    link.note_committed(batch.ledger);
+    backend.note_committed(batch.id_counter);
     Ok(())
 }

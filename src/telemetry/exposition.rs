@@ -22,7 +22,7 @@ const INSTRUMENTS: &[fn(&mut Registry)] = &[
 ];
 
 /// Takes values that no instrument holds. They go straight into the text.
-pub struct Sheet<'a>(DescriptorEncoder<'a>);
+pub struct GaugeWriter<'a>(DescriptorEncoder<'a>);
 
 /// One series: its labels and its value.
 type Series<'a, const N: usize> = ([(&'a str, &'a str); N], f64);
@@ -30,7 +30,9 @@ type Series<'a, const N: usize> = ([(&'a str, &'a str); N], f64);
 struct Readings<Write>(Write);
 
 /// In Prometheus's text format. It reads files of `/proc`, so it may block.
-pub fn exposition(readings: impl Fn(&mut Sheet) -> fmt::Result + Send + Sync + 'static) -> Result<String, fmt::Error> {
+pub fn exposition(
+    readings: impl Fn(&mut GaugeWriter) -> fmt::Result + Send + Sync + 'static,
+) -> Result<String, fmt::Error> {
     let (mut registry, mut text) = (Registry::default(), String::new());
     INSTRUMENTS.iter().for_each(|register| register(&mut registry));
     registry.register_collector(Box::new(Readings(process::write)));
@@ -39,7 +41,7 @@ pub fn exposition(readings: impl Fn(&mut Sheet) -> fmt::Result + Send + Sync + '
     Ok(text)
 }
 
-impl Sheet<'_> {
+impl GaugeWriter<'_> {
     pub fn gauge<'a, const N: usize>(
         &mut self,
         name: &str,
@@ -64,9 +66,9 @@ impl Sheet<'_> {
     }
 }
 
-impl<Write: Fn(&mut Sheet) -> fmt::Result + Send + Sync + 'static> Collector for Readings<Write> {
+impl<Write: Fn(&mut GaugeWriter) -> fmt::Result + Send + Sync + 'static> Collector for Readings<Write> {
     fn encode(&self, encoder: DescriptorEncoder) -> fmt::Result {
-        self.0(&mut Sheet(encoder))
+        self.0(&mut GaugeWriter(encoder))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use hadoop_common::Absence;
+use hadoop_common::MissingReason;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
@@ -18,14 +18,14 @@ static SHARED: LazyLock<Family<Named<2>, Counter>> = LazyLock::new(Family::defau
 static PARTIAL: LazyLock<Family<Named<2>, Counter>> = LazyLock::new(Family::default);
 static FAILOVERS: LazyLock<Family<Named<1>, Counter>> = LazyLock::new(Family::default);
 
-type ByAbsence = [Counter; Absence::ALL.len()];
+type ByReason = [Counter; MissingReason::ALL.len()];
 
 /// One member's series, looked up once.
 pub struct MemberMeter {
     pub rest: CallMeter,
     pub rpc: CallMeter,
     pub failovers: Counter,
-    left_out: ByAbsence,
+    left_out: ByReason,
 }
 
 /// For the calls of one protocol.
@@ -33,7 +33,7 @@ pub struct CallMeter {
     /// Reads that needed no fetch of their own.
     pub shared: Counter,
     answered: Counter,
-    failed: ByAbsence,
+    failed: ByReason,
     seconds: Histogram,
 }
 
@@ -46,7 +46,7 @@ impl MemberMeter {
             CallMeter {
                 shared: SHARED.get_or_create_owned(&[member(), protocol()]),
                 answered: count("answered".to_owned()),
-                failed: Absence::ALL.map(|absence| count(absence.to_string())),
+                failed: MissingReason::ALL.map(|reason| count(reason.to_string())),
                 seconds: SECONDS.get_or_create_owned(&[member(), protocol()]),
             }
         };
@@ -54,12 +54,13 @@ impl MemberMeter {
             rest: calls("rest"),
             rpc: calls("rpc"),
             failovers: FAILOVERS.get_or_create_owned(&[member()]),
-            left_out: Absence::ALL.map(|why| PARTIAL.get_or_create_owned(&[member(), ("reason", why.to_string())])),
+            left_out: MissingReason::ALL
+                .map(|why| PARTIAL.get_or_create_owned(&[member(), ("reason", why.to_string())])),
         }
     }
 
     /// A client got an answer without this member's part.
-    pub fn leave_out(&self, reason: Absence) {
+    pub fn leave_out(&self, reason: MissingReason) {
         self.left_out[reason as usize].inc();
     }
 }
@@ -67,11 +68,11 @@ impl MemberMeter {
 impl CallMeter {
     /// An RM's refusal is an answer.
     pub fn record<T, R>(&self, outcome: &Outcome<T, R>, took: Duration) {
-        self.record_absence(if let Outcome::Failed(failure) = outcome { Some(failure.absence) } else { None }, took);
+        self.record_failure(if let Outcome::Failed(failure) = outcome { Some(failure.reason) } else { None }, took);
     }
 
-    pub fn record_absence(&self, absence: Option<Absence>, took: Duration) {
-        absence.map_or(&self.answered, |absence| &self.failed[absence as usize]).inc();
+    pub fn record_failure(&self, reason: Option<MissingReason>, took: Duration) {
+        reason.map_or(&self.answered, |reason| &self.failed[reason as usize]).inc();
         self.seconds.observe(took.as_secs_f64());
     }
 }

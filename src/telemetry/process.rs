@@ -7,13 +7,13 @@ use std::{fmt, fs};
 use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage};
 use nix::sys::time::TimeValLike;
 
-use super::Sheet;
+use super::GaugeWriter;
 
 /// The start of the log sets it.
 pub(super) static STARTED: LazyLock<f64> =
     LazyLock::new(|| SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
 
-pub(super) fn write(sheet: &mut Sheet) -> fmt::Result {
+pub(super) fn write(writer: &mut GaugeWriter) -> fmt::Result {
     let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
     let number = |key: &str| {
         let value = status.lines().find_map(|line| line.strip_prefix(key))?;
@@ -29,10 +29,10 @@ pub(super) fn write(sheet: &mut Sheet) -> fmt::Result {
         ("process_start_time_seconds", "When the process started, in seconds since 1970.", Some(*STARTED)),
     ];
     for (name, help, value) in gauges {
-        sheet.gauge(name, help, value.map(|value| ([], value)))?;
+        writer.gauge(name, help, value.map(|value| ([], value)))?;
     }
     let busy = getrusage(UsageWho::RUSAGE_SELF).ok().map(|usage| usage.user_time() + usage.system_time());
     let busy = busy.map(|time| ([], time.num_microseconds() as f64 / 1e6));
-    sheet.counter("process_cpu_seconds", "CPU time, in user and system mode.", busy)?;
-    sheet.gauge("heddle_build_info", "The release, as a label.", [([("version", env!("CARGO_PKG_VERSION"))], 1.0)])
+    writer.counter("process_cpu_seconds", "CPU time, in user and system mode.", busy)?;
+    writer.gauge("heddle_build_info", "The release, as a label.", [([("version", env!("CARGO_PKG_VERSION"))], 1.0)])
 }

@@ -19,7 +19,7 @@ pub struct Relay {
 }
 
 #[derive(Clone, Copy)]
-pub enum Toward {
+pub enum Direction {
     Home,
     Master,
 }
@@ -42,8 +42,8 @@ impl Relay {
         self.handshakes.get_or_create(&FAILED).inc();
     }
 
-    pub fn copy(&self, bytes: usize, toward: Toward) {
-        let to = if matches!(toward, Toward::Home) { "home" } else { "master" };
+    pub fn copy(&self, bytes: usize, direction: Direction) {
+        let to = if matches!(direction, Direction::Home) { "home" } else { "master" };
         self.bytes.get_or_create(&[("to", to)]).inc_by(bytes as u64);
     }
 }
@@ -55,9 +55,9 @@ impl Drop for Open {
 }
 
 pub(super) fn register(registry: &mut Registry) {
-    for (outcome, toward) in [(RELAYED, Toward::Home), (FAILED, Toward::Master)] {
+    for (outcome, direction) in [(RELAYED, Direction::Home), (FAILED, Direction::Master)] {
         drop(RELAY.handshakes.get_or_create(&outcome));
-        RELAY.copy(0, toward);
+        RELAY.copy(0, direction);
     }
     registry.register("heddle_relay_handshakes", "Connections to the scheduler port", RELAY.handshakes.clone());
     registry.register("heddle_relay_connections", "Masters' connections that are being relayed", RELAY.open.clone());

@@ -67,7 +67,7 @@ impl RequestId {
     }
 
     /// Every line that `work` logs names this request.
-    pub fn attend<Work: Future>(self, work: Work) -> impl Future<Output = Work::Output> {
+    pub fn scope<Work: Future>(self, work: Work) -> impl Future<Output = Work::Output> {
         CURRENT.scope(Request { id: self, user: OnceCell::new() }, work)
     }
 
@@ -89,7 +89,7 @@ impl fmt::Display for RequestId {
 /// Carries the present request, if there is one, into work that another task will do.
 pub fn in_request<Work: Future>(work: Work) -> impl Future<Output = Work::Output> {
     match RequestId::current() {
-        Some(id) => Either::Left(id.attend(work)),
+        Some(id) => Either::Left(id.scope(work)),
         None => Either::Right(work),
     }
 }
@@ -130,7 +130,7 @@ mod tests {
     async fn a_request_follows_its_work_into_another_task() {
         let seen = async { RequestId::current().map(|id| id.to_string()) };
 
-        let seen = RequestId::of_call(&[1; 16], 7).attend(async { tokio::spawn(in_request(seen)).await }).await;
+        let seen = RequestId::of_call(&[1; 16], 7).scope(async { tokio::spawn(in_request(seen)).await }).await;
 
         assert_eq!(seen.unwrap().unwrap(), format!("{}:7", "01".repeat(16)));
     }

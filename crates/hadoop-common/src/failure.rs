@@ -12,7 +12,7 @@ pub enum Delivery {
 
 /// The reason in `Heddle-Missing`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Absence {
+pub enum MissingReason {
     /// No connection, or one that broke.
     Unreachable,
     Timeout,
@@ -35,10 +35,10 @@ pub enum Absence {
     Denied,
 }
 
-impl Absence {
+impl MissingReason {
     /// In the order of their discriminants.
     pub const ALL: [Self; 11] = {
-        use Absence::*;
+        use MissingReason::*;
         [Unreachable, Timeout, Standby, Error, Invalid, Busy, GatewayMemory, NoRpc, Unsupported, Disabled, Denied]
     };
 
@@ -48,7 +48,7 @@ impl Absence {
     }
 }
 
-impl fmt::Display for Absence {
+impl fmt::Display for MissingReason {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(match self {
             Self::Unreachable => "unreachable",
@@ -68,27 +68,27 @@ impl fmt::Display for Absence {
 
 /// A call that brought no usable answer. An RM's refusal is an answer, not a failure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{absence}: {detail}")]
+#[error("{reason}: {detail}")]
 pub struct Failure {
-    pub absence: Absence,
+    pub reason: MissingReason,
     pub delivery: Delivery,
     pub detail: String,
 }
 
 impl Failure {
-    pub fn unsent(absence: Absence, detail: impl fmt::Display) -> Self {
-        Self { absence, delivery: Delivery::Unsent, detail: detail.to_string() }
+    pub fn unsent(reason: MissingReason, detail: impl fmt::Display) -> Self {
+        Self { reason, delivery: Delivery::Unsent, detail: detail.to_string() }
     }
 
     pub fn disabled() -> Self {
-        Self::unsent(Absence::Disabled, "an operator disabled it")
+        Self::unsent(MissingReason::Disabled, "an operator disabled it")
     }
 
     pub fn denied() -> Self {
-        Self::unsent(Absence::Denied, "it refuses this caller")
+        Self::unsent(MissingReason::Denied, "it refuses this caller")
     }
 
-    pub fn maybe_sent(absence: Absence, detail: impl fmt::Display) -> Self {
-        Self { absence, delivery: Delivery::MaybeSent, detail: detail.to_string() }
+    pub fn maybe_sent(reason: MissingReason, detail: impl fmt::Display) -> Self {
+        Self { reason, delivery: Delivery::MaybeSent, detail: detail.to_string() }
     }
 }

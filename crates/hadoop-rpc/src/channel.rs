@@ -16,7 +16,7 @@ use tokio_util::io::StreamReader;
 use super::frame::{self, Frame, Messages, id};
 use super::handshake;
 use crate::messages::{ReplyHeader, Sasl, sasl};
-use crate::security::sasl::{Agreed, Layer};
+use crate::security::sasl::{Layer, OptionalLayer};
 
 /// With its wrapping, it fits the 64 KiB that a peer expects.
 const PIECE: usize = 60 << 10;
@@ -52,9 +52,9 @@ impl Role {
 
 type Pieces = Pin<Box<dyn Stream<Item = io::Result<Bytes>> + Send>>;
 
-pub type Inlet<R> = Either<BufReader<R>, StreamReader<Pieces, Bytes>>;
+pub type FrameReader<R> = Either<BufReader<R>, StreamReader<Pieces, Bytes>>;
 
-pub struct Outlet<W> {
+pub struct FrameWriter<W> {
     to: W,
     layer: Option<(SharedLayer, Role)>,
 }
@@ -62,11 +62,11 @@ pub struct Outlet<W> {
 /// `admit` sees the size of each wrapping that arrives. It refuses it, or gives what to hold while it is read.
 pub fn open<R: AsyncRead + Send + Unpin + 'static, W, Held: Send + 'static>(
     (from, to): (BufReader<R>, W),
-    agreed: Agreed,
+    agreed: OptionalLayer,
     role: Role,
     admit: impl Fn(usize) -> io::Result<Held> + Send + 'static,
-) -> (Inlet<R>, Outlet<W>) {
-    let Some(layer) = agreed else { return (Either::Left(from), Outlet::plain(to)) };
+) -> (FrameReader<R>, FrameWriter<W>) {
+    let Some(layer) = agreed else { return (Either::Left(from), FrameWriter::plain(to)) };
     let layer = Arc::new(Mutex::new(layer));
     let pieces = stream::try_unfold((from, layer.clone(), admit), move |(mut from, layer, admit)| async move {
         let size = Messages::read_size(&mut from, usize::MAX).await?;
@@ -77,7 +77,7 @@ pub fn open<R: AsyncRead + Send + Unpin + 'static, W, Held: Send + 'static>(
         io::Result::Ok(Some((stream::iter([io::Result::Ok(piece), Ok(Bytes::new())]), (from, layer, admit))))
     });
     let pieces: Pieces = Box::pin(pieces.try_flatten());
-    (Either::Right(StreamReader::new(pieces)), Outlet { to, layer: Some((layer, role)) })
+    (Either::Right(StreamReader::new(pieces)), FrameWriter { to, layer: Some((layer, role)) })
 }
 
 async fn unwrap(layer: &SharedLayer, token: Bytes) -> io::Result<Bytes> {
@@ -91,13 +91,13 @@ fn invalid(why: impl ToString) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, why.to_string())
 }
 
-impl<W> Outlet<W> {
+impl<W> FrameWriter<W> {
     pub fn plain(to: W) -> Self {
         Self { to, layer: None }
     }
 }
 
-impl<W: AsyncWrite + Unpin> Outlet<W> {
+impl<W: AsyncWrite + Unpin> FrameWriter<W> {
     pub async fn send(&mut self, frame: Frame) -> io::Result<()> {
         let Some((layer, role)) = &self.layer else { return frame.write(&mut self.to).await };
         let mut rest = frame.into_bytes()?;

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hadoop_common::proto::Malformed;
-use hadoop_common::{Absence, Caller, Delivery, Exception, Failure};
-use heddle_runtime::admission::memory::{Charge, SHORT};
+use hadoop_common::{Caller, Delivery, Exception, Failure, MissingReason};
+use heddle_runtime::admission::memory::{MemoryPermit, SHORT};
 use heddle_runtime::net::connect;
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
@@ -21,7 +21,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::channel::{self, Inlet, Outlet, Role};
+use super::channel::{self, FrameReader, FrameWriter, Role};
 use super::frame::{self, AUTH_NONE, Frame, Messages, PROTOCOL_VERSION};
 use super::handshake;
 use super::login::{self, Login};
@@ -64,7 +64,7 @@ struct Waiting {
 
 /// Why a connection ended.
 enum End {
-    Broken(Absence, String),
+    Broken(MissingReason, String),
     /// The server refused the user, and so every call.
     Refused(Exception),
 }
@@ -72,17 +72,17 @@ enum End {
 impl From<io::Error> for End {
     fn from(error: io::Error) -> Self {
         match error.kind() {
-            io::ErrorKind::InvalidData => Self::Broken(Absence::Invalid, error.to_string()),
-            io::ErrorKind::OutOfMemory => Self::Broken(Absence::GatewayMemory, error.to_string()),
-            io::ErrorKind::UnexpectedEof => Self::Broken(Absence::Unreachable, "it closed the connection".into()),
-            _ => Self::Broken(Absence::Unreachable, error.to_string()),
+            io::ErrorKind::InvalidData => Self::Broken(MissingReason::Invalid, error.to_string()),
+            io::ErrorKind::OutOfMemory => Self::Broken(MissingReason::GatewayMemory, error.to_string()),
+            io::ErrorKind::UnexpectedEof => Self::Broken(MissingReason::Unreachable, "it closed the connection".into()),
+            _ => Self::Broken(MissingReason::Unreachable, error.to_string()),
         }
     }
 }
 
 impl From<Malformed> for End {
     fn from(malformed: Malformed) -> Self {
-        Self::Broken(Absence::Invalid, malformed.to_string())
+        Self::Broken(MissingReason::Invalid, malformed.to_string())
     }
 }
 
@@ -91,7 +91,7 @@ impl From<login::Error> for End {
         match error {
             login::Error::Io(error) => error.into(),
             // The gateway's own trouble is no answer for its caller.
-            other => Self::Broken(Absence::Error, other.to_string()),
+            other => Self::Broken(MissingReason::Error, other.to_string()),
         }
     }
 }
@@ -152,7 +152,7 @@ pub struct Pending {
 
 impl Pending {
     pub async fn reply(mut self) -> Reply {
-        (&mut self.receiver).await.unwrap_or_else(|error| Err(Failure::maybe_sent(Absence::Unreachable, error)))
+        (&mut self.receiver).await.unwrap_or_else(|error| Err(Failure::maybe_sent(MissingReason::Unreachable, error)))
     }
 }
 
@@ -177,8 +177,8 @@ impl Shared {
             let delivery = if call.unsent.is_some() { Delivery::Unsent } else { Delivery::MaybeSent };
             let _ = call.reply.send(match &end {
                 End::Refused(exception) => Ok(Err(exception.clone())),
-                End::Broken(absence, why) => {
-                    Err(Failure { absence: *absence, delivery, detail: format!("{}: {why}", to.address) })
+                End::Broken(reason, why) => {
+                    Err(Failure { reason: *reason, delivery, detail: format!("{}: {why}", to.address) })
                 }
             });
         }
@@ -201,7 +201,7 @@ impl Shared {
             None => to.write_all(&handshake::preamble(AUTH_NONE)).await.map(|()| (None, handshake::claim(caller)))?,
         };
         let reader = caller.clone();
-        let admit = move |size| Ok(Charge::for_answer(&reader).of(frame::within(size, limits.reply_bytes)?)?);
+        let admit = move |size| Ok(MemoryPermit::for_answer(&reader).of(frame::within(size, limits.reply_bytes)?)?);
         let (from, mut to) = channel::open((from, to), agreed, Role::Client, admit);
         to.send(handshake::context(&self.client_id, users, destination.protocol)).await?;
         tokio::select! {
@@ -209,13 +209,13 @@ impl Shared {
             biased;
             end = self.read_replies(from, caller, limits.reply_bytes) => end,
             end = self.write_calls(to, queue) => end,
-            () = self.idle(limits.idle) => Err(End::Broken(Absence::Unreachable, "it was idle".into())),
+            () = self.idle(limits.idle) => Err(End::Broken(MissingReason::Unreachable, "it was idle".into())),
         }
     }
 
     async fn write_calls(
         &self,
-        mut to: Outlet<OwnedWriteHalf>,
+        mut to: FrameWriter<OwnedWriteHalf>,
         mut queue: mpsc::UnboundedReceiver<i32>,
     ) -> Result<Infallible, End> {
         while let Some(id) = queue.recv().await {
@@ -232,30 +232,31 @@ impl Shared {
 
     async fn read_replies(
         &self,
-        mut from: Inlet<OwnedReadHalf>,
+        mut from: FrameReader<OwnedReadHalf>,
         caller: &Caller,
         limit: usize,
     ) -> Result<Infallible, End> {
         loop {
             let size = Messages::read_size(&mut from, limit).await?;
-            let charge = Charge::for_answer(caller).of(size);
-            let mut messages = Messages::read_content(&mut from, if charge.is_ok() { size } else { SHORT }).await?;
-            if charge.is_err() {
+            let memory_permit = MemoryPermit::for_answer(caller).of(size);
+            let mut messages =
+                Messages::read_content(&mut from, if memory_permit.is_ok() { size } else { SHORT }).await?;
+            if memory_permit.is_err() {
                 // Its header says which call to fail. The others on this connection go on.
                 tokio::io::copy(&mut (&mut from).take((size - SHORT) as u64), &mut tokio::io::sink()).await?;
             }
             let header: ReplyHeader = messages.next_message()?;
             let exception = || Exception::new(header.class(), header.message());
             let answer = match Status::try_from(header.status) {
-                Ok(Status::Success) => match charge {
-                    Ok(charge) => Ok(Ok(charge.attach(messages.next_bytes()?))),
+                Ok(Status::Success) => match memory_permit {
+                    Ok(memory_permit) => Ok(Ok(memory_permit.attach(messages.next_bytes()?))),
                     Err(full) => Err(full.into()),
                 },
                 Ok(Status::Error) => Ok(Err(exception())),
                 Ok(Status::Fatal) if header.code() == Code::Unauthorized && header.class() != Exception::STANDBY => {
                     return Err(End::Refused(exception()));
                 }
-                _ => return Err(End::Broken(Absence::Error, exception().to_string())),
+                _ => return Err(End::Broken(MissingReason::Error, exception().to_string())),
             };
             let mut calls = self.calls.lock();
             calls.last_heard = Instant::now();

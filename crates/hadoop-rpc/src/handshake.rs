@@ -5,8 +5,8 @@ use hadoop_common::Caller;
 use hadoop_common::proto::Malformed;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
+use super::error::FatalError;
 use super::frame::{self, AUTH_NONE, AUTH_SASL, Frame, IPC_VERSION, MAGIC, Messages, id};
-use super::refusal::Fatal;
 use crate::messages::reply_header::Code;
 use crate::messages::{Context, RequestHeader, Sasl, context, sasl};
 
@@ -38,7 +38,10 @@ pub fn never_empty(user: Option<&str>) -> String {
 }
 
 /// The side of a server without Kerberos, up to the context.
-pub async fn waive_login(from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWrite + Unpin)) -> Result<(), Fatal> {
+pub async fn skip_login(
+    from: &mut (impl AsyncRead + Unpin),
+    to: &mut (impl AsyncWrite + Unpin),
+) -> Result<(), FatalError> {
     if wants_sasl(&read_preamble(from).await?) {
         // Success at once tells the client to go on with simple authentication.
         let (header, _) = sasl_step(Messages::read(from, FRAME_LIMIT).await?, &[sasl::State::Negotiate])?;
@@ -48,21 +51,21 @@ pub async fn waive_login(from: &mut (impl AsyncRead + Unpin), to: &mut (impl Asy
     Ok(())
 }
 
-pub async fn read_context(from: &mut (impl AsyncRead + Unpin)) -> Result<context::Users, Fatal> {
+pub async fn read_context(from: &mut (impl AsyncRead + Unpin)) -> Result<context::Users, FatalError> {
     let mut messages = Messages::read(from, FRAME_LIMIT).await?;
     let header = read_header(&mut messages)?;
     if header.call_id() != id::CONTEXT {
-        return Err(Fatal::invalid_header(&header, "Connection context not established"));
+        return Err(FatalError::invalid_header(&header, "Connection context not established"));
     }
     Ok(messages.next_message::<Context>()?.users.unwrap_or_default())
 }
 
 /// The caller that a context claims to be.
-pub fn believe(users: context::Users) -> Result<Caller, Fatal> {
+pub fn trust_claimed_user(users: context::Users) -> Result<Caller, FatalError> {
     let valid = |name: Option<String>| {
         name.filter(|name| (1..=USER_NAME_LIMIT).contains(&name.len())).ok_or_else(|| {
             let message = format!("The connection context must name a user, in at most {USER_NAME_LIMIT} bytes");
-            Fatal::access_denied(id::CONTEXT, message)
+            FatalError::access_denied(id::CONTEXT, message)
         })
     };
     let effective = valid(users.effective)?;
@@ -72,19 +75,19 @@ pub fn believe(users: context::Users) -> Result<Caller, Fatal> {
     })
 }
 
-pub async fn read_preamble(from: &mut (impl AsyncRead + Unpin)) -> Result<Preamble, Fatal> {
+pub async fn read_preamble(from: &mut (impl AsyncRead + Unpin)) -> Result<Preamble, FatalError> {
     let mut preamble = Preamble::default();
     from.read_exact(&mut preamble).await?;
     let [magic @ .., version, _service_class, auth] = preamble;
     match (&magic, version, auth) {
-        (b"GET ", ..) => Err(Fatal::Http),
+        (b"GET ", ..) => Err(FatalError::Http),
         (&MAGIC, IPC_VERSION, AUTH_NONE | AUTH_SASL) => Ok(preamble),
         (&MAGIC, IPC_VERSION, _) => {
             let message = format!("Unknown auth protocol: {auth}");
-            Err(Fatal::new(id::UNKNOWN, Code::Unauthorized, "org.apache.hadoop.ipc.IpcException", message))
+            Err(FatalError::new(id::UNKNOWN, Code::Unauthorized, "org.apache.hadoop.ipc.IpcException", message))
         }
-        (&MAGIC, ..IPC_VERSION, _) => Err(Fatal::Ancient(version)),
-        _ => Err(Fatal::version(version)),
+        (&MAGIC, ..IPC_VERSION, _) => Err(FatalError::Ancient(version)),
+        _ => Err(FatalError::version(version)),
     }
 }
 
@@ -92,22 +95,22 @@ pub fn wants_sasl([.., auth]: &Preamble) -> bool {
     *auth == AUTH_SASL
 }
 
-pub fn sasl_step(mut messages: Messages, expected: &[sasl::State]) -> Result<(RequestHeader, Sasl), Fatal> {
+pub fn sasl_step(mut messages: Messages, expected: &[sasl::State]) -> Result<(RequestHeader, Sasl), FatalError> {
     let header = read_header(&mut messages)?;
     let step = if header.call_id() == id::SASL { Some(messages.next_message::<Sasl>()?) } else { None };
     match step.filter(|step| expected.iter().any(|state| step.state == i32::from(*state))) {
         Some(step) => Ok((header, step)),
-        None => Err(Fatal::invalid_header(&header, format!("Expected SASL {}", expected[0].as_str_name()))),
+        None => Err(FatalError::invalid_header(&header, format!("Expected SASL {}", expected[0].as_str_name()))),
     }
 }
 
-pub fn read_header(messages: &mut Messages) -> Result<RequestHeader, Fatal> {
+pub fn read_header(messages: &mut Messages) -> Result<RequestHeader, FatalError> {
     let header: RequestHeader = messages.next_message()?;
     if header.call_id.is_none() || header.client_id.as_ref().is_none_or(|id| id.len() > 16) {
         return Err(Malformed::new("a header needs a call id, and a client id of up to 16 bytes").into());
     }
     if (header.kind, header.operation) != (Some(frame::KIND_PROTOBUF), Some(frame::OPERATION_WHOLE)) {
-        return Err(Fatal::invalid_header(&header, "Only whole protobuf calls are served"));
+        return Err(FatalError::invalid_header(&header, "Only whole protobuf calls are served"));
     }
     Ok(header)
 }

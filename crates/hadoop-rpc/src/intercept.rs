@@ -12,10 +12,10 @@ use heddle_runtime::net::connect;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
+use super::authenticator;
+use super::error::FatalError;
 use super::frame::{self, Frame, Messages, id};
-use super::gate;
 use super::handshake::{self, FRAME_LIMIT};
-use super::refusal::Fatal;
 use crate::messages::reply_header::Status;
 use crate::messages::{ReplyHeader, Sasl, sasl};
 use crate::security::Protection;
@@ -30,10 +30,13 @@ pub struct Intercepted {
 }
 
 impl Intercepted {
-    pub async fn read(client: &mut TcpStream) -> Result<Self, Fatal> {
+    pub async fn read(client: &mut TcpStream) -> Result<Self, FatalError> {
         let preamble = handshake::read_preamble(client).await?;
         if !handshake::wants_sasl(&preamble) {
-            return Err(Fatal::access_denied(id::UNKNOWN, "SIMPLE authentication is not enabled.  Available:[TOKEN]"));
+            return Err(FatalError::access_denied(
+                id::UNKNOWN,
+                "SIMPLE authentication is not enabled.  Available:[TOKEN]",
+            ));
         }
         let negotiate = Messages::read(client, FRAME_LIMIT).await?;
         let opening = [&preamble[..], &negotiate.to_frame()].concat();
@@ -42,7 +45,7 @@ impl Intercepted {
 
         let (_, initiate) = handshake::sasl_step(Messages::read(client, FRAME_LIMIT).await?, &[sasl::State::Initiate])?;
         let identifier = Response::parse(initiate.token()).and_then(|response| response.token_identifier());
-        let identifier = identifier.map_err(|_| Fatal::access_denied(id::SASL, "No token was shown"))?;
+        let identifier = identifier.map_err(|_| FatalError::access_denied(id::SASL, "No token was shown"))?;
         Ok(Self { opening, token_identifier: identifier.into() })
     }
 
@@ -60,13 +63,13 @@ impl Intercepted {
     }
 
     /// Ends the client's handshake with `exception`.
-    pub fn refusal(exception: Exception) -> Fatal {
-        Fatal::unauthorized(id::SASL, exception)
+    pub fn refusal(exception: Exception) -> FatalError {
+        FatalError::unauthorized(id::SASL, exception)
     }
 }
 
 fn offer() -> Sasl {
     // A client gives up for good if the protection that it is set to is not on offer.
-    let offer = gate::token_offer(Challenge::new(&Protection::ALL).text());
+    let offer = authenticator::token_offer(Challenge::new(&Protection::ALL).text());
     Sasl { state: sasl::State::Negotiate.into(), token: None, offers: vec![offer] }
 }

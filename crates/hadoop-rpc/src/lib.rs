@@ -1,25 +1,25 @@
 //! Hadoop RPC: its framing, its logins, a client and a server. Nothing here knows YARN's methods.
 
+mod authenticator;
 mod caller_context;
 mod channel;
 mod client;
+mod error;
 mod frame;
-mod gate;
 mod handshake;
 mod intercept;
 mod login;
 mod pool;
-mod refusal;
 pub mod security;
 mod server;
 #[cfg(test)]
 mod tests;
 
-pub use gate::Gate;
+pub use authenticator::Authenticator;
+pub use error::{CallError, FatalError};
 pub use intercept::Intercepted;
 pub use login::{Login, ProvenServer};
 pub use pool::{Pool, PoolLimits};
-pub use refusal::{Fatal, Refusal};
 pub use server::{Call, Server, ServerLimits, Service, serve};
 
 /// Generated from `ipc.proto`.
@@ -31,5 +31,5 @@ pub mod messages {
 #[doc(hidden)]
 pub mod readers {
     pub use super::frame::{Frame, Messages};
-    pub use super::handshake::{believe, read_context, waive_login};
+    pub use super::handshake::{read_context, skip_login, trust_claimed_user};
 }

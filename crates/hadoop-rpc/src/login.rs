@@ -11,16 +11,16 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::sync::OnceCell;
 
+use super::authenticator::KERBEROS;
 use super::channel::{Role, step};
 use super::frame::{AUTH_SASL, Messages};
-use super::gate::KERBEROS;
 use super::handshake::{self, FRAME_LIMIT};
 use crate::messages::reply_header::Status;
 use crate::messages::sasl::{Offer, State};
 use crate::messages::{ReplyHeader, Sasl, context};
 use crate::security::Protection;
 use crate::security::kerberos::{self, Initiator, Mechanism};
-use crate::security::sasl::{self, Agreed, gssapi};
+use crate::security::sasl::{self, OptionalLayer, gssapi};
 
 /// The first components of the principals that distributions of Hadoop give an RM.
 const RM_SERVICES: [&str; 2] = ["rm", "yarn"];
@@ -86,7 +86,7 @@ impl Login {
         address: &str,
         from: &mut (impl AsyncRead + Unpin),
         to: &mut (impl AsyncWrite + Unpin),
-    ) -> Result<Agreed, Error> {
+    ) -> Result<OptionalLayer, Error> {
         to.write_all(&handshake::preamble(AUTH_SASL)).await?;
         let offers = exchange(from, to, Sasl { state: State::Negotiate.into(), ..Sasl::default() }).await?.offers;
         let offer = offers.into_iter().find(|offer| (&*offer.method, &*offer.mechanism) == KERBEROS);

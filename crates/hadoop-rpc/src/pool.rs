@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Exception, Failure};
+use hadoop_common::{Caller, Exception, Failure, MissingReason};
 use parking_lot::Mutex;
 
 use super::client::{Connection, Pending};
@@ -96,7 +96,7 @@ impl Pool {
     ) -> Reply {
         // The server would take the gateway's word for a name that nobody has checked.
         if self.login.is_some() && !caller.is_authenticated() {
-            return Err(Failure::unsent(Absence::Error, "it is secured, and the caller is not authenticated"));
+            return Err(Failure::unsent(MissingReason::Error, "it is secured, and the caller is not authenticated"));
         }
         let destination = Destination { address: address.to_owned(), caller: caller.clone(), protocol };
         self.start(destination, method, &request)?.reply().await
@@ -114,14 +114,18 @@ impl Pool {
         if connections.len() >= self.limits.connections {
             let idle = connections.iter().filter_map(|(key, connection)| Some((connection.idle_since()?, key)));
             let Some(oldest) = idle.min_by_key(|(since, _)| *since).map(|(_, key)| key.clone()) else {
-                return Err(Failure::unsent(Absence::Busy, format!("all {} connections are busy", connections.len())));
+                return Err(Failure::unsent(
+                    MissingReason::Busy,
+                    format!("all {} connections are busy", connections.len()),
+                ));
             };
             connections.remove(&oldest);
         }
         let connection = Arc::new(Connection::open(destination.clone(), self.limits, self.login.clone()));
         let call = connection.start(protocol, method, request);
-        let call = call
-            .ok_or_else(|| Failure::unsent(Absence::Unreachable, format!("{}: no connection", destination.address)))?;
+        let call = call.ok_or_else(|| {
+            Failure::unsent(MissingReason::Unreachable, format!("{}: no connection", destination.address))
+        })?;
         connections.insert(destination, connection);
         drop(connections);
         if OPENED.fetch_add(1, Relaxed).is_multiple_of(COUNT_EVERY) {

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hadoop_common::{Caller, Exception};
-use heddle_runtime::admission::memory::{self, Charge, Full};
-use heddle_runtime::admission::{Activity, Impatient, Port};
+use heddle_runtime::admission::memory::{self, Full, MemoryPermit};
+use heddle_runtime::admission::{Activity, Port, WriteTimeout};
 use heddle_runtime::overload::Limit;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
@@ -17,13 +17,13 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::channel::{self, Inlet, Outlet, Role};
+use super::authenticator::{self, Authenticator};
+use super::channel::{self, FrameReader, FrameWriter, Role};
+use super::error::{CallError, FatalError};
 use super::frame::{self, Frame, Messages, PROTOCOL_VERSION, id};
-use super::gate::{self, Gate};
-use super::refusal::{Fatal, Refusal};
 use super::{caller_context, handshake};
 use crate::messages::{Invocation, RequestHeader};
-use crate::security::sasl::Agreed;
+use crate::security::sasl::OptionalLayer;
 
 /// Beyond so many unanswered calls on a connection, even short replies count against the limit on memory.
 const FEW_CALLS: usize = 4;
@@ -36,13 +36,13 @@ pub trait Service: Send + Sync + 'static {
     /// The protocols that it serves.
     const PROTOCOLS: &[&str];
 
-    /// With a gate, every caller must log in. Without one, each is who it claims to be.
-    fn gate(&self) -> Option<&dyn Gate> {
+    /// With an authenticator, every caller must log in. Without one, each is who it claims to be.
+    fn authenticator(&self) -> Option<&dyn Authenticator> {
         None
     }
 
     /// Runs to its end even if the client leaves.
-    fn call(&self, call: Call<'_>) -> impl Future<Output = Result<Bytes, Refusal>> + Send;
+    fn call(&self, call: Call<'_>) -> impl Future<Output = Result<Bytes, CallError>> + Send;
 }
 
 pub struct Call<'a> {
@@ -100,10 +100,10 @@ struct Client {
     activity: Arc<Activity>,
 }
 
-type Writer = Impatient<OwnedWriteHalf>;
+type Writer = WriteTimeout<OwnedWriteHalf>;
 
 /// A reply and its share of memory, or nothing to hang up.
-type Outgoing = Option<(Frame, Charge)>;
+type Outgoing = Option<(Frame, MemoryPermit)>;
 
 impl<S: Service> Server<S> {
     pub fn new(service: S, limits: ServerLimits, shutdown: CancellationToken) -> Arc<Self> {
@@ -113,7 +113,7 @@ impl<S: Service> Server<S> {
     /// Serves one connection. Dropping the future closes it.
     pub async fn converse(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
         let (from, to) = stream.into_split();
-        let (mut from, mut to) = (BufReader::with_capacity(1024, from), Impatient::new(to, activity.clone()));
+        let (mut from, mut to) = (BufReader::with_capacity(1024, from), WriteTimeout::new(to, activity.clone()));
         let (login, agreed) = match self.in_time(self.log_in(&mut from, &mut to)).await {
             Ok(Some(login)) => login,
             Ok(None) => return,
@@ -123,7 +123,7 @@ impl<S: Service> Server<S> {
             }
         };
         let (longest, sender) = (self.limits.request_bytes + WRAPPING, login.clone());
-        let admit = move |size| charge_request(&sender, frame::within(size, longest)?);
+        let admit = move |size| request_permit(&sender, frame::within(size, longest)?);
         let (mut from, mut to) = channel::open((from, to), agreed, Role::Server, admit);
         if let Err(fatal) = self.answer_all(&mut from, &mut to, Client { caller: login, peer, activity }).await {
             fatal.log(peer);
@@ -132,37 +132,41 @@ impl<S: Service> Server<S> {
     }
 
     /// Runs a part of the handshake, unless the server stops.
-    async fn in_time<T>(&self, part: impl Future<Output = Result<T, Fatal>>) -> Result<Option<T>, Fatal> {
+    async fn in_time<T>(&self, part: impl Future<Output = Result<T, FatalError>>) -> Result<Option<T>, FatalError> {
         self.shutdown.run_until_cancelled(timeout(self.limits.transfer, part)).await.transpose()?.transpose()
     }
 
-    async fn log_in(&self, from: &mut BufReader<OwnedReadHalf>, to: &mut Writer) -> Result<(Caller, Agreed), Fatal> {
-        match self.service.gate() {
+    async fn log_in(
+        &self,
+        from: &mut BufReader<OwnedReadHalf>,
+        to: &mut Writer,
+    ) -> Result<(Caller, OptionalLayer), FatalError> {
+        match self.service.authenticator() {
             // Boxed, so that an idle connection does not hold the room for it.
-            Some(gate) => Box::pin(gate::log_in(gate, from, to)).await,
-            None => handshake::waive_login(from, to).await.map(|()| (Caller::anonymous(), None)),
+            Some(authenticator) => Box::pin(authenticator::log_in(authenticator, from, to)).await,
+            None => handshake::skip_login(from, to).await.map(|()| (Caller::anonymous(), None)),
         }
     }
 
     async fn identify(
         &self,
-        from: &mut Inlet<OwnedReadHalf>,
+        from: &mut FrameReader<OwnedReadHalf>,
         login: Caller,
         peer: SocketAddr,
-    ) -> Result<Caller, Fatal> {
+    ) -> Result<Caller, FatalError> {
         let users = handshake::read_context(from).await?;
-        match self.service.gate() {
-            Some(gate) => gate::settle(gate, login, users, peer.ip()).await,
-            None => handshake::believe(users),
+        match self.service.authenticator() {
+            Some(authenticator) => authenticator::settle(authenticator, login, users, peer.ip()).await,
+            None => handshake::trust_claimed_user(users),
         }
     }
 
     async fn answer_all(
         self: &Arc<Self>,
-        from: &mut Inlet<OwnedReadHalf>,
-        to: &mut Outlet<Writer>,
+        from: &mut FrameReader<OwnedReadHalf>,
+        to: &mut FrameWriter<Writer>,
         login: Client,
-    ) -> Result<(), Fatal> {
+    ) -> Result<(), FatalError> {
         let Some(caller) = self.in_time(self.identify(from, login.caller, login.peer)).await? else { return Ok(()) };
 
         let (replies, mut queue) = mpsc::channel(self.limits.calls_per_connection);
@@ -184,29 +188,29 @@ impl<S: Service> Server<S> {
                     return Err(io::Error::from(io::ErrorKind::ConnectionReset).into());
                 }
             }
-            Ok::<_, Fatal>(())
+            Ok::<_, FatalError>(())
         };
         tokio::try_join!(reading, writing)?.0
     }
 
     async fn read_calls(
         self: &Arc<Self>,
-        from: &mut Inlet<OwnedReadHalf>,
+        from: &mut FrameReader<OwnedReadHalf>,
         Client { caller, peer, activity }: Client,
         replies: mpsc::Sender<Outgoing>,
-    ) -> Result<(), Fatal> {
+    ) -> Result<(), FatalError> {
         while let Ok(slot) = replies.clone().reserve_owned().await {
             match timeout(self.limits.idle, from.fill_buf()).await {
                 Err(_) | Ok(Ok([])) => break,
                 Ok(readable) => readable?,
             };
-            let (mut messages, charge) = timeout(self.limits.transfer, self.read_frame(from, &caller)).await??;
+            let (mut messages, memory_permit) = timeout(self.limits.transfer, self.read_frame(from, &caller)).await??;
             let header = handshake::read_header(&mut messages)?;
             match header.call_id() {
                 0.. => {}
                 id::PING => continue,
-                id::CONTEXT => return Err(Fatal::invalid_header(&header, "Connection context already processed")),
-                other => return Err(Fatal::invalid_header(&header, format!("Unknown out of band call #{other}"))),
+                id::CONTEXT => return Err(FatalError::invalid_header(&header, "Connection context already processed")),
+                other => return Err(FatalError::invalid_header(&header, format!("Unknown out of band call #{other}"))),
             }
             let (invocation, request) = (messages.next_message::<Invocation>()?, messages.next_bytes());
             let (server, caller, working) = (self.clone(), caller.clone(), activity.work());
@@ -221,58 +225,62 @@ impl<S: Service> Server<S> {
                     }
                     Err(malformed) => Err(malformed.into()),
                 };
-                drop(charge);
-                let charge = |size: usize| Charge::for_answer(&caller).of(size.max(least));
-                slot.send(reply(&header, &invocation, result, charge));
+                drop(memory_permit);
+                let memory_permit = |size: usize| MemoryPermit::for_answer(&caller).of(size.max(least));
+                slot.send(reply(&header, &invocation, result, memory_permit));
                 drop(working);
             });
         }
         Ok(())
     }
 
-    async fn read_frame(&self, from: &mut Inlet<OwnedReadHalf>, caller: &Caller) -> Result<(Messages, Charge), Fatal> {
+    async fn read_frame(
+        &self,
+        from: &mut FrameReader<OwnedReadHalf>,
+        caller: &Caller,
+    ) -> Result<(Messages, MemoryPermit), FatalError> {
         let size = Messages::read_size(from, self.limits.request_bytes).await?;
         // A frame that only claims to be large must not take much memory from others.
-        let (mut content, mut charge) = (Vec::new(), Charge::for_request(caller));
+        let (mut content, mut memory_permit) = (Vec::new(), MemoryPermit::for_request(caller));
         while content.len() < size {
             let more = (size - content.len()).min(content.len().max(memory::LARGE_REQUEST));
-            charge.grow_request(caller, content.len() + more, 0).map_err(io::Error::from)?;
+            memory_permit.grow_request(caller, content.len() + more, 0).map_err(io::Error::from)?;
             frame::read_more(from, &mut content, more).await?;
         }
-        Ok((Messages::from(content), charge))
+        Ok((Messages::from(content), memory_permit))
     }
 
-    async fn run(&self, version: u64, call: Call<'_>) -> Result<Bytes, Refusal> {
+    async fn run(&self, version: u64, call: Call<'_>) -> Result<Bytes, CallError> {
         if !S::PROTOCOLS.contains(&call.protocol) {
-            return Err(Refusal::NoSuchProtocol);
+            return Err(CallError::NoSuchProtocol);
         }
         if version != PROTOCOL_VERSION {
-            return Err(Refusal::ProtocolVersion);
+            return Err(CallError::ProtocolVersion);
         }
         self.service.call(call).await
     }
 }
 
 /// Without room the connection closes, and Hadoop's client then sends the call again.
-fn charge_request(caller: &Caller, size: usize) -> io::Result<Charge> {
-    let mut charge = Charge::for_request(caller);
-    charge.grow_request(caller, size, 0)?;
-    Ok(charge)
+fn request_permit(caller: &Caller, size: usize) -> io::Result<MemoryPermit> {
+    let mut memory_permit = MemoryPermit::for_request(caller);
+    memory_permit.grow_request(caller, size, 0)?;
+    Ok(memory_permit)
 }
 
 fn reply(
     to: &RequestHeader,
     invocation: &Invocation,
-    result: Result<Bytes, Refusal>,
-    charge: impl Fn(usize) -> Result<Charge, Full>,
+    result: Result<Bytes, CallError>,
+    memory_permit: impl Fn(usize) -> Result<MemoryPermit, Full>,
 ) -> Outgoing {
     let header = frame::reply_header(to);
     let retry = |full: Full| Exception::new(Exception::STANDBY, full.to_string());
-    match result.and_then(|body| Ok((charge(body.len()).map_err(retry)?, body))) {
-        Ok((charge, body)) => Some((Frame::new(&header).ending_in(body), charge)),
+    match result.and_then(|body| Ok((memory_permit(body.len()).map_err(retry)?, body))) {
+        Ok((memory_permit, body)) => Some((Frame::new(&header).ending_in(body), memory_permit)),
         Err(refusal) => {
             let frame = refusal.frame(header, invocation)?;
-            charge(frame.size()).ok().map(|charge| (frame, charge))
+            memory_permit(frame.size()).ok().map(|memory_permit| (frame, memory_permit))
         }
     }
 }

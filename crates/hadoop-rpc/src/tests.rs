@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hadoop_common::proto::decode;
-use hadoop_common::{Absence, Caller, Delivery, Exception};
+use hadoop_common::{Caller, Delivery, Exception, MissingReason};
 use recordings::Exchange;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -23,7 +23,7 @@ struct Echo {
 impl Service for Echo {
     const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL];
 
-    async fn call(&self, call: Call<'_>) -> Result<Bytes, Refusal> {
+    async fn call(&self, call: Call<'_>) -> Result<Bytes, CallError> {
         match call.method {
             "hold" => self.released.acquire().await.unwrap().forget(),
             "release" => self.released.add_permits(1),
@@ -31,7 +31,7 @@ impl Service for Echo {
             "peer" => return Ok(call.peer.to_string().into()),
             "throw" => return Err(Exception::new("a.B", "no").into()),
             "echo" => {}
-            known => drop((Method::named(known).ok_or(Refusal::NoSuchMethod)?, decode::<yarn::Kill>(&call.request)?)),
+            known => drop((Method::named(known).ok_or(CallError::NoSuchMethod)?, decode::<yarn::Kill>(&call.request)?)),
         }
         Ok(call.request)
     }
@@ -192,7 +192,7 @@ async fn an_oversized_reply_fails_the_call() {
 
     let reply = pool.call(&address, &Caller::anonymous(), CLIENT_PROTOCOL, "echo", vec![0; 100].into()).await;
 
-    assert_eq!(reply.unwrap_err().absence, Absence::Invalid);
+    assert_eq!(reply.unwrap_err().reason, MissingReason::Invalid);
 }
 
 #[tokio::test]
@@ -203,7 +203,7 @@ async fn a_full_pool_closes_an_idle_connection_but_no_busy_one() {
     let mut held = Box::pin(call(&pool, &address, "hold"));
     assert!(futures::poll!(&mut held).is_pending());
 
-    assert_eq!(call_as(&pool, &address, &bob, "echo").await.unwrap_err().absence, Absence::Busy);
+    assert_eq!(call_as(&pool, &address, &bob, "echo").await.unwrap_err().reason, MissingReason::Busy);
     drop(held);
     assert_eq!(call_as(&pool, &address, &bob, "echo").await, Ok(Ok(Bytes::new())));
 }

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Failure};
+use hadoop_common::{Failure, MissingReason};
 use http::{HeaderMap, Method, StatusCode};
 use httparse::{EMPTY_HEADER, Status};
 
@@ -24,8 +24,9 @@ pub enum Error {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let absence = if matches!(error, Error::TooLong(_)) { Absence::Invalid } else { Absence::Unreachable };
-        Self::maybe_sent(absence, error)
+        let reason =
+            if matches!(error, Error::TooLong(_)) { MissingReason::Invalid } else { MissingReason::Unreachable };
+        Self::maybe_sent(reason, error)
     }
 }
 

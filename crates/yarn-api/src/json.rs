@@ -1,10 +1,10 @@
 //! JSON as RMs write it. Repeated keys, key order and the text of numbers all carry meaning, so all are kept.
 
-mod alike;
+mod object_scanner;
 mod reader;
 mod tree;
 
-pub use alike::Alike;
+pub use object_scanner::ObjectScanner;
 pub use reader::{Kind, Reader};
 pub use tree::{Json, Object};
 

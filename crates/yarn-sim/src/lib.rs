@@ -30,7 +30,7 @@ use self::cluster::conf::Misconfigured;
 use self::cluster::tracker::Refresh;
 use self::faults::{Fault, Faults, Kind};
 use self::port::Port;
-use self::web::Entrance;
+use self::web::Listener;
 
 /// Every call lets time pass first. This only keeps the work that is left for a call small.
 const TICK: Duration = Duration::from_secs(1);
@@ -169,10 +169,10 @@ impl Shared {
     async fn set_fault(self: &Arc<Self>, fault: Fault) -> Result<(), Error> {
         let mut ports = self.ports.lock().await;
         let doors = [
-            (web::converse(self, Entrance::Public), fault.fault != Kind::Refuse),
+            (web::converse(self, Listener::Public), fault.fault != Kind::Refuse),
             (rpc::clients(self), !fault.is_outage()),
             (rpc::nodes(self), !fault.is_outage()),
-            (web::converse(self, Entrance::Control), true),
+            (web::converse(self, Listener::Control), true),
         ];
         self.faults.set(fault);
         for (port, (converse, open)) in ports.iter_mut().zip(doors) {

@@ -124,7 +124,7 @@ async fn dispatch(
     call: hadoop_rpc::Call<'_>,
     handler: Handler,
     effect: Effect,
-) -> Result<Bytes, hadoop_rpc::Refusal> {
+) -> Result<Bytes, hadoop_rpc::CallError> {
     let call =
         Call { caller: call.caller.clone(), peer: call.peer.ip(), request: call.request, web: shared.web.clone() };
     let server = shared.clone();
@@ -137,7 +137,7 @@ async fn dispatch(
     };
     match shared.faults.run(effect, run).await {
         Ok(outcome) => Ok(outcome?),
-        Err(Mishap::HangUp) => Err(hadoop_rpc::Refusal::HangUp),
+        Err(Mishap::HangUp) => Err(hadoop_rpc::CallError::HangUp),
         Err(Mishap::ServerError) => Err(Mishap::exception().into()),
     }
 }
@@ -147,8 +147,8 @@ struct Clients(Arc<Shared>);
 impl Service for Clients {
     const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL];
 
-    async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::Refusal> {
-        let handler = handler(Method::named(call.method).ok_or(hadoop_rpc::Refusal::NoSuchMethod)?);
+    async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::CallError> {
+        let handler = handler(Method::named(call.method).ok_or(hadoop_rpc::CallError::NoSuchMethod)?);
         dispatch(&self.0, call, handler, if matches!(handler, Change(_)) { Effect::Write } else { Effect::Read }).await
     }
 }
@@ -158,12 +158,12 @@ struct NodeManagers(Arc<Shared>);
 impl Service for NodeManagers {
     const PROTOCOLS: &[&str] = &[TRACKER_PROTOCOL];
 
-    async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::Refusal> {
+    async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::CallError> {
         let handler = match call.method {
             "registerNodeManager" => tracker::register,
             "nodeHeartbeat" => tracker::heartbeat,
             "unRegisterNodeManager" => tracker::unregister,
-            _ => return Err(hadoop_rpc::Refusal::NoSuchMethod),
+            _ => return Err(hadoop_rpc::CallError::NoSuchMethod),
         };
         dispatch(&self.0, call, Change(handler), Effect::Tracking).await
     }

@@ -32,13 +32,13 @@ const IDLE: Duration = Duration::from_secs(60);
 pub type Response = http::Response<Body>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Entrance {
+pub enum Listener {
     Public,
     /// Serves `/sim/…` and all the rest, and no fault touches it.
     Control,
 }
 
-pub(super) fn converse(shared: &Arc<Shared>, entrance: Entrance) -> Converse {
+pub(super) fn converse(shared: &Arc<Shared>, entrance: Listener) -> Converse {
     let shared = shared.clone();
     Arc::new(move |stream, _| {
         let shared = shared.clone();
@@ -50,12 +50,12 @@ pub(super) fn converse(shared: &Arc<Shared>, entrance: Entrance) -> Converse {
 }
 
 /// An error closes the connection without a reply.
-async fn serve(shared: Arc<Shared>, entrance: Entrance, request: http::Request<Incoming>) -> io::Result<Response> {
+async fn serve(shared: Arc<Shared>, entrance: Listener, request: http::Request<Incoming>) -> io::Result<Response> {
     let request = match Request::read(request).await {
         Ok(request) => request,
         Err(refusal) => return Ok(refusal),
     };
-    if entrance == Entrance::Control {
+    if entrance == Listener::Control {
         return Ok(match request.path().as_slice() {
             ["sim", rest @ ..] => control::answer(&shared, &request, rest).await,
             _ => answer(&shared, &request, false),

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use yarn_api::queue::leaf;
 use yarn_api::{ReservationId, Resource};
 
-use crate::federation::Census;
+use crate::federation::MemberMetrics;
 use crate::merge::rest::scheduler::{Amounts, QueueUsage};
 use crate::model::MemberName;
-use crate::telemetry::Sheet;
+use crate::telemetry::GaugeWriter;
 
 /// For the name of a queue, a partition or a resource.
 const LONGEST_LABEL: usize = 256;
@@ -66,10 +66,15 @@ struct Selection<'a> {
 }
 
 /// `budget` is the most series that one member's queues may have.
-pub fn write(sheet: &mut Sheet, censuses: &[(MemberName, Arc<Census>)], budget: usize) -> fmt::Result {
-    let members = || censuses.iter().map(|(name, census)| (("member", name.as_str()), &**census));
+pub fn write(
+    writer: &mut GaugeWriter,
+    all_member_metrics: &[(MemberName, Arc<MemberMetrics>)],
+    budget: usize,
+) -> fmt::Result {
+    let members =
+        || all_member_metrics.iter().map(|(name, member_metrics)| (("member", name.as_str()), &**member_metrics));
     let ages = members().filter_map(|(member, it)| Some(([member], it.taken?.elapsed().as_secs_f64())));
-    sheet.gauge("heddle_member_figures_age_seconds", "The age of the member's capacity and queue metrics.", ages)?;
+    writer.gauge("heddle_member_figures_age_seconds", "The age of the member's capacity and queue metrics.", ages)?;
 
     let totals = |label: &'static str, keys: &'static [(&'static str, &'static str)]| {
         members().flat_map(move |(member, it)| {
@@ -77,19 +82,19 @@ pub fn write(sheet: &mut Sheet, censuses: &[(MemberName, Arc<Census>)], budget: 
         })
     };
     for (name, help, label, keys) in GAUGES {
-        sheet.gauge(name, help, totals(label, keys))?;
+        writer.gauge(name, help, totals(label, keys))?;
     }
     let (name, help, label, keys) = EVENTS;
-    sheet.counter(name, help, totals(label, keys))?;
+    writer.counter(name, help, totals(label, keys))?;
 
     let selected: Vec<_> =
         members().filter_map(|(member, it)| Some((member, select(it.queues.as_ref()?, budget)))).collect();
     let omitted = selected.iter().map(|(member, selection)| ([*member], selection.omitted as f64));
-    sheet.gauge("heddle_member_omitted_queues", "Queues for which metrics.queue_series leaves no room.", omitted)?;
+    writer.gauge("heddle_member_omitted_queues", "Queues for which metrics.queue_series leaves no room.", omitted)?;
 
     let queues = || selected.iter().flat_map(|(member, it)| it.queues.iter().map(move |queue| (*member, *queue)));
     for (name, help, count) in COUNTS {
-        sheet.gauge(name, help, queues().map(|(member, it)| ([member, ("queue", &*it.path)], *count(it) as f64)))?;
+        writer.gauge(name, help, queues().map(|(member, it)| ([member, ("queue", &*it.path)], *count(it) as f64)))?;
     }
     for (name, help, amount) in AMOUNTS {
         let series = queues().flat_map(|(member, queue)| {
@@ -98,7 +103,7 @@ pub fn write(sheet: &mut Sheet, censuses: &[(MemberName, Arc<Census>)], budget: 
                 (labels, amount(amounts).get(resource) as f64)
             })
         });
-        sheet.gauge(name, help, series)?;
+        writer.gauge(name, help, series)?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use yarn_api::rest::{Request, Shape};
 
 use super::{Finding, Level, cause, read};
 use crate::config::MemberConfig;
-use crate::federation::{Error, Refusal, Scope};
+use crate::federation::{Error, RemoteError, Scope};
 
 pub async fn findings(scope: &Scope<'_>, member: &MemberConfig) -> Vec<Finding> {
     let caller = &member.probe.caller();

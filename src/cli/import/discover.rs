@@ -7,7 +7,7 @@ use crate::cli::connection::{self, Connection};
 use crate::config::{Served, WebAddress};
 use crate::import::Member;
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_BYTES: usize = 8 << 20;
 
 /// Gives `member` all its RMs, or a note that says why not.
@@ -38,7 +38,7 @@ pub async fn complete(member: &mut Member, connection: &Connection) -> Option<St
 
 async fn conf(web: &WebAddress, connection: &Connection) -> Result<Served, Failure> {
     let url = format!("{web}/conf");
-    let response = connection::send(connection.client(web.is_https())?.get(&url).timeout(PATIENCE)).await?;
+    let response = connection::send(connection.client(web.is_https())?.get(&url).timeout(TIMEOUT)).await?;
     if !response.status().is_success() {
         return Err(response.status().to_string().into());
     }

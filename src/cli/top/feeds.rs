@@ -13,7 +13,7 @@ use crate::cli::cluster::Clusters;
 use crate::cli::remote::{Answer, Remote};
 
 /// Longer than a member's default deadline, so that the gateway can say who is missing.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 /// The gateway sorts, so these are the first of all.
 const APPLICATIONS_SHOWN: usize = 1000;
 
@@ -25,14 +25,14 @@ pub enum Feed {
     Applications,
 }
 
-pub struct News {
+pub struct FeedUpdate {
     pub feed: Feed,
     pub answer: Result<Answer, String>,
 }
 
 /// The last answer of each feed. It stays when the next fails.
 #[derive(Default)]
-pub struct Picture {
+pub struct Snapshot {
     pub clusters: Option<Clusters>,
     pub load: Option<Loads>,
     pub queues: Option<Tree>,
@@ -43,11 +43,11 @@ pub struct Picture {
 
 #[derive(Deserialize)]
 pub struct Loads {
-    pub clusters: BTreeMap<String, Trace>,
+    pub clusters: BTreeMap<String, LoadHistory>,
 }
 
 #[derive(Deserialize)]
-pub struct Trace {
+pub struct LoadHistory {
     pub latest: Option<Sample>,
 }
 
@@ -108,7 +108,7 @@ impl Feed {
         ["clusters", "load", "queues", "applications"][self as usize]
     }
 
-    pub async fn fetch(self, remote: &Remote, Interest { applications: order, .. }: Interest) -> News {
+    pub async fn fetch(self, remote: &Remote, Interest { applications: order, .. }: Interest) -> FeedUpdate {
         let mut query = vec![("partial", true.to_string())];
         if self == Self::Applications {
             query.extend([
@@ -118,15 +118,15 @@ impl Feed {
                 ("limit", APPLICATIONS_SHOWN.to_string()),
             ]);
         }
-        let answer = match tokio::time::timeout(PATIENCE, remote.get_partial(self.route(), &query)).await {
+        let answer = match tokio::time::timeout(TIMEOUT, remote.get_partial(self.route(), &query)).await {
             Ok(answer) => answer.map_err(|failure| failure.to_string()),
-            Err(_) => Err(format!("no answer from {} within {PATIENCE:?}", remote.address())),
+            Err(_) => Err(format!("no answer from {} within {TIMEOUT:?}", remote.address())),
         };
-        News { feed: self, answer }
+        FeedUpdate { feed: self, answer }
     }
 }
 
-impl News {
+impl FeedUpdate {
     /// Why there is no answer, or whom it leaves out.
     pub fn problem(&self) -> Option<String> {
         self.answer
@@ -139,8 +139,8 @@ fn without(members: &str) -> String {
     format!("without {members}")
 }
 
-impl Picture {
-    pub fn take(&mut self, News { feed, answer }: News) {
+impl Snapshot {
+    pub fn take(&mut self, FeedUpdate { feed, answer }: FeedUpdate) {
         self.problems[feed as usize] = match feed {
             Feed::Clusters => keep(&mut self.clusters, answer),
             Feed::Load => keep(&mut self.load, answer),

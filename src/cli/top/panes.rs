@@ -1,6 +1,6 @@
 //! The three tables: their columns, and the cells of each row.
 
-use super::feeds::{Application, Feed, Picture, Queue, Sample};
+use super::feeds::{Application, Feed, Queue, Sample, Snapshot};
 use super::grid::Kind::{Number, Rest, Text};
 use super::grid::{Cell, Column, Kind, Order, Tone};
 use crate::cli::cluster::Cluster;
@@ -79,16 +79,16 @@ impl Pane {
     }
 
     /// With the number of rows that the gateway has. `None` until it has answered.
-    pub fn rows(self, picture: &Picture) -> Option<(Vec<Vec<Cell>>, usize)> {
+    pub fn rows(self, snapshot: &Snapshot) -> Option<(Vec<Vec<Cell>>, usize)> {
         let mut rows = Vec::new();
         match self {
             Self::Members => {
-                let load = |it: &Cluster| picture.load.as_ref()?.clusters.get(&it.name)?.latest;
-                rows.extend(picture.clusters.as_ref()?.clusters.iter().map(|it| member(it, load(it))));
+                let load = |it: &Cluster| snapshot.load.as_ref()?.clusters.get(&it.name)?.latest;
+                rows.extend(snapshot.clusters.as_ref()?.clusters.iter().map(|it| member(it, load(it))));
             }
-            Self::Queues => add_queues(&picture.queues.as_ref()?.root, &mut rows),
+            Self::Queues => add_queues(&snapshot.queues.as_ref()?.root, &mut rows),
             Self::Applications => {
-                let listing = picture.applications.as_ref()?;
+                let listing = snapshot.applications.as_ref()?;
                 return Some((listing.rows.iter().map(application).collect(), listing.matching));
             }
         }

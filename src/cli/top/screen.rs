@@ -1,7 +1,7 @@
 //! From what is known and what is chosen to the lines of a screen. Pure.
 
 use super::controls::{Controls, HELP, View};
-use super::feeds::Picture;
+use super::feeds::Snapshot;
 use super::grid::{self, Line, Tone};
 use super::panes::Pane;
 
@@ -23,12 +23,12 @@ struct Sheet {
     rows: Vec<Line>,
 }
 
-pub fn render(address: &str, picture: &Picture, controls: &Controls, (width, height): (usize, usize)) -> Frame {
+pub fn render(address: &str, snapshot: &Snapshot, controls: &Controls, (width, height): (usize, usize)) -> Frame {
     let panes = controls.view.panes();
     let mut frame = Frame { lines: vec![tabs(address, controls.view)], page: 0, hidden: 0 };
     let mut room = height.saturating_sub(2 + PANE_HEAD * panes.len());
     for (index, pane) in panes.iter().enumerate() {
-        let mut sheet = Sheet::of(*pane, picture, controls, width);
+        let mut sheet = Sheet::of(*pane, snapshot, controls, width);
         // Each pane may take an equal share of what those above it have left.
         frame.page = room.div_ceil(panes.len() - index).min(sheet.rows.len());
         frame.hidden = sheet.rows.len() - frame.page;
@@ -48,17 +48,17 @@ pub fn render(address: &str, picture: &Picture, controls: &Controls, (width, hei
 }
 
 /// Every pane, whole.
-pub fn plain(picture: &Picture) -> String {
+pub fn plain(snapshot: &Snapshot) -> String {
     let text = |pane| {
-        let Sheet { title, header, rows } = Sheet::of(pane, picture, &Controls::default(), usize::MAX);
+        let Sheet { title, header, rows } = Sheet::of(pane, snapshot, &Controls::default(), usize::MAX);
         [title, header].iter().chain(&rows).map(|line| line.text().trim_end().to_owned() + "\n").collect::<String>()
     };
     Pane::ALL.map(text).join("\n")
 }
 
 impl Sheet {
-    fn of(pane: Pane, picture: &Picture, controls: &Controls, width: usize) -> Self {
-        let (mut title, problem, known) = (Line::default(), picture.problem(pane), pane.rows(picture));
+    fn of(pane: Pane, snapshot: &Snapshot, controls: &Controls, width: usize) -> Self {
+        let (mut title, problem, known) = (Line::default(), snapshot.problem(pane), pane.rows(snapshot));
         title.push(pane.title(), Tone::Strong);
         match &known {
             Some((rows, all)) if rows.len() < *all => title.push(&format!(" ({} of {all})", rows.len()), Tone::Plain),

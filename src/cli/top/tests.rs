@@ -3,18 +3,18 @@ use serde_json::{Value, json};
 use unicode_width::UnicodeWidthStr;
 
 use super::controls::Controls;
-use super::feeds::{Feed, News, Picture};
+use super::feeds::{Feed, FeedUpdate, Snapshot};
 use super::screen::{plain, render};
 use crate::cli::remote::Answer;
 
 const HOSTILE: &str = "\u{1b}]0;x\u{7}\u{9b}2J\r\n\u{202e}漢字👩‍🔬";
 
-fn heard(feed: Feed, document: Value) -> News {
-    News { feed, answer: Ok(Answer { document, missing: None }) }
+fn heard(feed: Feed, document: Value) -> FeedUpdate {
+    FeedUpdate { feed, answer: Ok(Answer { document, missing: None }) }
 }
 
 /// Application N has N gigabytes, and `text` stands wherever a user or an RM chooses the words.
-fn picture(applications: usize, text: &str) -> Picture {
+fn snapshot(applications: usize, text: &str) -> Snapshot {
     let member = |name, health, error: Option<&str>| {
         let rms = [json!({ "url": "http://rm", "error": error })];
         json!({ "name": name, "health": health, "intent": "active", "version": "3.4.2", "resource_managers": rms })
@@ -33,27 +33,27 @@ fn picture(applications: usize, text: &str) -> Picture {
     };
     let root = queue("root".into(), 512, json!([queue(format!("root.{text}"), 2048, json!([]))]));
     let rows: Vec<_> = (1..=applications).map(application).collect();
-    let mut picture = Picture::default();
-    for news in [
+    let mut snapshot = Snapshot::default();
+    for update in [
         heard(Feed::Clusters, json!({ "clusters": [member("east", "up", None), member("west", "down", Some(text))] })),
         heard(Feed::Load, json!({ "clusters": { "east": latest, "west": latest } })),
         heard(Feed::Queues, json!({ "root": root })),
         heard(Feed::Applications, json!({ "matching": applications, "rows": rows })),
     ] {
-        picture.take(news);
+        snapshot.take(update);
     }
-    picture
+    snapshot
 }
 
-fn screen_after(picture: &Picture, keys: &[KeyCode], size: (usize, usize)) -> Vec<String> {
-    let frame = |controls: &Controls| render("http://gateway", picture, controls, size);
+fn screen_after(snapshot: &Snapshot, keys: &[KeyCode], size: (usize, usize)) -> Vec<String> {
+    let frame = |controls: &Controls| render("http://gateway", snapshot, controls, size);
     let press = |controls: Controls, key: &KeyCode| controls.press((*key).into(), &frame(&controls)).unwrap();
     frame(&keys.iter().fold(Controls::default(), press)).lines.iter().map(|line| line.text()).collect()
 }
 
 /// The numbers of the applications on a screen with room for three.
 fn listed_after(keys: &[KeyCode]) -> Vec<usize> {
-    let screen = screen_after(&picture(12, "etl"), &[&[KeyCode::Char('4')], keys].concat(), (120, 8));
+    let screen = screen_after(&snapshot(12, "etl"), &[&[KeyCode::Char('4')], keys].concat(), (120, 8));
     screen.iter().filter_map(|line| line.strip_prefix("application_1_")?[..4].parse().ok()).collect()
 }
 
@@ -76,15 +76,15 @@ application_1_0002  east    etl   etl    RUNNING     2.0G      1  1:02:03  █�
 application_1_0001  east    etl   etl    RUNNING     1.0G      1  1:02:03  ███░░░░░░░  30%  etl
 ";
 
-    assert_eq!(plain(&picture(2, "etl")), expected);
+    assert_eq!(plain(&snapshot(2, "etl")), expected);
 }
 
 #[test]
 fn any_text_fits_any_screen_and_cannot_steer_it() {
-    let picture = picture(5, &HOSTILE.repeat(3));
+    let snapshot = snapshot(5, &HOSTILE.repeat(3));
     for size in [(0, 0), (1, 1), (7, 3), (33, 11), (80, 24), (81, 12), (300, 100)] {
         for view in '1'..='4' {
-            let screen = screen_after(&picture, &[KeyCode::Char(view), KeyCode::End], size);
+            let screen = screen_after(&snapshot, &[KeyCode::Char(view), KeyCode::End], size);
 
             assert_eq!(screen.len(), size.1);
             for line in screen {
@@ -111,7 +111,7 @@ fn keys_sort_and_scroll_within_the_list() {
 
 #[test]
 fn a_narrow_screen_keeps_the_column_that_is_sorted() {
-    let header = |keys: &[KeyCode]| screen_after(&picture(1, "etl"), keys, (50, 8)).swap_remove(3);
+    let header = |keys: &[KeyCode]| screen_after(&snapshot(1, "etl"), keys, (50, 8)).swap_remove(3);
 
     assert!(!header(&[KeyCode::BackTab]).contains("Cores"));
     assert!(header(&[KeyCode::BackTab, KeyCode::Right]).contains("Cores▼"));
@@ -119,13 +119,13 @@ fn a_narrow_screen_keeps_the_column_that_is_sorted() {
 
 #[test]
 fn the_last_answer_stays_and_is_marked_until_the_gateway_is_back() {
-    let mut picture = picture(1, "etl");
+    let mut snapshot = snapshot(1, "etl");
 
-    picture.take(News { feed: Feed::Applications, answer: Err("no answer".into()) });
-    let away = plain(&picture);
+    snapshot.take(FeedUpdate { feed: Feed::Applications, answer: Err("no answer".into()) });
+    let away = plain(&snapshot);
     let answer = Answer { document: json!({ "matching": 7, "rows": [] }), missing: Some("west=timeout".into()) };
-    picture.take(News { feed: Feed::Applications, answer: Ok(answer) });
+    snapshot.take(FeedUpdate { feed: Feed::Applications, answer: Ok(answer) });
 
     assert!(away.contains("Applications (1)  STALE: no answer\n") && away.contains("application_1_0001"), "{away}");
-    assert!(plain(&picture).contains("Applications (0 of 7)  without west=timeout\n"));
+    assert!(plain(&snapshot).contains("Applications (0 of 7)  without west=timeout\n"));
 }

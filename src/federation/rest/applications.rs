@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Failure};
+use hadoop_common::{Caller, Failure, MissingReason};
 use heddle_runtime::work;
 use http::StatusCode;
 use tokio::time::Instant;
@@ -11,7 +11,7 @@ use yarn_api::rest::{Application, List, Reply, Request};
 
 use super::{Endpoint, RestResult, for_queue, is_not_found};
 use crate::federation::fan_out::Kind;
-use crate::federation::locate::{Located, Sighting};
+use crate::federation::locate::{Found, Located};
 use crate::federation::queue_names::{ambiguous, ask_by_any_name};
 use crate::federation::{Answer, Error, Scope};
 use crate::member::Member;
@@ -90,7 +90,7 @@ impl Scope<'_> {
         request.query.remove("limit");
         let has_period = ["startedTimeBegin", "startedTimeEnd"].iter().any(|name| request.query.get(name).is_some());
         // A recent part of an older application would pass for a partial report.
-        if has_period || self.roster.config.merge.partial_reports {
+        if has_period || self.member_set.config.merge.partial_reports {
             return member.applications(&request, self.arrived).await;
         }
         // In whole minutes, so that equal reads share a fetch.
@@ -110,7 +110,7 @@ impl Scope<'_> {
     }
 
     pub async fn read_application(&self, request: &Request, id: ApplicationId) -> RestResult {
-        let report = self.whole_report(id, |member| self.look(member, request), merge::application_with_parts);
+        let report = self.whole_report(id, |member| self.fetch_report(member, request), merge::application_with_parts);
         Ok(report.await?.map(Reply::ok))
     }
 
@@ -118,7 +118,7 @@ impl Scope<'_> {
     pub async fn read_below_application(&self, request: &Request, id: ApplicationId, route: Endpoint) -> RestResult {
         let home = self.home(&request.caller, id).await?;
         let fetched = self.fetch(home, request, route).await.not_here_if(is_not_found);
-        self.hear_home(id, home, fetched.read(|document| route.translate(&document)))
+        self.answer_from_home(id, home, fetched.read(|document| route.translate(&document)))
     }
 
     /// Switches on the tracing of an application's allocations, and reads what was traced.
@@ -131,14 +131,14 @@ impl Scope<'_> {
         let home = self.home(&request.caller, id).await?;
         let outcome = match self.trigger(home, request, route.optional()).await {
             // Older releases take the id as a parameter.
-            Outcome::Failed(Failure { absence: Absence::Unsupported, .. }) => {
+            Outcome::Failed(Failure { reason: MissingReason::Unsupported, .. }) => {
                 let mut request = request.at(&["scheduler", "app-activities"]);
                 request.query.set("appId", &id.to_string());
                 self.trigger(home, &request, route.optional()).await
             }
             outcome => outcome,
         };
-        self.hear_home(id, home, outcome)
+        self.answer_from_home(id, home, outcome)
     }
 
     pub(in crate::federation) async fn home(
@@ -147,17 +147,17 @@ impl Scope<'_> {
         id: ApplicationId,
     ) -> Result<&Arc<Member>, Error<Reply>> {
         let request = Request::api(caller, &["apps", &id.to_string()]);
-        let (home, _): Located<Bytes> = self.locate(id, |member| self.look(member, &request)).await?;
+        let (home, _): Located<Bytes> = self.locate(id, |member| self.fetch_report(member, &request)).await?;
         Ok(home)
     }
 
-    pub(in crate::federation) async fn look(
+    pub(in crate::federation) async fn fetch_report(
         &self,
         member: &Member,
         request: &Request,
-    ) -> Outcome<Sighting<Bytes>, Reply> {
+    ) -> Outcome<Found<Bytes>, Reply> {
         let fetched = member.read(request, self.arrived).await.not_here_if(is_not_found);
-        fetched.read(List::<Application>::scan_one).map(|one| Sighting {
+        fetched.read(List::<Application>::scan_one).map(|one| Found {
             role: one
                 .iter()
                 .next()
@@ -168,7 +168,7 @@ impl Scope<'_> {
 }
 
 fn lacks_queue(refusal: &Reply) -> bool {
-    let says = |words| refusal.exception().is_some_and(|thrown| thrown.message.contains(words));
+    let says = |words| refusal.exception().is_some_and(|exception| exception.message.contains(words));
     refusal.status == StatusCode::BAD_REQUEST && (says("Unknown queue") || says("Ambiguous queue"))
 }
 

@@ -58,7 +58,7 @@ impl Merged {
 impl Scope<'_> {
     /// Waits for room to parse `bytes` of members' documents. The members may have used up one `answer_timeout`.
     pub(in crate::federation) async fn merge_permit(&self, caller: &Caller, bytes: usize) -> Result<MergePermit, Full> {
-        MergePermit::acquire(caller, bytes, self.arrived + 2 * self.roster.config.limits.answer_timeout).await
+        MergePermit::acquire(caller, bytes, self.arrived + 2 * self.member_set.config.limits.answer_timeout).await
     }
 
     pub async fn read_merged(&self, request: &Request, merged: Merged) -> RestResult {

@@ -9,7 +9,7 @@ use yarn_api::rest::{Document, Reply, Request, Shape};
 
 use super::{Endpoint, RestChange, RestResult};
 use crate::federation::answer::from_member;
-use crate::federation::{Action, Answer, Error, Refusal, Scope};
+use crate::federation::{Action, Answer, Error, RemoteError, Scope};
 use crate::member::Member;
 
 const ENTRIES: &str = "nodeToLabels";

@@ -1,6 +1,6 @@
 //! The queue tree with its usage by member and by user.
 
-use hadoop_common::{Absence, Caller, Failure};
+use hadoop_common::{Caller, Failure, MissingReason};
 use heddle_runtime::work;
 use yarn_api::rest::{Query, Reply, Request};
 
@@ -46,7 +46,7 @@ impl Scope<'_> {
         let holdings = match kind {
             Outcome::Answered(scheduler::Kind::Fair) => self.holdings(member, caller).await,
             Outcome::Answered(scheduler::Kind::Other) => {
-                Failure::unsent(Absence::Unsupported, "its scheduler has no queues").into()
+                Failure::unsent(MissingReason::Unsupported, "its scheduler has no queues").into()
             }
             _ => Outcome::Answered(Holdings::default()),
         };

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Failure};
+use hadoop_common::{Caller, Failure, MissingReason};
 use heddle_runtime::work;
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
@@ -108,7 +108,7 @@ impl Scope<'_> {
         let _permit = self.merge_permit(caller, bytes).await?;
         match fetched.as_ref().read(|document| work::over_bytes(bytes, || shape.open_folded(document))) {
             Outcome::Answered(content) => Ok(scheduler::sizes(source, &content)),
-            Outcome::Failed(failure) if failure.absence != Absence::Invalid => Err(failure),
+            Outcome::Failed(failure) if failure.reason != MissingReason::Invalid => Err(failure),
             // It will never say. Its queues are still worth showing.
             _ => Ok(Sizes::new()),
         }
@@ -121,7 +121,7 @@ fn open_and_merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {
     let any_has_queues = parts.answers().any(has_queues);
     let parts = parts.and_then(|part| {
         if any_has_queues && !has_queues(&part) && !part.document.is_empty() {
-            Failure::unsent(Absence::Unsupported, "its scheduler has no queues to merge").into()
+            Failure::unsent(MissingReason::Unsupported, "its scheduler has no queues to merge").into()
         } else {
             Outcome::Answered(part)
         }

@@ -94,8 +94,8 @@ fn named_token(change: &RestChange) -> Result<Token, Error<Reply>> {
 }
 
 fn as_reply(error: Error<Exception>) -> Error<Reply> {
-    error.map_refusal(|thrown| match thrown.class.as_str() {
-        Exception::INVALID_TOKEN => Reply::bad_request(thrown.message),
-        _ => Reply::forbidden(thrown.message),
+    error.map_refusal(|exception| match exception.class.as_str() {
+        Exception::INVALID_TOKEN => Reply::bad_request(exception.message),
+        _ => Reply::forbidden(exception.message),
     })
 }

@@ -26,7 +26,7 @@ impl Scope<'_> {
             };
             Ok(reported.unwrap_or_else(|| home.status().rms.swap_remove(0).web.to_string()))
         };
-        self.hear_home(id, home, address.await.map_or_else(Outcome::Failed, Outcome::Answered))
+        self.answer_from_home(id, home, address.await.map_or_else(Outcome::Failed, Outcome::Answered))
     }
 
     /// Whether a client sent the header that some member's CSRF filter wants. It cannot know which member gets its call.

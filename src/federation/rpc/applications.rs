@@ -10,7 +10,7 @@ use yarn_api::queue::{QueueFilter, is_path};
 
 use super::{RpcResult, finish};
 use crate::federation::fan_out::Kind;
-use crate::federation::locate::Sighting;
+use crate::federation::locate::Found;
 use crate::federation::queue_names::ambiguous;
 use crate::federation::{Answer, Scope};
 use crate::member::Member;
@@ -88,29 +88,29 @@ impl Scope<'_> {
     }
 
     pub async fn application_report(&self, caller: &Caller, id: ApplicationId) -> RpcResult {
-        self.whole_report(id, |member| self.sight(member, caller, id), merge::application_with_parts).await
+        self.whole_report(id, |member| self.read_role(member, caller, id), merge::application_with_parts).await
     }
 
     /// Passes a read of an application's attempts or containers on to its home.
     pub async fn ask_home(&self, caller: &Caller, id: ApplicationId, method: Method, request: &Bytes) -> RpcResult {
-        let (home, _) = self.locate(id, |member| self.sight(member, caller, id)).await?;
-        self.hear_home(id, home, self.ask(home, caller, method, request).await.not_here_if(is_not_found))
+        let (home, _) = self.locate(id, |member| self.read_role(member, caller, id)).await?;
+        self.answer_from_home(id, home, self.ask(home, caller, method, request).await.not_here_if(is_not_found))
     }
 
-    pub(in crate::federation) async fn sight(
+    pub(in crate::federation) async fn read_role(
         &self,
         member: &Member,
         caller: &Caller,
         id: ApplicationId,
-    ) -> Outcome<Sighting<Bytes>, Exception> {
+    ) -> Outcome<Found<Bytes>, Exception> {
         let reply = self.ask(member, caller, Method::Report, &proto::one(&AppId::from(id))).await;
         reply.not_here_if(is_not_found).read(|reply| {
             let report = proto::item(&reply)?.ok_or_else(|| Malformed::new("the reply holds no report"))?;
-            Ok::<_, Malformed>(Sighting { role: merge::role(&proto::decode(&report)?), report: reply })
+            Ok::<_, Malformed>(Found { role: merge::role(&proto::decode(&report)?), report: reply })
         })
     }
 }
 
-pub(super) fn is_not_found(thrown: &Exception) -> bool {
-    thrown.class == Exception::APPLICATION_NOT_FOUND
+pub(super) fn is_not_found(exception: &Exception) -> bool {
+    exception.class == Exception::APPLICATION_NOT_FOUND
 }

@@ -101,7 +101,7 @@ impl Scope<'_> {
     async fn describe(&self, member: &Member, caller: &Caller, query: &QueueQuery) -> Outcome<Described, Exception> {
         let root = match self.tree(member, caller).await {
             Outcome::Answered(root) => root,
-            Outcome::NotHere(thrown) | Outcome::Refused(thrown) => return Outcome::Refused(thrown),
+            Outcome::NotHere(exception) | Outcome::Refused(exception) => return Outcome::Refused(exception),
             Outcome::Failed(failure) => return failure.into(),
         };
         let apps = self.queued(member, caller, &root, query).await;

@@ -45,7 +45,7 @@ impl Scope<'_> {
         self.note_tokens_in(id, original, submission.cancel_tokens_when_complete()).await?;
         let send = |scope: Scope<'s>, member, queue| async move {
             let mut submission = rewritten(original, &Submission { queue, ..Submission::default() });
-            if self.roster.config.masters.direct {
+            if self.member_set.config.masters.direct {
                 submission = master::with_environment(&submission, addresses_of(member)).unwrap_or(submission);
             }
             let submission = match scope.with_tokens_at(member, &change.origin.caller, submission).await {
@@ -59,14 +59,15 @@ impl Scope<'_> {
 
     pub async fn change_by_rpc(&self, change: &RpcChange<'_>, action: Action, id: ApplicationId) -> RpcResult {
         // An RM has no class of its own for a signal to an application that it lacks.
-        let is_absent =
-            |thrown: &Exception| is_not_found(thrown) || thrown.message.starts_with("Trying to signal an absent");
+        let is_absent = |exception: &Exception| {
+            is_not_found(exception) || exception.message.starts_with("Trying to signal an absent")
+        };
         let send =
             |member| async move { self.send(member, change, change.request.clone()).await.not_here_if(is_absent) };
         self.change(&change.origin, action, id, send).await.map_err(|error| {
-            error.map_refusal(|thrown| match action {
-                Action::Signal if is_not_found(&thrown) => Exception::new(Exception::YARN, thrown.message),
-                _ => thrown,
+            error.map_refusal(|exception| match action {
+                Action::Signal if is_not_found(&exception) => Exception::new(Exception::YARN, exception.message),
+                _ => exception,
             })
         })
     }
@@ -111,7 +112,7 @@ impl Scope<'_> {
 }
 
 pub fn required<Id>(id: Option<Id>) -> Result<Id, Error<Exception>> {
-    id.ok_or_else(|| Error::thrown(Exception::YARN, "The request lacks the id of what it is about"))
+    id.ok_or_else(|| Error::exception(Exception::YARN, "The request lacks the id of what it is about"))
 }
 
 fn job(submission: Submission) -> Job {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures::future::join_all;
-use hadoop_common::{Absence, Caller, Failure, Proof};
+use hadoop_common::{Caller, Failure, MissingReason, Proof};
 use yarn_api::proto::{self, Method, yarn};
 use yarn_api::token::{Grant, Token};
 
@@ -37,7 +37,7 @@ impl Scope<'_> {
         let mut elsewhere = Addresses::new();
         if tokens.iter().any(|(_, token)| is_an_rms(token)) {
             elsewhere.extend(
-                join_all(self.roster.members.iter().map(|member| addresses(member))).await.into_iter().flatten(),
+                join_all(self.member_set.members.iter().map(|member| addresses(member))).await.into_iter().flatten(),
             );
         }
         // Behind NAT, two clusters may have the same address of their own.
@@ -46,7 +46,7 @@ impl Scope<'_> {
         let is_foreign = |token: &Token| is_an_rms(token) && serves(token, &elsewhere);
         let mut kept: Tokens = tokens.iter().filter(|(_, token)| !is_foreign(token)).cloned().collect();
 
-        let is_allowed = match self.roster.config.tokens.add_home_token {
+        let is_allowed = match self.member_set.config.tokens.add_home_token {
             HomeToken::Kerberos => caller.proof() == Proof::Kerberos,
             HomeToken::Always => true,
             HomeToken::Never => false,
@@ -77,10 +77,10 @@ impl Scope<'_> {
         };
         let why = match fetched.read(|reply| proto::decode::<yarn::Token>(&proto::item(&reply)?.unwrap_or_default())) {
             Outcome::Answered(token) => return Ok(Some(token.into())),
-            Outcome::Failed(failure) if failure.absence == Absence::NoRpc => failure.to_string(),
-            Outcome::Failed(failure) => return Err(Failure::unsent(failure.absence, failure.detail)),
+            Outcome::Failed(failure) if failure.reason == MissingReason::NoRpc => failure.to_string(),
+            Outcome::Failed(failure) => return Err(Failure::unsent(failure.reason, failure.detail)),
             // If the user may not submit either, the submit's own refusal says so best.
-            Outcome::Refused(thrown) | Outcome::NotHere(thrown) => thrown.class,
+            Outcome::Refused(exception) | Outcome::NotHere(exception) => exception.class,
         };
         tracing::warn!(cluster = %home.name(), user = caller.user(), "a job gets no token of its home: {why}");
         Ok(None)

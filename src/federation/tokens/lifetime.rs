@@ -14,7 +14,7 @@ use super::{Result, invalid};
 use crate::federation::rest::is_not_found;
 use crate::federation::{Error, Scope};
 use crate::model::Outcome;
-use crate::store::{self, Millis, Standing};
+use crate::store::{self, Millis, PlacementState};
 
 /// The jobs of one token that are asked for at once.
 const LOOKUPS: usize = 8;
@@ -56,7 +56,7 @@ impl Scope<'_> {
 
     /// When a token lapses that was issued or renewed at `moment`.
     pub fn renewed_until(&self, grant: &Grant, moment: Millis) -> Millis {
-        moment.saturating_add(store::millis(self.roster.config.tokens.renew_interval)).min(grant.expires)
+        moment.saturating_add(store::millis(self.member_set.config.tokens.renew_interval)).min(grant.expires)
     }
 
     pub(super) async fn renew(&self, grant: &Grant, moment: Millis) -> Result<Millis> {
@@ -109,10 +109,10 @@ impl Scope<'_> {
     }
 
     async fn job_state(&self, id: ApplicationId) -> Result<JobState> {
-        let (home, record) = match self.federation.store.standing(id.into()).await? {
-            Standing::Bound(home, record) | Standing::Outdated(home, record) => (home, record),
-            Standing::Retired => return Ok(JobState::Ended(0)),
-            Standing::Fresh | Standing::Unknown => return Ok(JobState::NotStarted),
+        let (home, record) = match self.federation.store.placement_state(id.into()).await? {
+            PlacementState::Bound(home, record) | PlacementState::Outdated(home, record) => (home, record),
+            PlacementState::Retired => return Ok(JobState::Ended(0)),
+            PlacementState::Fresh | PlacementState::Unknown => return Ok(JobState::NotStarted),
         };
         let Ok(home) = self.configured::<Exception>(id.into(), &home) else { return Ok(JobState::Unknown) };
         let is_in_flight = record.is_in_flight(store::now());

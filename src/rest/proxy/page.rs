@@ -18,7 +18,7 @@ pub struct Page<'a> {
 
 /// Where a master's redirect leads.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Lead {
+pub enum RedirectTarget {
     /// To the proxy at this host and port: the master did not take the gateway for it.
     Proxy(String),
     To(String),
@@ -67,18 +67,18 @@ impl<'a> Page<'a> {
     }
 
     /// A master knows only its own address, so a redirect to itself is turned into one to the gateway.
-    pub fn follow(&self, base: &Url, location: &Url) -> Lead {
+    pub fn follow(&self, base: &Url, location: &Url) -> RedirectTarget {
         let (own_prefix, target) = (format!("/proxy/{}", self.id), &location[Position::BeforePath..]);
         let is_own = location.origin() == base.origin();
         if target.starts_with(&format!("/proxy/redirect/{}", self.id)) || (!is_own && target.starts_with(&own_prefix)) {
-            return Lead::Proxy(authority(location).to_owned());
+            return RedirectTarget::Proxy(authority(location).to_owned());
         }
         if !is_own {
-            return Lead::To(location.to_string());
+            return RedirectTarget::To(location.to_string());
         }
         let below = |prefix| target.strip_prefix(prefix).filter(|rest| rest.is_empty() || rest.starts_with(['/', '?']));
         let rest = below(own_prefix.as_str()).or_else(|| below(base.path().trim_end_matches('/')));
-        Lead::To(rest.map_or_else(|| location.to_string(), |rest| format!("{own_prefix}{rest}")))
+        RedirectTarget::To(rest.map_or_else(|| location.to_string(), |rest| format!("{own_prefix}{rest}")))
     }
 }
 
@@ -122,14 +122,14 @@ mod tests {
     #[test]
     fn a_redirect_to_the_master_itself_stays_on_the_gateway() {
         let uri = Uri::from_static("/proxy/application_1_0001/");
-        let to = |location: &str| Lead::To(location.to_owned());
+        let to = |location: &str| RedirectTarget::To(location.to_owned());
         for (base, location, lead) in [
             ("http://am:1", "http://am:1/jobs/?a=b", to("/proxy/application_1_0001/jobs/?a=b")),
             ("http://am:1", "http://am:1/proxy/application_1_0001/jobs/", to("/proxy/application_1_0001/jobs/")),
             ("http://am:1/ui", "http://am:1/ui/x", to("/proxy/application_1_0001/x")),
             ("http://am:1/ui", "http://am:1/uix", to("http://am:1/uix")),
             ("http://am:1", "http://logs:2/x", to("http://logs:2/x")),
-            ("http://am:1", "http://rm:2/proxy/redirect/application_1_0001/", Lead::Proxy("rm:2".into())),
+            ("http://am:1", "http://rm:2/proxy/redirect/application_1_0001/", RedirectTarget::Proxy("rm:2".into())),
         ] {
             assert_eq!(Page::parse(&uri).unwrap().follow(&url(base), &url(location)), lead);
         }

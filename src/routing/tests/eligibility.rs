@@ -23,7 +23,7 @@ fn a_member_is_dropped_with_its_reason() {
     let labelled = Job { label: Some("ssd".into()), ..job("etl") };
     let sized = |master| Job { master, ..job("etl") };
     let bar_label = |member: &mut Candidate| {
-        Arc::make_mut(&mut member.equipment).labels = Some(["ssd".to_owned()].into());
+        Arc::make_mut(&mut member.inventory).labels = Some(["ssd".to_owned()].into());
         queue_of(member, "root.prod.etl").labels = Some(BTreeSet::new());
     };
     let cases = [

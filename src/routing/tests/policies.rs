@@ -4,7 +4,7 @@ fn policy(policy: Policy) -> World {
     World::with(Route { policy, ..Route::default() })
 }
 
-/// How many of 100 jobs `a` gets between two surveys.
+/// How many of 100 jobs `a` gets between two reads of the queues.
 fn burst_share_of_a(mut world: World) -> u32 {
     for _ in 0..100 {
         let home = world.home(&job("etl"));
@@ -34,7 +34,7 @@ fn headroom_spreads_a_burst_over_members_of_unknown_load() {
 #[test]
 fn headroom_looks_only_at_the_jobs_partition() {
     let mut world = World { members: vec![member("a", 0.0), member("b", 2048.0)], ..World::new() };
-    world.members.iter_mut().for_each(|member| member.equipment = Arc::default());
+    world.members.iter_mut().for_each(|member| member.inventory = Arc::default());
     queue_of(&mut world.members[0], "root.prod.etl").usage.insert("ssd".into(), usage(90_000.0));
 
     assert_eq!(world.home(&job("etl")), "b");
@@ -88,8 +88,8 @@ fn hash_keeps_a_queue_or_a_tag_together_whoever_submits() {
 #[test]
 fn locality_prefers_the_node_then_the_rack_then_room() {
     let mut world = policy(Policy::Locality);
-    Arc::make_mut(&mut world.members[0].equipment).places = ["/r1".to_owned()].into();
-    Arc::make_mut(&mut world.members[1].equipment).places = ["n7".to_owned(), "/r1".into(), "/r2".into()].into();
+    Arc::make_mut(&mut world.members[0].inventory).places = ["/r1".to_owned()].into();
+    Arc::make_mut(&mut world.members[1].inventory).places = ["n7".to_owned(), "/r1".into(), "/r2".into()].into();
     let near = |places: [&str; 2]| world.home(&Job { near: places.map(String::from).into(), ..job("etl") });
 
     assert_eq!([near(["n7", "/r1"]), near(["n9", "/r2"]), near(["n9", "/r9"])], ["b", "b", "a"]);

@@ -59,7 +59,7 @@ fn a_resource_counts_only_for_jobs_that_need_it() {
 fn a_non_exclusive_partition_lends_room_to_containers_but_not_to_masters() {
     let room = |own_mb| {
         let mut member = member("a", own_mb);
-        Arc::make_mut(&mut member.equipment).non_exclusive.insert("ssd".into());
+        Arc::make_mut(&mut member.inventory).non_exclusive.insert("ssd".into());
         queue_of(&mut member, "root").usage.insert("ssd".into(), usage(50_000.0));
         let room = member.room_for(&job("etl"), "etl").unwrap();
         (room.free_mb, room.wait.is_some())

@@ -28,7 +28,7 @@ pub async fn an_import_adds_homes_and_overrules_only_its_own_unconfirmed_ones(si
     for (key, member) in [(seen, "a"), (repeated, "a"), (untouched, "b"), (placed, "a")] {
         assert_eq!(gateway.record_of(key).await.member, Some(id(member)));
     }
-    assert_eq!(gateway.standing(issued).await, Ok(Standing::Fresh), "the import began a new timestamp");
+    assert_eq!(gateway.placement_state(issued).await, Ok(PlacementState::Fresh), "the import began a new timestamp");
 }
 
 pub async fn an_import_follows_a_name_to_its_cluster(site: Site) {
@@ -50,5 +50,5 @@ pub async fn a_dry_run_makes_no_store_and_changes_none(site: Site) {
     let adoptions = import.adopt(&[foreign(old_key(1), "a")], Then::RollBack).await;
 
     assert_eq!(adoptions, Ok(vec![Adoption::New]));
-    assert_eq!(gateway.standing(old_key(1)).await, Ok(Standing::Unknown));
+    assert_eq!(gateway.placement_state(old_key(1)).await, Ok(PlacementState::Unknown));
 }

@@ -75,7 +75,7 @@ async fn a_wrong_url_is_refused_without_showing_its_password() {
 async fn a_search_that_waits_too_long_holds_up_no_submit_and_is_no_outage() {
     let site = Site::sqlite().await;
     let store = site.open().await;
-    let slow_search = store.link.search.lock().await;
+    let slow_search = store.backend.search.lock().await;
     store.claim_for(store.new_key().await, "a").await;
 
     tokio::time::pause();

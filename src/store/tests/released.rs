@@ -18,8 +18,8 @@ impl Site {
 
 /// The home's name, its counts, and whose job it is.
 async fn describe(store: &Store, id: &str) -> String {
-    match store.standing(id.parse().unwrap()).await.unwrap() {
-        Standing::Bound(cluster, home) => {
+    match store.placement_state(id.parse().unwrap()).await.unwrap() {
+        PlacementState::Bound(cluster, home) => {
             let name = store.clusters().await.unwrap().name_of(&cluster);
             let user = home.placement().map_or("-".into(), |placement| placement.job.user);
             format!("{name} {} {} {} {user}", home.attempts, home.refusals, home.accepted)
@@ -33,7 +33,7 @@ pub async fn a_store_of_format_1_opens_whole(site: Site) {
 
     let store = site.open().await;
 
-    for (id, standing) in [
+    for (id, placement_state) in [
         ("application_1798603259444_0001", "Retired"),
         ("application_1798603259444_0002", "east 1 0 true alice"),
         ("application_1798603259444_0003", "west 1 0 true bob"),
@@ -45,7 +45,7 @@ pub async fn a_store_of_format_1_opens_whole(site: Site) {
         ("application_77_0001", "west 1 0 true -"),
         ("application_77_0002", "east 1 0 false -"),
     ] {
-        assert_eq!(describe(&store, id).await, standing, "{id}");
+        assert_eq!(describe(&store, id).await, placement_state, "{id}");
     }
     assert!(store.record_of("application_77_0002".parse().unwrap()).await.is_imported());
     assert_eq!(store.homes(None, None, 99).await.unwrap().len(), 9);

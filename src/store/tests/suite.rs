@@ -33,7 +33,7 @@ pub async fn ids_rise_past_an_overflow_and_a_clock_that_fell(site: Site) {
 pub async fn an_id_that_a_client_made_up_is_never_issued(site: Site) {
     let store = site.open().await;
     let made_up = ApplicationId { sequence: 2, ..store.issue().await.unwrap() };
-    assert_eq!(store.standing(made_up.into()).await, Ok(Standing::Unknown));
+    assert_eq!(store.placement_state(made_up.into()).await, Ok(PlacementState::Unknown));
 
     store.claim_for(made_up.into(), "a").await;
 
@@ -43,11 +43,11 @@ pub async fn an_id_that_a_client_made_up_is_never_issued(site: Site) {
 pub async fn only_an_id_of_the_current_timestamp_is_fresh(site: Site) {
     let store = site.open().await;
     let key = store.new_key().await;
-    assert_eq!(store.standing(key).await, Ok(Standing::Fresh));
+    assert_eq!(store.placement_state(key).await, Ok(PlacementState::Fresh));
 
     site.open().await;
 
-    assert_eq!(store.standing(key).await, Ok(Standing::Unknown));
+    assert_eq!(store.placement_state(key).await, Ok(PlacementState::Unknown));
 }
 
 pub async fn a_home_moves_only_when_every_attempt_is_unsent(site: Site) {
@@ -75,7 +75,7 @@ pub async fn an_id_that_was_found_on_a_member_stays_there_unsent(site: Site) {
     }
 
     assert_eq!(store.claim_for(found, "b").await, "a");
-    assert_eq!(store.standing(placed).await, Ok(Standing::Unknown));
+    assert_eq!(store.placement_state(placed).await, Ok(PlacementState::Unknown));
 }
 
 pub async fn an_answer_binds_the_home_and_ends_the_flight(site: Site) {
@@ -133,8 +133,8 @@ pub async fn a_purged_id_is_retired_but_a_touched_one_stays(site: Site) {
     store.keep(kept).await.unwrap();
     store.purge(&old, 2).await.unwrap();
 
-    assert_eq!(store.standing(gone).await, Ok(Standing::Retired));
-    assert_eq!(store.standing(unused).await, Ok(Standing::Fresh));
+    assert_eq!(store.placement_state(gone).await, Ok(PlacementState::Retired));
+    assert_eq!(store.placement_state(unused).await, Ok(PlacementState::Fresh));
     assert!(store.record_of(kept).await.is_bound() && store.record_of(elsewhere).await.is_bound());
 }
 
@@ -147,8 +147,8 @@ pub async fn a_purged_id_that_may_be_made_up_retires_no_other(site: Site) {
 
         store.purge(&[made_up], Millis::MAX).await.unwrap();
 
-        assert_eq!(store.standing(made_up).await, Ok(Standing::Retired));
-        assert_eq!(store.standing(lower).await, Ok(Standing::Unknown));
+        assert_eq!(store.placement_state(made_up).await, Ok(PlacementState::Retired));
+        assert_eq!(store.placement_state(lower).await, Ok(PlacementState::Unknown));
     }
 }
 
@@ -161,9 +161,9 @@ pub async fn forgetting_a_member_retires_its_ids_and_no_others(site: Site) {
 
     assert_eq!(store.forget(&id("a")).await, Ok(450));
 
-    assert_eq!(store.standing(keys[0]).await, Ok(Standing::Retired));
+    assert_eq!(store.placement_state(keys[0]).await, Ok(PlacementState::Retired));
     assert_eq!(store.claim_for(keys[449], "b").await, "Retired");
-    assert_eq!(store.standing(unused).await, Ok(Standing::Fresh));
+    assert_eq!(store.placement_state(unused).await, Ok(PlacementState::Fresh));
     assert_eq!(store.record_of(other).await.member, Some(id("b")));
     assert!(!store.older_than(None, now() + 1).await.unwrap().is_empty());
 }
@@ -218,7 +218,7 @@ pub async fn replicas_share_a_secret(site: Site) {
 async fn upgrade(store: &Store, statements: &'static [&'static str]) -> Result<(), Error> {
     let known = MIGRATIONS.iter().map(|migration| Migration { ..*migration });
     let next: Vec<_> = known.chain([Migration { oldest_format: 1, statements, probes: &[] }]).collect();
-    migrate(&store.link.database, &next).await
+    migrate(&store.backend.database, &next).await
 }
 
 pub async fn an_old_replica_works_on_through_a_migration_that_only_adds(site: Site) {

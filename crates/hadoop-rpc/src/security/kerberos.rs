@@ -23,7 +23,7 @@ use gss::{Credential, Name, Usage};
 /// The calls that one identity may have in the library at once. A silent KDC holds each for half a minute.
 const THREADS: usize = 16;
 /// How long a call waits for its turn.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Fills in the `_HOST` of `service/_HOST@REALM`, as Hadoop does.
 pub fn expand_host(principal: &str, host: &str) -> String {
@@ -59,7 +59,7 @@ impl Identity {
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> Result<T, Error> + Send + 'static,
     ) -> Result<T, Error> {
-        let Ok(Ok(turn)) = tokio::time::timeout(PATIENCE, self.threads.clone().acquire_owned()).await else {
+        let Ok(Ok(turn)) = tokio::time::timeout(TIMEOUT, self.threads.clone().acquire_owned()).await else {
             return Err(Error::new(Cause::Busy, format!("{THREADS} logins are under way")));
         };
         let identity = self.clone();

@@ -26,4 +26,4 @@ pub trait Layer: Send {
 }
 
 /// What a login agreed on. `Protection::Authentication` has no layer.
-pub type Agreed = Option<Box<dyn Layer>>;
+pub type OptionalLayer = Option<Box<dyn Layer>>;

@@ -114,7 +114,7 @@ struct Use {
 }
 
 /// Keeps a connection from being closed for a newcomer.
-pub struct Working(Arc<Activity>);
+pub struct BusyGuard(Arc<Activity>);
 
 impl Default for Activity {
     fn default() -> Self {
@@ -123,9 +123,9 @@ impl Default for Activity {
 }
 
 impl Activity {
-    pub fn work(self: &Arc<Self>) -> Working {
+    pub fn work(self: &Arc<Self>) -> BusyGuard {
         self.0.lock().calls += 1;
-        Working(self.clone())
+        BusyGuard(self.clone())
     }
 
     /// An answer is on its way, and waits for the client.
@@ -139,7 +139,7 @@ impl Activity {
     }
 }
 
-impl Drop for Working {
+impl Drop for BusyGuard {
     fn drop(&mut self) {
         let mut state = self.0.0.lock();
         *state = Use { calls: state.calls - 1, until: Instant::now() };

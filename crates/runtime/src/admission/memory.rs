@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::available_parallelism;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Failure};
+use hadoop_common::{Caller, Failure, MissingReason};
 use tokio::time::Instant;
 
-use super::{Lane, Lease, Quota};
+use super::{CallKind, Quota, QuotaPermit};
 use crate::overload::Limit;
 use crate::work;
 
@@ -29,7 +29,7 @@ const REQUEST_COPIES: usize = 5;
 const PARSED_SIZE: usize = 3;
 
 static REQUESTS: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::RequestMemory, 128 << 20));
-/// Merges and large requests use the lane for writes. So answers that wait for their merge cannot leave it no room.
+/// Merges and large requests count as writes. So answers that wait for their merge cannot leave it no room.
 static ANSWERS: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::AnswerMemory, 2 << 30).with_room_for_writes());
 /// Merges wait for a part of the quarter that answers leave free. Taking more would leave no room for their replies.
 static MERGES: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::Merges, (2 << 30) / 4));
@@ -65,23 +65,23 @@ impl From<Full> for io::Error {
 
 impl From<Full> for Failure {
     fn from(full: Full) -> Self {
-        Self::maybe_sent(Absence::GatewayMemory, full)
+        Self::maybe_sent(MissingReason::GatewayMemory, full)
     }
 }
 
 /// What one message counts for, until this is dropped.
-pub struct Charge {
-    lease: Lease<'static>,
+pub struct MemoryPermit {
+    quota_permit: QuotaPermit<'static>,
     refusal: Full,
 }
 
-impl Charge {
+impl MemoryPermit {
     pub fn for_request(caller: &Caller) -> Self {
-        Self { lease: REQUESTS.open(caller, Lane::Write), refusal: Full::Requests }
+        Self { quota_permit: REQUESTS.open(caller, CallKind::Write), refusal: Full::Requests }
     }
 
     pub fn for_answer(caller: &Caller) -> Self {
-        Self { lease: ANSWERS.open(caller, Lane::Read), refusal: Full::Answers }
+        Self { quota_permit: ANSWERS.open(caller, CallKind::Read), refusal: Full::Answers }
     }
 
     /// For a message whose size is known.
@@ -90,7 +90,7 @@ impl Charge {
     }
 
     pub fn grow_to(&mut self, size: usize) -> Result<(), Full> {
-        if size <= SHORT || self.lease.grow_to(size) {
+        if size <= SHORT || self.quota_permit.grow_to(size) {
             return Ok(());
         }
         SHORTAGES.fetch_add(u64::from(self.refusal == Full::Answers), Relaxed);
@@ -103,45 +103,45 @@ impl Charge {
             return self.grow_to(size + parsed);
         }
         if self.refusal == Full::Requests {
-            *self = Self { lease: ANSWERS.open(caller, Lane::Write), refusal: Full::Answers };
+            *self = Self { quota_permit: ANSWERS.open(caller, CallKind::Write), refusal: Full::Answers };
         }
         self.grow_to(REQUEST_COPIES * (size + parsed))
     }
 
-    /// Makes the charge last until the last slice of the result is dropped.
+    /// Makes the permit last until the last slice of the result is dropped.
     pub fn attach(self, bytes: Bytes) -> Bytes {
-        if self.lease.is_empty() { bytes } else { Bytes::from_owner(Charged { bytes, _charge: self }) }
+        if self.quota_permit.is_empty() { bytes } else { Bytes::from_owner(PermittedBytes { bytes, _permit: self }) }
     }
 }
 
 /// A turn to parse and merge documents, and the memory for that, until this is dropped.
 #[must_use]
 pub struct MergePermit {
-    _leases: Option<[Lease<'static>; 2]>,
+    _permits: Option<[QuotaPermit<'static>; 2]>,
 }
 
 impl MergePermit {
     /// Short documents need none: they are merged on the threads that serve calls, so only a few at a time.
     pub async fn acquire(caller: &Caller, bytes: usize, deadline: Instant) -> Result<Self, Full> {
         if bytes < work::LONG {
-            return Ok(Self { _leases: None });
+            return Ok(Self { _permits: None });
         }
         // A merge that needs more than the whole quarter runs alone.
         let (size, quarter) = (PARSED_SIZE * bytes, MERGES.total());
         let part = size.clamp(quarter / *MOST_MERGES, quarter);
-        let turn = MERGES.take_many_by(part, deadline, caller, Lane::Read).await.ok_or(Full::Merges)?;
-        let memory = ANSWERS.take_many_by(size, deadline, caller, Lane::Write).await;
+        let turn = MERGES.take_many_by(part, deadline, caller, CallKind::Read).await.ok_or(Full::Merges)?;
+        let memory = ANSWERS.take_many_by(size, deadline, caller, CallKind::Write).await;
         SHORTAGES.fetch_add(u64::from(memory.is_none()), Relaxed);
-        Ok(Self { _leases: Some([turn, memory.ok_or(Full::Merges)?]) })
+        Ok(Self { _permits: Some([turn, memory.ok_or(Full::Merges)?]) })
     }
 }
 
-struct Charged {
+struct PermittedBytes {
     bytes: Bytes,
-    _charge: Charge,
+    _permit: MemoryPermit,
 }
 
-impl AsRef<[u8]> for Charged {
+impl AsRef<[u8]> for PermittedBytes {
     fn as_ref(&self) -> &[u8] {
         &self.bytes
     }

@@ -1,9 +1,9 @@
 //! Something that all users draw on, and that none of them can use up.
 
-mod ledger;
-mod lines;
 #[cfg(test)]
 mod tests;
+mod usage;
+mod wait_queues;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
@@ -11,13 +11,13 @@ use hadoop_common::Caller;
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 
-use self::ledger::Ledger;
-use self::lines::{Lines, Ticket};
+use self::usage::Usage;
+use self::wait_queues::{Position, WaitQueues};
 use crate::overload::{self, Limit};
 
 /// A user's reads and writes are counted apart, so that no storm of reads holds up a kill, not even the same user's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Lane {
+pub enum CallKind {
     Read,
     Write,
 }
@@ -26,7 +26,7 @@ pub enum Lane {
 struct Account {
     /// A hash of the name, so that opening an account allocates nothing.
     user: u64,
-    lane: Lane,
+    call_kind: CallKind,
 }
 
 pub struct Quota {
@@ -36,59 +36,59 @@ pub struct Quota {
 }
 
 struct State {
-    ledger: Ledger,
-    lines: Lines,
+    usage: Usage,
+    wait_queues: WaitQueues,
 }
 
 /// What one call holds of a [`Quota`], until it is dropped.
-pub struct Lease<'q> {
+pub struct QuotaPermit<'q> {
     quota: &'q Quota,
     account: Account,
     amount: usize,
     /// Set while it waits in line for its amount.
-    ticket: Option<Ticket>,
+    position: Option<Position>,
 }
 
 impl Quota {
     pub fn new(limit: Limit, total: usize) -> Self {
-        Self { limit, state: Mutex::new(State { ledger: Ledger::new(total), lines: Lines::default() }) }
+        Self { limit, state: Mutex::new(State { usage: Usage::new(total), wait_queues: WaitQueues::default() }) }
     }
 
     /// Reads may then take only three quarters.
     pub fn with_room_for_writes(mut self) -> Self {
-        self.state.get_mut().ledger.keeps_room_for_writes = true;
+        self.state.get_mut().usage.keeps_room_for_writes = true;
         self
     }
 
     /// What is held already stays held.
     pub fn resize(&self, total: usize) {
-        self.state.lock().ledger.total = total;
+        self.state.lock().usage.total = total;
     }
 
     pub fn total(&self) -> usize {
-        self.state.lock().ledger.total
+        self.state.lock().usage.total
     }
 
     pub fn taken(&self) -> usize {
-        self.state.lock().ledger.taken()
+        self.state.lock().usage.taken()
     }
 
-    /// A lease on nothing yet.
-    pub fn open(&self, caller: &Caller, lane: Lane) -> Lease<'_> {
+    /// A permit for nothing yet.
+    pub fn open(&self, caller: &Caller, call_kind: CallKind) -> QuotaPermit<'_> {
         let mut user = DefaultHasher::new();
         caller.user().hash(&mut user);
-        Lease { quota: self, account: Account { user: user.finish(), lane }, amount: 0, ticket: None }
+        QuotaPermit { quota: self, account: Account { user: user.finish(), call_kind }, amount: 0, position: None }
     }
 
     /// Takes one, if there is room now.
-    pub fn take(&self, caller: &Caller, lane: Lane) -> Option<Lease<'_>> {
-        let mut lease = self.open(caller, lane);
-        lease.grow_to(1).then_some(lease)
+    pub fn take(&self, caller: &Caller, call_kind: CallKind) -> Option<QuotaPermit<'_>> {
+        let mut quota_permit = self.open(caller, call_kind);
+        quota_permit.grow_to(1).then_some(quota_permit)
     }
 
     /// Takes one, and waits for room if it must. Users take turns, however many calls each of them has waiting.
-    pub async fn take_by(&self, deadline: Instant, caller: &Caller, lane: Lane) -> Option<Lease<'_>> {
-        self.take_many_by(1, deadline, caller, lane).await
+    pub async fn take_by(&self, deadline: Instant, caller: &Caller, call_kind: CallKind) -> Option<QuotaPermit<'_>> {
+        self.take_many_by(1, deadline, caller, call_kind).await
     }
 
     /// The same for any amount. One that is over the total is refused at once.
@@ -97,37 +97,37 @@ impl Quota {
         amount: usize,
         deadline: Instant,
         caller: &Caller,
-        lane: Lane,
-    ) -> Option<Lease<'_>> {
-        let mut lease = self.open(caller, lane);
+        call_kind: CallKind,
+    ) -> Option<QuotaPermit<'_>> {
+        let mut quota_permit = self.open(caller, call_kind);
         let called = {
             let mut state = self.state.lock();
-            if amount > state.ledger.total {
+            if amount > state.usage.total {
                 overload::count(self.limit);
                 return None;
             }
-            lease.amount = amount;
-            if state.ledger.take(lease.account, amount) {
-                return Some(lease);
+            quota_permit.amount = amount;
+            if state.usage.take(quota_permit.account, amount) {
+                return Some(quota_permit);
             }
-            let (ticket, called) = state.lines.join(lease.account, amount);
-            lease.ticket = Some(ticket);
+            let (position, called) = state.wait_queues.join(quota_permit.account, amount);
+            quota_permit.position = Some(position);
             called
         };
         let in_time = timeout_at(deadline, called).await.is_ok();
         if !in_time {
             overload::count(self.limit);
         }
-        in_time.then_some(lease)
+        in_time.then_some(quota_permit)
     }
 }
 
-impl Lease<'_> {
-    /// Whether there was room. If not, the lease stays as it was.
+impl QuotaPermit<'_> {
+    /// Whether there was room. If not, the permit stays as it was.
     #[must_use]
     pub fn grow_to(&mut self, amount: usize) -> bool {
         if amount > self.amount {
-            if !self.quota.state.lock().ledger.take(self.account, amount - self.amount) {
+            if !self.quota.state.lock().usage.take(self.account, amount - self.amount) {
                 overload::count(self.quota.limit);
                 return false;
             }
@@ -141,16 +141,16 @@ impl Lease<'_> {
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for QuotaPermit<'_> {
     fn drop(&mut self) {
         if self.is_empty() {
             return;
         }
-        let State { ledger, lines } = &mut *self.quota.state.lock();
-        let was_waiting = self.ticket.is_some_and(|ticket| lines.leave(self.account, ticket));
+        let State { usage, wait_queues } = &mut *self.quota.state.lock();
+        let was_waiting = self.position.is_some_and(|position| wait_queues.leave(self.account, position));
         if !was_waiting {
-            ledger.give_back(self.account, self.amount);
-            lines.serve(ledger);
+            usage.give_back(self.account, self.amount);
+            wait_queues.serve(usage);
         }
     }
 }

@@ -7,7 +7,7 @@ use bytes::Bytes;
 
 use super::{Body, Unreadable};
 use crate::ApplicationId;
-use crate::json::{self, Alike, Json, Kind, Reader};
+use crate::json::{self, Json, Kind, ObjectScanner, Reader};
 
 /// Past so many elements, they must have [`LEAST_BYTES`] on average, or their notes would dwarf the document.
 const MANY: usize = 100_000;
@@ -138,12 +138,12 @@ impl<E: Element> List<E> {
 fn collect<'a, E: Element>(
     reader: &mut Reader<'a>,
     keys: &[&str],
-    neighbours: &mut Option<Alike<'a, E>>,
+    neighbours: &mut Option<ObjectScanner<'a, E>>,
     elements: &mut Vec<(E, Range<usize>)>,
 ) -> Result<(), json::Error> {
     match (reader.kind()?, keys) {
         (Kind::Array, _) => {
-            let mut items = Some(Alike::new(E::note));
+            let mut items = Some(ObjectScanner::new(E::note));
             reader.array(|reader| collect(reader, keys, &mut items, elements))
         }
         (Kind::Object, [wanted, rest @ ..]) => {

@@ -106,6 +106,6 @@ impl Cluster {
             return Ok(());
         }
         let message = format!("User: {login} is not allowed to impersonate {user}");
-        Err(Refusal::Thrown(Exception::AUTHORIZATION, message))
+        Err(Refusal::Exception(Exception::AUTHORIZATION, message))
     }
 }

@@ -16,7 +16,7 @@ pub enum Refusal {
     Invalid(String),
     /// An exception of the class that the first field names.
     #[error("{1}")]
-    Thrown(&'static str, String),
+    Exception(&'static str, String),
 }
 
 impl Refusal {
@@ -32,7 +32,7 @@ impl From<Refusal> for Exception {
             Refusal::NoAttempt(_) => "org.apache.hadoop.yarn.exceptions.ApplicationAttemptNotFoundException",
             Refusal::NoContainer(_) => "org.apache.hadoop.yarn.exceptions.ContainerNotFoundException",
             Refusal::Denied(_) | Refusal::Invalid(_) => Self::YARN,
-            Refusal::Thrown(class, _) => class,
+            Refusal::Exception(class, _) => class,
         };
         Self::new(class, refusal.to_string())
     }

@@ -57,7 +57,7 @@ impl Cluster {
     fn reservation(&self, id: ReservationId) -> Result<&Reservation, Refusal> {
         self.check_reservations_on()?;
         self.reservations.get(&id).ok_or_else(|| match self.deleted_reservations.contains(&id) {
-            true => Refusal::Thrown(
+            true => Refusal::Exception(
                 Exception::ILLEGAL_ARGUMENT,
                 format!("The specified Reservation with ID {id} does not exist in the plan"),
             ),

@@ -117,7 +117,7 @@ impl Cluster {
         let master = match submission.master {
             _ if submission.unmanaged => None,
             None => {
-                return Err(Refusal::Thrown(BAD_REQUEST, "Invalid resource request, no resources requested".into()));
+                return Err(Refusal::Exception(BAD_REQUEST, "Invalid resource request, no resources requested".into()));
             }
             Some(size) => {
                 let label = submission.master_label.as_deref().filter(|label| !label.is_empty()).or(label);
@@ -185,12 +185,12 @@ impl Cluster {
                 types.show(largest)
             ),
         };
-        Err(Refusal::Thrown(BAD_REQUEST, format!("Invalid resource request! Cannot allocate containers as {cause}")))
+        Err(Refusal::Exception(BAD_REQUEST, format!("Invalid resource request! Cannot allocate containers as {cause}")))
     }
 
     fn partition(&self, queue: Option<&Queue>, label: Option<&str>) -> Result<Partition, Refusal> {
         let label = label.or(queue.and_then(|queue| queue.rules.default_label.as_deref())).unwrap_or_default().trim();
-        let refuse = |message: String| Err(Refusal::Thrown(BAD_LABEL, message));
+        let refuse = |message: String| Err(Refusal::Exception(BAD_LABEL, message));
         if label.is_empty() {
             return Ok(Partition::default());
         }

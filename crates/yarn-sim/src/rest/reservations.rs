@@ -12,7 +12,7 @@ use crate::document::{Value, each, object, resource};
 
 fn refused(refusal: Refusal) -> Reply {
     match refusal {
-        Refusal::Thrown(_, message) => illegal(message),
+        Refusal::Exception(_, message) => illegal(message),
         other => bad_request(other),
     }
 }

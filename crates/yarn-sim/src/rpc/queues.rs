@@ -120,7 +120,7 @@ pub fn resource_types(cluster: &Cluster, _: &Call) -> Outcome {
 fn all_profiles(cluster: &Cluster) -> Result<&BTreeMap<String, Size>, Refusal> {
     const OFF: &str = "Resource profile is not enabled, please enable resource profile feature before using its functions. \
                        (by setting yarn.resourcemanager.resource-profiles.enabled to true)";
-    cluster.settings.profiles.as_ref().ok_or_else(|| Refusal::Thrown(Exception::FEATURE_OFF, OFF.to_owned()))
+    cluster.settings.profiles.as_ref().ok_or_else(|| Refusal::Exception(Exception::FEATURE_OFF, OFF.to_owned()))
 }
 
 pub fn profiles(cluster: &Cluster, _: &Call) -> Outcome {

@@ -55,7 +55,7 @@ pub fn delete(cluster: &mut Cluster, call: &Call) -> Outcome {
 pub fn list(cluster: &Cluster, call: &Call) -> Outcome {
     let query: yarn::ReservationQuery = call.read()?;
     let id = Some(query.id()).filter(|id| !id.is_empty()).map(str::parse).transpose();
-    let id = id.map_err(|error| Refusal::Thrown("java.io.IOException", format!("{error}")))?;
+    let id = id.map_err(|error| Refusal::Exception("java.io.IOException", format!("{error}")))?;
     let times = query.start().max(0)..=query.end.filter(|end| *end >= 0).unwrap_or(i64::MAX);
     let found = cluster.list_reservations(query.queue(), id, times)?;
     Ok(proto::list(found.into_iter().map(|reservation| report(cluster, reservation, query.with_allocations()))))

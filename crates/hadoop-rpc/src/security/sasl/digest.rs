@@ -12,7 +12,7 @@ use md5::{Digest, Md5};
 use subtle::ConstantTimeEq;
 
 use self::layer::{Cipher, DigestLayer, Side};
-use super::{Agreed, Error};
+use super::{Error, OptionalLayer};
 use crate::security::Protection;
 
 /// Hadoop's name for both the realm and the server.
@@ -49,7 +49,7 @@ impl Challenge {
     }
 
     /// Checks that the client knows `password`. Gives the proof that the server knows it too.
-    pub fn verify(self, response: &Response, password: &[u8]) -> Result<(String, Agreed), Error> {
+    pub fn verify(self, response: &Response, password: &[u8]) -> Result<(String, OptionalLayer), Error> {
         let fixed = [("realm", REALM), ("digest-uri", URI), ("nonce", &self.nonce), ("nc", FIRST_USE)];
         if let Some((name, _)) = fixed.iter().find(|(name, value)| response.get(name) != Some(value)) {
             return Err(Error::violation(format!("the {name} is not that of the challenge")));
@@ -110,7 +110,7 @@ impl Response {
         Ok(hex(Md5::digest([&hex(*session), nonce, count, client_nonce, self.quality(), &request].join(":")).into()))
     }
 
-    fn layer(&self, protection: Protection, session: &[u8; 16], side: Side) -> Result<Agreed, Error> {
+    fn layer(&self, protection: Protection, session: &[u8; 16], side: Side) -> Result<OptionalLayer, Error> {
         let cipher = match (protection, self.get("cipher")) {
             (Protection::Authentication, _) => return Ok(None),
             (Protection::Integrity, _) => Cipher::None,

@@ -1,6 +1,6 @@
 //! How two sides that have logged in by Kerberos agree on a protection (RFC 4752).
 
-use super::{Agreed, Error, Layer};
+use super::{Error, Layer, OptionalLayer};
 use crate::security::Protection;
 use crate::security::kerberos::Context;
 
@@ -28,7 +28,7 @@ pub fn offer(context: &mut Context, protections: &[Protection]) -> Result<Vec<u8
 pub struct Choice {
     /// It names the strongest protection that both sides allow.
     pub answer: Vec<u8>,
-    pub agreed: Agreed,
+    pub agreed: OptionalLayer,
     /// The weakest that both allow.
     pub weakest: Protection,
 }
@@ -47,7 +47,12 @@ pub fn choose(mut context: Context, offer: &[u8], allowed: &[Protection]) -> Res
 }
 
 /// The server's reading of that answer, from the client `principal`.
-pub fn confirm(mut context: Context, answer: &[u8], offered: &[Protection], principal: &str) -> Result<Agreed, Error> {
+pub fn confirm(
+    mut context: Context,
+    answer: &[u8],
+    offered: &[Protection],
+    principal: &str,
+) -> Result<OptionalLayer, Error> {
     let answer = context.unwrap(answer, false)?;
     let Some(([bits, ..], acts_for)) = answer.split_first_chunk::<4>() else {
         return Err(Error::violation("the choice of a protection is too short"));
@@ -59,7 +64,7 @@ pub fn confirm(mut context: Context, answer: &[u8], offered: &[Protection], prin
     Ok(agree(context, *chosen.ok_or_else(|| Error::violation("the chosen protection was not on offer"))?))
 }
 
-fn agree(context: Context, protection: Protection) -> Agreed {
+fn agree(context: Context, protection: Protection) -> OptionalLayer {
     let encrypts = protection == Protection::Privacy;
     (protection != Protection::Authentication).then(|| Box::new(KerberosLayer { context, encrypts }) as _)
 }

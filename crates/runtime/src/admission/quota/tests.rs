@@ -13,21 +13,21 @@ fn quota(total: usize) -> Quota {
     Quota::new(Limit::ClientCalls, total)
 }
 
-fn all_of<'q>(quota: &'q Quota, user: &str, lane: Lane) -> Vec<Lease<'q>> {
-    std::iter::from_fn(|| quota.take(&Caller::named(user), lane)).collect()
+fn all_of<'q>(quota: &'q Quota, user: &str, call_kind: CallKind) -> Vec<QuotaPermit<'q>> {
+    std::iter::from_fn(|| quota.take(&Caller::named(user), call_kind)).collect()
 }
 
 fn is_unused(quota: &Quota) -> bool {
     let state = quota.state.lock();
-    state.ledger.is_empty() && state.lines.is_empty()
+    state.usage.is_empty() && state.wait_queues.is_empty()
 }
 
 #[test]
 fn each_greedy_user_leaves_an_eighth_and_reads_leave_a_quarter() {
     let quota = quota(256).with_room_for_writes();
 
-    let reads = ["alice", "bob", "carol", "dave", "erin"].map(|user| all_of(&quota, user, Lane::Read));
-    let writes = all_of(&quota, "alice", Lane::Write);
+    let reads = ["alice", "bob", "carol", "dave", "erin"].map(|user| all_of(&quota, user, CallKind::Read));
+    let writes = all_of(&quota, "alice", CallKind::Write);
 
     assert_eq!((reads.each_ref().map(Vec::len), writes.len()), ([168, 21, 2, 1, 0], 56));
     drop((reads, writes));
@@ -37,20 +37,23 @@ fn each_greedy_user_leaves_an_eighth_and_reads_leave_a_quarter() {
 #[test]
 fn a_lease_grows_only_while_there_is_room() {
     let quota = quota(80);
-    let mut lease = quota.open(&Caller::anonymous(), Lane::Read);
+    let mut quota_permit = quota.open(&Caller::anonymous(), CallKind::Read);
 
-    assert_eq!([10, 71, usize::MAX, 70, 20].map(|amount| lease.grow_to(amount)), [true, false, false, true, true]);
+    assert_eq!(
+        [10, 71, usize::MAX, 70, 20].map(|amount| quota_permit.grow_to(amount)),
+        [true, false, false, true, true]
+    );
     quota.resize(10);
-    assert!(quota.take(&Caller::named("bob"), Lane::Read).is_none());
-    drop(lease);
-    assert!(quota.take(&Caller::named("bob"), Lane::Read).is_some());
+    assert!(quota.take(&Caller::named("bob"), CallKind::Read).is_none());
+    drop(quota_permit);
+    assert!(quota.take(&Caller::named("bob"), CallKind::Read).is_some());
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_call_waits_until_its_whole_amount_is_free() {
     let (quota, start) = (quota(10), Instant::now());
     let call = async |(user, amount)| {
-        let _lease = quota.take_many_by(amount, start + 9 * SECOND, &Caller::named(user), Lane::Read).await?;
+        let _lease = quota.take_many_by(amount, start + 9 * SECOND, &Caller::named(user), CallKind::Read).await?;
         let began = start.elapsed().as_secs();
         sleep(SECOND).await;
         Some(began)
@@ -66,7 +69,7 @@ async fn a_call_waits_until_its_whole_amount_is_free() {
 async fn users_take_turns_and_a_call_gives_up_at_its_deadline() {
     let (quota, start) = (quota(1), Instant::now());
     let call = async |user| {
-        let _lease = quota.take_by(start + SECOND * 9 / 2, &Caller::named(user), Lane::Read).await?;
+        let _lease = quota.take_by(start + SECOND * 9 / 2, &Caller::named(user), CallKind::Read).await?;
         let began = start.elapsed().as_secs();
         sleep(SECOND).await;
         Some(began)
@@ -81,8 +84,8 @@ async fn users_take_turns_and_a_call_gives_up_at_its_deadline() {
 #[tokio::test(start_paused = true)]
 async fn a_call_that_leaves_as_its_turn_comes_passes_the_turn_on() {
     let (quota, alice, later) = (quota(1), Caller::named("alice"), Instant::now() + SECOND);
-    let held = quota.take(&alice, Lane::Read);
-    let [mut first, mut second] = [(); 2].map(|()| quota.take_by(later, &alice, Lane::Read).boxed());
+    let held = quota.take(&alice, CallKind::Read);
+    let [mut first, mut second] = [(); 2].map(|()| quota.take_by(later, &alice, CallKind::Read).boxed());
     assert!(futures::poll!(&mut first).is_pending() && futures::poll!(&mut second).is_pending());
 
     drop(held);
@@ -93,7 +96,7 @@ async fn a_call_that_leaves_as_its_turn_comes_passes_the_turn_on() {
 }
 
 proptest! {
-    /// Each call is a user, whether it writes, and the milliseconds of its arrival, its patience and its work.
+    /// Each call is a user, whether it writes, and the milliseconds of its arrival, its longest wait and its work.
     #[test]
     fn no_order_of_calls_overdraws_it_or_leaves_anything_behind(
         total in 1..12_usize,
@@ -101,10 +104,10 @@ proptest! {
     ) {
         let (quota, running) = (&quota(total).with_room_for_writes(), &std::cell::Cell::new(0));
         let calls = calls.into_iter().map(|(user, writes, times)| async move {
-            let [arrival, patience, work] = times.map(Duration::from_millis);
-            let (caller, lane) = (Caller::named(&user.to_string()), if writes { Lane::Write } else { Lane::Read });
+            let [arrival, max_wait, work] = times.map(Duration::from_millis);
+            let (caller, call_kind) = (Caller::named(&user.to_string()), if writes { CallKind::Write } else { CallKind::Read });
             sleep(arrival).await;
-            if let Some(_lease) = quota.take_by(Instant::now() + patience, &caller, lane).await {
+            if let Some(_lease) = quota.take_by(Instant::now() + max_wait, &caller, call_kind).await {
                 assert!(running.replace(running.get() + 1) < total);
                 sleep(work).await;
                 running.set(running.get() - 1);

@@ -89,7 +89,7 @@ fn a_repeat_an_update_and_a_delete_behave_as_on_an_rm() {
     assert_eq!([4, 5].map(|size| rm.update_reservation(id, sized(size)).is_ok()), [true, false]);
     assert_eq!(rm.blocks(id), [(1, 4)]);
     assert_eq!(rm.delete_reservation(id), Ok(()));
-    assert!(matches!(rm.delete_reservation(id), Err(Refusal::Thrown(Exception::ILLEGAL_ARGUMENT, _))));
+    assert!(matches!(rm.delete_reservation(id), Err(Refusal::Exception(Exception::ILLEGAL_ARGUMENT, _))));
 }
 
 #[test]

@@ -8,7 +8,7 @@ pub fn respond(
     password: &[u8],
     protection: Protection,
     cipher: &str,
-) -> (String, Agreed) {
+) -> (String, OptionalLayer) {
     let (nonce, user) = (&directives(challenge).unwrap()["nonce"], BASE64_STANDARD.encode(identifier));
     let text = format!(
         r#"username="{user}",realm="{REALM}",nonce="{nonce}",nc={FIRST_USE},cnonce="x",digest-uri="{URI}",qop={},cipher="{cipher}""#,

@@ -10,17 +10,17 @@ use tokio::time::Instant;
 use yarn_api::rest::{Request, Shape};
 
 use super::Federation;
-use super::survey::Need;
+use super::member_state::Freshness;
 use crate::member::Member;
 use crate::merge::rest::scheduler::QueueUsage;
 use crate::model::{Health, MemberName, Outcome};
 
 /// How long a scrape waits for figures. A slower member's go into the next one.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// What a member did not tell is absent, rather than left as it was.
 #[derive(Default)]
-pub struct Census {
+pub struct MemberMetrics {
     /// When it was asked, if it told anything.
     pub taken: Option<Instant>,
     /// The numbers in its `clusterMetrics`.
@@ -30,19 +30,19 @@ pub struct Census {
 
 impl Federation {
     /// Of the members that are up.
-    pub async fn censuses(self: &Arc<Self>) -> Vec<(MemberName, Arc<Census>)> {
-        let roster = &self.roster.load_full();
-        let up = roster.members.iter().filter(|member| member.status().health == Health::Up);
+    pub async fn all_member_metrics(self: &Arc<Self>) -> Vec<(MemberName, Arc<MemberMetrics>)> {
+        let member_set = &self.member_set.load_full();
+        let up = member_set.members.iter().filter(|member| member.status().health == Health::Up);
         let updates = up.map(|member| async move {
-            let census = &roster.surveys[member.name()].census;
-            let take = || self.clone().take_census(member.clone());
-            census.update(roster.config.metrics.refresh, Need::Recent, PATIENCE, take).await;
-            (member.name().clone(), census.value())
+            let member_metrics = &member_set.member_states[member.name()].member_metrics;
+            let take = || self.clone().read_member_metrics(member.clone());
+            member_metrics.update(member_set.config.metrics.refresh, Freshness::Recent, TIMEOUT, take).await;
+            (member.name().clone(), member_metrics.value())
         });
         join_all(updates.collect::<Vec<_>>()).await
     }
 
-    async fn take_census(self: Arc<Self>, member: Arc<Member>) -> Option<Census> {
+    async fn read_member_metrics(self: Arc<Self>, member: Arc<Member>) -> Option<MemberMetrics> {
         let (scope, caller) = (self.scope(), member.own_caller());
         let request = Request::api(&caller, &["metrics"]);
         let (metrics, queues) = tokio::join!(member.read(&request, scope.arrived), scope.queues_of(&member, &caller));
@@ -52,6 +52,6 @@ impl Federation {
             })
         });
         let totals = if let Outcome::Answered(totals) = totals { totals } else { HashMap::new() };
-        Some(Census { taken: (queues.is_some() || !totals.is_empty()).then_some(scope.arrived), totals, queues })
+        Some(MemberMetrics { taken: (queues.is_some() || !totals.is_empty()).then_some(scope.arrived), totals, queues })
     }
 }

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use hadoop_common::{Absence, Delivery};
+use hadoop_common::{Delivery, MissingReason};
 use tokio::time::Instant;
 
-use crate::federation::Refusal;
+use crate::federation::RemoteError;
 use crate::model::Outcome;
 
 /// An RM answers some of a client's mistakes with a server error, so one proves nothing.
@@ -24,7 +24,7 @@ pub enum SubmitEnd {
 }
 
 impl SubmitEnd {
-    pub fn of<T, R: Refusal>(outcome: &Outcome<T, R>) -> Self {
+    pub fn of<T, R: RemoteError>(outcome: &Outcome<T, R>) -> Self {
         match outcome {
             Outcome::Refused(refusal) if refusal.is_server_error() => {
                 Self::ServerError(format!("{:.300}", refusal.message()))
@@ -32,7 +32,7 @@ impl SubmitEnd {
             Outcome::Answered(_) | Outcome::Refused(_) => Self::Answered,
             Outcome::NotHere(_) => Self::Unsent,
             Outcome::Failed(failure) if failure.delivery == Delivery::Unsent => Self::Unsent,
-            Outcome::Failed(failure) if failure.absence == Absence::Timeout => Self::NoAnswer(failure.to_string()),
+            Outcome::Failed(failure) if failure.reason == MissingReason::Timeout => Self::NoAnswer(failure.to_string()),
             Outcome::Failed(failure) => Self::ServerError(failure.to_string()),
         }
     }

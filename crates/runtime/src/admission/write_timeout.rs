@@ -14,31 +14,31 @@ use tokio::time::{Instant, sleep};
 use super::{Activity, memory};
 
 /// An RM allows as much.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// While other answers are refused for lack of memory.
-const PATIENCE_IN_NEED: Duration = Duration::from_secs(3);
+const TIMEOUT_WHEN_SHORT_OF_MEMORY: Duration = Duration::from_secs(3);
 
-pub struct Impatient<S> {
+pub struct WriteTimeout<S> {
     stream: S,
     activity: Arc<Activity>,
     /// Ends when the write that is waiting has waited too long.
     stall: Option<BoxFuture<'static, ()>>,
 }
 
-impl<S> Impatient<S> {
+impl<S> WriteTimeout<S> {
     pub fn new(stream: S, activity: Arc<Activity>) -> Self {
         Self { stream, activity, stall: None }
     }
 }
 
-async fn lose_patience() {
+async fn timed_out() {
     let (began, shortages) = (Instant::now(), memory::shortages());
-    while began.elapsed() < PATIENCE && memory::shortages() == shortages {
-        sleep(PATIENCE_IN_NEED).await;
+    while began.elapsed() < TIMEOUT && memory::shortages() == shortages {
+        sleep(TIMEOUT_WHEN_SHORT_OF_MEMORY).await;
     }
 }
 
-impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
+impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
     fn poll_write_vectored(
         self: Pin<&mut Self>,
         context: &mut Context,
@@ -52,7 +52,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
         }
         let waiting = stall.get_or_insert_with(|| {
             activity.await_client();
-            lose_patience().boxed()
+            timed_out().boxed()
         });
         ready!(waiting.poll_unpin(context));
         *stall = None;
@@ -76,7 +76,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Impatient<S> {
     }
 }
 
-impl<S: AsyncRead + Unpin> AsyncRead for Impatient<S> {
+impl<S: AsyncRead + Unpin> AsyncRead for WriteTimeout<S> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         Pin::new(&mut self.stream).poll_read(context, buffer)
     }
@@ -91,8 +91,8 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_slow_reader_is_served_and_one_that_stops_is_not() {
         let (server, mut client) = tokio::io::duplex(1);
-        let (mut server, start) = (Impatient::new(server, Arc::default()), Instant::now());
-        let pause = PATIENCE - Duration::from_secs(1);
+        let (mut server, start) = (WriteTimeout::new(server, Arc::default()), Instant::now());
+        let pause = TIMEOUT - Duration::from_secs(1);
 
         let (written, ()) = tokio::join!(server.write_all(b"four"), async {
             for _ in 0..2 {
@@ -101,6 +101,6 @@ mod tests {
             }
         });
 
-        assert_eq!((written.unwrap_err().kind(), start.elapsed()), (io::ErrorKind::TimedOut, 2 * pause + PATIENCE));
+        assert_eq!((written.unwrap_err().kind(), start.elapsed()), (io::ErrorKind::TimedOut, 2 * pause + TIMEOUT));
     }
 }

@@ -11,21 +11,21 @@ use hadoop_common::{Caller, Exception, Proof};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::channel::{Role, step};
+use super::error::FatalError;
 use super::frame::{Messages, id};
 use super::handshake::{self, FRAME_LIMIT};
-use super::refusal::Fatal;
 use crate::messages::sasl::{Offer, State};
 use crate::messages::{Sasl, context};
 use crate::security::Protection;
 use crate::security::kerberos::Accepted;
 use crate::security::sasl::digest::{self, Challenge, Response};
-use crate::security::sasl::{self, Agreed, gssapi};
+use crate::security::sasl::{self, OptionalLayer, gssapi};
 
 pub const TOKEN: (&str, &str) = ("TOKEN", "DIGEST-MD5");
 pub const KERBEROS: (&str, &str) = ("KERBEROS", "GSSAPI");
 
 /// What a server must know to let in only callers who prove their names.
-pub trait Gate: Send + Sync {
+pub trait Authenticator: Send + Sync {
     /// The server's own, as `service/host@REALM`.
     fn principal(&self) -> &str;
 
@@ -42,42 +42,51 @@ pub trait Gate: Send + Sync {
 
 /// From the preamble to the last word of SASL.
 pub async fn log_in(
-    gate: &dyn Gate,
+    authenticator: &dyn Authenticator,
     from: &mut (impl AsyncRead + Unpin),
     to: &mut (impl AsyncWrite + Unpin),
-) -> Result<(Caller, Agreed), Fatal> {
+) -> Result<(Caller, OptionalLayer), FatalError> {
     if !handshake::wants_sasl(&handshake::read_preamble(from).await?) {
-        return Err(Fatal::access_denied(
+        return Err(FatalError::access_denied(
             id::SASL,
             "SIMPLE authentication is not enabled.  Available:[TOKEN, KERBEROS]",
         ));
     }
-    let protections = gate.protections().await;
-    let (mut talk, challenge) = (Talk { from, to }, Challenge::new(&protections));
-    let mut first = talk.hear(&[State::Negotiate, State::Initiate]).await?;
+    let protections = authenticator.protections().await;
+    let (mut exchange, challenge) = (SaslExchange { from, to }, Challenge::new(&protections));
+    let mut first = exchange.hear(&[State::Negotiate, State::Initiate]).await?;
     if first.state() == State::Negotiate {
-        let offers = vec![token_offer(challenge.text()), kerberos_offer(gate.principal())];
-        talk.say(&Sasl { state: State::Negotiate.into(), token: None, offers }).await?;
-        first = talk.hear(&[State::Initiate]).await?;
+        let offers = vec![token_offer(challenge.text()), kerberos_offer(authenticator.principal())];
+        exchange.say(&Sasl { state: State::Negotiate.into(), token: None, offers }).await?;
+        first = exchange.hear(&[State::Initiate]).await?;
     }
     let token = first.token.unwrap_or_default();
     match first.offers.first().map(|offer| (offer.method.as_str(), offer.mechanism.as_str())) {
-        Some(KERBEROS) => talk.by_ticket(gate, &protections, &token).await,
-        Some(TOKEN) => talk.by_token(gate, challenge, token).await,
-        _ => Err(Fatal::access_denied(id::SASL, "That authentication is not enabled.  Available:[TOKEN, KERBEROS]")),
+        Some(KERBEROS) => exchange.by_ticket(authenticator, &protections, &token).await,
+        Some(TOKEN) => exchange.by_token(authenticator, challenge, token).await,
+        _ => {
+            Err(FatalError::access_denied(id::SASL, "That authentication is not enabled.  Available:[TOKEN, KERBEROS]"))
+        }
     }
 }
 
 /// Whom the calls are for, given who logged in and what the connection context says.
-pub async fn settle(gate: &dyn Gate, login: Caller, users: context::Users, peer: IpAddr) -> Result<Caller, Fatal> {
-    let denied = |message: &str| Err(Fatal::access_denied(id::CONTEXT, message));
+pub async fn settle(
+    authenticator: &dyn Authenticator,
+    login: Caller,
+    users: context::Users,
+    peer: IpAddr,
+) -> Result<Caller, FatalError> {
+    let denied = |message: &str| Err(FatalError::access_denied(id::CONTEXT, message));
     match (users.effective.as_deref(), login.proof()) {
         // A token names its user, so Hadoop's client does not.
         (None, Proof::Token) => Ok(login),
         (None | Some(""), _) => denied("The connection context must name a user"),
         (Some(user), _) if user == login.principal() => Ok(login),
         (Some(_), Proof::Token) => denied("A token cannot act for another user than its owner"),
-        (Some(user), _) => gate.act_for(login, user, peer).await.map_err(|why| Fatal::unauthorized(id::CONTEXT, why)),
+        (Some(user), _) => {
+            authenticator.act_for(login, user, peer).await.map_err(|why| FatalError::unauthorized(id::CONTEXT, why))
+        }
     }
 }
 
@@ -96,29 +105,30 @@ fn offer((method, mechanism): (&str, &str), protocol: &str, server: &str) -> Off
     Offer { method: method.into(), mechanism: mechanism.into(), protocol, server, challenge: None }
 }
 
-impl From<sasl::Error> for Fatal {
+impl From<sasl::Error> for FatalError {
     fn from(error: sasl::Error) -> Self {
         refused(Exception::new(Exception::SASL, error.to_string()))
     }
 }
 
-fn refused(exception: Exception) -> Fatal {
-    Fatal::unauthorized(id::SASL, exception)
+fn refused(exception: Exception) -> FatalError {
+    FatalError::unauthorized(id::SASL, exception)
 }
 
-struct Talk<'a, R, W> {
+struct SaslExchange<'a, R, W> {
     from: &'a mut R,
     to: &'a mut W,
 }
 
-impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Talk<'_, R, W> {
+impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> SaslExchange<'_, R, W> {
     async fn by_ticket(
         &mut self,
-        gate: &dyn Gate,
+        authenticator: &dyn Authenticator,
         protections: &[Protection],
         ticket: &[u8],
-    ) -> Result<(Caller, Agreed), Fatal> {
-        let (caller, Accepted { principal, reply, mut context }) = gate.accept_ticket(ticket).await.map_err(refused)?;
+    ) -> Result<(Caller, OptionalLayer), FatalError> {
+        let (caller, Accepted { principal, reply, mut context }) =
+            authenticator.accept_ticket(ticket).await.map_err(refused)?;
         if !reply.is_empty() {
             self.ask(reply).await?;
         }
@@ -130,29 +140,30 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> Talk<'_, R, W> {
 
     async fn by_token(
         &mut self,
-        gate: &dyn Gate,
+        authenticator: &dyn Authenticator,
         challenge: Challenge,
         first: Bytes,
-    ) -> Result<(Caller, Agreed), Fatal> {
+    ) -> Result<(Caller, OptionalLayer), FatalError> {
         // A client that skipped the offers has yet to see the challenge.
         let response = if first.is_empty() { self.ask(challenge.text().into()).await? } else { first };
         let response = Response::parse(&response)?;
-        let (caller, password) = gate.find_token(&response.token_identifier()?.into()).await.map_err(refused)?;
+        let (caller, password) =
+            authenticator.find_token(&response.token_identifier()?.into()).await.map_err(refused)?;
         let (proof, agreed) = challenge.verify(&response, &password)?;
         self.say(&step(State::Success, proof)).await?;
         Ok((caller, agreed))
     }
 
-    async fn ask(&mut self, challenge: Vec<u8>) -> Result<Bytes, Fatal> {
+    async fn ask(&mut self, challenge: Vec<u8>) -> Result<Bytes, FatalError> {
         self.say(&step(State::Challenge, challenge)).await?;
         Ok(self.hear(&[State::Response]).await?.token.unwrap_or_default())
     }
 
-    async fn say(&mut self, step: &Sasl) -> Result<(), Fatal> {
+    async fn say(&mut self, step: &Sasl) -> Result<(), FatalError> {
         Ok(Role::Server.sasl_frame(step).write(self.to).await?)
     }
 
-    async fn hear(&mut self, expected: &[State]) -> Result<Sasl, Fatal> {
+    async fn hear(&mut self, expected: &[State]) -> Result<Sasl, FatalError> {
         Ok(handshake::sasl_step(Messages::read(self.from, FRAME_LIMIT).await?, expected)?.1)
     }
 }

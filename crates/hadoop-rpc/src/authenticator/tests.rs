@@ -9,16 +9,16 @@ use tokio_util::sync::CancellationToken;
 use yarn_api::proto::CLIENT_PROTOCOL;
 
 use super::*;
-use crate::channel::{self, Inlet, Outlet};
+use crate::channel::{self, FrameReader, FrameWriter};
 use crate::frame::{self, AUTH_SASL, Frame, PROTOCOL_VERSION};
 use crate::messages::{Context, Invocation, ReplyHeader};
 use crate::security::sasl::digest::tests::respond;
-use crate::{Call, Login, Pool, Refusal, ServerLimits, Service, serve};
+use crate::{Call, CallError, Login, Pool, ServerLimits, Service, serve};
 
 /// Knows one token, alice's, and lets any proxy act for bob. It answers with its caller and the request.
 struct Guarded;
 
-impl Gate for Guarded {
+impl Authenticator for Guarded {
     fn principal(&self) -> &str {
         "heddle/gateway@X"
     }
@@ -45,11 +45,11 @@ impl Gate for Guarded {
 impl Service for Guarded {
     const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL];
 
-    fn gate(&self) -> Option<&dyn Gate> {
+    fn authenticator(&self) -> Option<&dyn Authenticator> {
         Some(self)
     }
 
-    async fn call(&self, call: Call<'_>) -> Result<Bytes, Refusal> {
+    async fn call(&self, call: Call<'_>) -> Result<Bytes, CallError> {
         Ok([call.caller.principal().as_bytes(), &call.request].concat().into())
     }
 }
@@ -63,8 +63,8 @@ async fn start() -> String {
 }
 
 struct Client {
-    from: Inlet<OwnedReadHalf>,
-    to: Outlet<OwnedWriteHalf>,
+    from: FrameReader<OwnedReadHalf>,
+    to: FrameWriter<OwnedWriteHalf>,
 }
 
 /// The reply's body, or the server's reason.
@@ -147,7 +147,7 @@ async fn a_pool_that_logs_in_passes_on_no_claimed_name_and_never_falls_back() {
     impl Service for Open {
         const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL];
 
-        async fn call(&self, _: Call<'_>) -> Result<Bytes, Refusal> {
+        async fn call(&self, _: Call<'_>) -> Result<Bytes, CallError> {
             Ok(Bytes::new())
         }
     }

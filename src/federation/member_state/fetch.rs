@@ -1,9 +1,9 @@
-//! The reads of a survey. Each gives `None` if it is worth another try soon.
+//! The reads that make a member's state. Each gives `None` if it is worth another try soon.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller};
+use hadoop_common::{Caller, MissingReason};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderValue, Method};
 use parking_lot::Mutex;
@@ -13,19 +13,23 @@ use yarn_api::json::Json;
 use yarn_api::rest::{Format, Request, Shape};
 use yarn_api::{Version, proto};
 
-use super::polled::Polled;
+use super::cached::Cached;
 use super::{queues, read};
-use crate::federation::{Largest, Refusal};
+use crate::federation::{Largest, RemoteError};
 use crate::member::{Member, Write};
 use crate::merge::rpc::read_queue_acls;
 use crate::model::Outcome;
-use crate::routing::{Equipment, Queues, Rights};
+use crate::routing::{Inventory, Queues, Rights};
 
 /// A member that answers, but not with this, has simply not told.
-fn told<T, R>(outcome: Outcome<T, R>) -> Option<Option<T>> {
+fn final_answer<T, R>(outcome: Outcome<T, R>) -> Option<Option<T>> {
     match outcome {
         Outcome::Answered(answer) => Some(Some(answer)),
-        Outcome::Failed(it) if !matches!(it.absence, Absence::Invalid | Absence::Unsupported | Absence::NoRpc) => None,
+        Outcome::Failed(it)
+            if !matches!(it.reason, MissingReason::Invalid | MissingReason::Unsupported | MissingReason::NoRpc) =>
+        {
+            None
+        }
         _ => Some(None),
     }
 }
@@ -35,50 +39,50 @@ fn own_request(member: &Member, path: &[&str]) -> Request {
 }
 
 async fn get(member: &Member, route: &str) -> Option<Option<Bytes>> {
-    told(member.read(&own_request(member, &[route]), Instant::now()).await)
+    final_answer(member.read(&own_request(member, &[route]), Instant::now()).await)
 }
 
 fn open(shape: Shape, document: &Option<Bytes>) -> Option<Json<'_>> {
     shape.open(document.as_ref()?).ok()
 }
 
-pub async fn queues(member: &Member, equipment: &Polled<Equipment>) -> Option<Queues> {
+pub async fn queues(member: &Member, inventory: &Cached<Inventory>) -> Option<Queues> {
     let (scheduler, metrics) = tokio::join!(get(member, "scheduler"), get(member, "metrics"));
     let (scheduler, metrics) = (scheduler?, metrics.flatten());
     let takes_paths = member.dialect(Instant::now()).await.ok()?.version() >= Version::V3_3;
-    equipment.settled().await;
-    let equipment = equipment.value();
+    inventory.settled().await;
+    let inventory = inventory.value();
     let read = move || {
         let scheduler = open(Shape::SCHEDULER, &scheduler).unwrap_or_default();
         let metrics = open(Shape::METRICS, &metrics).unwrap_or_default();
-        queues::read(scheduler.get("schedulerInfo"), &metrics, takes_paths, &equipment.sizes)
+        queues::read(scheduler.get("schedulerInfo"), &metrics, takes_paths, &inventory.sizes)
     };
     let queues = spawn_blocking(read).await.ok()?;
     member.note_queue_paths(queues.shows_paths());
     Some(queues)
 }
 
-pub async fn equipment(member: Arc<Member>, with_places: bool) -> Option<Equipment> {
+pub async fn inventory(member: Arc<Member>, with_places: bool) -> Option<Inventory> {
     let version = member.dialect(Instant::now()).await.ok()?.version();
     let labels = get(&member, "get-node-labels").await?;
-    let mut equipment = open(Shape::LABELS, &labels).map(|list| read::labels(&list)).unwrap_or_default();
+    let mut inventory = open(Shape::LABELS, &labels).map(|list| read::labels(&list)).unwrap_or_default();
     // The list of nodes is long. From 3.3 on, the scheduler tells the size of each partition that a queue has a share of.
     let lacks_size = |label: &String| {
-        !equipment.sizes.contains_key(label) && (version < Version::V3_3 || equipment.non_exclusive.contains(label))
+        !inventory.sizes.contains_key(label) && (version < Version::V3_3 || inventory.non_exclusive.contains(label))
     };
-    if (with_places || equipment.labels.iter().flatten().any(lacks_size))
+    if (with_places || inventory.labels.iter().flatten().any(lacks_size))
         && let Outcome::Answered(nodes) = member.nodes(&own_request(&member, &["nodes"]), Instant::now()).await
     {
-        (equipment.sizes, equipment.places) = spawn_blocking(move || read::nodes(&nodes)).await.ok()?;
+        (inventory.sizes, inventory.places) = spawn_blocking(move || read::nodes(&nodes)).await.ok()?;
     }
-    Some(equipment)
+    Some(inventory)
 }
 
 /// Only `new-application` tells an RM's largest container. The id that comes with it is never used.
 pub async fn largest_container(member: Arc<Member>) -> Option<Option<Largest>> {
     let request = own_request(&member, &["apps", "new-application"]);
     let offer = member.write(&request, &Write { method: Method::POST, ..Write::default() }, Instant::now()).await;
-    Some(open(Shape::NEW_APPLICATION, &told(offer.ok()?.into_outcome())?).and_then(|it| read::largest(&it)))
+    Some(open(Shape::NEW_APPLICATION, &final_answer(offer.ok()?.into_outcome())?).and_then(|it| read::largest(&it)))
 }
 
 /// It takes the way of a job, and an RM that works refuses it for want of an id.
@@ -94,7 +98,7 @@ pub async fn rights(member: Arc<Member>, caller: Caller, last: Arc<Mutex<Rights>
     // As a write, since a submit waits for it.
     let reply = match member.rpc_write(&caller, proto::Method::QueueAcls, Bytes::new(), Instant::now()).await {
         Outcome::Refused(exception) if exception.denies_caller() => return Some(Rights::refused()),
-        outcome => told(outcome)?,
+        outcome => final_answer(outcome)?,
     };
     let queues = reply.and_then(|reply| read_queue_acls(&reply).ok()).unwrap_or_default();
     let mut last = last.lock();

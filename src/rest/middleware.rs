@@ -14,21 +14,27 @@ use http::{HeaderMap, Method};
 use tower::{Layer, ServiceExt, service_fn};
 use tower_http::cors::CorsLayer;
 
-use super::{Gate, cross_site, in_json, job_origin, proxy};
+use super::{HttpAuthenticator, cross_site, in_json, job_origin, proxy};
 use crate::config::Config;
 use crate::federation::Federation;
 
-pub struct Entrance {
+pub struct Middleware {
     federation: Arc<Federation>,
     cors: CorsLayer,
     page_cors: CorsLayer,
-    gate: Gate,
+    authenticator: HttpAuthenticator,
     routes: Router,
 }
 
-impl Entrance {
-    pub(super) fn new(federation: Arc<Federation>, gate: Gate, routes: Router) -> Self {
-        Self { cors: cross_site::cors(federation.clone()), page_cors: job_origin::cors(), federation, gate, routes }
+impl Middleware {
+    pub(super) fn new(federation: Arc<Federation>, authenticator: HttpAuthenticator, routes: Router) -> Self {
+        Self {
+            cors: cross_site::cors(federation.clone()),
+            page_cors: job_origin::cors(),
+            federation,
+            authenticator,
+            routes,
+        }
     }
 
     pub(super) async fn respond(self: Arc<Self>, request: Request, peer: IpAddr) -> Result<Response, Infallible> {
@@ -60,7 +66,7 @@ impl Entrance {
             return in_json(refusal);
         }
         let mut owed = HeaderMap::new();
-        let refusal = self.gate.identify(&mut request, peer, &mut owed).await;
+        let refusal = self.authenticator.identify(&mut request, peer, &mut owed).await;
         let mut response = match refusal.or_else(|| job_origin::keep_apart(&request, config)) {
             Some(refusal) => refusal,
             None if job_origin::needs_sandbox(&request, config) => {

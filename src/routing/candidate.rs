@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::Arc;
 
-use hadoop_common::Absence;
+use hadoop_common::MissingReason;
 use yarn_api::Resource;
 use yarn_api::queue::{QueueTree, leaf};
 
@@ -19,7 +19,7 @@ pub struct Candidate {
     pub health: Health,
     pub intent: Intent,
     /// Why this very submit did not reach the member a moment ago.
-    pub missed: Option<Absence>,
+    pub missed: Option<MissingReason>,
     /// Its scheduler may put a job in another queue than the one asked for.
     pub maps_queues: bool,
     /// It rejected the caller's last job that only a mapping rule could have placed.
@@ -27,7 +27,7 @@ pub struct Candidate {
     /// Some of what follows was never read.
     pub unanswered: bool,
     pub queues: Arc<Queues>,
-    pub equipment: Arc<Equipment>,
+    pub inventory: Arc<Inventory>,
     /// It names every resource type that the member has.
     pub largest_container: Option<Resource>,
     pub rights: Arc<Rights>,
@@ -86,7 +86,7 @@ pub enum QueueKind {
 
 /// What a member has, whatever its load.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Equipment {
+pub struct Inventory {
     pub labels: Option<BTreeSet<String>>,
     /// The labels whose partitions lend what is idle.
     pub non_exclusive: BTreeSet<String>,

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use hadoop_common::{Absence, Caller, Delivery, Exception, Failure};
+use hadoop_common::{Caller, Delivery, Exception, Failure, MissingReason};
 use hadoop_rpc::{Login, Pool, PoolLimits, ProvenServer};
-use heddle_runtime::admission::{Lane, Lease, Quota};
+use heddle_runtime::admission::{CallKind, Quota, QuotaPermit};
 use heddle_runtime::overload::Limit;
 use tokio::sync::{Notify, SetOnce, watch};
 use tokio::time::{Instant, timeout_at};
@@ -20,7 +20,7 @@ use crate::security::tls;
 use crate::telemetry::MemberMeter;
 
 /// How long a call may wait for a place. A burst gets through; a standing queue is refused.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -36,12 +36,12 @@ impl Purpose {
         if request.serves_write { Self::Lookup } else { Self::Read }
     }
 
-    fn lane(self) -> Lane {
-        if self == Self::Read { Lane::Read } else { Lane::Write }
+    fn call_kind(self) -> CallKind {
+        if self == Self::Read { CallKind::Read } else { CallKind::Write }
     }
 }
 
-pub struct Link {
+pub struct Transport {
     pub config: MemberConfig,
     pub http: Client,
     pub meter: MemberMeter,
@@ -54,7 +54,7 @@ pub struct Link {
     places: Quota,
 }
 
-impl Link {
+impl Transport {
     pub fn new(config: MemberConfig) -> Result<Self, tls::Error> {
         let limits = &config.limits;
         let places = usize::from(limits.calls_in_flight.get());
@@ -96,7 +96,7 @@ impl Link {
 
     pub fn late(&self, delivery: Delivery) -> Failure {
         let detail = format!("no answer within {:?}", self.config.limits.answer_timeout);
-        Failure { absence: Absence::Timeout, delivery, detail }
+        Failure { reason: MissingReason::Timeout, delivery, detail }
     }
 
     pub async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
@@ -118,14 +118,14 @@ impl Link {
             let address = self.rpc_address(rm).await?;
             match self.pool.call(&address, caller, CLIENT_PROTOCOL, method.name(), request.clone()).await? {
                 Ok(reply) => Ok(Outcome::Answered(reply)),
-                Err(thrown) => match thrown.simple_name() {
-                    "StandbyException" => Err(Failure::unsent(Absence::Standby, thrown)),
+                Err(exception) => match exception.simple_name() {
+                    "StandbyException" => Err(Failure::unsent(MissingReason::Standby, exception)),
                     // Its call queue is full. A client with an HA config would try only once more.
-                    "RetriableException" => Err(Failure::maybe_sent(Absence::Busy, thrown)),
+                    "RetriableException" => Err(Failure::maybe_sent(MissingReason::Busy, exception)),
                     "RpcNoSuchMethodException" => {
-                        Err(Failure::unsent(Absence::Unsupported, format_args!("it lacks {}", method.name())))
+                        Err(Failure::unsent(MissingReason::Unsupported, format_args!("it lacks {}", method.name())))
                     }
-                    _ => Ok(Outcome::Refused(thrown)),
+                    _ => Ok(Outcome::Refused(exception)),
                 },
             }
         };
@@ -139,7 +139,7 @@ impl Link {
         let mut view = self.view.subscribe();
         let known = view.wait_for(|view| view.rms[rm].rpc.is_some() || view.rms[rm].settings_asked).await;
         known.ok().and_then(|view| view.rms[rm].rpc.clone()).ok_or_else(|| {
-            Failure::unsent(Absence::NoRpc, "its RPC address is unknown: set rpc in the cluster's config")
+            Failure::unsent(MissingReason::NoRpc, "its RPC address is unknown: set rpc in the cluster's config")
         })
     }
 
@@ -159,12 +159,15 @@ impl Link {
                 biased;
                 result = timeout_at(deadline, attempt(rm)) => result.unwrap_or_else(|_| Err(self.late(Delivery::MaybeSent))),
                 () = self.replaced(rm, &tried), if purpose != Purpose::Write && self.probe_now.len() > 1 => {
-                    Err(Failure::maybe_sent(Absence::Standby, "another ResourceManager took over"))
+                    Err(Failure::maybe_sent(MissingReason::Standby, "another ResourceManager took over"))
                 }
             };
             let failure = match result {
                 Err(failure)
-                    if matches!(failure.absence, Absence::Unreachable | Absence::Timeout | Absence::Standby) =>
+                    if matches!(
+                        failure.reason,
+                        MissingReason::Unreachable | MissingReason::Timeout | MissingReason::Standby
+                    ) =>
                 {
                     failure
                 }
@@ -204,13 +207,15 @@ impl Link {
         _ = self.view.subscribe().wait_for(|view| view.best(tried).is_some_and(|best| best != rm)).await;
     }
 
-    async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<Lease<'_>, Failure> {
-        self.places.take_by(deadline.min(Instant::now() + PATIENCE), caller, purpose.lane()).await.ok_or_else(|| {
-            let limit = self.config.limits.calls_in_flight;
-            Failure::unsent(
-                Absence::Busy,
-                format_args!("its limit of {limit} calls in flight is reached, or this user's share of it"),
-            )
-        })
+    async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit<'_>, Failure> {
+        self.places.take_by(deadline.min(Instant::now() + TIMEOUT), caller, purpose.call_kind()).await.ok_or_else(
+            || {
+                let limit = self.config.limits.calls_in_flight;
+                Failure::unsent(
+                    MissingReason::Busy,
+                    format_args!("its limit of {limit} calls in flight is reached, or this user's share of it"),
+                )
+            },
+        )
     }
 }

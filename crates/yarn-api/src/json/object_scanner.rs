@@ -16,7 +16,7 @@ const LONGEST_PATTERN: usize = 64 << 10;
 pub type Note<T> = fn(&mut T, &str, &mut Reader) -> Result<bool, Error>;
 
 /// The objects must be at one depth of one document.
-pub struct Alike<'a, T> {
+pub struct ObjectScanner<'a, T> {
     note: Note<T>,
     /// The one that matched last comes first.
     patterns: Vec<Pattern<'a>>,
@@ -31,7 +31,7 @@ struct Pattern<'a> {
     scalars: Vec<Range<usize>>,
 }
 
-impl<'a, T: Default> Alike<'a, T> {
+impl<'a, T: Default> ObjectScanner<'a, T> {
     pub fn new(note: Note<T>) -> Self {
         Self { note, patterns: Vec::new() }
     }
@@ -168,9 +168,9 @@ mod tests {
     fn only_another_layout_is_read_in_full() {
         let same_layout = OBJECT.replace("12", "123").replace("null", r#""}""#).replace(r#"["x"]"#, "{}");
         for (second, patterns) in [(same_layout, 1), (OBJECT.replace("\"z\"", "\"y\""), 2)] {
-            let (text, mut alike) = (format!("[{OBJECT},{second},{OBJECT}]"), Alike::new(note));
-            assert_eq!(read(&text, |reader| alike.read(reader)).unwrap(), read(&text, plainly).unwrap());
-            assert_eq!(alike.patterns.len(), patterns);
+            let (text, mut object_scanner) = (format!("[{OBJECT},{second},{OBJECT}]"), ObjectScanner::new(note));
+            assert_eq!(read(&text, |reader| object_scanner.read(reader)).unwrap(), read(&text, plainly).unwrap());
+            assert_eq!(object_scanner.patterns.len(), patterns);
         }
     }
 
@@ -186,8 +186,8 @@ mod tests {
                 damaged.splice(at.min(damaged.len())..(at + removed).min(damaged.len()), added.chars());
             }
             let damaged = String::from_iter(damaged);
-            let (text, mut alike) = (format!("[{OBJECT},{damaged},{OBJECT}]"), Alike::new(note));
-            prop_assert_eq!(read(&text, |reader| alike.read(reader)), read(&text, plainly));
+            let (text, mut object_scanner) = (format!("[{OBJECT},{damaged},{OBJECT}]"), ObjectScanner::new(note));
+            prop_assert_eq!(read(&text, |reader| object_scanner.read(reader)), read(&text, plainly));
         }
     }
 }

@@ -8,7 +8,7 @@ use yarn_api::rest::{List, Node, resource};
 
 use crate::federation::Largest;
 use crate::merge::rest::scheduler::Sizes;
-use crate::routing::Equipment;
+use crate::routing::Inventory;
 
 /// The amounts of a resource record, if there is one.
 pub fn amounts(record: &Json) -> Option<Resource> {
@@ -24,11 +24,11 @@ pub fn largest(offer: &Json) -> Option<Largest> {
 }
 
 /// From the answer to `get-node-labels`.
-pub fn labels(list: &Json) -> Equipment {
+pub fn labels(list: &Json) -> Inventory {
     let (labels, name) = (|| list.list("nodeLabelInfo"), |label: &Json| label.get("name").text().to_owned());
     // For all its name, this is the partition's size.
     let size = |label: &Json| Some((name(label), amounts(label.get("partitionInfo").get("resourceAvailable"))?));
-    Equipment {
+    Inventory {
         labels: Some(labels().map(name).collect()),
         non_exclusive: labels().filter(|label| label.get("exclusivity").text() == "false").map(name).collect(),
         sizes: labels().filter_map(size).collect(),
@@ -58,10 +58,10 @@ mod tests {
         let ssd = r#"{"name":"ssd","exclusivity":true,"partitionInfo":{"resourceAvailable":{"memory":8,"vCores":1}}}"#;
         let text = format!(r#"{{"nodeLabelInfo":[{{"name":"big","exclusivity":"false"}},{ssd}]}}"#);
 
-        let equipment = labels(&Json::parse(&text).unwrap());
+        let inventory = labels(&Json::parse(&text).unwrap());
 
-        assert_eq!(equipment.non_exclusive, ["big".to_owned()].into());
-        assert_eq!(equipment.sizes, [("ssd".to_owned(), Resource::new(8, 1))].into());
+        assert_eq!(inventory.non_exclusive, ["big".to_owned()].into());
+        assert_eq!(inventory.sizes, [("ssd".to_owned(), Resource::new(8, 1))].into());
     }
 
     #[test]

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 const PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Need {
+pub enum Freshness {
     /// Of any age. After one interval, it is renewed in the background.
     Any,
     /// No older than two intervals. After one, it is renewed in the background.
@@ -20,7 +20,7 @@ pub enum Need {
 }
 
 #[derive(Default)]
-pub struct Polled<T>(watch::Sender<State<T>>);
+pub struct Cached<T>(watch::Sender<State<T>>);
 
 #[derive(Default)]
 struct State<T> {
@@ -31,13 +31,13 @@ struct State<T> {
     fetching_since: Option<Instant>,
 }
 
-impl<T> Clone for Polled<T> {
+impl<T> Clone for Cached<T> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<T: Send + Sync + 'static> Polled<T> {
+impl<T: Send + Sync + 'static> Cached<T> {
     pub fn value(&self) -> Arc<T> {
         self.0.borrow().value.clone()
     }
@@ -60,18 +60,18 @@ impl<T: Send + Sync + 'static> Polled<T> {
         self.0.send_modify(|state| (state.value, state.fetched) = (Arc::new(value), Some(Instant::now())));
     }
 
-    /// `patience` counts from the start of the fetch, so a frozen member delays only the first to need it.
+    /// `max_wait` counts from the start of the fetch, so a frozen member delays only the first to need it.
     pub async fn update<Fetch: Future<Output = Option<T>> + Send + 'static>(
         &self,
         interval: Duration,
-        need: Need,
-        patience: Duration,
+        freshness: Freshness,
+        max_wait: Duration,
         fetch: impl FnOnce() -> Fetch,
     ) {
-        let (renew_after, wait_after) = match need {
-            Need::Any => (interval, Duration::MAX),
-            Need::Recent => (interval, 2 * interval),
-            Need::Current => (PAUSE, PAUSE),
+        let (renew_after, wait_after) = match freshness {
+            Freshness::Any => (interval, Duration::MAX),
+            Freshness::Recent => (interval, 2 * interval),
+            Freshness::Current => (PAUSE, PAUSE),
         };
         let now = Instant::now();
         let older = |moment: Option<Instant>, age| moment.is_none_or(|moment| now - moment >= age);
@@ -91,7 +91,7 @@ impl<T: Send + Sync + 'static> Polled<T> {
             tokio::spawn(async move { this.finish(tokio::spawn(fetch).await.ok().flatten()) });
         }
         if let Some(since) = awaited {
-            _ = timeout_at(since + patience, self.settled()).await;
+            _ = timeout_at(since + max_wait, self.settled()).await;
         }
     }
 
@@ -127,33 +127,33 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     /// The value after an update whose fetch takes `seconds` to give `value`, and the seconds that it waited.
-    async fn update(polled: &Polled<u32>, need: Need, seconds: u32, value: u32) -> (u32, u64) {
+    async fn update(cached: &Cached<u32>, freshness: Freshness, seconds: u32, value: u32) -> (u32, u64) {
         let start = Instant::now();
         let fetch = || async move {
             sleep(seconds * SECOND).await;
             Some(value)
         };
-        polled.update(5 * SECOND, need, 2 * SECOND, fetch).await;
-        (*polled.value(), start.elapsed().as_secs())
+        cached.update(5 * SECOND, freshness, 2 * SECOND, fetch).await;
+        (*cached.value(), start.elapsed().as_secs())
     }
 
     #[tokio::test(start_paused = true)]
     async fn only_an_old_value_is_waited_for() {
-        let polled = Polled::default();
-        assert_eq!(update(&polled, Need::Recent, 1, 1).await, (1, 1));
-        assert_eq!(update(&polled, Need::Recent, 1, 2).await, (1, 0));
+        let cached = Cached::default();
+        assert_eq!(update(&cached, Freshness::Recent, 1, 1).await, (1, 1));
+        assert_eq!(update(&cached, Freshness::Recent, 1, 2).await, (1, 0));
         sleep(6 * SECOND).await;
-        assert_eq!(update(&polled, Need::Recent, 1, 3).await, (1, 0));
+        assert_eq!(update(&cached, Freshness::Recent, 1, 3).await, (1, 0));
         sleep(3 * SECOND).await;
-        assert_eq!(*polled.value(), 3);
-        assert_eq!(update(&polled, Need::Current, 1, 4).await, (4, 1));
+        assert_eq!(*cached.value(), 3);
+        assert_eq!(update(&cached, Freshness::Current, 1, 4).await, (4, 1));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_fetch_that_hangs_delays_only_the_first_to_need_it() {
-        let polled = Polled::default();
+        let cached = Cached::default();
 
-        assert_eq!(update(&polled, Need::Recent, 60, 1).await, (0, 2));
-        assert_eq!(update(&polled, Need::Recent, 60, 1).await, (0, 0));
+        assert_eq!(update(&cached, Freshness::Recent, 60, 1).await, (0, 2));
+        assert_eq!(update(&cached, Freshness::Recent, 60, 1).await, (0, 0));
     }
 }

@@ -14,7 +14,7 @@ const HARMLESS: [&str; 3] = ["message", "key", "path"];
 struct Warnings(mpsc::Sender<String>);
 
 /// Runs `work`, and logs only the harmless fields of its warnings.
-pub fn discreetly<T>(work: impl FnOnce() -> T) -> T {
+pub fn redacted<T>(work: impl FnOnce() -> T) -> T {
     let (sender, warnings) = mpsc::channel();
     let subscriber = tracing_subscriber::registry().with(Warnings(sender)).with(LevelFilter::WARN);
     let result = tracing::subscriber::with_default(subscriber, work);

@@ -8,10 +8,10 @@
 use yarn_api::ApplicationId;
 
 use super::sql::{Database, Row, Statement, Transaction};
-use super::{Error, Key, Link, Millis, Store, schema};
+use super::{Backend, Error, Key, Millis, Store, schema};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Ledger {
+pub struct IdCounter {
     pub timestamp: i64,
     /// The last that was issued.
     pub sequence: i64,
@@ -22,13 +22,13 @@ pub struct Ledger {
     is_copy: bool,
 }
 
-impl Ledger {
+impl IdCounter {
     /// Begins a transaction that no other writer, on any replica, can overlap.
     pub async fn lock(database: &Database) -> Result<(Transaction, Self), Error> {
         let mut transaction = database.begin().await?;
         let lock = Self::columns(Statement::new("UPDATE heddle_store SET format = format RETURNING "), database);
-        let ledger = Self::decode(&transaction.run(lock).await?)?;
-        Ok((transaction, ledger))
+        let id_counter = Self::decode(&transaction.run(lock).await?)?;
+        Ok((transaction, id_counter))
     }
 
     pub fn select(database: &Database) -> Statement {
@@ -54,7 +54,7 @@ impl Ledger {
         })
     }
 
-    /// A copy stays marked as one until [`Link::notice_restore`] has dealt with it.
+    /// A copy stays marked as one until [`Backend::notice_restore`] has dealt with it.
     pub fn save(self, database: &Database) -> Statement {
         Statement::new("UPDATE heddle_store SET (id_timestamp, id_sequence, audit_sequence, restored_at) = ")
             .tuple([self.timestamp, self.sequence, self.audit_sequence, self.restored_at].map(Into::into))
@@ -95,9 +95,9 @@ impl Ledger {
     }
 }
 
-impl Link {
-    /// The ledger that a transaction goes on from, given the one that it has locked.
-    pub fn notice_restore(&self, stored: Ledger, now: Millis) -> Ledger {
+impl Backend {
+    /// The counter that a transaction goes on from, given the one that it has locked.
+    pub fn notice_restore(&self, stored: IdCounter, now: Millis) -> IdCounter {
         let highest = *self.highest.lock();
         if !stored.was_restored(highest) {
             return stored;
@@ -107,15 +107,15 @@ impl Link {
              timestamp, and older ids are looked for on the members. Check drains, disables and cancelled tokens"
         );
         let timestamp = stored.timestamp.max(highest.timestamp);
-        let mut ledger = Ledger { timestamp, restored_at: now, is_copy: false, ..stored };
-        ledger.start_timestamp(now);
-        ledger
+        let mut id_counter = IdCounter { timestamp, restored_at: now, is_copy: false, ..stored };
+        id_counter.start_timestamp(now);
+        id_counter
     }
 
-    pub fn note_committed(&self, ledger: Ledger) {
+    pub fn note_committed(&self, id_counter: IdCounter) {
         let mut highest = self.highest.lock();
-        if ledger.counters() > highest.counters() {
-            *highest = ledger;
+        if id_counter.counters() > highest.counters() {
+            *highest = id_counter;
         }
     }
 }
@@ -123,11 +123,11 @@ impl Link {
 impl Store {
     /// An id greater than every one before it, on any replica. Reservations draw on the same counter.
     pub async fn issue(&self) -> Result<ApplicationId, Error> {
-        self.write(None, |batch| batch.ledger.issue(batch.now)).await
+        self.write(None, |batch| batch.id_counter.issue(batch.now)).await
     }
 
     pub async fn start_timestamp(&self) -> Result<(), Error> {
-        self.write(None, |batch| batch.ledger.start_timestamp(batch.now)).await
+        self.write(None, |batch| batch.id_counter.start_timestamp(batch.now)).await
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::future::join_all;
-use hadoop_common::{Absence, Failure};
+use hadoop_common::{Failure, MissingReason};
 use tokio::time::sleep;
 
 use super::Federation;
@@ -30,11 +30,11 @@ pub(super) fn spawn(federation: &Arc<Federation>) {
         it.watch_load();
         it.listings.drop_expired();
         it.last_tree.clear();
-        for survey in it.roster.load_full().surveys.values() {
-            survey.probe_submits().await;
+        for member_state in it.member_set.load_full().member_states.values() {
+            member_state.probe_submits().await;
         }
     }));
-    tokio::spawn(every(LEARN, weak.clone(), |it| it.roster.load_full().learn()));
+    tokio::spawn(every(LEARN, weak.clone(), |it| it.member_set.load_full().learn()));
     tokio::spawn(every(CLEAN_UP, weak, |it| async move { it.clean_up().await }));
 }
 
@@ -51,11 +51,11 @@ async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation
 impl Federation {
     /// The store logs its own errors, and what is left is tried again next time.
     async fn clean_up(self: &Arc<Self>) {
-        let roster = self.roster.load_full();
+        let member_set = self.member_set.load_full();
         let ago = |age| store::now() - store::millis(age);
-        let cutoff = ago(roster.config.store.keep_records);
+        let cutoff = ago(member_set.config.store.keep_records);
         let mut purges = Vec::new();
-        for (member, cluster) in roster.members.iter().filter_map(|member| Some((member, member.cluster()?))) {
+        for (member, cluster) in member_set.members.iter().filter_map(|member| Some((member, member.cluster()?))) {
             purges.extend(cluster.ids().map(|id| self.purge_member(member, id.clone(), cutoff)));
         }
         join_all(purges).await;
@@ -64,7 +64,7 @@ impl Federation {
         _ = self.store.purge_tokens(ago(Duration::from_hours(24))).await;
         // No cookie lasts that long.
         _ = self.store.purge_revocations(ago(Duration::from_hours(24))).await;
-        _ = self.store.purge_audit(ago(roster.config.store.keep_audit)).await;
+        _ = self.store.purge_audit(ago(member_set.config.store.keep_audit)).await;
     }
 
     /// Purges the old records that `member` has forgotten. It stops if the member is down.
@@ -82,7 +82,7 @@ impl Federation {
                     Ok(true) => self.store.keep(key).await?,
                     Ok(false) => gone.push(key),
                     // One record that it will not speak of must not hold up those behind.
-                    Err(failure) if failure.absence == Absence::Error => self.store.keep(key).await?,
+                    Err(failure) if failure.reason == MissingReason::Error => self.store.keep(key).await?,
                     Err(_) => done = true,
                 }
                 if done {
@@ -101,7 +101,7 @@ impl Federation {
     async fn still_holds(self: &Arc<Self>, member: &Arc<Member>, key: Key, home: &Home) -> Result<bool, Failure> {
         let scope = self.scope();
         if member.cluster().and_then(|cluster| scope.member_of(&cluster.id)).is_none() {
-            return Err(Failure::unsent(Absence::Disabled, "a reload removed it"));
+            return Err(Failure::unsent(MissingReason::Disabled, "a reload removed it"));
         }
         let (user, queue) = match home.placement() {
             Some(Placement { job, decision }) => match decision.outcome {

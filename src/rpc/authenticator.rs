@@ -7,21 +7,21 @@ use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use hadoop_common::{Caller, Exception};
-use hadoop_rpc::Gate;
+use hadoop_rpc::Authenticator;
 use hadoop_rpc::security::Protection;
 use hadoop_rpc::security::kerberos::{self, Accepted, Acceptor, Cause};
 
-use super::thrown;
+use super::exception;
 use crate::config::Accept;
 use crate::federation::Federation;
 
-pub struct Door {
+pub struct RpcAuthenticator {
     federation: Arc<Federation>,
     settings: Accept,
     acceptor: Acceptor,
 }
 
-impl Door {
+impl RpcAuthenticator {
     /// There is none without Kerberos.
     pub fn of(federation: &Arc<Federation>) -> Result<Option<Self>, kerberos::Error> {
         let Some(settings) = federation.config().kerberos.as_ref().map(|it| it.accept.clone()) else { return Ok(None) };
@@ -30,7 +30,7 @@ impl Door {
     }
 }
 
-impl Gate for Door {
+impl Authenticator for RpcAuthenticator {
     fn principal(&self) -> &str {
         &self.settings.rpc_principal
     }
@@ -53,16 +53,16 @@ impl Gate for Door {
                 let class = if error.cause == Cause::Busy { Exception::STANDBY } else { Exception::SASL };
                 Exception::new(class, format!("GSS initiate failed: {}", error.cause))
             })?;
-            Ok((self.federation.scope().caller_of(&accepted.principal).map_err(thrown)?, accepted))
+            Ok((self.federation.scope().caller_of(&accepted.principal).map_err(exception)?, accepted))
         }
         .boxed()
     }
 
     fn find_token<'a>(&'a self, identifier: &'a Bytes) -> BoxFuture<'a, Result<(Caller, Bytes), Exception>> {
-        async move { self.federation.scope().find_token(identifier).await.map_err(thrown) }.boxed()
+        async move { self.federation.scope().find_token(identifier).await.map_err(exception) }.boxed()
     }
 
     fn act_for<'a>(&'a self, proxy: Caller, user: &'a str, peer: IpAddr) -> BoxFuture<'a, Result<Caller, Exception>> {
-        async move { self.federation.scope().act_for(proxy, user, peer).await.map_err(thrown) }.boxed()
+        async move { self.federation.scope().act_for(proxy, user, peer).await.map_err(exception) }.boxed()
     }
 }

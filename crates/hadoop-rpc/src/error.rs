@@ -9,7 +9,7 @@ use hadoop_common::Exception;
 use hadoop_common::proto::Malformed;
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use super::channel::Outlet;
+use super::channel::FrameWriter;
 use super::frame::{self, Frame, IPC_VERSION, PROTOCOL_VERSION};
 use crate::messages::reply_header::{Code, Status};
 use crate::messages::{Invocation, ReplyHeader, RequestHeader};
@@ -22,8 +22,8 @@ const LINGER: Duration = Duration::from_secs(2);
 
 /// Why one call failed.
 #[derive(Debug, PartialEq, Eq)]
-pub enum Refusal {
-    Thrown(Exception),
+pub enum CallError {
+    Exception(Exception),
     NoSuchMethod,
     NoSuchProtocol,
     ProtocolVersion,
@@ -31,24 +31,24 @@ pub enum Refusal {
     HangUp,
 }
 
-impl From<Exception> for Refusal {
+impl From<Exception> for CallError {
     fn from(exception: Exception) -> Self {
-        Self::Thrown(exception)
+        Self::Exception(exception)
     }
 }
 
-impl From<Malformed> for Refusal {
+impl From<Malformed> for CallError {
     fn from(malformed: Malformed) -> Self {
-        Self::Thrown(malformed.into())
+        Self::Exception(malformed.into())
     }
 }
 
-impl Refusal {
+impl CallError {
     pub(super) fn frame(self, header: ReplyHeader, invocation: &Invocation) -> Option<Frame> {
         let Invocation { method, protocol, version } = invocation;
         let (code, exception) = match self {
             Self::HangUp => return None,
-            Self::Thrown(exception) => (Code::Application, exception),
+            Self::Exception(exception) => (Code::Application, exception),
             Self::NoSuchMethod => {
                 let message = format!("Unknown method {method:.200} called on {protocol} protocol.");
                 (Code::NoSuchMethod, Exception::new("org.apache.hadoop.ipc.RpcNoSuchMethodException", message))
@@ -78,9 +78,9 @@ fn failure(header: ReplyHeader, status: Status, code: Code, exception: Exception
 
 /// Why a connection ends.
 #[derive(Debug, thiserror::Error)]
-pub enum Fatal {
+pub enum FatalError {
     #[error("{exception}")]
-    Thrown { call_id: i32, code: Code, exception: Exception },
+    Exception { call_id: i32, code: Code, exception: Exception },
     #[error("it is an HTTP request")]
     Http,
     /// A client from before Hadoop 2, which reads errors in another format.
@@ -91,9 +91,9 @@ pub enum Fatal {
     Io(#[from] io::Error),
 }
 
-impl Fatal {
+impl FatalError {
     pub(super) fn new(call_id: i32, code: Code, class: &str, message: impl Into<String>) -> Self {
-        Self::Thrown { call_id, code, exception: Exception::new(class, message) }
+        Self::Exception { call_id, code, exception: Exception::new(class, message) }
     }
 
     pub(super) fn invalid_header(header: &RequestHeader, message: impl Into<String>) -> Self {
@@ -105,7 +105,7 @@ impl Fatal {
     }
 
     pub(super) fn unauthorized(call_id: i32, exception: Exception) -> Self {
-        Self::Thrown { call_id, code: Code::Unauthorized, exception }
+        Self::Exception { call_id, code: Code::Unauthorized, exception }
     }
 
     pub(super) fn version(client: u8) -> Self {
@@ -126,13 +126,13 @@ impl Fatal {
 
     /// Tells the peer, and closes.
     pub async fn send(self, from: &mut (impl AsyncRead + Unpin), to: &mut (impl AsyncWrite + Unpin)) {
-        self.send_through(from, &mut Outlet::plain(to)).await;
+        self.send_through(from, &mut FrameWriter::plain(to)).await;
     }
 
     pub(super) async fn send_through(
         self,
         from: &mut (impl AsyncRead + Unpin),
-        to: &mut Outlet<impl AsyncWrite + Unpin>,
+        to: &mut FrameWriter<impl AsyncWrite + Unpin>,
     ) {
         let farewell = async {
             self.write(to).await?;
@@ -143,9 +143,9 @@ impl Fatal {
         let _ = tokio::time::timeout(LINGER, farewell).await;
     }
 
-    async fn write(self, to: &mut Outlet<impl AsyncWrite + Unpin>) -> io::Result<()> {
+    async fn write(self, to: &mut FrameWriter<impl AsyncWrite + Unpin>) -> io::Result<()> {
         match self {
-            Self::Thrown { call_id, code, exception } => {
+            Self::Exception { call_id, code, exception } => {
                 let header = frame::reply_header(&RequestHeader { call_id: Some(call_id), ..Default::default() });
                 to.send(failure(header, Status::Fatal, code, exception)).await
             }
@@ -168,13 +168,13 @@ impl Fatal {
     }
 }
 
-impl From<Malformed> for Fatal {
+impl From<Malformed> for FatalError {
     fn from(malformed: Malformed) -> Self {
         Self::new(frame::id::UNKNOWN, Code::Unreadable, SERVER_EXCEPTION, format!("Unreadable frame: {malformed}"))
     }
 }
 
-impl From<tokio::time::error::Elapsed> for Fatal {
+impl From<tokio::time::error::Elapsed> for FatalError {
     fn from(elapsed: tokio::time::error::Elapsed) -> Self {
         Self::Io(elapsed.into())
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use hadoop_common::{Absence, Caller, Failure};
+use hadoop_common::{Caller, Failure, MissingReason};
 use http::StatusCode;
 use yarn_api::rest::{Reply, Request, Shape};
 use yarn_api::{ApplicationId, ReservationId};
@@ -17,15 +17,15 @@ use crate::model::Outcome;
 use crate::store::Key;
 
 impl Scope<'_> {
-    /// Asks every member, even if the call names one. A member that gives no answer may be the holder.
-    pub(super) async fn holder<R>(
+    /// Asks every member, even if the call names one. A member that gives no answer may be the home.
+    pub(super) async fn find_home<R>(
         &self,
         caller: &Caller,
         key: Key,
         queue: &str,
     ) -> Result<Option<&Arc<Member>>, Error<R>> {
         let mut asking = FuturesUnordered::new();
-        for member in &self.roster.members {
+        for member in &self.member_set.members {
             asking.push(async move { (member, self.holds(member, caller, key, queue).await) });
         }
         let mut failures = Failures::default();
@@ -34,7 +34,7 @@ impl Scope<'_> {
                 Ok(true) => return Ok(Some(member)),
                 Ok(false) => {}
                 // The operator has answered for it, unless the id is the member's own.
-                Err(failure) if failure.absence == Absence::Disabled && !member.may_hold(key.timestamp()) => {}
+                Err(failure) if failure.reason == MissingReason::Disabled && !member.may_hold(key.timestamp()) => {}
                 Err(failure) => failures.add(member.name(), &failure),
             }
         }
@@ -57,7 +57,7 @@ impl Scope<'_> {
             Outcome::Answered(holds) => Ok(holds),
             Outcome::NotHere(_) => Ok(false),
             Outcome::Refused(reply) => {
-                Err(Failure::unsent(Absence::Error, format_args!("it answered {}", reply.status)))
+                Err(Failure::unsent(MissingReason::Error, format_args!("it answered {}", reply.status)))
             }
             Outcome::Failed(failure) => Err(failure),
         }
@@ -66,7 +66,7 @@ impl Scope<'_> {
     /// An RM tells anyone whether it has an application, so the gateway asks as itself.
     pub(super) async fn role_on(&self, member: &Member, id: ApplicationId) -> Outcome<Role, Reply> {
         let request = Request::api(&member.own_caller(), &["apps", &id.to_string()]).serving_write();
-        self.look(member, &request).await.map(|sighting| sighting.role)
+        self.fetch_report(member, &request).await.map(|found| found.role)
     }
 
     async fn lists_reservation(

@@ -19,7 +19,7 @@ impl<T: Clone + Eq + Hash + Send + Sync + 'static> Key for T {}
 pub trait Value: Clone + Send + Sync + 'static {}
 impl<T: Clone + Send + Sync + 'static> Value for T {}
 
-pub struct Sharing<K, V> {
+pub struct SingleFlight<K, V> {
     /// The keys with a fetch under way.
     running: Mutex<HashMap<K, Running<V>, RandomState>>,
     next_id: AtomicU64,
@@ -53,7 +53,7 @@ pub enum Error {
     Aborted,
 }
 
-impl<K: Key, V: Value> Sharing<K, V> {
+impl<K: Key, V: Value> SingleFlight<K, V> {
     pub fn new(longest_wait: Duration) -> Arc<Self> {
         Arc::new(Self { running: Mutex::default(), next_id: AtomicU64::new(0), longest_wait })
     }
@@ -68,7 +68,7 @@ impl<K: Key, V: Value> Sharing<K, V> {
         match self.join(key, &work) {
             // No later read may use this fetch, so it needs no task of its own.
             Role::Fetches { id } => {
-                let _guard = FetchGuard { sharing: self, key, id };
+                let _guard = FetchGuard { single_flight: self, key, id };
                 timeout_at(deadline, work()).await.map_err(|_| Error::Timeout)
             }
             Role::Waits { mut reader, starts_by } => {
@@ -88,10 +88,10 @@ impl<K: Key, V: Value> Sharing<K, V> {
         };
         let queued = next.get_or_insert_with(|| {
             let ((hold, released), starts_by) = (oneshot::channel(), Instant::now() + self.longest_wait);
-            let (sharing, key, work) = (self.clone(), key.clone(), work());
+            let (single_flight, key, work) = (self.clone(), key.clone(), work());
             tokio::spawn(async move {
                 _ = timeout_at(starts_by, released).await;
-                sharing.run_queued(&key, work).await;
+                single_flight.run_queued(&key, work).await;
             });
             Queued { readers: watch::Sender::new(None), starts_by, hold: Some(hold) }
         });
@@ -102,7 +102,7 @@ impl<K: Key, V: Value> Sharing<K, V> {
         let id = self.next_id.fetch_add(1, Relaxed);
         let started = Running { newest: id, next: None };
         let before = self.running.lock().insert(key.clone(), started);
-        let _guard = FetchGuard { sharing: self, key, id };
+        let _guard = FetchGuard { single_flight: self, key, id };
         let Some(Queued { readers, .. }) = before.and_then(|before| before.next) else { return };
         tokio::select! {
             biased;
@@ -115,14 +115,14 @@ impl<K: Key, V: Value> Sharing<K, V> {
 
 /// Starts the queued fetch when the newest one ends, however that ends.
 struct FetchGuard<'a, K: Key, V> {
-    sharing: &'a Sharing<K, V>,
+    single_flight: &'a SingleFlight<K, V>,
     key: &'a K,
     id: u64,
 }
 
 impl<K: Key, V> Drop for FetchGuard<'_, K, V> {
     fn drop(&mut self) {
-        let mut running = self.sharing.running.lock();
+        let mut running = self.single_flight.running.lock();
         match running.get_mut(self.key).filter(|running| running.newest == self.id) {
             Some(Running { next: Some(queued), .. }) => queued.hold = None,
             Some(_) => drop(running.remove(self.key)),
@@ -145,7 +145,7 @@ mod tests {
 
     /// When the fetch of each read started. Reads are keys and times of arrival, and all times are in milliseconds.
     async fn starts<const N: usize>(fetch_takes: u64, reads: [(&'static str, u64); N]) -> Vec<Result<u128, Error>> {
-        let (sharing, start) = (Sharing::new(SECOND), Instant::now());
+        let (single_flight, start) = (SingleFlight::new(SECOND), Instant::now());
         let fetch = async move || {
             let started = start.elapsed().as_millis();
             sleep(Duration::from_millis(fetch_takes)).await;
@@ -153,11 +153,11 @@ mod tests {
         };
         let read = async |(key, after)| {
             sleep(Duration::from_millis(after)).await;
-            sharing.share(&key, Instant::now() + 10 * SECOND, || async move { fetch().await }.boxed()).await
+            single_flight.share(&key, Instant::now() + 10 * SECOND, || async move { fetch().await }.boxed()).await
         };
         let started = join_all(reads.map(read)).await;
         sleep(SECOND).await;
-        assert!(sharing.running.lock().is_empty());
+        assert!(single_flight.running.lock().is_empty());
         started
     }
 
@@ -176,21 +176,26 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_first_reader_that_gives_up_lets_the_next_fetch_start() {
-        let (sharing, start) = (Sharing::new(60 * SECOND), Instant::now());
-        let first = sharing.share(&"a", start + SECOND, || pending().boxed());
+        let (single_flight, start) = (SingleFlight::new(60 * SECOND), Instant::now());
+        let first = single_flight.share(&"a", start + SECOND, || pending().boxed());
 
-        let results = tokio::join!(biased; first, sharing.share(&"a", start + 60 * SECOND, || async { 7 }.boxed()));
+        let results =
+            tokio::join!(biased; first, single_flight.share(&"a", start + 60 * SECOND, || async { 7 }.boxed()));
 
         assert_eq!((results, start.elapsed()), ((Err(Error::Timeout), Ok(7)), SECOND));
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_shared_fetch_that_panics_fails_only_its_own_readers() {
-        let (sharing, deadline) = (Sharing::new(SECOND), Instant::now() + 5 * SECOND);
-        let first = sharing.share(&"a", deadline, || pending().boxed());
+        let (single_flight, deadline) = (SingleFlight::new(SECOND), Instant::now() + 5 * SECOND);
+        let first = single_flight.share(&"a", deadline, || pending().boxed());
 
-        let (_, second) = tokio::join!(biased; first, sharing.share(&"a", deadline, || async { panic!() }.boxed()));
+        let (_, second) =
+            tokio::join!(biased; first, single_flight.share(&"a", deadline, || async { panic!() }.boxed()));
 
-        assert_eq!((second, sharing.share(&"a", deadline, || async { 7 }.boxed()).await), (Err(Error::Aborted), Ok(7)));
+        assert_eq!(
+            (second, single_flight.share(&"a", deadline, || async { 7 }.boxed()).await),
+            (Err(Error::Aborted), Ok(7))
+        );
     }
 }

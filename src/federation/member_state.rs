@@ -1,9 +1,9 @@
 //! What placement knows of one member. It is read once at the start, and then only when a submit needs it.
 
 mod breaker;
+mod cached;
 mod fetch;
 mod picks;
-mod polled;
 mod queues;
 mod read;
 
@@ -12,20 +12,20 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 pub use breaker::SubmitEnd;
+pub use cached::Freshness;
 use hadoop_common::Caller;
 use parking_lot::Mutex;
-pub use polled::Need;
 use tokio::time::Instant;
 
 use self::breaker::Breaker;
+use self::cached::Cached;
 use self::picks::RecentPicks;
-use self::polled::Polled;
 use super::parts::LiveParts;
-use super::{Census, Largest};
+use super::{Largest, MemberMetrics};
 use crate::config::Config;
 use crate::member::Member;
 use crate::model::{Health, Intent};
-use crate::routing::{Candidate, Equipment, Job, Queues, Rights};
+use crate::routing::{Candidate, Inventory, Job, Queues, Rights};
 
 /// For labels, nodes, container sizes and rights, which change seldom.
 const SLOW_INTERVAL: Duration = Duration::from_secs(30);
@@ -33,37 +33,38 @@ const CALLERS_REMEMBERED: u64 = 1000;
 
 /// A clone shares all that is known.
 #[derive(Clone)]
-pub struct Survey {
+pub struct MemberState {
     member: Arc<Member>,
-    pub census: Polled<Census>,
-    pub(super) live_parts: Polled<LiveParts>,
-    queues: Polled<Queues>,
-    equipment: Polled<Equipment>,
-    largest: Polled<Option<Largest>>,
+    pub member_metrics: Cached<MemberMetrics>,
+    pub(super) live_parts: Cached<LiveParts>,
+    queues: Cached<Queues>,
+    inventory: Cached<Inventory>,
+    largest: Cached<Option<Largest>>,
     callers: moka::sync::Cache<Caller, Arc<CallerState>>,
     last_rights: Arc<Mutex<Rights>>,
     picks: Arc<Mutex<RecentPicks>>,
     breaker: Arc<Mutex<Breaker>>,
-    empty_submit: Polled<()>,
+    empty_submit: Cached<()>,
 }
 
 #[derive(Default)]
 struct CallerState {
-    rights: Polled<Rights>,
+    rights: Cached<Rights>,
     did_not_map: AtomicBool,
 }
 
-impl Survey {
+impl MemberState {
     pub fn new(member: Arc<Member>) -> Self {
-        let (census, queues, equipment, largest, last_rights, picks, breaker, empty_submit) = Default::default();
+        let (member_metrics, queues, inventory, largest, last_rights, picks, breaker, empty_submit) =
+            Default::default();
         let callers = moka::sync::Cache::new(CALLERS_REMEMBERED);
-        let live_parts = Polled::default();
+        let live_parts = Cached::default();
         Self {
             member,
-            census,
+            member_metrics,
             live_parts,
             queues,
-            equipment,
+            inventory,
             largest,
             callers,
             last_rights,
@@ -96,12 +97,12 @@ impl Survey {
     /// Waits for the fetches under way of what was never read.
     pub async fn await_first_answers(&self, caller: &Caller) {
         let rights = self.caller(caller).rights.clone();
-        tokio::join!(self.queues.first(), self.equipment.first(), self.largest.first(), rights.first());
+        tokio::join!(self.queues.first(), self.inventory.first(), self.largest.first(), rights.first());
     }
 
     pub fn candidate(&self, caller: &Caller, job: &Job, config: &Config) -> Candidate {
         let (name, caller) = (self.member.name().clone(), self.callers.get(caller).unwrap_or_default());
-        let is_known = self.queues.is_known() && self.equipment.is_known() && self.largest.is_known();
+        let is_known = self.queues.is_known() && self.inventory.is_known() && self.largest.is_known();
         let stall = self.member.config().limits.answer_timeout / 5;
         Candidate {
             health: match self.member.status().health {
@@ -115,7 +116,7 @@ impl Survey {
             // Rights that cannot be read, as behind a closed RPC port, must not keep every job away.
             unanswered: !is_known || caller.rights.is_on_first_try(),
             queues: self.queues(),
-            equipment: self.equipment.value(),
+            inventory: self.inventory.value(),
             largest_container: self.largest().map(|largest| largest.amounts),
             rights: caller.rights.value(),
             recent_picks: self.picks.lock().before(job),
@@ -125,39 +126,39 @@ impl Survey {
 
     /// Starts to read what was never read.
     pub async fn learn(&self, config: &Config) {
-        let is_asked = self.member.intent() != Intent::Disabled && !self.patience().is_zero();
-        if is_asked && !(self.queues.is_known() && self.equipment.is_known() && self.largest.is_known()) {
-            tokio::join!(self.update_queues(config, Need::Any), self.update_largest(Need::Any));
+        let is_asked = self.member.intent() != Intent::Disabled && !self.max_wait().is_zero();
+        if is_asked && !(self.queues.is_known() && self.inventory.is_known() && self.largest.is_known()) {
+            tokio::join!(self.update_queues(config, Freshness::Any), self.update_largest(Freshness::Any));
         }
     }
 
     /// With the labels and partitions that the queues' figures refer to.
-    pub async fn update_queues(&self, config: &Config, need: Need) {
-        let equipment = || fetch::equipment(self.member.clone(), config.routes.use_locality());
+    pub async fn update_queues(&self, config: &Config, freshness: Freshness) {
+        let inventory = || fetch::inventory(self.member.clone(), config.routes.use_locality());
         let queues = || {
             let this = self.clone();
             async move {
                 let seen = this.picks.lock().count();
-                let queues = fetch::queues(&this.member, &this.equipment).await?;
+                let queues = fetch::queues(&this.member, &this.inventory).await?;
                 this.picks.lock().drop_oldest(seen);
                 Some(queues)
             }
         };
         tokio::join!(
             biased;
-            self.equipment.update(SLOW_INTERVAL, need, self.patience(), equipment),
-            self.queues.update(config.survey_interval, need, self.patience(), queues),
+            self.inventory.update(SLOW_INTERVAL, freshness, self.max_wait(), inventory),
+            self.queues.update(config.survey_interval, freshness, self.max_wait(), queues),
         );
     }
 
-    pub async fn update_largest(&self, need: Need) {
+    pub async fn update_largest(&self, freshness: Freshness) {
         let fetch = || fetch::largest_container(self.member.clone());
-        self.largest.update(SLOW_INTERVAL, need, self.patience(), fetch).await;
+        self.largest.update(SLOW_INTERVAL, freshness, self.max_wait(), fetch).await;
     }
 
-    pub async fn update_rights(&self, caller: &Caller, need: Need) {
+    pub async fn update_rights(&self, caller: &Caller, freshness: Freshness) {
         let fetch = || fetch::rights(self.member.clone(), caller.clone(), self.last_rights.clone());
-        self.caller(caller).rights.update(SLOW_INTERVAL, need, self.patience(), fetch).await;
+        self.caller(caller).rights.update(SLOW_INTERVAL, freshness, self.max_wait(), fetch).await;
     }
 
     pub fn note_pick(&self, job: &Job) {
@@ -192,7 +193,7 @@ impl Survey {
             self.change_breaker(Breaker::half_open);
         } else {
             let fetch = || fetch::empty_submit(self.member.clone());
-            self.empty_submit.update(SLOW_INTERVAL, Need::Current, Duration::ZERO, fetch).await;
+            self.empty_submit.update(SLOW_INTERVAL, Freshness::Current, Duration::ZERO, fetch).await;
         }
     }
 
@@ -212,7 +213,7 @@ impl Survey {
     }
 
     /// A submit makes up to three such waits.
-    fn patience(&self) -> Duration {
+    fn max_wait(&self) -> Duration {
         match self.member.status().health {
             Health::Down | Health::Standby => Duration::ZERO,
             _ if self.breaker.lock().cause().is_some() => Duration::ZERO,
