@@ -8,6 +8,7 @@ use hadoop_common::{Failure, MissingReason};
 use tokio::time::sleep;
 
 use super::Federation;
+use super::revoke::KEEP_REVOCATIONS;
 use crate::member::Member;
 use crate::model::ClusterId;
 use crate::routing::{Placement, Verdict};
@@ -62,8 +63,7 @@ impl Federation {
         _ = self.purge_forgotten(cutoff).await;
         // A replica whose clock is behind must still find that a token was cancelled.
         _ = self.store.purge_tokens(ago(Duration::from_hours(24))).await;
-        // No cookie lasts that long.
-        _ = self.store.purge_revocations(ago(Duration::from_hours(24))).await;
+        _ = self.store.purge_revocations(ago(KEEP_REVOCATIONS)).await;
         _ = self.store.purge_audit(ago(member_set.config.store.keep_audit)).await;
     }
 

@@ -1,10 +1,15 @@
 //! Ends a user's cookies and delegation tokens before their time.
 
+use std::time::Duration;
+
 use hadoop_common::{Caller, Proof};
 use yarn_api::rest::Reply;
 
 use super::{Action, Answer, Error, Federation, Origin, Scope};
 use crate::store::{self, Millis};
+
+/// No cookie lasts that long.
+pub(super) const KEEP_REVOCATIONS: Duration = Duration::from_hours(24);
 
 impl Federation {
     /// Whether a cookie that `user` was given at `issued` still counts. None does until the store has been read.
@@ -18,7 +23,15 @@ impl Federation {
         if self.config().kerberos.is_some() {
             // An older reading must not be applied after a newer one.
             let _turn = self.reading_revocations.lock().await;
-            self.revocations.store(Some(self.store.revocations().await?.into()));
+            let (mut stored, known) = (self.store.revocations().await?, self.revocations.load_full());
+            // A store that was restored has lost the newest, and must not bring those cookies back.
+            for (user, &moment) in known.iter().flat_map(|known| known.iter()) {
+                if stored.get(user) < Some(&moment) && moment > store::now() - store::millis(KEEP_REVOCATIONS) {
+                    self.store.revoke_cookies(user, moment).await?;
+                    stored.insert(user.clone(), moment);
+                }
+            }
+            self.revocations.store(Some(stored.into()));
         }
         Ok(())
     }

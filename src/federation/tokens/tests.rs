@@ -103,3 +103,17 @@ async fn a_token_outlasts_the_turn_of_its_key_but_not_its_lifetime() {
     store.purge_tokens(i64::MAX).await.unwrap();
     assert_refused(scope.log_in_with(&token).await, "not valid");
 }
+
+#[tokio::test]
+async fn a_revocation_that_a_restore_has_lost_is_stored_again() {
+    let (store, now) = (new_store().await, crate::store::now());
+    let (federation, _member) = replica(&store, "").await;
+    store.revoke_cookies("alice", now).await.unwrap();
+    federation.follow_revocations().await.unwrap();
+
+    store.purge_revocations(now + 1).await.unwrap();
+    federation.follow_revocations().await.unwrap();
+
+    assert!(!federation.accepts_cookie("alice", now - 1));
+    assert_eq!(store.revocations().await.unwrap()["alice"], now);
+}
