@@ -46,6 +46,7 @@ pub use listing::{Listing, Paging};
 pub use load::Loads;
 pub use masters::{LivePage, Tracking};
 pub use member_metrics::MemberMetrics;
+use moka::policy::EvictionPolicy;
 pub use operate::{Command, Occupancy};
 pub use rest::{Endpoint, Merged, RestChange, RestResult, TOKEN_HEADER};
 pub use rpc::{RpcChange, RpcResult, required};
@@ -67,6 +68,7 @@ pub struct Federation {
     member_set: ArcSwap<MemberSet>,
     store: Store,
     homes: Homes,
+    offers: ids::Offers,
     parts: parts::PartLocations,
     last_tree: rest::LastTree,
     listings: listing::Listings,
@@ -108,6 +110,10 @@ impl Federation {
             member_set: ArcSwap::from_pointee(MemberSet::default().renewed(config)?),
             store,
             homes: Homes::default(),
+            offers: ids::Offers::builder()
+                .max_capacity(ids::OFFERS_REMEMBERED)
+                .eviction_policy(EvictionPolicy::lru())
+                .build(),
             parts: parts::PartLocations::default(),
             last_tree: rest::LastTree::default(),
             listings: listing::Listings::default(),

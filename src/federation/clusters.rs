@@ -13,7 +13,7 @@ use super::{Error, Federation, Scope};
 use crate::config::Config;
 use crate::member::Member;
 use crate::model::{Cluster, ClusterId, Clusters, MemberName, Registration};
-use crate::store::{self, Key};
+use crate::store::{self, Key, PlacementState};
 
 /// How long a start waits to hear which member has the jobs of a cluster that is known only by its name.
 const LOCATE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -40,6 +40,7 @@ impl Federation {
         let members: Vec<_> = member_set.members.iter().map(|member| member.observed()).collect();
         let register = |clusters: &mut Clusters| clusters.register(&members, registration);
 
+        let before = self.clusters.load_full();
         let mut result = self.store.clusters().await.map(|stored| self.clusters.store(Arc::new(stored)));
         let mut clusters = Clusters::clone(&self.clusters.load());
         let mut ids = register(&mut clusters);
@@ -50,6 +51,9 @@ impl Federation {
             });
         }
         let stored = self.clusters.load();
+        if stored.confusable() != before.confusable() {
+            self.homes.forget_all();
+        }
         for (member, id) in member_set.members.iter().zip(&ids) {
             member.set_intent(clusters.intent(id));
             member.set_cluster(stored.get(id).cloned());
@@ -138,6 +142,20 @@ impl Scope<'_> {
         self.member_of(home).ok_or_else(|| not_configured(key, &self.name_of(home)))
     }
 
+    /// What the store knows of `key`, and how far its home can be believed.
+    pub(super) async fn read_placement_state(&self, key: Key) -> Result<PlacementState, store::Error> {
+        Ok(match self.federation.working_store()?.placement_state(key).await? {
+            PlacementState::Bound(cluster, home) if self.is_confusable(&cluster) => {
+                PlacementState::Outdated(cluster, home)
+            }
+            state => state,
+        })
+    }
+
+    pub(super) fn is_confusable(&self, cluster: &ClusterId) -> bool {
+        self.federation.clusters.load().confusable().contains(cluster)
+    }
+
     /// As this replica's config has it, if it does.
     pub(super) fn name_of(&self, cluster: &ClusterId) -> MemberName {
         let stored = || self.federation.clusters.load().name_of(cluster);
@@ -150,8 +168,8 @@ impl Scope<'_> {
             return Ok(());
         }
         let clusters = self.federation.clusters.load();
-        let find_home = removed(&clusters, &self.member_set).find(|cluster| cluster.may_hold(key.timestamp()));
-        find_home.map_or(Ok(()), |cluster| Err(not_configured(key, &cluster.name)))
+        let home = removed(&clusters, &self.member_set).find(|cluster| cluster.may_hold(key.timestamp()));
+        home.map_or(Ok(()), |cluster| Err(not_configured(key, &cluster.name)))
     }
 }
 

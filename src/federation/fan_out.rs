@@ -9,7 +9,7 @@ use hadoop_common::{Failure, MissingReason};
 use super::answer::Failures;
 use super::{Answer, Error, RemoteError, Scope};
 use crate::member::Member;
-use crate::model::{Missing, Outcome};
+use crate::model::{Health, Missing, Outcome};
 
 /// What it does to an answer to leave a member out.
 #[derive(Clone, Copy, Debug)]
@@ -114,7 +114,12 @@ impl<'s, T, R> Outcomes<'s, T, R> {
                 }
                 Outcome::NotHere(reply) => _ = not_here.get_or_insert(reply),
                 Outcome::Refused(reply) if skips_denied && reply.denies_caller() => {
-                    failures.add(member.name(), &Failure::denied());
+                    // One that refuses its health checks too has jobs of this caller that a list would leave out.
+                    let failure = match member.status().health {
+                        Health::Up => Failure::denied(),
+                        _ => Failure::unsent(MissingReason::Error, "it refuses this caller, and its health checks"),
+                    };
+                    failures.add(member.name(), &failure);
                 }
                 Outcome::Refused(reply) => _ = refusal.get_or_insert(reply),
                 Outcome::Failed(failure) => failures.add(member.name(), &failure),

@@ -10,8 +10,12 @@ use tokio::time::timeout_at;
 use yarn_api::{ApplicationId, ReservationId, Resource};
 
 use super::member_state::Freshness;
-use super::{Error, Scope};
+use super::{Error, Key, Scope};
 use crate::model::Intent;
+
+/// What recent ids were issued with. A smaller member may come up before their submits.
+pub(super) type Offers = moka::sync::Cache<Key, Resource>;
+pub(super) const OFFERS_REMEMBERED: u64 = 10_000;
 
 /// The largest container that a job would be granted.
 #[derive(Clone, Debug, Default)]
@@ -51,7 +55,9 @@ impl Scope<'_> {
         });
         let largest =
             largest.ok_or_else(|| Error::unavailable("no cluster has said yet how large a container may be"))?;
-        Ok((self.issue().await?, largest))
+        let id = self.issue().await?;
+        self.federation.offers.insert(id.into(), largest.amounts.clone());
+        Ok((id, largest))
     }
 
     pub async fn new_reservation<R>(&self) -> Result<ReservationId, Error<R>> {

@@ -33,6 +33,10 @@ impl Default for Homes {
 }
 
 impl Homes {
+    pub fn forget_all(&self) {
+        self.0.invalidate_all();
+    }
+
     pub fn remember(&self, id: ApplicationId, home: &Member) {
         if let Some(cluster) = home.cluster() {
             self.0.insert(id, cluster.id.clone());
@@ -51,10 +55,10 @@ pub(super) type Located<'s, T> = (&'s Arc<Member>, Option<T>);
 
 impl Scope<'_> {
     /// `fetch_report` asks one member for the application's report, and gives `NotHere` for its "not found".
-    pub(super) async fn locate<'s, T, R: RemoteError, Look: Future<Output = Outcome<Found<T>, R>>>(
+    pub(super) async fn locate<'s, T, R: RemoteError, Fetch: Future<Output = Outcome<Found<T>, R>>>(
         &'s self,
         id: ApplicationId,
-        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Fetch,
     ) -> Result<Located<'s, T>, Error<R>> {
         if let Some(home) = self.named.as_ref().or_else(|| self.known_home(id)) {
             return Ok((home, None));
@@ -63,10 +67,10 @@ impl Scope<'_> {
         Box::pin(self.discover(id, fetch_report)).await
     }
 
-    async fn discover<'s, T, R: RemoteError, Look: Future<Output = Outcome<Found<T>, R>>>(
+    async fn discover<'s, T, R: RemoteError, Fetch: Future<Output = Outcome<Found<T>, R>>>(
         &'s self,
         id: ApplicationId,
-        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Fetch,
     ) -> Result<Located<'s, T>, Error<R>> {
         let (home, report) = match self.placement_state(id.into()).await {
             Some(PlacementState::Bound(cluster, record)) => match self.configured(id.into(), &cluster) {
@@ -106,7 +110,7 @@ impl Scope<'_> {
 
     /// `None` if the store cannot say now. Reads go on without it.
     pub(super) async fn placement_state(&self, key: Key) -> Option<PlacementState> {
-        timeout(STORE_TIMEOUT, self.federation.working_store().ok()?.placement_state(key)).await.ok()?.ok()
+        timeout(STORE_TIMEOUT, self.read_placement_state(key)).await.ok()?.ok()
     }
 
     /// Asks a home that is not known to have got the submit. `record` was read first: had it been read afterwards, a
@@ -154,10 +158,10 @@ impl Scope<'_> {
     }
 
     /// Ends as soon as the application is seen, so that a frozen member delays only what it may hold itself.
-    async fn search<'s, T, R: RemoteError, Look: Future<Output = Outcome<Found<T>, R>>>(
+    async fn search<'s, T, R: RemoteError, Fetch: Future<Output = Outcome<Found<T>, R>>>(
         &'s self,
         id: ApplicationId,
-        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Fetch,
     ) -> Result<(&'s Arc<Member>, T), Error<R>> {
         let ask = |member| {
             let found = fetch_report(member);

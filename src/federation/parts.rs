@@ -65,10 +65,10 @@ pub(super) struct LiveParts {
 
 impl Scope<'_> {
     /// An application's report from its home. `add_usage` adds that of its parts, if any are known.
-    pub(super) async fn whole_report<'s, R: RemoteError, Look: Future<Output = Outcome<Found<Bytes>, R>>>(
+    pub(super) async fn whole_report<'s, R: RemoteError, Fetch: Future<Output = Outcome<Found<Bytes>, R>>>(
         &'s self,
         id: ApplicationId,
-        fetch_report: impl Fn(&'s Arc<Member>) -> Look,
+        fetch_report: impl Fn(&'s Arc<Member>) -> Fetch,
         add_usage: fn(&Bytes, &[Bytes]) -> Option<Bytes>,
     ) -> Result<Answer<Bytes>, Error<R>> {
         let (home, report) = self.locate(id, &fetch_report).await?;

@@ -208,7 +208,7 @@ impl Scope<'_> {
     /// A job whose reservation no member has is placed like any other, and fails as it would on one RM.
     async fn reserved_on<R>(&self, caller: &Caller, job: &Job) -> Result<Option<MemberName>, Error<R>> {
         let Some(key) = job.reservation.map(Into::into) else { return Ok(None) };
-        Ok(match self.federation.store.placement_state(key).await? {
+        Ok(match self.read_placement_state(key).await? {
             PlacementState::Bound(name, _) => Some(self.configured(key, &name)?.name().clone()),
             _ => self.find_home(caller, key, &job.queue).await?.map(|member| member.name().clone()),
         })

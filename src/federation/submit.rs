@@ -45,6 +45,7 @@ impl Scope<'_> {
             Key::Application(_) => (Action::Submit, Purpose::Run),
             Key::Reservation(_) => (Action::Reserve, Purpose::Reserve),
         };
+        let job = Job { offered: self.federation.offers.get(&key), ..job };
         let mut record = origin.begin(action, key);
         let sent = self.deliver(origin, key, Job { purpose, ..job }, &mut record, send).await;
         let (result, ending) = sent.unwrap_or_else(|error| (Err(error), None));
@@ -85,10 +86,11 @@ impl Scope<'_> {
                 Err(refusal @ Error::Refused(_)) => return Ok((denial.unwrap_or(Err(refusal)), None)),
                 attempt => attempt?,
             };
-            let is_new = matches!(attempt.basis, Basis::Placed(_));
+            let (is_new, is_found) = (matches!(attempt.basis, Basis::Placed(_)), matches!(attempt.basis, Basis::Found));
             let wanted = attempt.member.clone();
             record.cluster = Some(self.name_of(&wanted).to_string());
             let home = match store.claim(key, attempt, record).await? {
+                Claim::Granted(cluster) if is_found && self.is_confusable(&cluster) => self.configured(key, &wanted)?,
                 Claim::Granted(cluster) => self.configured(key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
                 Claim::TooSoon => return Err(too_soon(key)),
@@ -156,14 +158,14 @@ impl Scope<'_> {
         misses: &Misses,
     ) -> Result<(Attempt, Option<String>), Error<R>> {
         let mut if_rejected = None;
-        let placement_state = self.federation.store.placement_state(key).await?;
-        let find_home = match placement_state {
+        let placement_state = self.read_placement_state(key).await?;
+        let found = match placement_state {
             PlacementState::Unknown | PlacementState::Outdated(..) => {
                 self.find_home(&origin.caller, key, &job.queue).await?
             }
             _ => None,
         };
-        let bound = match (find_home, placement_state) {
+        let bound = match (found, placement_state) {
             (Some(member), _) => Some((member.name().clone(), Basis::Found)),
             (None, PlacementState::Retired) => return Err(retired(key)),
             (None, PlacementState::Bound(cluster, home) | PlacementState::Outdated(cluster, home)) => {

@@ -101,6 +101,14 @@ pub(super) fn fit(member: &Candidate, job: &Job, queue: &str) -> Fit {
         _ if member.inventory.labels.is_none() && job.labels().next().is_some() => {
             Fit::MayTake("it does not tell its node labels")
         }
+        _ if job
+            .offered
+            .as_ref()
+            .zip(member.largest_container.as_ref())
+            .is_some_and(|(it, most)| !it.fits_in(most)) =>
+        {
+            Fit::MayTake("its largest container is smaller than the one that the client was offered")
+        }
         _ => Fit::Takes,
     }
 }

@@ -33,6 +33,9 @@ pub struct Job {
     pub near: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reservation: Option<ReservationId>,
+    /// The largest container that its client was promised with the id.
+    #[serde(skip)]
+    pub offered: Option<Resource>,
     #[serde(skip)]
     pub purpose: Purpose,
 }

@@ -41,7 +41,7 @@ pub fn place(
     let offered: Vec<_> = offered.flat_map(|(tier, is)| tier.iter().filter_map(move |name| assess(name, is))).collect();
 
     // A job waits for a member that would take it, rather than go to one that would most likely reject it.
-    let worst = match offered.iter().any(|one| one.closed.is_some() && one.would_take()) {
+    let worst = match offered.iter().any(Assessment::is_worth_waiting_for) {
         true => Rank::FailsSubmits,
         false => Rank::RefusesCaller,
     };
@@ -142,6 +142,15 @@ impl<'a> Assessment<'a> {
 
     fn would_take(&self) -> bool {
         matches!(self.fit, Fit::Takes | Fit::MayTake(_) | Fit::Unanswered)
+    }
+
+    /// One that an operator has closed may never be read, and must not hold up jobs for that long.
+    fn is_worth_waiting_for(&self) -> bool {
+        match self.closed {
+            None => false,
+            Some(Closed::Draining | Closed::Disabled) => self.would_take() && self.fit != Fit::Unanswered,
+            Some(_) => self.would_take(),
+        }
     }
 
     /// `None` if it must not get the job.

@@ -15,7 +15,7 @@ pub(super) const KEY: &str = "(kind, id_timestamp, id_sequence)";
 pub enum PlacementState {
     /// It can go to no other member.
     Bound(ClusterId, Home),
-    /// The same, unless another member has it: the record was still open when the store was restored.
+    /// The same, unless another member has it. For one, the record was still open when the store was restored.
     Outdated(ClusterId, Home),
     /// Issued under the current timestamp and never sent, so it runs nowhere.
     Fresh,

@@ -3,6 +3,9 @@
 use nix::sys::signal::Signal;
 use reqwest::Method;
 use serde_json::{Value, json};
+use tokio::io::copy_bidirectional;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 
 use crate::support::{Fault, Federation, Gateway, Process, Site, Stub, application, cluster, get, job, until};
 
@@ -227,4 +230,40 @@ async fn cleaning_up_a_made_up_id_does_not_retire_the_ids_that_an_rm_goes_on_to_
     until("the clean-up has run", async || (site.get(&placement).await.status == 404).then_some(())).await;
     assert_eq!(site.submit(&format!("application_{timestamp}_0001"), json!({})).await.status, 202);
     assert_eq!(site.submit(&made_up, json!({})).await.status, 400);
+}
+
+#[tokio::test]
+async fn a_job_stays_with_its_cluster_when_that_clusters_address_goes_to_a_new_one() {
+    let (old, new) = (Site::member("old", &[]).await, Site::member("new", &[]).await);
+    // As a DNS alias or a virtual address does, this leads to one cluster and later to another.
+    let (target, targets) = watch::channel(old.process.address("http").to_owned());
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let alias = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        while let Ok((mut near, _)) = listener.accept().await {
+            let mut targets = targets.clone();
+            let address = targets.borrow_and_update().clone();
+            tokio::spawn(async move {
+                let mut far = TcpStream::connect(address).await.unwrap();
+                tokio::select! { _ = copy_bidirectional(&mut near, &mut far) => {}, _ = targets.changed() => {} }
+            });
+        }
+    });
+    let gateway = Gateway::start(&cluster("east", std::slice::from_ref(&alias))).await;
+    let id = gateway.process.new_id().await;
+    assert_eq!(gateway.process.write(Method::POST, "apps", job(&id, json!({}))).await.status, 202);
+
+    target.send(new.process.address("http").to_owned()).unwrap();
+    until("the new cluster has answered a health check", async || {
+        let started = new.get("info").await.json()["clusterInfo"]["id"].clone();
+        (gateway.get("/heddle/v1/clusters").await.json()["clusters"][0]["id"] == started).then_some(())
+    })
+    .await;
+    reload(&gateway, &[("east", alias), ("east-old", old.url())]).await;
+
+    until("the job is found", async || (gateway.get(&format!("apps/{id}")).await.home() == "east-old").then_some(()))
+        .await;
+    let repeat = gateway.process.write(Method::POST, "apps", job(&id, json!({}))).await;
+    assert_eq!((repeat.status, repeat.home()), (202, "east-old"));
+    assert_eq!((old.applications().await, new.applications().await), (vec![id], vec![]));
 }

@@ -138,14 +138,14 @@ fn capacity_usage(
         given(queues, shares.get(record)).or_else(share)
     };
     let limit = if is_root { size.clone() } else { of_size("effectiveMaxResource", "absoluteMaxCapacity")? };
-    let amount = |find_home: &Json, key| match usage_in(find_home, name) {
+    let amount = |record: &Json, key| match usage_in(record, name) {
         // Before Hadoop 2.8 there is only this.
-        Json::Null if key == "used" && name.is_empty() => counted(queues, find_home.get("resourcesUsed")),
+        Json::Null if key == "used" && name.is_empty() => counted(queues, record.get("resourcesUsed")),
         usage => counted(queues, usage.get(key)),
     };
     // The root tells no amounts of its own.
-    let holders: Vec<_> = if is_root { children(info).collect() } else { vec![info] };
-    let less = |amounts, key| holders.iter().fold(amounts, |left, find_home| minus(&left, &amount(find_home, key)));
+    let records: Vec<_> = if is_root { children(info).collect() } else { vec![info] };
+    let less = |amounts, key| records.iter().fold(amounts, |left, record| minus(&left, &amount(record, key)));
     let unused = within(less(limit.clone(), "used"), above);
 
     let user = |user: &Json| {
@@ -212,8 +212,8 @@ fn partition<'a>(info: &'a Json) -> &'a str {
 }
 
 /// Of a queue or a user.
-fn usage_in<'s, 'a>(find_home: &'s Json<'a>, name: &str) -> &'s Json<'a> {
-    find_home.get("resources").list("resourceUsagesByPartition").find(|it| partition(it) == name).unwrap_or(&Json::Null)
+fn usage_in<'s, 'a>(record: &'s Json<'a>, name: &str) -> &'s Json<'a> {
+    record.get("resources").list("resourceUsagesByPartition").find(|it| partition(it) == name).unwrap_or(&Json::Null)
 }
 
 fn counted(queues: &Queues, record: &Json) -> Amounts {

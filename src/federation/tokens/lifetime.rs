@@ -109,12 +109,19 @@ impl Scope<'_> {
     }
 
     async fn job_state(&self, id: ApplicationId) -> Result<JobState> {
-        let (home, record) = match self.federation.store.placement_state(id.into()).await? {
+        let state = self.read_placement_state(id.into()).await?;
+        let is_outdated = matches!(state, PlacementState::Outdated(..));
+        let (home, record) = match state {
             PlacementState::Bound(home, record) | PlacementState::Outdated(home, record) => (home, record),
             PlacementState::Retired => return Ok(JobState::Ended(0)),
             PlacementState::Fresh | PlacementState::Unknown => return Ok(JobState::NotStarted),
         };
         let Ok(home) = self.configured::<Exception>(id.into(), &home) else { return Ok(JobState::Unknown) };
+        let found = match is_outdated {
+            true => self.find_home::<Exception>(&home.own_caller(), id.into(), "").await,
+            false => Ok(None),
+        };
+        let Ok(home) = found.map(|found| found.unwrap_or(home)) else { return Ok(JobState::Unknown) };
         let is_in_flight = record.is_in_flight(store::now());
         // An RM tells anyone the state of an application.
         let request = Request::api(&home.own_caller(), &["apps", &id.to_string()]).serving_write();

@@ -158,3 +158,25 @@ async fn replay_knows_that_a_submit_named_its_cluster() {
     assert!(same.ends_with("0 of 1 placements would change\n"), "{same}");
     assert!(east_only.contains("be refused: This job may not run on the cluster west"), "{east_only}");
 }
+
+#[tokio::test]
+async fn a_disabled_member_that_was_never_read_holds_up_no_job() {
+    let mut site = with_both(&["queue-mappings=u:alice:etl", "queue-mappings-override.enable=true"], &[], "").await;
+    assert_eq!(site.command("cluster disable west").await.0, 0);
+
+    site.restart().await;
+
+    assert_eq!(site.run(json!({ "queue": "legacy" })).await.1, "east");
+}
+
+#[tokio::test]
+async fn a_smaller_member_that_comes_up_after_the_offer_does_not_get_that_job() {
+    let site = with_both(&["--set=yarn.scheduler.maximum-allocation-mb=2048"], &[], Site::EAST_FIRST).await;
+    assert_eq!(site.command("cluster drain east").await.0, 0);
+    let id = site.new_id().await;
+
+    assert_eq!(site.command("cluster resume east").await.0, 0);
+
+    assert_eq!(site.submit(&id, json!({})).await.home(), "west");
+    assert_eq!(site.run(json!({})).await.1, "east");
+}

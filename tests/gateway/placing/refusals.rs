@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{homes, with_both};
-use crate::support::{Gateway, Site, cluster, job, until};
+use crate::support::{Fault, Federation, Gateway, Site, cluster, job, until};
 
 const ADMITS_HUE: &[&str] = &["--set=hadoop.proxyuser.hue.users=*"];
 const AS_HUE: &str = "?user.name=hue&doAs=alice";
@@ -97,4 +97,16 @@ async fn a_caller_whom_all_refuse_gets_an_rms_own_refusal() {
     for answer in [submitted, site.get(&format!("metrics{AS_HUE}")).await] {
         assert!(answer.status == 403 && answer.body.contains("not allowed to impersonate"), "{answer:?}");
     }
+}
+
+#[tokio::test]
+async fn a_member_that_refuses_everyone_fails_a_list_of_applications() {
+    let federation = Federation::start().await;
+    federation.west.fail(Fault::Status(401)).await;
+    federation.gateway.await_health("west", "down").await;
+
+    let listed = federation.get("apps").await;
+
+    listed.assert_retriable();
+    assert_eq!(listed.missing(), "west=error");
 }

@@ -72,7 +72,7 @@ public class EveryCall {
     call("", GetApplicationsRequest.newInstance());
     call("by type", GetApplicationsRequest.newInstance(Set.of("TEZ")));
     call("by all", GetApplicationsRequest.newInstance(ApplicationsRequestScope.ALL, Set.of("bob", "carol"),
-        Set.of("etl", "bi"), null, Set.of("team-1", "team-2", "team-4"), null, null, null, 2L));
+        Set.of("etl", "bi"), null, Set.of("team-1", "team-2", "team-4"), null, null, null, null));
     call("root", GetQueueInfoRequest.newInstance("root", false, true, true));
     call("leaf", GetQueueInfoRequest.newInstance("etl", true, false, false));
     call("unknown", GetQueueInfoRequest.newInstance("nope", true, true, true));
