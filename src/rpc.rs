@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use hadoop_common::Exception;
-use hadoop_rpc::messages::{HaStatus, ha_status};
+use hadoop_rpc::messages::{GetServiceStatusResponseProto, get_service_status_response_proto};
 use hadoop_rpc::security::kerberos;
 use hadoop_rpc::{Authenticator, Call, CallError, Service};
 use heddle_runtime::admission::CallKind;
@@ -76,8 +76,11 @@ impl ClientService {
     }
 
     async fn answer(&self, method: Method, call: &Call<'_>) -> RpcResult {
-        let size =
-            if method == Method::Submit { proto::size::weight_of_submit(&call.request) } else { call.request.len() };
+        let size = if method == Method::SubmitApplication {
+            proto::size::weight_of_submit(&call.request)
+        } else {
+            call.request.len()
+        };
         if size > LARGE_REQUEST {
             let most = LARGE_REQUEST >> 20;
             let message = format!("A request may have up to {most} MiB, besides the launch context of a submit");
@@ -94,53 +97,55 @@ impl ClientService {
         let change = &RpcChange { origin: Origin::new(caller.clone(), call.peer.ip()), method, request };
         let changed = |action, id| Box::pin(scope.change_by_rpc(change, action, id));
         match method {
-            Method::Report => scope.application_report(caller, application(request)?).await,
-            Method::Attempts => at_home(application(request)?).await,
-            Method::AttemptReport | Method::Containers => at_home(attempt(request)?.application).await,
-            Method::ContainerReport => at_home(container(request)?.attempt.application).await,
+            Method::GetApplicationReport => scope.application_report(caller, application(request)?).await,
+            Method::GetApplicationAttempts => at_home(application(request)?).await,
+            Method::GetApplicationAttemptReport | Method::GetContainers => at_home(attempt(request)?.application).await,
+            Method::GetContainerReport => at_home(container(request)?.attempt.application).await,
 
             // The largest calls are boxed, so that the task of a poll need not hold the room for them.
-            Method::Applications => Box::pin(scope.applications(caller, request)).await,
-            Method::Queue => Box::pin(scope.queue(caller, request)).await,
-            Method::QueueAcls => scope.queue_acls(caller).await,
-            Method::Reservations => scope.reservations(caller, request).await,
-            Method::ResourceTypes => scope.resource_types(caller).await,
-            Method::Profiles => scope.resource_profiles(caller).await,
-            Method::Profile => {
+            Method::GetApplications => Box::pin(scope.applications(caller, request)).await,
+            Method::GetQueueInfo => Box::pin(scope.queue(caller, request)).await,
+            Method::GetQueueUserAcls => scope.queue_acls(caller).await,
+            Method::ListReservations => scope.reservations(caller, request).await,
+            Method::GetResourceTypeInfo => scope.resource_types(caller).await,
+            Method::GetResourceProfiles => scope.resource_profiles(caller).await,
+            Method::GetResourceProfile => {
                 let name =
                     proto::item(request)?.ok_or_else(|| proto::Malformed::new("the request names no profile"))?;
                 scope.resource_profile(caller, &String::from_utf8_lossy(&name)).await
             }
-            Method::Metrics => merged(merge::metrics).await,
-            Method::Nodes => scope.nodes(caller, request).await,
-            Method::Labels => merged(merge::labels).await,
-            Method::LabelsToNodes | Method::NodesToLabels | Method::NodesToAttributes => merged(merge::groups).await,
-            Method::Attributes => merged(merge::attributes).await,
-            Method::AttributesToNodes => merged(merge::attributes_to_nodes).await,
+            Method::GetClusterMetrics => merged(merge::metrics).await,
+            Method::GetClusterNodes => scope.nodes(caller, request).await,
+            Method::GetClusterNodeLabels => merged(merge::labels).await,
+            Method::GetLabelsToNodes | Method::GetNodeToLabels | Method::GetNodesToAttributes => {
+                merged(merge::groups).await
+            }
+            Method::GetClusterNodeAttributes => merged(merge::attributes).await,
+            Method::GetAttributesToNodes => merged(merge::attributes_to_nodes).await,
 
-            Method::NewApplication => scope.offer_application_by_rpc(&change.origin.caller).await,
-            Method::Submit => Box::pin(scope.submit_by_rpc(change)).await,
-            Method::Move => Box::pin(scope.move_by_rpc(change)).await,
-            Method::Kill => changed(Action::Kill, application(request)?).await,
-            Method::SetPriority => changed(Action::Priority, application(request)?).await,
-            Method::SetTimeouts => changed(Action::Timeout, application(request)?).await,
-            Method::FailAttempt => changed(Action::FailAttempt, attempt(request)?.application).await,
-            Method::Signal => changed(Action::Signal, container(request)?.attempt.application).await,
+            Method::GetNewApplication => scope.offer_application_by_rpc(&change.origin.caller).await,
+            Method::SubmitApplication => Box::pin(scope.submit_by_rpc(change)).await,
+            Method::MoveApplicationAcrossQueues => Box::pin(scope.move_by_rpc(change)).await,
+            Method::ForceKillApplication => changed(Action::Kill, application(request)?).await,
+            Method::UpdateApplicationPriority => changed(Action::Priority, application(request)?).await,
+            Method::UpdateApplicationTimeouts => changed(Action::Timeout, application(request)?).await,
+            Method::FailApplicationAttempt => changed(Action::FailAttempt, attempt(request)?.application).await,
+            Method::SignalToContainer => changed(Action::Signal, container(request)?.attempt.application).await,
 
-            Method::NewReservation => scope.offer_reservation_by_rpc().await,
-            Method::Reserve => Box::pin(scope.reserve_by_rpc(change)).await,
+            Method::GetNewReservation => scope.offer_reservation_by_rpc().await,
+            Method::SubmitReservation => Box::pin(scope.reserve_by_rpc(change)).await,
             Method::UpdateReservation => {
-                let id = required(proto::decode::<yarn::ReservationUpdate>(request)?.id)?;
+                let id = required(proto::decode::<yarn::ReservationUpdateRequestProto>(request)?.reservation_id)?;
                 Box::pin(scope.change_reservation_by_rpc(change, Action::UpdateReservation, id.into())).await
             }
             Method::DeleteReservation => {
-                let id = subject::<yarn::ReservationId>(request)?;
+                let id = subject::<yarn::ReservationIdProto>(request)?;
                 Box::pin(scope.change_reservation_by_rpc(change, Action::DeleteReservation, id.into())).await
             }
 
-            Method::GetToken => scope.issue_token_by_rpc(change).await,
-            Method::RenewToken => scope.renew_token_by_rpc(change).await,
-            Method::CancelToken => scope.cancel_token_by_rpc(change).await,
+            Method::GetDelegationToken => scope.issue_token_by_rpc(change).await,
+            Method::RenewDelegationToken => scope.renew_token_by_rpc(change).await,
+            Method::CancelDelegationToken => scope.cancel_token_by_rpc(change).await,
         }
     }
 }
@@ -148,9 +153,16 @@ impl ClientService {
 fn call_kind(method: Method) -> CallKind {
     use Method::*;
     match method {
-        NewApplication | Submit | Move | Kill | SetPriority | SetTimeouts | FailAttempt | Signal => CallKind::Write,
-        NewReservation | Reserve | UpdateReservation | DeleteReservation => CallKind::Write,
-        GetToken | RenewToken | CancelToken => CallKind::Write,
+        GetNewApplication
+        | SubmitApplication
+        | MoveApplicationAcrossQueues
+        | ForceKillApplication
+        | UpdateApplicationPriority
+        | UpdateApplicationTimeouts
+        | FailApplicationAttempt
+        | SignalToContainer => CallKind::Write,
+        GetNewReservation | SubmitReservation | UpdateReservation | DeleteReservation => CallKind::Write,
+        GetDelegationToken | RenewDelegationToken | CancelDelegationToken => CallKind::Write,
         _ => CallKind::Read,
     }
 }
@@ -158,9 +170,10 @@ fn call_kind(method: Method) -> CallKind {
 /// Every gateway is active, so clients can list several as an HA set.
 fn ha(method: &str) -> Result<Bytes, CallError> {
     match method {
-        "getServiceStatus" => {
-            Ok(proto::encode(&HaStatus { state: ha_status::State::Active.into(), ready: Some(true) }))
-        }
+        "getServiceStatus" => Ok(proto::encode(&GetServiceStatusResponseProto {
+            state: get_service_status_response_proto::State::Active.into(),
+            ready_to_become_active: Some(true),
+        })),
         "monitorHealth" => Ok(Bytes::new()),
         _ => Err(CallError::NoSuchMethod),
     }
@@ -174,13 +187,13 @@ fn subject<Id: Message + Default>(request: &Bytes) -> Parsed<Id> {
 }
 
 fn application(request: &Bytes) -> Parsed<ApplicationId> {
-    subject::<yarn::AppId>(request).map(Into::into)
+    subject::<yarn::ApplicationIdProto>(request).map(Into::into)
 }
 
 fn attempt(request: &Bytes) -> Parsed<AttemptId> {
-    subject::<yarn::AttemptId>(request).map(Into::into)
+    subject::<yarn::ApplicationAttemptIdProto>(request).map(Into::into)
 }
 
 fn container(request: &Bytes) -> Parsed<ContainerId> {
-    subject::<yarn::ContainerId>(request).map(Into::into)
+    subject::<yarn::ContainerIdProto>(request).map(Into::into)
 }

@@ -37,7 +37,7 @@ use tokio::time::timeout;
 pub use self::adopt::{Adoption, Foreign, Then};
 pub use self::audit::{AuditFilter, AuditRecord};
 use self::health::Outages;
-pub use self::home::{Attempt, Basis, Ending, Home, Key};
+pub use self::home::{Attempt, AttemptReason, AttemptResult, Home, Key};
 pub use self::homes::{Claim, PlacementState};
 use self::id_counter::IdCounter;
 pub use self::location::{check_url, file_of};

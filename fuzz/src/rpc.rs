@@ -48,7 +48,7 @@ fn frames_are_cut_at_their_lengths(mut stream: &[u8]) {
 }
 
 fn survives_framing(message: &Bytes) {
-    let header = decode::<messages::RequestHeader>(message).unwrap_or_default();
+    let header = decode::<messages::RpcRequestHeaderProto>(message).unwrap_or_default();
     let mut sent = Frame::new(&header).ending_in(message.clone()).into_bytes().expect("it is small");
     let sent = sent.copy_to_bytes(sent.remaining());
 
@@ -64,16 +64,16 @@ fn fields_are_kept(message: &Bytes) {
     assert_eq!(fields.is_ok(), decode::<()>(message).is_ok());
     let Ok(rewritten) = fields.map(Fields::into_bytes) else { return };
     assert_eq!(rewritten.len(), message.len());
-    decode_alike::<messages::Sasl>(message, &rewritten);
-    decode_alike::<yarn::AppFilter>(message, &rewritten);
+    decode_alike::<messages::RpcSaslProto>(message, &rewritten);
+    decode_alike::<yarn::GetApplicationsRequestProto>(message, &rewritten);
 
     let sum = Fields::sum([message, &Bytes::new()]).expect("counters that can be read can be added").into_bytes();
-    if decode::<yarn::NodeCounts>(message).is_ok() {
-        decode_alike::<yarn::NodeCounts>(message, &sum);
+    if decode::<yarn::YarnClusterMetricsProto>(message).is_ok() {
+        decode_alike::<yarn::YarnClusterMetricsProto>(message, &sum);
     }
-    if let Ok(resource) = decode::<yarn::Resource>(message) {
+    if let Ok(resource) = decode::<yarn::ResourceProto>(message) {
         let resource = Resource::from(&resource);
-        let again = Resource::from(&yarn::Resource::from(&resource));
+        let again = Resource::from(&yarn::ResourceProto::from(&resource));
         assert!(resource.iter().all(|(name, amount)| name == Resource::VCORES || again.get(name) == amount));
     }
     if let Ok(Some(tree)) = QueueInfoTree::read(message) {
@@ -81,7 +81,10 @@ fn fields_are_kept(message: &Bytes) {
         assert!(paths.iter().filter(|(path, _)| is_path(path)).all(|(path, _)| paths.path_of(path) == Ok(Some(path))));
     }
     if let Ok(changed) = master::with_credentials(message, "tokens".into()) {
-        let rest = |message| decode(message).map(|job| yarn::Submission { launch: None, ..job }.encode_to_vec());
+        let rest = |message| {
+            decode(message)
+                .map(|job| yarn::ApplicationSubmissionContextProto { am_container_spec: None, ..job }.encode_to_vec())
+        };
         assert_eq!(rest(&changed), rest(message));
         assert!(master::credentials(&changed).is_none_or(|credentials| credentials == "tokens"));
     }

@@ -84,7 +84,7 @@ impl Scope<'_> {
                     answer => return from_member(member.name(), answer),
                 }
             }
-            Ok(self.outcomes(misses).settle(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
+            Ok(self.outcomes(misses).check_missing(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
         };
         self.federation.auditing(origin.begin(action, id), result).await
     }
@@ -104,7 +104,7 @@ impl Federation {
         let mut ending = Vec::new();
         for member in scope.members().iter().filter(|member| member.name() != home) {
             ending.push(async move {
-                if let Outcome::Answered(Role::Unmanaged | Role::Satellite) = scope.role_on(member, id).await {
+                if let Outcome::Answered(Role::Unmanaged | Role::UnmanagedPart) = scope.role_on(member, id).await {
                     let status = member.write(request, kill, scope.arrived).await.map(|written| written.status);
                     if !status.as_ref().is_ok_and(|status| status.is_success()) {
                         tracing::warn!(%id, cluster = %member.name(), ?status, "cannot kill an unmanaged part");

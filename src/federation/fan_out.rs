@@ -93,7 +93,7 @@ impl<'s, T, R> Outcomes<'s, T, R> {
     }
 
     /// Decides whether these outcomes make an answer. If they do, it has at least one part.
-    pub fn settle(self, kind: Kind) -> Result<Answer<Parts<'s, T>>, Error<R>>
+    pub fn check_missing(self, kind: Kind) -> Result<Answer<Parts<'s, T>>, Error<R>>
     where
         R: RemoteError,
     {

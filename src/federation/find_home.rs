@@ -50,7 +50,7 @@ impl Scope<'_> {
         queue: &str,
     ) -> Result<bool, Failure> {
         let outcome = match key {
-            Key::Application(id) => self.role_on(member, id).await.map(|role| role != Role::Satellite),
+            Key::Application(id) => self.role_on(member, id).await.map(|role| role != Role::UnmanagedPart),
             Key::Reservation(id) => self.lists_reservation(member, caller, id, queue).await,
         };
         match outcome {
@@ -77,7 +77,7 @@ impl Scope<'_> {
         queue: &str,
     ) -> Outcome<bool, Reply> {
         let mut request = Request::api(caller, &["reservation", "list"]).serving_write();
-        request.query.set("queue", &self.spell_queue(member, queue).await);
+        request.query.set("queue", &self.queue_name_on(member, queue).await);
         request.query.set("reservation-id", &id.to_string());
         // It has no such plan, or no reservations at all, or none that this caller could have booked.
         let lacks = |refusal: &Reply| refusal.status == StatusCode::BAD_REQUEST;

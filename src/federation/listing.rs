@@ -103,7 +103,7 @@ impl Scope<'_> {
         // These are two thirds of a running application's report.
         request.query.set("deSelects", "resourceRequests,resourceInfo,timeouts");
         let outcomes = self.fan_out(|member| self.summaries::<ApplicationSummary>(member, &request)).await;
-        let parts = outcomes.settle(Kind::Applications)?;
+        let parts = outcomes.check_missing(Kind::Applications)?;
         let (lists, count) = (&parts.value.values, row_count(&parts.value));
         let merge = |rules: &_| {
             let mut join = work::over_items(count, || join::join(listing::application_parts(lists), rules));
@@ -117,7 +117,8 @@ impl Scope<'_> {
 
     async fn node_rows(&self, caller: &Caller) -> Listed<Vec<Row<NodeSummary>>> {
         let request = Request::api(caller, &["nodes"]);
-        let parts = self.fan_out(|member| self.summaries::<NodeSummary>(member, &request)).await.settle(Kind::Total)?;
+        let parts =
+            self.fan_out(|member| self.summaries::<NodeSummary>(member, &request)).await.check_missing(Kind::Total)?;
         Ok(parts.map(|parts| work::over_items(row_count(&parts), || listing::node_rows(&names(&parts), &parts.values))))
     }
 

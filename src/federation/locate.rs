@@ -185,7 +185,7 @@ impl Scope<'_> {
                         unmanaged.get_or_insert((member, report));
                         max_wait = Some(Instant::now() + HEDGE_DELAY);
                     }
-                    Role::Satellite => misses.push((member, Outcome::NotHere(R::application_not_found(id)))),
+                    Role::UnmanagedPart => misses.push((member, Outcome::NotHere(R::application_not_found(id)))),
                 },
                 Some((member, miss)) => misses.push((member, miss.map(drop))),
                 None if !others.is_empty() => {
@@ -201,7 +201,7 @@ impl Scope<'_> {
         }
         let verdict = match disabled {
             Some(member) => from_member(member.name(), Failure::disabled().into()),
-            None => self.outcomes(misses).settle(Kind::Single).map(|answer| answer.map(drop)),
+            None => self.outcomes(misses).check_missing(Kind::Single).map(|answer| answer.map(drop)),
         };
         Err(verdict.err().unwrap_or_else(|| Error::refused(R::application_not_found(id))))
     }

@@ -8,7 +8,9 @@ use hadoop_common::{Caller, Exception, Failure, MissingReason};
 use tokio::time::timeout_at;
 use url::Url;
 use yarn_api::ApplicationId;
-use yarn_api::proto::yarn::{AppReport, AppState, ContainerReport, NodeFilter, NodeReport, NodeState};
+use yarn_api::proto::yarn::{
+    AppState, ApplicationReportProto, ContainerReportProto, GetClusterNodesRequestProto, NodeReportProto, NodeState,
+};
 use yarn_api::proto::{self, Message, Method};
 
 use super::answer::from_member;
@@ -31,7 +33,7 @@ pub struct LivePage {
     id: ApplicationId,
     /// One who may view the application.
     viewer: Caller,
-    report: AppReport,
+    report: ApplicationReportProto,
 }
 
 impl Scope<'_> {
@@ -66,9 +68,9 @@ impl Scope<'_> {
             }
         }
         Ok(match tracking_url(report.original_tracking_url()) {
-            Some(url) if report.state().has_ended() => Tracking::Ended(url),
+            Some(url) if report.yarn_application_state().has_ended() => Tracking::Ended(url),
             // A master's certificate is signed by its RM's own authority, which only that RM trusts.
-            Some(url) if url.scheme() == "http" && report.state() == AppState::Running => {
+            Some(url) if url.scheme() == "http" && report.yarn_application_state() == AppState::Running => {
                 Tracking::Live(Box::new(LivePage { url, id, viewer, report }))
             }
             _ => Tracking::None,
@@ -90,10 +92,11 @@ impl Scope<'_> {
             return Ok(Some(address));
         }
         // The master may call its node by another name than the RM does.
-        if let Some(attempt) = &page.report.attempt {
-            let containers: Vec<ContainerReport> = self.listed(page, Method::Containers, &proto::one(attempt)).await?;
-            let master = containers.into_iter().min_by_key(|container| container.id.map(|id| id.number));
-            if let Some(node) = master.and_then(|master| master.node) {
+        if let Some(attempt) = &page.report.current_application_attempt_id {
+            let containers: Vec<ContainerReportProto> =
+                self.listed(page, Method::GetContainers, &proto::one(attempt)).await?;
+            let master = containers.into_iter().min_by_key(|container| container.container_id.map(|id| id.id));
+            if let Some(node) = master.and_then(|master| master.node_id) {
                 let own = self.resolve(&node.host).await;
                 if let Some(address) = first_where(&|ip| own.contains(ip)) {
                     return Ok(Some(address));
@@ -101,12 +104,19 @@ impl Scope<'_> {
             }
         }
         let states = [NodeState::Running, NodeState::Unhealthy, NodeState::Decommissioning].map(i32::from).into();
-        let nodes: Vec<NodeReport> = self.listed(page, Method::Nodes, &proto::encode(&NodeFilter { states })).await?;
-        let hosts: HashSet<_> = nodes.into_iter().filter_map(|node| Some(node.id?.host.to_ascii_lowercase())).collect();
+        let nodes: Vec<NodeReportProto> = self
+            .listed(page, Method::GetClusterNodes, &proto::encode(&GetClusterNodesRequestProto { node_states: states }))
+            .await?;
+        let hosts: HashSet<_> =
+            nodes.into_iter().filter_map(|node| Some(node.node_id?.host.to_ascii_lowercase())).collect();
         Ok(first_where(&|ip| hosts.contains(host) || hosts.contains(&ip.to_string())))
     }
 
-    async fn decoded_report(&self, caller: &Caller, id: ApplicationId) -> Result<AppReport, Error<Exception>> {
+    async fn decoded_report(
+        &self,
+        caller: &Caller,
+        id: ApplicationId,
+    ) -> Result<ApplicationReportProto, Error<Exception>> {
         let reply = self.application_report(caller, id).await?.value;
         Ok(proto::decode(&proto::item(&reply)?.unwrap_or_default())?)
     }

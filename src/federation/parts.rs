@@ -133,7 +133,7 @@ impl Federation {
             let Some(id) = application.id else { continue };
             let is_part = match scope.known_home(id) {
                 Some(home) => home.name() != member.name(),
-                None => Role::of(true, &application.name) == Role::Satellite || self.parts.has(id, &member),
+                None => Role::of(true, &application.name) == Role::UnmanagedPart || self.parts.has(id, &member),
             };
             if is_part {
                 self.parts.insert(id, &member);

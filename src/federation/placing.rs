@@ -25,18 +25,18 @@ use crate::telemetry::{self, Placed};
 const STATE_POLL: Duration = Duration::from_millis(50);
 
 /// The members that one submit has failed to reach.
-pub(super) type Misses = BTreeMap<MemberName, Failure>;
+pub(super) type FailedMembers = BTreeMap<MemberName, Failure>;
 
 impl Scope<'_> {
     /// What a submit would do now. Nothing is sent, recorded or counted.
     pub async fn explain<R: RemoteError>(&self, caller: &Caller, job: Job) -> Result<Placement, Error<R>> {
         let job = self.complete(caller, job).await?;
-        let decision = self.decide(caller, &job, &Misses::new(), |_, _| {}).await?;
+        let decision = self.decide(caller, &job, &FailedMembers::new(), |_, _| {}).await?;
         Ok(Placement { job, decision })
     }
 
     /// The name under which `member` knows `queue`.
-    pub async fn spell_queue(&self, member: &Arc<Member>, queue: &str) -> String {
+    pub async fn queue_name_on(&self, member: &Arc<Member>, queue: &str) -> String {
         let member_state = self.member_state(member);
         if queue.contains('.') && member_state.queues().scheduler == Scheduler::Unknown {
             member_state.update_queues(&self.member_set.config, Freshness::Recent).await;
@@ -44,9 +44,9 @@ impl Scope<'_> {
         let queues = member_state.queues();
         let spelled = match queues.scheduler {
             Scheduler::Unknown if queue.contains('.') => {
-                member.dialect(self.arrived).await.map_or(queue, |dialect| dialect.spell_queue(queue))
+                member.dialect(self.arrived).await.map_or(queue, |dialect| dialect.queue_name_on(queue))
             }
-            _ => queues.spell(queue),
+            _ => queues.name_for(queue),
         };
         spelled.to_owned()
     }
@@ -84,7 +84,7 @@ impl Scope<'_> {
         &self,
         caller: &Caller,
         job: &Job,
-        misses: &Misses,
+        misses: &FailedMembers,
     ) -> Result<Decision, Error<R>> {
         let decision = self.decide(caller, job, misses, MemberState::note_pick).await?;
         let result = match &decision.outcome {
@@ -129,7 +129,7 @@ impl Scope<'_> {
         &self,
         caller: &Caller,
         job: &Job,
-        misses: &Misses,
+        misses: &FailedMembers,
         on_pick: fn(&MemberState, &Job),
     ) -> Result<Decision, Error<R>> {
         let config = &self.member_set.config;

@@ -39,7 +39,7 @@ impl Scope<'_> {
     ) -> RpcResult {
         let lacks = |exception: &Exception| {
             exception.class == Exception::FEATURE_OFF
-                || (method == Method::Profile && exception.class == Exception::YARN)
+                || (method == Method::GetResourceProfile && exception.class == Exception::YARN)
         };
         let outcomes =
             self.fan_out(|member| async move { self.ask(member, caller, method, request).await.not_here_if(lacks) });
@@ -48,18 +48,18 @@ impl Scope<'_> {
 
     /// A member's report may be outdated by another's that is in some other state, so the filter is applied here.
     pub async fn nodes(&self, caller: &Caller, request: &Bytes) -> RpcResult {
-        let filter: yarn::NodeFilter = proto::decode(request)?;
+        let filter: yarn::GetClusterNodesRequestProto = proto::decode(request)?;
         let unfiltered = Fields::read(request)?.without(&filter)?.into_bytes();
         let request = if self.members().len() == 1 { request } else { &unfiltered };
-        self.ask_all(caller, Method::Nodes, request, |parts| merge::nodes(parts, &filter)).await
+        self.ask_all(caller, Method::GetClusterNodes, request, |parts| merge::nodes(parts, &filter)).await
     }
 
     pub async fn resource_types(&self, caller: &Caller) -> RpcResult {
-        self.ask_all(caller, Method::ResourceTypes, &Bytes::new(), merge::resource_types).await
+        self.ask_all(caller, Method::GetResourceTypeInfo, &Bytes::new(), merge::resource_types).await
     }
 
     pub async fn resource_profiles(&self, caller: &Caller) -> RpcResult {
-        self.ask_all(caller, Method::Profiles, &Bytes::new(), |parts| {
+        self.ask_all(caller, Method::GetResourceProfiles, &Bytes::new(), |parts| {
             merge::profiles(parts, self.member_set.config.merge.profiles)
         })
         .await
@@ -67,14 +67,14 @@ impl Scope<'_> {
 
     pub async fn resource_profile(&self, caller: &Caller, name: &str) -> RpcResult {
         let request = proto::encode(&yarn::One { item: Some(Bytes::copy_from_slice(name.as_bytes())) });
-        self.ask_all(caller, Method::Profile, &request, |parts| {
+        self.ask_all(caller, Method::GetResourceProfile, &request, |parts| {
             merge::profile(parts, self.member_set.config.merge.profiles)
         })
         .await
     }
 
     pub async fn reservations(&self, caller: &Caller, request: &Bytes) -> RpcResult {
-        let query: yarn::ReservationQuery = proto::decode(request)?;
+        let query: yarn::ReservationListRequestProto = proto::decode(request)?;
         // Only its words tell this from a refusal.
         let lacks_plan = |exception: &Exception| {
             ["is not managed by reservation system", "Reservation is not enabled"]
@@ -82,15 +82,17 @@ impl Scope<'_> {
                 .any(|words| exception.message.contains(words))
         };
         let list = |member, queue: String| async move {
-            let named = yarn::ReservationQuery { queue: Some(queue), ..Default::default() };
-            self.ask(member, caller, Method::Reservations, &rewritten(request, &named)).await.not_here_if(lacks_plan)
+            let named = yarn::ReservationListRequestProto { queue: Some(queue), ..Default::default() };
+            self.ask(member, caller, Method::ListReservations, &rewritten(request, &named))
+                .await
+                .not_here_if(lacks_plan)
         };
         let outcomes = self.fan_out(|member| {
             ask_by_any_name(query.queue(), self.queue_paths(member, caller), move |queue| list(member, queue))
         });
         let outcomes = outcomes.await;
         let found = outcomes.answers().any(|reply| proto::items(reply).is_ok_and(|listed| !listed.is_empty()));
-        merged(outcomes, Kind::of_reservations(!query.id().is_empty(), found), merge::reservations)
+        merged(outcomes, Kind::of_reservations(!query.reservation_id().is_empty(), found), merge::reservations)
     }
 
     async fn ask(
@@ -107,11 +109,11 @@ impl Scope<'_> {
 fn merged(outcomes: Outcomes<Bytes, Exception>, kind: Kind, merge: impl Fn(&[Bytes]) -> Merged) -> RpcResult {
     let parts: Vec<_> = outcomes.answers().cloned().collect();
     match work::over_bytes(parts.iter().map(Bytes::len).sum(), || merge(&parts)) {
-        Ok(merged) => Ok(outcomes.settle(kind)?.map(|_| merged)),
+        Ok(merged) => Ok(outcomes.check_missing(kind)?.map(|_| merged)),
         // Merging each part alone shows which member's cannot be read.
         Err(_) => {
             let readable = outcomes.read(|part| merge(std::slice::from_ref(part)).map(|_| part.clone()));
-            finish(readable.settle(kind)?.map(|parts| merge(&parts.values)))
+            finish(readable.check_missing(kind)?.map(|parts| merge(&parts.values)))
         }
     }
 }

@@ -13,12 +13,12 @@ use super::answer::from_member;
 use super::audit::{self, Action, Origin};
 use super::clusters::cluster_of;
 use super::member_state::SubmitEnd;
-use super::placing::Misses;
+use super::placing::FailedMembers;
 use super::{Answer, Error, RemoteError, Scope};
 use crate::member::Member;
 use crate::model::{MemberName, Outcome};
 use crate::routing::{self, Job, Placement, Purpose};
-use crate::store::{self, Attempt, AuditRecord, Basis, Claim, Ending, Key, PlacementState};
+use crate::store::{self, Attempt, AttemptReason, AttemptResult, AuditRecord, Claim, Key, PlacementState};
 
 /// A submit that may have arrived is repeated after these pauses, while its deadline lasts. Then the client must repeat.
 const REPEATS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
@@ -28,7 +28,7 @@ const GRACE: Duration = Duration::from_secs(5);
 const DUPLICATE: &str = "is already present";
 
 /// A submit's result, and how its last attempt ended if it got an answer.
-type Sent<T, R> = (Result<Answer<T>, Error<R>>, Option<Ending>);
+type Sent<T, R> = (Result<Answer<T>, Error<R>>, Option<AttemptResult>);
 
 impl Scope<'_> {
     /// `send` makes one attempt at one member, with another queue if it is given one. It may be called several times.
@@ -57,7 +57,7 @@ impl Scope<'_> {
 
         // The RM has answered, so the client gets that answer whatever the store does now. An attempt that is left
         // open only keeps the id at its home.
-        if self.federation.store.settle(key, ending, Some(record.clone())).await.is_err() {
+        if self.federation.store.end_attempt(key, ending, Some(record.clone())).await.is_err() {
             audit::log(&record);
         }
         if let (Key::Application(id), Ok(Answer { home: Some(home), .. })) = (key, &result)
@@ -79,14 +79,15 @@ impl Scope<'_> {
     ) -> Result<Sent<T, R>, Error<R>> {
         let store = self.federation.working_store()?;
         let job = self.complete(&origin.caller, job).await?;
-        let (mut misses, mut denial) = (Misses::new(), None);
+        let (mut misses, mut denial) = (FailedMembers::new(), None);
         loop {
             let (attempt, if_rejected) = match self.next_attempt(origin, key, &job, &misses).await {
                 // If no other member would take the job, clients know an RM's own wording best.
                 Err(refusal @ Error::Refused(_)) => return Ok((denial.unwrap_or(Err(refusal)), None)),
                 attempt => attempt?,
             };
-            let (is_new, is_found) = (matches!(attempt.basis, Basis::Placed(_)), matches!(attempt.basis, Basis::Found));
+            let (is_new, is_found) =
+                (matches!(attempt.basis, AttemptReason::Placed(_)), matches!(attempt.basis, AttemptReason::Found));
             let wanted = attempt.member.clone();
             record.cluster = Some(self.name_of(&wanted).to_string());
             let home = match store.claim(key, attempt, record).await? {
@@ -105,13 +106,13 @@ impl Scope<'_> {
             };
             let name = home.name().clone();
             // A slow store, or a member that was tried before, must not have used up this one's time.
-            let attempt = self.counting_from(Instant::now());
+            let attempt = self.starting_at(Instant::now());
             let queue =
-                attempt.spell_queue(home, self.member_set.config.routes.matching(&job).queue_on(&name, &job)).await;
+                attempt.queue_name_on(home, self.member_set.config.routes.matching(&job).queue_on(&name, &job)).await;
             let queue = Some(queue).filter(|queue| *queue != job.queue);
             self.member_state(home).begin_submit();
             let outcome =
-                attempt.retry_at_home(home, || send(self.counting_from(attempt.arrived), home, queue.clone())).await;
+                attempt.retry_at_home(home, || send(self.starting_at(attempt.arrived), home, queue.clone())).await;
             self.member_state(home).end_submit(SubmitEnd::of(&outcome));
             let ending = match outcome {
                 Outcome::Answered(_) => {
@@ -119,20 +120,20 @@ impl Scope<'_> {
                         && self.rejects(home, &origin.caller, id).await
                     {
                         let message = format!("{message}. The cluster {name} has failed {key}, so take a new id");
-                        return Ok((Err(Error::exception(Exception::YARN, message)), Some(Ending::Accepted)));
+                        return Ok((Err(Error::exception(Exception::YARN, message)), Some(AttemptResult::Accepted)));
                     }
-                    Ending::Accepted
+                    AttemptResult::Accepted
                 }
                 Outcome::NotHere(_) if is_new => {
-                    store.settle(key, Ending::Unsent, None).await?;
+                    store.end_attempt(key, AttemptResult::Unsent, None).await?;
                     self.member_state(home).note_refused(&origin.caller);
                     misses.insert(name.clone(), Failure::denied());
                     denial.get_or_insert(from_member(&name, outcome));
                     continue;
                 }
-                Outcome::Refused(_) | Outcome::NotHere(_) => Ending::Refused,
+                Outcome::Refused(_) | Outcome::NotHere(_) => AttemptResult::Refused,
                 Outcome::Failed(failure) if failure.delivery == Delivery::Unsent => {
-                    store.settle(key, Ending::Unsent, None).await?;
+                    store.end_attempt(key, AttemptResult::Unsent, None).await?;
                     match misses.insert(name.clone(), failure) {
                         Some(earlier) => return Err(home_unavailable(key, &name, &earlier)),
                         None => continue,
@@ -144,7 +145,7 @@ impl Scope<'_> {
         }
     }
 
-    fn counting_from(&self, arrived: Instant) -> Scope<'_> {
+    fn starting_at(&self, arrived: Instant) -> Scope<'_> {
         Scope { member_set: self.member_set.clone(), named: self.named.clone(), arrived, ..*self }
     }
 
@@ -155,7 +156,7 @@ impl Scope<'_> {
         origin: &Origin,
         key: Key,
         job: &Job,
-        misses: &Misses,
+        misses: &FailedMembers,
     ) -> Result<(Attempt, Option<String>), Error<R>> {
         let mut if_rejected = None;
         let placement_state = self.read_placement_state(key).await?;
@@ -166,7 +167,7 @@ impl Scope<'_> {
             _ => None,
         };
         let bound = match (found, placement_state) {
-            (Some(member), _) => Some((member.name().clone(), Basis::Found)),
+            (Some(member), _) => Some((member.name().clone(), AttemptReason::Found)),
             (None, PlacementState::Retired) => return Err(retired(key)),
             (None, PlacementState::Bound(cluster, home) | PlacementState::Outdated(cluster, home)) => {
                 let member = self.configured(key, &cluster)?;
@@ -175,7 +176,7 @@ impl Scope<'_> {
                 if !recorded.is_some_and(|recorded| job.repeats(&recorded.job)) {
                     self.check_other_job(origin, key, job, member).await?;
                 }
-                Some((member.name().clone(), Basis::Repeat))
+                Some((member.name().clone(), AttemptReason::Repeat))
             }
             (None, PlacementState::Unknown | PlacementState::Fresh) => None,
         };
@@ -189,7 +190,7 @@ impl Scope<'_> {
                 if_rejected = decision.if_rejected();
                 match &decision.outcome {
                     routing::Verdict::Placed { cluster, .. } => {
-                        (cluster.clone(), Basis::Placed(Box::new(Placement { job: job.abridged(), decision })))
+                        (cluster.clone(), AttemptReason::Placed(Box::new(Placement { job: job.abridged(), decision })))
                     }
                     routing::Verdict::Wait { message } => return Err(Error::unavailable(message)),
                     routing::Verdict::Refused { class, message } => return Err(Error::exception(class, message)),

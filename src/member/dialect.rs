@@ -33,7 +33,7 @@ impl Dialect {
     }
 
     /// The name under which this RM knows `queue`.
-    pub fn spell_queue(self, queue: &str) -> &str {
+    pub fn queue_name_on(self, queue: &str) -> &str {
         if self.takes_paths() { queue } else { leaf(queue) }
     }
 }

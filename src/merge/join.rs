@@ -24,7 +24,7 @@ pub enum Role {
     /// An unmanaged master that a user started, under a name of their own.
     Unmanaged,
     /// What Hadoop's federation starts on a second cluster, to borrow containers for a job that lives elsewhere.
-    Satellite,
+    UnmanagedPart,
 }
 
 impl Role {
@@ -32,7 +32,7 @@ impl Role {
         match unmanaged {
             false => Self::Managed,
             // Without the dash, it is the default name of a job of Hadoop's own launcher.
-            true if name.starts_with("UnmanagedAM-") => Self::Satellite,
+            true if name.starts_with("UnmanagedAM-") => Self::UnmanagedPart,
             true => Self::Unmanaged,
         }
     }

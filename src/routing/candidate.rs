@@ -160,7 +160,7 @@ impl Queues {
     }
 
     /// `name` as the member's scheduler understands it.
-    pub fn spell<'a>(&'a self, name: &'a str) -> &'a str {
+    pub fn name_for<'a>(&'a self, name: &'a str) -> &'a str {
         match (self.scheduler, self.find(name)) {
             (Scheduler::CapacityByLeaf, Some((path, _))) => leaf(path),
             (Scheduler::Capacity, Some((path, _))) if name.contains('.') => path,

@@ -133,7 +133,7 @@ impl<'a> Assessment<'a> {
         Self {
             member,
             contender,
-            queue: member.queues.spell(queue),
+            queue: member.queues.name_for(queue),
             is_fallback,
             closed: eligibility::closed(member),
             fit,

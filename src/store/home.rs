@@ -39,13 +39,13 @@ pub struct Home {
 pub struct Attempt {
     /// Where it should go if the id is not yet bound to a member.
     pub member: ClusterId,
-    pub basis: Basis,
+    pub basis: AttemptReason,
     pub lasts: Millis,
 }
 
 /// Why an attempt is meant for its member.
 #[derive(Clone, Debug)]
-pub enum Basis {
+pub enum AttemptReason {
     Placed(Box<Placement>),
     /// An earlier attempt went there.
     Repeat,
@@ -55,7 +55,7 @@ pub enum Basis {
 
 /// How an attempt ended. One that may have arrived does not end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum AttemptResult {
     Unsent,
     Refused,
     Accepted,
@@ -107,11 +107,11 @@ impl Home {
         self.touched_at = now;
     }
 
-    pub(super) fn end(&mut self, ending: Ending) {
+    pub(super) fn end(&mut self, ending: AttemptResult) {
         match ending {
-            Ending::Unsent => self.attempts -= 1,
-            Ending::Refused => self.refusals += 1,
-            Ending::Accepted => self.accepted = true,
+            AttemptResult::Unsent => self.attempts -= 1,
+            AttemptResult::Refused => self.refusals += 1,
+            AttemptResult::Accepted => self.accepted = true,
         }
     }
 }

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::sql::{Row, Statement, Value};
-use super::{Attempt, AuditRecord, Basis, Ending, Error, Home, Key, Millis, Store, clusters, id_counter, purge};
+use super::{
+    Attempt, AttemptReason, AttemptResult, AuditRecord, Error, Home, Key, Millis, Store, clusters, id_counter, purge,
+};
 use crate::model::{Cluster, ClusterId, Intent};
 
 const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
@@ -81,8 +83,8 @@ impl Store {
     pub async fn claim(&self, key: Key, attempt: Attempt, audit: &mut AuditRecord) -> Result<Claim, Error> {
         let (Attempt { member, basis, lasts }, record) = (attempt, audit.clone());
         let (placement, found) = match basis {
-            Basis::Placed(placement) => (serde_json::to_string(&placement).ok(), false),
-            other => (None, matches!(other, Basis::Found)),
+            AttemptReason::Placed(placement) => (serde_json::to_string(&placement).ok(), false),
+            other => (None, matches!(other, AttemptReason::Found)),
         };
         let claim = self.write(Some(key), move |batch| {
             let (recorded, restored_at) = (batch.homes.get(&key), batch.id_counter.restored_at);
@@ -116,7 +118,7 @@ impl Store {
 
     /// Ends one granted attempt. Call it at most once for each, even after an error: an attempt that is taken back twice
     /// would take another's with it.
-    pub async fn settle(&self, key: Key, ending: Ending, audit: Option<AuditRecord>) -> Result<(), Error> {
+    pub async fn end_attempt(&self, key: Key, ending: AttemptResult, audit: Option<AuditRecord>) -> Result<(), Error> {
         self.write(Some(key), move |batch| {
             if let Some(home) = batch.homes.get_mut(&key) {
                 home.end(ending);
@@ -130,7 +132,7 @@ impl Store {
 
     /// Notes that the home was seen to have the id.
     pub async fn mark_accepted(&self, key: Key) -> Result<(), Error> {
-        self.settle(key, Ending::Accepted, None).await
+        self.end_attempt(key, AttemptResult::Accepted, None).await
     }
 
     pub async fn home(&self, key: Key) -> Result<Option<Home>, Error> {

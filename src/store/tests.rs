@@ -52,7 +52,7 @@ fn id(text: &str) -> ClusterId {
 fn attempt(member: &str) -> Attempt {
     let job = Job { name: "a\0b".into(), ..Job::default() };
     let decision = routing::place(&Routes::default(), &job, None, &[], 0.0);
-    Attempt { member: id(member), basis: Basis::Placed(Box::new(Placement { job, decision })), lasts: 60_000 }
+    Attempt { member: id(member), basis: AttemptReason::Placed(Box::new(Placement { job, decision })), lasts: 60_000 }
 }
 
 impl Store {

@@ -14,8 +14,8 @@ use super::channel::{Role, step};
 use super::error::FatalError;
 use super::frame::{Messages, id};
 use super::handshake::{self, FRAME_LIMIT};
-use crate::messages::sasl::{Offer, State};
-use crate::messages::{Sasl, context};
+use crate::messages::rpc_sasl_proto::{SaslAuth, State};
+use crate::messages::{RpcSaslProto, ipc_connection_context_proto};
 use crate::security::Protection;
 use crate::security::kerberos::Accepted;
 use crate::security::sasl::digest::{self, Challenge, Response};
@@ -57,11 +57,11 @@ pub async fn log_in(
     let mut first = exchange.hear(&[State::Negotiate, State::Initiate]).await?;
     if first.state() == State::Negotiate {
         let offers = vec![token_offer(challenge.text()), kerberos_offer(authenticator.principal())];
-        exchange.say(&Sasl { state: State::Negotiate.into(), token: None, offers }).await?;
+        exchange.say(&RpcSaslProto { state: State::Negotiate.into(), token: None, auths: offers }).await?;
         first = exchange.hear(&[State::Initiate]).await?;
     }
     let token = first.token.unwrap_or_default();
-    match first.offers.first().map(|offer| (offer.method.as_str(), offer.mechanism.as_str())) {
+    match first.auths.first().map(|offer| (offer.method.as_str(), offer.mechanism.as_str())) {
         Some(KERBEROS) => exchange.by_ticket(authenticator, &protections, &token).await,
         Some(TOKEN) => exchange.by_token(authenticator, challenge, token).await,
         _ => {
@@ -74,11 +74,11 @@ pub async fn log_in(
 pub async fn settle(
     authenticator: &dyn Authenticator,
     login: Caller,
-    users: context::Users,
+    users: ipc_connection_context_proto::UserInformationProto,
     peer: IpAddr,
 ) -> Result<Caller, FatalError> {
     let denied = |message: &str| Err(FatalError::access_denied(id::CONTEXT, message));
-    match (users.effective.as_deref(), login.proof()) {
+    match (users.effective_user.as_deref(), login.proof()) {
         // A token names its user, so Hadoop's client does not.
         (None, Proof::Token) => Ok(login),
         (None | Some(""), _) => denied("The connection context must name a user"),
@@ -90,19 +90,19 @@ pub async fn settle(
     }
 }
 
-pub fn token_offer(challenge: String) -> Offer {
-    Offer { challenge: Some(challenge.into()), ..offer(TOKEN, "", digest::REALM) }
+pub fn token_offer(challenge: String) -> SaslAuth {
+    SaslAuth { challenge: Some(challenge.into()), ..offer(TOKEN, "", digest::REALM) }
 }
 
-fn kerberos_offer(principal: &str) -> Offer {
+fn kerberos_offer(principal: &str) -> SaslAuth {
     let name = principal.split('@').next().unwrap_or_default();
     let (service, host) = name.split_once('/').unwrap_or((name, ""));
     offer(KERBEROS, service, host)
 }
 
-fn offer((method, mechanism): (&str, &str), protocol: &str, server: &str) -> Offer {
+fn offer((method, mechanism): (&str, &str), protocol: &str, server: &str) -> SaslAuth {
     let (protocol, server) = (Some(protocol.into()), Some(server.into()));
-    Offer { method: method.into(), mechanism: mechanism.into(), protocol, server, challenge: None }
+    SaslAuth { method: method.into(), mechanism: mechanism.into(), protocol, server_id: server, challenge: None }
 }
 
 impl From<sasl::Error> for FatalError {
@@ -134,7 +134,7 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> SaslExchange<'_, R, W> {
         }
         let choice = self.ask(gssapi::offer(&mut context, protections)?).await?;
         let agreed = gssapi::confirm(context, &choice, protections, &principal)?;
-        self.say(&Sasl { state: State::Success.into(), ..Sasl::default() }).await?;
+        self.say(&RpcSaslProto { state: State::Success.into(), ..RpcSaslProto::default() }).await?;
         Ok((caller, agreed))
     }
 
@@ -159,11 +159,11 @@ impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin> SaslExchange<'_, R, W> {
         Ok(self.hear(&[State::Response]).await?.token.unwrap_or_default())
     }
 
-    async fn say(&mut self, step: &Sasl) -> Result<(), FatalError> {
+    async fn say(&mut self, step: &RpcSaslProto) -> Result<(), FatalError> {
         Ok(Role::Server.sasl_frame(step).write(self.to).await?)
     }
 
-    async fn hear(&mut self, expected: &[State]) -> Result<Sasl, FatalError> {
+    async fn hear(&mut self, expected: &[State]) -> Result<RpcSaslProto, FatalError> {
         Ok(handshake::sasl_step(Messages::read(self.from, FRAME_LIMIT).await?, expected)?.1)
     }
 }

@@ -1,16 +1,16 @@
 //! A call's `CallerContext`, which an RM puts in its audit log. As in Hadoop, it belongs to the task that serves the
 //! call, and goes along with each call that this task makes.
 
-use crate::messages::CallerContext;
+use crate::messages::RpcCallerContextProto;
 
 tokio::task_local! {
-    static CURRENT: Option<CallerContext>;
+    static CURRENT: Option<RpcCallerContextProto>;
 }
 
-pub fn scope<Work: Future>(context: Option<CallerContext>, work: Work) -> impl Future<Output = Work::Output> {
+pub fn scope<Work: Future>(context: Option<RpcCallerContextProto>, work: Work) -> impl Future<Output = Work::Output> {
     CURRENT.scope(context, work)
 }
 
-pub fn current() -> Option<CallerContext> {
+pub fn current() -> Option<RpcCallerContextProto> {
     CURRENT.try_with(Clone::clone).ok().flatten()
 }

@@ -15,7 +15,7 @@ use tokio_util::io::StreamReader;
 
 use super::frame::{self, Frame, Messages, id};
 use super::handshake;
-use crate::messages::{ReplyHeader, Sasl, sasl};
+use crate::messages::{RpcResponseHeaderProto, RpcSaslProto, rpc_sasl_proto};
 use crate::security::sasl::{Layer, OptionalLayer};
 
 /// With its wrapping, it fits the 64 KiB that a peer expects.
@@ -31,7 +31,7 @@ pub enum Role {
 }
 
 impl Role {
-    pub fn sasl_frame(self, step: &Sasl) -> Frame {
+    pub fn sasl_frame(self, step: &RpcSaslProto) -> Frame {
         let header = frame::request_header(id::SASL, &Bytes::new());
         match self {
             Self::Client => Frame::new(&header).and(step),
@@ -42,11 +42,11 @@ impl Role {
     /// The token in a frame from the other end, unless that is no wrapping.
     fn wrapped_in(self, mut frame: Messages) -> Option<Bytes> {
         let call_id = match self {
-            Self::Client => frame.next_message::<ReplyHeader>().ok()?.call_id.cast_signed(),
+            Self::Client => frame.next_message::<RpcResponseHeaderProto>().ok()?.call_id.cast_signed(),
             Self::Server => handshake::read_header(&mut frame).ok()?.call_id(),
         };
-        let step: Sasl = frame.next_message().ok()?;
-        (call_id == id::SASL && step.state() == sasl::State::Wrap).then_some(step.token?)
+        let step: RpcSaslProto = frame.next_message().ok()?;
+        (call_id == id::SASL && step.state() == rpc_sasl_proto::State::Wrap).then_some(step.token?)
     }
 }
 
@@ -104,7 +104,7 @@ impl<W: AsyncWrite + Unpin> FrameWriter<W> {
         while let size @ 1.. = rest.remaining().min(PIECE) {
             let piece = rest.copy_to_bytes(size);
             let token = layer.lock().await.wrap(&piece).map_err(io::Error::other)?;
-            role.sasl_frame(&step(sasl::State::Wrap, token)).write(&mut self.to).await?;
+            role.sasl_frame(&step(rpc_sasl_proto::State::Wrap, token)).write(&mut self.to).await?;
             if size == PIECE {
                 tokio::task::yield_now().await;
             }
@@ -138,6 +138,6 @@ impl<W: AsyncWrite + Unpin> FrameWriter<W> {
     }
 }
 
-pub fn step(state: sasl::State, token: impl Into<Bytes>) -> Sasl {
-    Sasl { state: state.into(), token: Some(token.into()), offers: Vec::new() }
+pub fn step(state: rpc_sasl_proto::State, token: impl Into<Bytes>) -> RpcSaslProto {
+    RpcSaslProto { state: state.into(), token: Some(token.into()), auths: Vec::new() }
 }

@@ -26,8 +26,8 @@ use super::frame::{self, AUTH_NONE, Frame, Messages, PROTOCOL_VERSION};
 use super::handshake;
 use super::login::{self, Login};
 use super::pool::{Destination, PoolLimits, Reply};
-use crate::messages::reply_header::{Code, Status};
-use crate::messages::{Invocation, ReplyHeader};
+use crate::messages::rpc_response_header_proto::{Code, Status};
+use crate::messages::{RequestHeaderProto, RpcResponseHeaderProto};
 
 /// A call that is given up after so long without a byte from the server casts doubt on the connection.
 const SUSPICIOUS_SILENCE: Duration = Duration::from_secs(1);
@@ -125,7 +125,11 @@ impl Connection {
 
     /// Queues a call, unless the connection is no longer usable.
     pub fn start(self: &Arc<Self>, protocol: &str, method: &str, request: &Bytes) -> Option<Pending> {
-        let invocation = Invocation { method: method.into(), protocol: protocol.into(), version: PROTOCOL_VERSION };
+        let invocation = RequestHeaderProto {
+            method_name: method.into(),
+            declaring_class_protocol_name: protocol.into(),
+            client_protocol_version: PROTOCOL_VERSION,
+        };
         let (reply, receiver) = oneshot::channel();
         let mut calls = self.shared.calls.lock();
         if !calls.usable {
@@ -245,15 +249,18 @@ impl Shared {
                 // Its header says which call to fail. The others on this connection go on.
                 tokio::io::copy(&mut (&mut from).take((size - SHORT) as u64), &mut tokio::io::sink()).await?;
             }
-            let header: ReplyHeader = messages.next_message()?;
-            let exception = || Exception::new(header.class(), header.message());
+            let header: RpcResponseHeaderProto = messages.next_message()?;
+            let exception = || Exception::new(header.exception_class_name(), header.error_msg());
             let answer = match Status::try_from(header.status) {
                 Ok(Status::Success) => match memory_permit {
                     Ok(memory_permit) => Ok(Ok(memory_permit.attach(messages.next_bytes()?))),
                     Err(full) => Err(full.into()),
                 },
                 Ok(Status::Error) => Ok(Err(exception())),
-                Ok(Status::Fatal) if header.code() == Code::Unauthorized && header.class() != Exception::STANDBY => {
+                Ok(Status::Fatal)
+                    if header.error_detail() == Code::Unauthorized
+                        && header.exception_class_name() != Exception::STANDBY =>
+                {
                     return Err(End::Refused(exception()));
                 }
                 _ => return Err(End::Broken(MissingReason::Error, exception().to_string())),

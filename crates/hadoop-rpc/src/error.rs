@@ -11,8 +11,8 @@ use tokio::io::{AsyncRead, AsyncWrite};
 
 use super::channel::FrameWriter;
 use super::frame::{self, Frame, IPC_VERSION, PROTOCOL_VERSION};
-use crate::messages::reply_header::{Code, Status};
-use crate::messages::{Invocation, ReplyHeader, RequestHeader};
+use crate::messages::rpc_response_header_proto::{Code, Status};
+use crate::messages::{RequestHeaderProto, RpcRequestHeaderProto, RpcResponseHeaderProto};
 
 const SERVER_EXCEPTION: &str = "org.apache.hadoop.ipc.RpcServerException";
 const VERSION_MISMATCH: &str = "org.apache.hadoop.ipc.RPC$VersionMismatch";
@@ -44,8 +44,12 @@ impl From<Malformed> for CallError {
 }
 
 impl CallError {
-    pub(super) fn frame(self, header: ReplyHeader, invocation: &Invocation) -> Option<Frame> {
-        let Invocation { method, protocol, version } = invocation;
+    pub(super) fn frame(self, header: RpcResponseHeaderProto, invocation: &RequestHeaderProto) -> Option<Frame> {
+        let RequestHeaderProto {
+            method_name: method,
+            declaring_class_protocol_name: protocol,
+            client_protocol_version: version,
+        } = invocation;
         let (code, exception) = match self {
             Self::HangUp => return None,
             Self::Exception(exception) => (Code::Application, exception),
@@ -66,12 +70,12 @@ impl CallError {
     }
 }
 
-fn failure(header: ReplyHeader, status: Status, code: Code, exception: Exception) -> Frame {
-    Frame::new(&ReplyHeader {
+fn failure(header: RpcResponseHeaderProto, status: Status, code: Code, exception: Exception) -> Frame {
+    Frame::new(&RpcResponseHeaderProto {
         status: status.into(),
-        code: Some(code.into()),
-        class: Some(exception.class),
-        message: Some(exception.message),
+        error_detail: Some(code.into()),
+        exception_class_name: Some(exception.class),
+        error_msg: Some(exception.message),
         ..header
     })
 }
@@ -96,7 +100,7 @@ impl FatalError {
         Self::Exception { call_id, code, exception: Exception::new(class, message) }
     }
 
-    pub(super) fn invalid_header(header: &RequestHeader, message: impl Into<String>) -> Self {
+    pub(super) fn invalid_header(header: &RpcRequestHeaderProto, message: impl Into<String>) -> Self {
         Self::new(header.call_id(), Code::InvalidHeader, SERVER_EXCEPTION, message)
     }
 
@@ -146,7 +150,8 @@ impl FatalError {
     async fn write(self, to: &mut FrameWriter<impl AsyncWrite + Unpin>) -> io::Result<()> {
         match self {
             Self::Exception { call_id, code, exception } => {
-                let header = frame::reply_header(&RequestHeader { call_id: Some(call_id), ..Default::default() });
+                let header =
+                    frame::reply_header(&RpcRequestHeaderProto { call_id: Some(call_id), ..Default::default() });
                 to.send(failure(header, Status::Fatal, code, exception)).await
             }
             Self::Http => {

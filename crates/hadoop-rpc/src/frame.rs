@@ -133,25 +133,25 @@ pub fn within(size: usize, limit: usize) -> io::Result<usize> {
     Ok(size)
 }
 
-pub fn request_header(call_id: i32, client_id: &Bytes) -> messages::RequestHeader {
-    messages::RequestHeader {
-        kind: Some(KIND_PROTOBUF),
-        operation: Some(OPERATION_WHOLE),
+pub fn request_header(call_id: i32, client_id: &Bytes) -> messages::RpcRequestHeaderProto {
+    messages::RpcRequestHeaderProto {
+        rpc_kind: Some(KIND_PROTOBUF),
+        rpc_op: Some(OPERATION_WHOLE),
         call_id: Some(call_id),
         client_id: Some(client_id.clone()),
-        retries: Some(if call_id < 0 { -1 } else { 0 }),
+        retry_count: Some(if call_id < 0 { -1 } else { 0 }),
         caller_context: caller_context::current(),
     }
 }
 
 /// The header of a successful reply to `request`.
-pub fn reply_header(request: &messages::RequestHeader) -> messages::ReplyHeader {
-    messages::ReplyHeader {
+pub fn reply_header(request: &messages::RpcRequestHeaderProto) -> messages::RpcResponseHeaderProto {
+    messages::RpcResponseHeaderProto {
         call_id: request.call_id.unwrap_or(id::UNKNOWN).cast_unsigned(),
-        ipc_version: Some(IPC_VERSION.into()),
+        server_ipc_version_num: Some(IPC_VERSION.into()),
         // A copy, so that a waiting reply does not hold on to the whole request.
         client_id: Some(Bytes::copy_from_slice(request.client_id())),
-        retries: Some(request.retries.unwrap_or(-1)),
+        retry_count: Some(request.retry_count.unwrap_or(-1)),
         ..Default::default()
     }
 }

@@ -16,8 +16,8 @@ use super::authenticator;
 use super::error::FatalError;
 use super::frame::{self, Frame, Messages, id};
 use super::handshake::{self, FRAME_LIMIT};
-use crate::messages::reply_header::Status;
-use crate::messages::{ReplyHeader, Sasl, sasl};
+use crate::messages::rpc_response_header_proto::Status;
+use crate::messages::{RpcResponseHeaderProto, RpcSaslProto, rpc_sasl_proto};
 use crate::security::Protection;
 use crate::security::sasl::digest::{Challenge, Response};
 
@@ -40,10 +40,11 @@ impl Intercepted {
         }
         let negotiate = Messages::read(client, FRAME_LIMIT).await?;
         let opening = [&preamble[..], &negotiate.to_frame()].concat();
-        let (header, _) = handshake::sasl_step(negotiate, &[sasl::State::Negotiate])?;
+        let (header, _) = handshake::sasl_step(negotiate, &[rpc_sasl_proto::State::Negotiate])?;
         Frame::new(&frame::reply_header(&header)).and(&offer()).write(client).await?;
 
-        let (_, initiate) = handshake::sasl_step(Messages::read(client, FRAME_LIMIT).await?, &[sasl::State::Initiate])?;
+        let (_, initiate) =
+            handshake::sasl_step(Messages::read(client, FRAME_LIMIT).await?, &[rpc_sasl_proto::State::Initiate])?;
         let identifier = Response::parse(initiate.token()).and_then(|response| response.token_identifier());
         let identifier = identifier.map_err(|_| FatalError::access_denied(id::SASL, "No token was shown"))?;
         Ok(Self { opening, token_identifier: identifier.into() })
@@ -55,9 +56,9 @@ impl Intercepted {
         server.write_all(&self.opening).await?;
         let mut reply = Messages::read(&mut server, FRAME_LIMIT).await?;
         let offer = reply.to_frame();
-        let header: ReplyHeader = reply.next_message().map_err(io::Error::other)?;
+        let header: RpcResponseHeaderProto = reply.next_message().map_err(io::Error::other)?;
         if header.status != i32::from(Status::Success) {
-            return Err(io::Error::other(Exception::new(header.class(), header.message())));
+            return Err(io::Error::other(Exception::new(header.exception_class_name(), header.error_msg())));
         }
         Ok((server, offer))
     }
@@ -68,8 +69,8 @@ impl Intercepted {
     }
 }
 
-fn offer() -> Sasl {
+fn offer() -> RpcSaslProto {
     // A client gives up for good if the protection that it is set to is not on offer.
     let offer = authenticator::token_offer(Challenge::new(&Protection::ALL).text());
-    Sasl { state: sasl::State::Negotiate.into(), token: None, offers: vec![offer] }
+    RpcSaslProto { state: rpc_sasl_proto::State::Negotiate.into(), token: None, auths: vec![offer] }
 }

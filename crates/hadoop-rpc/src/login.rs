@@ -15,9 +15,9 @@ use super::authenticator::KERBEROS;
 use super::channel::{Role, step};
 use super::frame::{AUTH_SASL, Messages};
 use super::handshake::{self, FRAME_LIMIT};
-use crate::messages::reply_header::Status;
-use crate::messages::sasl::{Offer, State};
-use crate::messages::{ReplyHeader, Sasl, context};
+use crate::messages::rpc_response_header_proto::Status;
+use crate::messages::rpc_sasl_proto::{SaslAuth, State};
+use crate::messages::{RpcResponseHeaderProto, RpcSaslProto, ipc_connection_context_proto};
 use crate::security::Protection;
 use crate::security::kerberos::{self, Initiator, Mechanism};
 use crate::security::sasl::{self, OptionalLayer, gssapi};
@@ -74,10 +74,13 @@ impl Login {
         self.last_server.lock().clone()
     }
 
-    pub(super) fn users(&self, caller: &Caller) -> context::Users {
+    pub(super) fn users(&self, caller: &Caller) -> ipc_connection_context_proto::UserInformationProto {
         let is_own = caller.proof() == Proof::Gateway && caller.acts_for().is_none();
         let user = if is_own { &self.principal } else { caller.principal() };
-        context::Users { effective: Some(handshake::never_empty(Some(user))), real: None }
+        ipc_connection_context_proto::UserInformationProto {
+            effective_user: Some(handshake::never_empty(Some(user))),
+            real_user: None,
+        }
     }
 
     /// From the preamble to the last word of SASL, with the server at `address`.
@@ -88,7 +91,8 @@ impl Login {
         to: &mut (impl AsyncWrite + Unpin),
     ) -> Result<OptionalLayer, Error> {
         to.write_all(&handshake::preamble(AUTH_SASL)).await?;
-        let offers = exchange(from, to, Sasl { state: State::Negotiate.into(), ..Sasl::default() }).await?.offers;
+        let offers =
+            exchange(from, to, RpcSaslProto { state: State::Negotiate.into(), ..RpcSaslProto::default() }).await?.auths;
         let offer = offers.into_iter().find(|offer| (&*offer.method, &*offer.mechanism) == KERBEROS);
         let offer = offer.ok_or(Error::NotOffered)?;
 
@@ -97,7 +101,7 @@ impl Login {
             self.initiator.get_or_try_init(|| async { Initiator::new(&self.keytab, &self.principal) }).await?;
         let (ticket, initiated) = initiator.initiate(Mechanism::Kerberos, &server).await?;
         let principal = initiated.server()?;
-        let proof = exchange(from, to, Sasl { offers: vec![offer], ..step(State::Initiate, ticket) }).await?;
+        let proof = exchange(from, to, RpcSaslProto { auths: vec![offer], ..step(State::Initiate, ticket) }).await?;
         let context = initiated.finish(proof.token()).await?;
 
         let protections = exchange(from, to, step(State::Response, "")).await?;
@@ -113,20 +117,20 @@ impl Login {
 async fn exchange(
     from: &mut (impl AsyncRead + Unpin),
     to: &mut (impl AsyncWrite + Unpin),
-    step: Sasl,
-) -> Result<Sasl, Error> {
+    step: RpcSaslProto,
+) -> Result<RpcSaslProto, Error> {
     Role::Client.sasl_frame(&step).write(to).await?;
     let mut reply = Messages::read(from, FRAME_LIMIT).await?;
-    let header: ReplyHeader = reply.next_message()?;
+    let header: RpcResponseHeaderProto = reply.next_message()?;
     if header.status != i32::from(Status::Success) {
-        return Err(Error::Refused(Exception::new(header.class(), header.message())));
+        return Err(Error::Refused(Exception::new(header.exception_class_name(), header.error_msg())));
     }
     Ok(reply.next_message()?)
 }
 
 /// Whom to get a ticket for. The offer is unproven, and any service of the realm can prove its own name.
-async fn server_principal(configured: Option<&str>, address: &str, offer: &Offer) -> Result<String, Error> {
-    let unexpected = || Error::UnexpectedPrincipal(format!("{}/{}", offer.protocol(), offer.server()));
+async fn server_principal(configured: Option<&str>, address: &str, offer: &SaslAuth) -> Result<String, Error> {
+    let unexpected = || Error::UnexpectedPrincipal(format!("{}/{}", offer.protocol(), offer.server_id()));
     let pattern = match configured {
         Some(principal) if !principal.contains("/_HOST") => return Ok(principal.to_owned()),
         Some(principal) => principal.to_owned(),
@@ -136,7 +140,7 @@ async fn server_principal(configured: Option<&str>, address: &str, offer: &Offer
     let dialled = address.rsplit_once(':').map_or(address, |(host, _)| host).trim_matches(['[', ']']);
     // Hadoop would ask reverse DNS for the name of an address. A name that leads to the address is as good.
     let host = match dialled.parse() {
-        Ok(ip) if resolves_to(offer.server(), ip).await => offer.server(),
+        Ok(ip) if resolves_to(offer.server_id(), ip).await => offer.server_id(),
         Ok(_) => return Err(unexpected()),
         Err(_) => dialled,
     };
@@ -166,7 +170,8 @@ mod tests {
             (None, "dialled:8032", "other/dialled", None),
         ] {
             let (service, host) = offered.split_once('/').unwrap();
-            let offer = Offer { protocol: Some(service.into()), server: Some(host.into()), ..Offer::default() };
+            let offer =
+                SaslAuth { protocol: Some(service.into()), server_id: Some(host.into()), ..SaslAuth::default() };
 
             let principal = server_principal(configured, address, &offer).await;
 

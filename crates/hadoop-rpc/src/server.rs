@@ -22,7 +22,7 @@ use super::channel::{self, FrameReader, FrameWriter, Role};
 use super::error::{CallError, FatalError};
 use super::frame::{self, Frame, Messages, PROTOCOL_VERSION, id};
 use super::{caller_context, handshake};
-use crate::messages::{Invocation, RequestHeader};
+use crate::messages::{RequestHeaderProto, RpcRequestHeaderProto};
 use crate::security::sasl::OptionalLayer;
 
 /// Beyond so many unanswered calls on a connection, even short replies count against the limit on memory.
@@ -212,11 +212,15 @@ impl<S: Service> Server<S> {
                 id::CONTEXT => return Err(FatalError::invalid_header(&header, "Connection context already processed")),
                 other => return Err(FatalError::invalid_header(&header, format!("Unknown out of band call #{other}"))),
             }
-            let (invocation, request) = (messages.next_message::<Invocation>()?, messages.next_bytes());
+            let (invocation, request) = (messages.next_message::<RequestHeaderProto>()?, messages.next_bytes());
             let (server, caller, working) = (self.clone(), caller.clone(), activity.work());
             let least = if replies.max_capacity() - replies.capacity() > FEW_CALLS { memory::SHORT + 1 } else { 0 };
             tokio::spawn(async move {
-                let Invocation { protocol, method, version } = &invocation;
+                let RequestHeaderProto {
+                    declaring_class_protocol_name: protocol,
+                    method_name: method,
+                    client_protocol_version: version,
+                } = &invocation;
                 let result = match request {
                     Ok(request) => {
                         let (client_id, call_id) = (header.client_id(), header.call_id());
@@ -269,8 +273,8 @@ fn request_permit(caller: &Caller, size: usize) -> io::Result<MemoryPermit> {
 }
 
 fn reply(
-    to: &RequestHeader,
-    invocation: &Invocation,
+    to: &RpcRequestHeaderProto,
+    invocation: &RequestHeaderProto,
     result: Result<Bytes, CallError>,
     memory_permit: impl Fn(usize) -> Result<MemoryPermit, Full>,
 ) -> Outgoing {

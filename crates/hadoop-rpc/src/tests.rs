@@ -13,7 +13,7 @@ use yarn_api::proto::{CLIENT_PROTOCOL, Method, yarn};
 use super::frame::Messages;
 use super::pool::Reply;
 use super::*;
-use crate::messages::{ReplyHeader, Sasl, sasl};
+use crate::messages::{RpcResponseHeaderProto, RpcSaslProto, rpc_sasl_proto};
 
 /// `hold` waits for `release`. The other methods tell what the server saw.
 struct Echo {
@@ -31,7 +31,10 @@ impl Service for Echo {
             "peer" => return Ok(call.peer.to_string().into()),
             "throw" => return Err(Exception::new("a.B", "no").into()),
             "echo" => {}
-            known => drop((Method::named(known).ok_or(CallError::NoSuchMethod)?, decode::<yarn::Kill>(&call.request)?)),
+            known => drop((
+                Method::named(known).ok_or(CallError::NoSuchMethod)?,
+                decode::<yarn::KillApplicationRequestProto>(&call.request)?,
+            )),
         }
         Ok(call.request)
     }
@@ -67,9 +70,9 @@ async fn exchange(address: &str, input: &[u8]) -> Vec<u8> {
     output
 }
 
-async fn first_header(mut output: &[u8]) -> Option<ReplyHeader> {
-    let header: ReplyHeader = Messages::read(&mut output, 1 << 20).await.ok()?.next_message().unwrap();
-    Some(ReplyHeader { message: None, client_id: None, retries: None, ..header })
+async fn first_header(mut output: &[u8]) -> Option<RpcResponseHeaderProto> {
+    let header: RpcResponseHeaderProto = Messages::read(&mut output, 1 << 20).await.ok()?.next_message().unwrap();
+    Some(RpcResponseHeaderProto { error_msg: None, client_id: None, retry_count: None, ..header })
 }
 
 #[tokio::test]
@@ -134,7 +137,7 @@ async fn a_context_with_no_user_is_refused() {
 
     let refusal = first_header(&exchange(&address, &input).await).await.unwrap();
 
-    assert_eq!((refusal.status, refusal.code), (2, Some(15)));
+    assert_eq!((refusal.status, refusal.error_detail), (2, Some(15)));
 }
 
 #[tokio::test]
@@ -147,8 +150,8 @@ async fn a_client_that_holds_a_token_is_told_to_go_on_without_sasl() {
 
     let mut output = output.as_slice();
     let mut first = Messages::read(&mut output, 1024).await.unwrap();
-    assert_eq!(first.next_message::<ReplyHeader>().unwrap().call_id.cast_signed(), frame::id::SASL);
-    assert_eq!(first.next_message::<Sasl>().unwrap().state(), sasl::State::Success);
+    assert_eq!(first.next_message::<RpcResponseHeaderProto>().unwrap().call_id.cast_signed(), frame::id::SASL);
+    assert_eq!(first.next_message::<RpcSaslProto>().unwrap().state(), rpc_sasl_proto::State::Success);
     assert_eq!(first_header(output).await.unwrap().status, 0);
 }
 

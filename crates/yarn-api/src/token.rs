@@ -58,13 +58,13 @@ impl fmt::Debug for Token {
     }
 }
 
-impl From<yarn::Token> for Token {
-    fn from(yarn::Token { identifier, password, kind, service }: yarn::Token) -> Self {
+impl From<yarn::TokenProto> for Token {
+    fn from(yarn::TokenProto { identifier, password, kind, service }: yarn::TokenProto) -> Self {
         Self { identifier, password, kind, service }
     }
 }
 
-impl From<Token> for yarn::Token {
+impl From<Token> for yarn::TokenProto {
     fn from(Token { identifier, password, kind, service }: Token) -> Self {
         Self { identifier, password, kind, service }
     }

@@ -53,21 +53,22 @@ fn required<T>(field: Option<T>) -> Result<T, Exception> {
     field.ok_or_else(|| Exception::new("java.lang.NullPointerException", "The request lacks a field that it needs"))
 }
 
-fn size(cluster: &Cluster, resource: &yarn::Resource) -> Size {
+fn size(cluster: &Cluster, resource: &yarn::ResourceProto) -> Size {
     cluster.settings.types.size(&Resource::from(resource))
 }
 
-fn resource(cluster: &Cluster, size: Size) -> yarn::Resource {
-    let amounts = cluster.settings.types.amounts(size).map(|(kind, amount)| yarn::resource::Amount {
-        name: kind.name.clone(),
-        value: Some(amount),
-        units: Some(kind.units.clone()),
-        kind: Some(0),
-    });
-    yarn::Resource {
-        memory_mb: Some(size.memory()),
-        vcores: Some(size.cores().try_into().unwrap_or(i32::MAX)),
-        amounts: amounts.map(|amount| proto::encode(&amount)).collect(),
+fn resource(cluster: &Cluster, size: Size) -> yarn::ResourceProto {
+    let amounts =
+        cluster.settings.types.amounts(size).map(|(kind, amount)| yarn::resource_proto::ResourceInformationProto {
+            key: kind.name.clone(),
+            value: Some(amount),
+            units: Some(kind.units.clone()),
+            r#type: Some(0),
+        });
+    yarn::ResourceProto {
+        memory: Some(size.memory()),
+        virtual_cores: Some(size.cores().try_into().unwrap_or(i32::MAX)),
+        resource_value_map: amounts.map(|amount| proto::encode(&amount)).collect(),
     }
 }
 
@@ -81,39 +82,39 @@ enum Handler {
 
 fn handler(method: Method) -> Handler {
     match method {
-        Method::NewApplication => Issue(apps::new),
-        Method::Submit => Change(apps::submit),
-        Method::Kill => Change(apps::kill),
-        Method::Move => Change(apps::move_to),
-        Method::SetPriority => Change(apps::set_priority),
-        Method::SetTimeouts => Change(apps::set_timeouts),
-        Method::FailAttempt => Change(apps::fail_attempt),
-        Method::Signal => Change(apps::signal),
-        Method::Report => Read(reports::one),
-        Method::Applications => Read(reports::all),
-        Method::Attempts => Read(reports::attempts),
-        Method::AttemptReport => Read(reports::attempt),
-        Method::Containers => Read(reports::containers),
-        Method::ContainerReport => Read(reports::container),
-        Method::Metrics => Read(nodes::counts),
-        Method::Nodes => Read(nodes::all),
-        Method::Labels => Read(nodes::labels),
-        Method::LabelsToNodes => Read(nodes::by_label),
-        Method::NodesToLabels => Read(nodes::labels_by_node),
-        Method::Attributes => Read(nodes::attributes),
-        Method::AttributesToNodes => Read(nodes::by_attribute),
-        Method::NodesToAttributes => Read(nodes::attributes_by_host),
-        Method::Queue => Read(queues::info),
-        Method::QueueAcls => Read(queues::acls),
-        Method::ResourceTypes => Read(queues::resource_types),
-        Method::Profiles => Read(queues::profiles),
-        Method::Profile => Read(queues::profile),
-        Method::NewReservation => Issue(reservations::new),
-        Method::Reserve => Change(reservations::submit),
+        Method::GetNewApplication => Issue(apps::new),
+        Method::SubmitApplication => Change(apps::submit),
+        Method::ForceKillApplication => Change(apps::kill),
+        Method::MoveApplicationAcrossQueues => Change(apps::move_to),
+        Method::UpdateApplicationPriority => Change(apps::set_priority),
+        Method::UpdateApplicationTimeouts => Change(apps::set_timeouts),
+        Method::FailApplicationAttempt => Change(apps::fail_attempt),
+        Method::SignalToContainer => Change(apps::signal),
+        Method::GetApplicationReport => Read(reports::one),
+        Method::GetApplications => Read(reports::all),
+        Method::GetApplicationAttempts => Read(reports::attempts),
+        Method::GetApplicationAttemptReport => Read(reports::attempt),
+        Method::GetContainers => Read(reports::containers),
+        Method::GetContainerReport => Read(reports::container),
+        Method::GetClusterMetrics => Read(nodes::counts),
+        Method::GetClusterNodes => Read(nodes::all),
+        Method::GetClusterNodeLabels => Read(nodes::labels),
+        Method::GetLabelsToNodes => Read(nodes::by_label),
+        Method::GetNodeToLabels => Read(nodes::labels_by_node),
+        Method::GetClusterNodeAttributes => Read(nodes::attributes),
+        Method::GetAttributesToNodes => Read(nodes::by_attribute),
+        Method::GetNodesToAttributes => Read(nodes::attributes_by_host),
+        Method::GetQueueInfo => Read(queues::info),
+        Method::GetQueueUserAcls => Read(queues::acls),
+        Method::GetResourceTypeInfo => Read(queues::resource_types),
+        Method::GetResourceProfiles => Read(queues::profiles),
+        Method::GetResourceProfile => Read(queues::profile),
+        Method::GetNewReservation => Issue(reservations::new),
+        Method::SubmitReservation => Change(reservations::submit),
         Method::UpdateReservation => Change(reservations::update),
         Method::DeleteReservation => Change(reservations::delete),
-        Method::Reservations => Read(reservations::list),
-        Method::GetToken | Method::RenewToken | Method::CancelToken => {
+        Method::ListReservations => Read(reservations::list),
+        Method::GetDelegationToken | Method::RenewDelegationToken | Method::CancelDelegationToken => {
             Read(|_, _| Err(Refusal::invalid("A simulated cluster issues no delegation tokens").into()))
         }
     }

@@ -3,7 +3,10 @@
 use bytes::Bytes;
 use hadoop_common::{Caller, Delivery, Exception, Failure};
 use hadoop_rpc::Pool;
-use yarn_api::proto::tracker::{Action, Heartbeat, Orders, Register, Registered, Status};
+use yarn_api::proto::tracker::{
+    Action, NodeHeartbeatRequestProto, NodeHeartbeatResponseProto, NodeStatusProto, RegisterNodeManagerRequestProto,
+    RegisterNodeManagerResponseProto,
+};
 use yarn_api::proto::{CLIENT_PROTOCOL, Message, Method, TRACKER_PROTOCOL, decode, encode, item, items, one, yarn};
 use yarn_api::{ApplicationId, Resource};
 
@@ -35,8 +38,9 @@ impl Sim {
             .unwrap()
     }
 
-    async fn report(&self) -> Result<yarn::AppReport, Exception> {
-        let reply = self.call(Method::Report, one(&yarn::AppId::from(JOB))).await.unwrap()?;
+    async fn report(&self) -> Result<yarn::ApplicationReportProto, Exception> {
+        let reply =
+            self.call(Method::GetApplicationReport, one(&yarn::ApplicationIdProto::from(JOB))).await.unwrap()?;
         Ok(decode(&item(&reply).unwrap().unwrap()).unwrap())
     }
 
@@ -47,28 +51,43 @@ impl Sim {
 
 fn submission() -> Bytes {
     let master_size = Some((&Resource::new(1024, 1)).into());
-    one(&yarn::Submission { id: Some(JOB.into()), master_size, ..Default::default() })
+    one(&yarn::ApplicationSubmissionContextProto {
+        application_id: Some(JOB.into()),
+        resource: master_size,
+        ..Default::default()
+    })
 }
 
 #[tokio::test]
 async fn a_job_waits_until_a_node_registers_and_a_kill_completes_when_repeated() {
     let sim = start(None).await;
     assert_eq!(sim.report().await.unwrap_err().class, Exception::APPLICATION_NOT_FOUND);
-    sim.call(Method::Submit, submission()).await.unwrap().unwrap();
-    assert_eq!(sim.report().await.unwrap().state(), yarn::AppState::Accepted);
+    sim.call(Method::SubmitApplication, submission()).await.unwrap().unwrap();
+    assert_eq!(sim.report().await.unwrap().yarn_application_state(), yarn::AppState::Accepted);
 
-    let node = Some(yarn::NodeId { host: "w1".into(), port: 45454 });
-    let offer = Register { node: node.clone(), resource: Some((&Resource::new(4096, 4)).into()), ..Default::default() };
-    let registered: Registered = sim.track("registerNodeManager", &offer).await;
-    let beat = Heartbeat { status: Some(Status { node, ..Default::default() }), ..Default::default() };
-    let orders: Orders = sim.track("nodeHeartbeat", &beat).await;
+    let node = Some(yarn::NodeIdProto { host: "w1".into(), port: 45454 });
+    let offer = RegisterNodeManagerRequestProto {
+        node_id: node.clone(),
+        resource: Some((&Resource::new(4096, 4)).into()),
+        ..Default::default()
+    };
+    let registered: RegisterNodeManagerResponseProto = sim.track("registerNodeManager", &offer).await;
+    let beat = NodeHeartbeatRequestProto {
+        node_status: Some(NodeStatusProto { node_id: node, ..Default::default() }),
+        ..Default::default()
+    };
+    let orders: NodeHeartbeatResponseProto = sim.track("nodeHeartbeat", &beat).await;
 
-    assert_eq!((registered.action(), registered.rm_id()), (Action::Normal, sim.shared.cluster().started));
-    assert_eq!((orders.action(), orders.response_id(), orders.next_heartbeat_ms()), (Action::Normal, 1, 1000));
+    assert_eq!((registered.node_action(), registered.rm_identifier()), (Action::Normal, sim.shared.cluster().started));
+    assert_eq!(
+        (orders.node_action(), orders.response_id(), orders.next_heart_beat_interval()),
+        (Action::Normal, 1, 1000)
+    );
     assert_eq!(sim.report().await.unwrap().host(), "w1");
     for complete in [false, true] {
-        let reply = sim.call(Method::Kill, one(&yarn::AppId::from(JOB))).await.unwrap().unwrap();
-        assert_eq!(decode::<yarn::Killed>(&reply).unwrap().complete, complete);
+        let reply =
+            sim.call(Method::ForceKillApplication, one(&yarn::ApplicationIdProto::from(JOB))).await.unwrap().unwrap();
+        assert_eq!(decode::<yarn::KillApplicationResponseProto>(&reply).unwrap().is_kill_completed, complete);
     }
     assert!(sim.report().await.unwrap().diagnostics().ends_with("killed by user alice at 127.0.0.1"));
 }
@@ -79,13 +98,16 @@ async fn faults_act_on_rpc_too() {
 
     for fault in [Kind::Refuse, Kind::Standby] {
         sim.fail(fault).await;
-        assert_eq!(sim.call(Method::Submit, submission()).await.unwrap_err().delivery, Delivery::Unsent);
+        assert_eq!(sim.call(Method::SubmitApplication, submission()).await.unwrap_err().delivery, Delivery::Unsent);
     }
     sim.fail(Kind::Error).await;
-    assert_eq!(sim.call(Method::Submit, submission()).await.unwrap().unwrap_err().class, "java.io.IOException");
+    assert_eq!(
+        sim.call(Method::SubmitApplication, submission()).await.unwrap().unwrap_err().class,
+        "java.io.IOException"
+    );
     assert_eq!(sim.shared.cluster().apps().count(), 0);
     sim.fail(Kind::LoseReply).await;
-    assert_eq!(sim.call(Method::Submit, submission()).await.unwrap_err().delivery, Delivery::MaybeSent);
+    assert_eq!(sim.call(Method::SubmitApplication, submission()).await.unwrap_err().delivery, Delivery::MaybeSent);
 
     sim.fail(Kind::Hang).await;
     let (report, ()) = tokio::join!(sim.report(), async {
@@ -94,19 +116,26 @@ async fn faults_act_on_rpc_too() {
         }
         sim.fail(Kind::None).await;
     });
-    assert_eq!(report.unwrap().state(), yarn::AppState::Running);
+    assert_eq!(report.unwrap().yarn_application_state(), yarn::AppState::Running);
 }
 
 #[tokio::test]
 async fn a_proxy_needs_permission_and_an_empty_request_is_an_error() {
     let sim = start(Some("w= res=4096:4")).await;
 
-    let proxied = sim.call_as(Caller::named("bob").acting_for("alice"), Method::Nodes, Bytes::new()).await.unwrap();
+    let proxied =
+        sim.call_as(Caller::named("bob").acting_for("alice"), Method::GetClusterNodes, Bytes::new()).await.unwrap();
 
     assert_eq!(proxied.unwrap_err().message, "User: bob is not allowed to impersonate alice");
-    assert_eq!(items(&sim.call(Method::Nodes, Bytes::new()).await.unwrap().unwrap()).unwrap().len(), 1);
-    for method in [Method::Submit, Method::Report, Method::Kill, Method::SetTimeouts, Method::Reserve, Method::Profile]
-    {
+    assert_eq!(items(&sim.call(Method::GetClusterNodes, Bytes::new()).await.unwrap().unwrap()).unwrap().len(), 1);
+    for method in [
+        Method::SubmitApplication,
+        Method::GetApplicationReport,
+        Method::ForceKillApplication,
+        Method::UpdateApplicationTimeouts,
+        Method::SubmitReservation,
+        Method::GetResourceProfile,
+    ] {
         assert!(sim.call(method, Bytes::new()).await.unwrap().is_err(), "{method:?}");
     }
 }

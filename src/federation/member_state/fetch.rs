@@ -96,7 +96,7 @@ pub async fn empty_submit(member: Arc<Member>) -> Option<()> {
 /// REST tells a user's rights only to an administrator, and only from Hadoop 3.3 on. `last` is any caller's.
 pub async fn rights(member: Arc<Member>, caller: Caller, last: Arc<Mutex<Rights>>) -> Option<Rights> {
     // As a write, since a submit waits for it.
-    let reply = match member.rpc_write(&caller, proto::Method::QueueAcls, Bytes::new(), Instant::now()).await {
+    let reply = match member.rpc_write(&caller, proto::Method::GetQueueUserAcls, Bytes::new(), Instant::now()).await {
         Outcome::Refused(exception) if exception.denies_caller() => return Some(Rights::refused()),
         outcome => final_answer(outcome)?,
     };

@@ -39,7 +39,7 @@ impl Scope<'_> {
             _ => None,
         };
         let outcomes = self.fan_out(|member| self.list(member, request, limit)).await;
-        let Answer { value: parts, home, missing } = outcomes.settle(Kind::Applications)?;
+        let Answer { value: parts, home, missing } = outcomes.check_missing(Kind::Applications)?;
         let selections: Vec<_> =
             parts.values.iter().map(|part| select(&part.list, request, part.queue.as_ref())).collect();
         let count = selections.iter().map(|part| part.list.iter().len()).sum();

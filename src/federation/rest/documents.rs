@@ -69,7 +69,7 @@ impl Scope<'_> {
         let bytes = outcomes.answers().map(|document| document.len()).sum();
         let _permit = self.merge_permit(&request.caller, bytes).await?;
         work::over_bytes(bytes, || {
-            let parts = outcomes.read(|document| shape.open(document)).settle(Kind::Total)?;
+            let parts = outcomes.read(|document| shape.open(document)).check_missing(Kind::Total)?;
             Ok(parts.map(|parts| shape.close((merged.merge)(&parts.values))))
         })
     }
@@ -80,7 +80,7 @@ impl Scope<'_> {
         let bytes = outcomes.answers().map(|document| document.len()).sum();
         let _permit = self.merge_permit(&request.caller, bytes).await?;
         let opened = work::over_bytes(bytes, || outcomes.read(|document| Shape::METRICS.open(document)));
-        let mut answer = opened.settle(Kind::Total)?;
+        let mut answer = opened.check_missing(Kind::Total)?;
         let mut counting = Vec::new();
         for (member, metrics) in answer.value.members.iter().zip(&mut answer.value.values) {
             counting.push(async move { self.count_parts(member, AppCounts::of(metrics)).await.subtract_from(metrics) });
@@ -106,7 +106,7 @@ impl Scope<'_> {
         let found = contents.answers().any(|content| content.list("reservations").next().is_some());
 
         Ok(contents
-            .settle(Kind::of_reservations(sought, found))?
+            .check_missing(Kind::of_reservations(sought, found))?
             .map(|parts| shape.close((merged.merge)(&parts.values))))
     }
 }

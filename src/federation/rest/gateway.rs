@@ -66,6 +66,6 @@ impl Scope<'_> {
                 break;
             }
         }
-        Ok(self.outcomes(heard).settle(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
+        Ok(self.outcomes(heard).check_missing(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
     }
 }

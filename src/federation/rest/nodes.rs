@@ -30,7 +30,7 @@ impl Scope<'_> {
         if states.is_some() {
             request.query.remove("states");
         }
-        let parts = self.fan_out(|member| member.nodes(&request, self.arrived)).await.settle(Kind::Total)?;
+        let parts = self.fan_out(|member| member.nodes(&request, self.arrived)).await.check_missing(Kind::Total)?;
         Ok(parts.map(|parts| {
             let lists: Vec<_> = parts.values.iter().map(Arc::as_ref).collect();
             let count = lists.iter().map(|list| list.iter().len()).sum();
@@ -95,7 +95,7 @@ impl Scope<'_> {
         }
         // A live node needs no word from those that failed.
         heard.retain(|(_, outcome)| deadline.is_none() || matches!(outcome, Outcome::Answered(_)));
-        let Answer { value: mut parts, missing, .. } = self.outcomes(heard).settle(Kind::Single)?;
+        let Answer { value: mut parts, missing, .. } = self.outcomes(heard).check_missing(Kind::Single)?;
         let reports = parts.values.iter().filter_map(|report| report.iter().next()).enumerate();
         let truest = merge::truest_node(reports).map_or(0, |(member, _)| member);
         let home = parts.members[truest];
@@ -111,7 +111,7 @@ impl Scope<'_> {
         }
         let request = Request::api(caller, &["nodes"]).serving_write();
         let Answer { value: parts, missing, .. } =
-            self.fan_out(|member| member.nodes(&request, self.arrived)).await.settle(Kind::Single)?;
+            self.fan_out(|member| member.nodes(&request, self.arrived)).await.check_missing(Kind::Single)?;
         let lists: Vec<_> = parts.values.iter().map(Arc::as_ref).collect();
         let mut by_name = HashMap::<&str, Vec<_>>::new();
         for (member, _, node) in merge::current_nodes(&lists) {

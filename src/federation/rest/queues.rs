@@ -18,7 +18,7 @@ impl Scope<'_> {
         let _permit = self.merge_permit(caller, bytes).await?;
         work::over_bytes(bytes, || {
             let parts = outcomes.read(|(tree, holdings)| tree.open().map(|part| (part, holdings)));
-            Ok(parts.settle(Kind::Total)?.map(|parts| {
+            Ok(parts.check_missing(Kind::Total)?.map(|parts| {
                 let named = parts.members.iter().zip(parts.values);
                 scheduler::queue_usage(named.map(|(member, (part, holdings))| (member.name(), part, holdings)))
             }))

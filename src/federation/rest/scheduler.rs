@@ -126,7 +126,7 @@ fn open_and_merge(outcomes: &Outcomes<SizedTree, Reply>) -> RestResult {
             Outcome::Answered(part)
         }
     });
-    Ok(parts.settle(Kind::Total)?.map(|parts| Shape::SCHEDULER.close(scheduler::merge(parts.values))))
+    Ok(parts.check_missing(Kind::Total)?.map(|parts| Shape::SCHEDULER.close(scheduler::merge(parts.values))))
 }
 
 /// A glance that saves parsing the document twice.

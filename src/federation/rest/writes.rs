@@ -76,7 +76,7 @@ impl Scope<'_> {
         let fields = &document.fields(route.shape.root())?;
         let queue = fields.one("queue")?;
         let send = |home| async move {
-            match fields.with("queue", self.spell_queue(home, queue).await.into()).bare() {
+            match fields.with("queue", self.queue_name_on(home, queue).await.into()).bare() {
                 Ok(spelled) => self.pass_on(home, &change.with(spelled), route).await.not_here_if(is_not_found),
                 Err(error) => Outcome::Refused(Reply::bad_request(error.to_string())),
             }

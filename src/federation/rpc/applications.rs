@@ -4,7 +4,7 @@ use bytes::Bytes;
 use hadoop_common::{Caller, Exception};
 use heddle_runtime::work;
 use yarn_api::ApplicationId;
-use yarn_api::proto::yarn::{AppFilter, AppHead, AppId, List};
+use yarn_api::proto::yarn::{ApplicationIdProto, ApplicationReportHead, GetApplicationsRequestProto, List};
 use yarn_api::proto::{self, Fields, Malformed, Method};
 use yarn_api::queue::{QueueFilter, is_path};
 
@@ -20,11 +20,11 @@ use crate::model::Outcome;
 
 impl Scope<'_> {
     pub async fn applications(&self, caller: &Caller, request: &Bytes) -> RpcResult {
-        let filter: AppFilter = proto::decode(request)?;
+        let filter: GetApplicationsRequestProto = proto::decode(request)?;
         // Hadoop's client sends the greatest value if it has no limit.
         let limit = filter.limit.filter(|limit| *limit < i64::MAX).map(|limit| limit.try_into().unwrap_or_default());
         let outcomes = self.fan_out(|member| self.list_reports(member, caller, request, &filter)).await;
-        let Answer { value: parts, home, missing } = outcomes.settle(Kind::Applications)?;
+        let Answer { value: parts, home, missing } = outcomes.check_missing(Kind::Applications)?;
         let items = self.join_reports(&parts.members, &parts.values, limit).await;
         finish(Answer { value: items.map(|items| proto::encode(&List { items })), home, missing })
     }
@@ -36,7 +36,7 @@ impl Scope<'_> {
         member: &Member,
         caller: &Caller,
         request: &Bytes,
-        filter: &AppFilter,
+        filter: &GetApplicationsRequestProto,
     ) -> Outcome<Vec<Part<Bytes>>, Exception> {
         let dialect = match member.dialect(self.arrived).await {
             Ok(dialect) => dialect,
@@ -44,7 +44,7 @@ impl Scope<'_> {
         };
         // Hadoop 2 ignores this filter.
         let name = filter.name.as_ref();
-        let (mut queues, mut spelled) = (None, AppFilter::default());
+        let (mut queues, mut spelled) = (None, GetApplicationsRequestProto::default());
         if filter.queues.iter().any(|queue| !(is_path(queue) && dialect.filters_by_queue())) {
             let tree = self.queue_paths(member, caller).await;
             let translated = match dialect.filters_by_queue() {
@@ -55,20 +55,21 @@ impl Scope<'_> {
                 return Outcome::Refused(ambiguous(error));
             }
         }
-        let left_to_us = AppFilter {
+        let left_to_us = GetApplicationsRequestProto {
             queues: if queues.is_none() { Vec::new() } else { filter.queues.clone() },
             limit: filter.limit,
-            ..AppFilter::default()
+            ..GetApplicationsRequestProto::default()
         };
         let request = Fields::read(request)
             .and_then(|fields| fields.without(&left_to_us)?.with(&spelled))
             .map_or_else(|_| request.clone(), Fields::into_bytes);
-        let admits = |head: &AppHead| {
-            let in_queue =
-                |queue: &QueueFilter| queue.admits(&String::from_utf8_lossy(head.queue()), head.state().has_ended());
+        let admits = |head: &ApplicationReportHead| {
+            let in_queue = |queue: &QueueFilter| {
+                queue.admits(&String::from_utf8_lossy(head.queue()), head.yarn_application_state().has_ended())
+            };
             name.is_none_or(|name| name.as_bytes() == head.name()) && queues.as_ref().is_none_or(in_queue)
         };
-        let reply = self.ask(member, caller, Method::Applications, &request).await;
+        let reply = self.ask(member, caller, Method::GetApplications, &request).await;
         reply.read(|reply| {
             let reports = proto::items(&reply)?;
             work::over_items(reports.len(), || merge::application_parts(reports, admits))
@@ -103,7 +104,8 @@ impl Scope<'_> {
         caller: &Caller,
         id: ApplicationId,
     ) -> Outcome<Found<Bytes>, Exception> {
-        let reply = self.ask(member, caller, Method::Report, &proto::one(&AppId::from(id))).await;
+        let reply =
+            self.ask(member, caller, Method::GetApplicationReport, &proto::one(&ApplicationIdProto::from(id))).await;
         reply.not_here_if(is_not_found).read(|reply| {
             let report = proto::item(&reply)?.ok_or_else(|| Malformed::new("the reply holds no report"))?;
             Ok::<_, Malformed>(Found { role: merge::role(&proto::decode(&report)?), report: reply })

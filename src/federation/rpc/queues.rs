@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::future::join_all;
 use hadoop_common::{Caller, Exception};
 use heddle_runtime::work;
-use yarn_api::proto::yarn::{AppFilter, AppState, Queue, QueueQuery};
+use yarn_api::proto::yarn::{AppState, GetApplicationsRequestProto, GetQueueInfoRequestProto, QueueInfoProto};
 use yarn_api::proto::{self, Malformed, Method, QueueInfoTree};
 use yarn_api::queue::{QueueTree, UnknownOrAmbiguous, leaf};
 use yarn_api::rest::{Request, Shape};
@@ -27,17 +27,17 @@ type Described = (QueuePart, Vec<Part<Bytes>>);
 
 impl Scope<'_> {
     pub async fn queue(self, caller: &Caller, request: &Bytes) -> RpcResult {
-        let query: QueueQuery = proto::decode(request)?;
-        let scope = match query.cluster() {
+        let query: GetQueueInfoRequestProto = proto::decode(request)?;
+        let scope = match query.sub_cluster_id() {
             "" => self,
             name => self.named(name).map_err(|message| Error::refused(Exception::new(Exception::YARN, message)))?,
         };
         let describe = scope.fan_out(|member| scope.describe(member, caller, &query));
         let (outcomes, scheduler) = tokio::join!(describe, scope.merged_scheduler(caller));
-        let Answer { value: Parts { members, values }, home, missing } = outcomes.settle(Kind::Total)?;
+        let Answer { value: Parts { members, values }, home, missing } = outcomes.check_missing(Kind::Total)?;
         let (mut parts, lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
         let trees: Vec<_> = parts.iter().map(|part| part.root.paths()).collect();
-        let path = match QueueTree::resolve_in_all(&trees, query.name()) {
+        let path = match QueueTree::resolve_in_all(&trees, query.queue_name()) {
             Ok(path) => path,
             Err(UnknownOrAmbiguous::Ambiguous(error)) => return Err(Error::refused(ambiguous(error))),
             // "No such queue" needs the word of every member.
@@ -48,7 +48,7 @@ impl Scope<'_> {
             Err(UnknownOrAmbiguous::Unknown) => return Ok(Answer { value: Bytes::new(), home, missing }),
         };
         let scheduler = scheduler?;
-        scope.name_active_users(&members, &mut parts, caller, path, query.with_children()).await;
+        scope.name_active_users(&members, &mut parts, caller, path, query.include_child_queues()).await;
         let apps = scope.join_reports(&members, &lists, None).await;
         let _permit = scope.merge_permit(caller, scheduler.len()).await?;
         let value = work::over_bytes(scheduler.len(), || {
@@ -76,7 +76,7 @@ impl Scope<'_> {
     }
 
     async fn acls_by_path(&self, member: &Member, caller: &Caller) -> Outcome<Bytes, Exception> {
-        let acls = self.ask(member, caller, Method::QueueAcls, &Bytes::new()).await;
+        let acls = self.ask(member, caller, Method::GetQueueUserAcls, &Bytes::new()).await;
         if matches!(&acls, Outcome::Answered(acls) if merge::has_short_names(acls))
             && let Outcome::Answered(tree) = self.tree(member, caller).await
         {
@@ -94,11 +94,16 @@ impl Scope<'_> {
     }
 
     async fn tree(&self, member: &Member, caller: &Caller) -> Outcome<QueueInfoTree, Exception> {
-        let reply = self.ask(member, caller, Method::Queue, &QueueInfoTree::request()).await;
+        let reply = self.ask(member, caller, Method::GetQueueInfo, &QueueInfoTree::request()).await;
         reply.read(|reply| QueueInfoTree::read(&reply)?.ok_or_else(|| Malformed::new("it has no root queue")))
     }
 
-    async fn describe(&self, member: &Member, caller: &Caller, query: &QueueQuery) -> Outcome<Described, Exception> {
+    async fn describe(
+        &self,
+        member: &Member,
+        caller: &Caller,
+        query: &GetQueueInfoRequestProto,
+    ) -> Outcome<Described, Exception> {
         let root = match self.tree(member, caller).await {
             Outcome::Answered(root) => root,
             Outcome::NotHere(exception) | Outcome::Refused(exception) => return Outcome::Refused(exception),
@@ -113,15 +118,21 @@ impl Scope<'_> {
         member: &Member,
         caller: &Caller,
         root: &QueueInfoTree,
-        query: &QueueQuery,
+        query: &GetQueueInfoRequestProto,
     ) -> Outcome<Vec<Part<Bytes>>, Exception> {
         let paths = root.paths();
-        let Some((path, _)) = paths.resolve(query.name()).ok().filter(|_| query.with_apps()) else {
+        let Some((path, _)) = paths.resolve(query.queue_name()).ok().filter(|_| query.include_applications()) else {
             return Outcome::Answered(Vec::new());
         };
         let ask = async |name: &str| {
-            let query = QueueQuery { name: Some(name.to_owned()), with_apps: Some(true), ..QueueQuery::default() };
-            self.ask(member, caller, Method::Queue, &proto::encode(&query)).await.read(|reply| proto::item(&reply))
+            let query = GetQueueInfoRequestProto {
+                queue_name: Some(name.to_owned()),
+                include_applications: Some(true),
+                ..GetQueueInfoRequestProto::default()
+            };
+            self.ask(member, caller, Method::GetQueueInfo, &proto::encode(&query))
+                .await
+                .read(|reply| proto::item(&reply))
         };
         let described = match ask(path).await {
             // An RM that does not know the path has each short name only once.
@@ -129,8 +140,8 @@ impl Scope<'_> {
             described => described,
         };
         described.read(|queue| {
-            let queue: Queue = proto::decode(&queue.unwrap_or_default())?;
-            merge::application_parts(queue.apps, |_| true)
+            let queue: QueueInfoProto = proto::decode(&queue.unwrap_or_default())?;
+            merge::application_parts(queue.applications, |_| true)
         })
     }
 
@@ -155,8 +166,11 @@ impl Scope<'_> {
         let users = if part.root.is_fair() {
             // The Fair Scheduler names none. They are among the owners of its live applications.
             let states = [AppState::Accepted, AppState::Running].map(Into::into).into();
-            let request = proto::encode(&AppFilter { states, ..AppFilter::default() });
-            match self.ask(member, caller, Method::Applications, &request).await {
+            let request = proto::encode(&GetApplicationsRequestProto {
+                application_states: states,
+                ..GetApplicationsRequestProto::default()
+            });
+            match self.ask(member, caller, Method::GetApplications, &request).await {
                 Outcome::Answered(reply) => work::over_bytes(reply.len(), || merge::owners_by_queue(&reply).ok()),
                 _ => None,
             }

@@ -14,12 +14,12 @@ impl Scope<'_> {
     pub async fn issue_token_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
         let renewer = proto::item(change.request)?.unwrap_or_default();
         let issued = self.issue_token(&change.origin, &String::from_utf8_lossy(&renewer)).await;
-        Ok(Answer::local(proto::one(&yarn::Token::from(issued.map_err(as_an_rm_throws)?.0))))
+        Ok(Answer::local(proto::one(&yarn::TokenProto::from(issued.map_err(as_an_rm_throws)?.0))))
     }
 
     pub async fn renew_token_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
         let expires = self.renew_token(&change.origin.caller, &named_token(change)?).await.map_err(as_an_rm_throws)?;
-        Ok(Answer::local(proto::encode(&yarn::Renewed { expires })))
+        Ok(Answer::local(proto::encode(&yarn::RenewDelegationTokenResponseProto { new_expiry_time: expires })))
     }
 
     pub async fn cancel_token_by_rpc(&self, change: &RpcChange<'_>) -> RpcResult {
@@ -57,7 +57,7 @@ fn credentials_in(submission: &Bytes) -> Option<Credentials> {
 }
 
 fn named_token(change: &RpcChange<'_>) -> Result<Token, Error<Exception>> {
-    Ok(proto::decode::<yarn::Token>(&proto::item(change.request)?.unwrap_or_default())?.into())
+    Ok(proto::decode::<yarn::TokenProto>(&proto::item(change.request)?.unwrap_or_default())?.into())
 }
 
 /// Clients try some other classes again.

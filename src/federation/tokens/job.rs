@@ -71,17 +71,18 @@ impl Scope<'_> {
         let fetched = match home.rm_principal(self.arrived).await {
             Ok(renewer) => {
                 let request = proto::encode(&yarn::One { item: Some(renewer.into()) });
-                home.rpc_write(caller, Method::GetToken, request, self.arrived).await
+                home.rpc_write(caller, Method::GetDelegationToken, request, self.arrived).await
             }
             Err(failure) => failure.into(),
         };
-        let why = match fetched.read(|reply| proto::decode::<yarn::Token>(&proto::item(&reply)?.unwrap_or_default())) {
-            Outcome::Answered(token) => return Ok(Some(token.into())),
-            Outcome::Failed(failure) if failure.reason == MissingReason::NoRpc => failure.to_string(),
-            Outcome::Failed(failure) => return Err(Failure::unsent(failure.reason, failure.detail)),
-            // If the user may not submit either, the submit's own refusal says so best.
-            Outcome::Refused(exception) | Outcome::NotHere(exception) => exception.class,
-        };
+        let why =
+            match fetched.read(|reply| proto::decode::<yarn::TokenProto>(&proto::item(&reply)?.unwrap_or_default())) {
+                Outcome::Answered(token) => return Ok(Some(token.into())),
+                Outcome::Failed(failure) if failure.reason == MissingReason::NoRpc => failure.to_string(),
+                Outcome::Failed(failure) => return Err(Failure::unsent(failure.reason, failure.detail)),
+                // If the user may not submit either, the submit's own refusal says so best.
+                Outcome::Refused(exception) | Outcome::NotHere(exception) => exception.class,
+            };
         tracing::warn!(cluster = %home.name(), user = caller.user(), "a job gets no token of its home: {why}");
         Ok(None)
     }

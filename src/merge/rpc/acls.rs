@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
-use yarn_api::proto::yarn::QueueAcl;
+use yarn_api::proto::yarn::QueueUserAclInfoProto;
 use yarn_api::proto::{self, Fields, Malformed, QueueInfoTree};
 use yarn_api::queue::{QueueTree, is_path};
 
@@ -13,10 +13,10 @@ use super::{Merged, decode_all, elements, join_by, listing, union};
 ///
 /// Hadoop 2 names a queue by its leaf. Such a name is looked up among the paths that the other members give.
 pub fn queue_acls(parts: &[Bytes]) -> Merged {
-    let acls: Vec<QueueAcl> = decode_all(&elements(parts)?)?;
-    let tree: QueueTree = acls.into_iter().map(|acl| acl.queue).filter(|name| is_path(name)).collect();
+    let acls: Vec<QueueUserAclInfoProto> = decode_all(&elements(parts)?)?;
+    let tree: QueueTree = acls.into_iter().map(|acl| acl.queue_name).filter(|name| is_path(name)).collect();
     let path = |acl: &Bytes| {
-        let name = proto::decode::<QueueAcl>(acl)?.queue;
+        let name = proto::decode::<QueueUserAclInfoProto>(acl)?.queue_name;
         Ok::<_, Malformed>(tree.resolve(&name).map_or(name.clone(), |(path, _)| path.to_owned()))
     };
     // Hadoop 3 has "root" inside the path of a plan's default queue, and Hadoop 2 has not.
@@ -25,8 +25,10 @@ pub fn queue_acls(parts: &[Bytes]) -> Merged {
         |acl| path(acl).map(|path| path.replace(".root.", ".")),
         |_, same| {
             let queue = same.iter().map(path).collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(String::len);
-            let rights = union(decode_all::<QueueAcl>(same)?.into_iter().flat_map(|acl| acl.rights));
-            Ok(Fields::first_of(same)?.with(&QueueAcl { queue: queue.unwrap_or_default(), rights })?.into_bytes())
+            let rights = union(decode_all::<QueueUserAclInfoProto>(same)?.into_iter().flat_map(|acl| acl.user_acls));
+            Ok(Fields::first_of(same)?
+                .with(&QueueUserAclInfoProto { queue_name: queue.unwrap_or_default(), user_acls: rights })?
+                .into_bytes())
         },
     )
 }
@@ -38,28 +40,35 @@ pub fn has_short_names(reply: &Bytes) -> bool {
 
 /// Renames one member's entries to their paths in its own tree.
 pub fn acls_by_path(reply: &Bytes, root: &QueueInfoTree) -> Merged {
-    let paths: HashMap<_, _> = root.all().into_iter().map(|tree| (tree.queue.name(), &tree.path)).collect();
+    let paths: HashMap<_, _> = root.all().into_iter().map(|tree| (tree.queue.queue_name(), &tree.path)).collect();
     let rename = |entry: &Bytes| {
-        let acl: QueueAcl = proto::decode(entry)?;
-        let queue = paths.get(acl.queue.as_str()).map_or(acl.queue, |path| (*path).clone());
-        Ok(Fields::read(entry)?.with(&QueueAcl { queue, ..acl })?.into_bytes())
+        let acl: QueueUserAclInfoProto = proto::decode(entry)?;
+        let queue = paths.get(acl.queue_name.as_str()).map_or(acl.queue_name, |path| (*path).clone());
+        Ok(Fields::read(entry)?.with(&QueueUserAclInfoProto { queue_name: queue, ..acl })?.into_bytes())
     };
     listing(std::slice::from_ref(reply), proto::items(reply)?.iter().map(rename).collect::<Result<_, Malformed>>()?)
 }
 
 /// Each queue's name, and the names of the caller's rights in it.
 pub fn read_queue_acls(reply: &Bytes) -> Result<Vec<(String, Vec<&'static str>)>, Malformed> {
-    let acls = decode_all::<QueueAcl>(&proto::items(reply)?)?;
-    Ok(acls.iter().map(|acl| (acl.queue.clone(), acl.rights().map(|right| right.as_str_name()).collect())).collect())
+    let acls = decode_all::<QueueUserAclInfoProto>(&proto::items(reply)?)?;
+    Ok(acls
+        .iter()
+        .map(|acl| (acl.queue_name.clone(), acl.user_acls().map(|right| right.as_str_name()).collect()))
+        .collect())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use yarn_api::proto::yarn::queue_acl::Right::{self, AdministerQueue, SubmitApplications};
+    use yarn_api::proto::yarn::queue_user_acl_info_proto::Right::{self, AdministerQueue, SubmitApplications};
 
     fn part(queues: &[&str], right: Right) -> Bytes {
-        proto::list(queues.iter().map(|queue| QueueAcl { queue: (*queue).into(), rights: vec![right.into()] }))
+        proto::list(
+            queues
+                .iter()
+                .map(|queue| QueueUserAclInfoProto { queue_name: (*queue).into(), user_acls: vec![right.into()] }),
+        )
     }
 
     fn merge(parts: &[Bytes]) -> Vec<String> {

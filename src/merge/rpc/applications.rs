@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use indexmap::IndexMap;
 use yarn_api::Combine;
-use yarn_api::proto::yarn::{AppHead, Count, Usage};
+use yarn_api::proto::yarn::{ApplicationReportHead, ApplicationResourceUsageReportProto, StringLongMapProto};
 use yarn_api::proto::{self, Fields, Malformed};
 
 use super::resources::combine_encoded;
@@ -14,25 +14,25 @@ use crate::merge::rest::scheduler::QueueUsers;
 /// Reads what the join needs of one member's reports, and keeps those that `admits` does.
 pub fn application_parts(
     reports: Vec<Bytes>,
-    admits: impl Fn(&AppHead) -> bool,
+    admits: impl Fn(&ApplicationReportHead) -> bool,
 ) -> Result<Vec<Part<Bytes>>, Malformed> {
     let mut parts = Vec::with_capacity(reports.len());
     for at in reports {
-        let head: AppHead = proto::decode(&at)?;
-        let id = head.id.ok_or_else(|| Malformed::new("an application report has no id"))?.into();
-        parts.extend(admits(&head).then(|| Part { id, member: 0, role: role(&head), started: head.started(), at }));
+        let head: ApplicationReportHead = proto::decode(&at)?;
+        let id = head.application_id.ok_or_else(|| Malformed::new("an application report has no id"))?.into();
+        parts.extend(admits(&head).then(|| Part { id, member: 0, role: role(&head), started: head.start_time(), at }));
     }
     Ok(parts)
 }
 
-pub fn role(head: &AppHead) -> Role {
-    Role::of(head.unmanaged(), &String::from_utf8_lossy(head.name()))
+pub fn role(head: &ApplicationReportHead) -> Role {
+    Role::of(head.unmanaged_application(), &String::from_utf8_lossy(head.name()))
 }
 
 /// The owners of the applications that a reply lists.
 pub fn owners_by_queue(reply: &Bytes) -> Result<QueueUsers, Malformed> {
     let mut owners = QueueUsers::new();
-    for head in decode_all::<AppHead>(&proto::items(reply)?)? {
+    for head in decode_all::<ApplicationReportHead>(&proto::items(reply)?)? {
         let [queue, user] = [head.queue(), head.user()].map(|text| String::from_utf8_lossy(text).into_owned());
         owners.entry(queue).or_default().insert(user);
     }
@@ -69,38 +69,39 @@ fn application(joined: &Joined<&Bytes>) -> Merged {
 /// The first report, with the usage of all.
 fn sum(parts: &[Bytes], rename: Option<String>) -> Merged {
     let mut usages = Vec::new();
-    for usage in decode_all::<AppHead>(parts)?.into_iter().filter_map(|head| head.usage) {
+    for usage in decode_all::<ApplicationReportHead>(parts)?.into_iter().filter_map(|head| head.app_resource_usage) {
         // A part that the caller may not view has -1 throughout.
-        if proto::decode::<Usage>(&usage)?.used_containers() >= 0 {
+        if proto::decode::<ApplicationResourceUsageReportProto>(&usage)?.num_used_containers() >= 0 {
             usages.push(usage);
         }
     }
     let usage = if usages.is_empty() { None } else { Some(add_usage(&usages)?) };
-    let change = AppHead { name: rename.map(Bytes::from), usage, ..Default::default() };
+    let change =
+        ApplicationReportHead { name: rename.map(Bytes::from), app_resource_usage: usage, ..Default::default() };
     Ok(Fields::first_of(parts.first())?.with(&change)?.into_bytes())
 }
 
 /// Percentages stay those of the first part, since they are relative to its cluster.
 fn add_usage(usages: &[Bytes]) -> Merged {
-    let each = decode_all::<Usage>(usages)?;
-    let resource = |field: fn(&Usage) -> &Option<Bytes>| {
+    let each = decode_all::<ApplicationResourceUsageReportProto>(usages)?;
+    let resource = |field: fn(&ApplicationResourceUsageReportProto) -> &Option<Bytes>| {
         let resources: Vec<_> = each.iter().filter_map(|usage| field(usage).clone()).collect();
         (!resources.is_empty()).then(|| combine_encoded(&resources, Combine::Add)).transpose()
     };
-    let counts = |field: fn(&Usage) -> &Vec<Count>| {
+    let counts = |field: fn(&ApplicationResourceUsageReportProto) -> &Vec<StringLongMapProto>| {
         let mut totals = IndexMap::<&str, i64>::new();
         for count in each.iter().flat_map(field) {
             let total = totals.entry(&count.key).or_default();
             *total = total.saturating_add(count.value);
         }
-        totals.into_iter().map(|(key, value)| Count { key: key.to_owned(), value }).collect()
+        totals.into_iter().map(|(key, value)| StringLongMapProto { key: key.to_owned(), value }).collect()
     };
-    let sums = Usage {
-        used: resource(|usage| &usage.used)?,
-        reserved: resource(|usage| &usage.reserved)?,
-        needed: resource(|usage| &usage.needed)?,
-        seconds: counts(|usage| &usage.seconds),
-        preempted_seconds: counts(|usage| &usage.preempted_seconds),
+    let sums = ApplicationResourceUsageReportProto {
+        used_resources: resource(|usage| &usage.used_resources)?,
+        reserved_resources: resource(|usage| &usage.reserved_resources)?,
+        needed_resources: resource(|usage| &usage.needed_resources)?,
+        application_resource_usage_map: counts(|usage| &usage.application_resource_usage_map),
+        application_preempted_resource_usage_map: counts(|usage| &usage.application_preempted_resource_usage_map),
         ..Default::default()
     };
     Ok(Fields::sum(usages)?.with(&sums)?.into_bytes())
@@ -110,24 +111,31 @@ fn add_usage(usages: &[Bytes]) -> Merged {
 mod tests {
     use super::*;
     use yarn_api::Resource;
-    use yarn_api::proto::yarn::{self, AppId, AppReport};
+    use yarn_api::proto::yarn::{self, ApplicationIdProto, ApplicationReportProto};
 
     /// `scale` times 1 used and 2 reserved containers.
     fn usage(scale: i32) -> Option<Bytes> {
-        let used = yarn::Resource::from(&Resource::new(1024 * i64::from(scale), scale.into()));
-        Some(proto::encode(&Usage {
-            used_containers: Some(scale),
-            reserved_containers: Some(2 * scale),
-            used: Some(proto::encode(&used)),
-            cluster_percent: Some(5.0),
-            seconds: vec![Count { key: "vcores".into(), value: scale.into() }],
+        let used = yarn::ResourceProto::from(&Resource::new(1024 * i64::from(scale), scale.into()));
+        Some(proto::encode(&ApplicationResourceUsageReportProto {
+            num_used_containers: Some(scale),
+            num_reserved_containers: Some(2 * scale),
+            used_resources: Some(proto::encode(&used)),
+            cluster_usage_percentage: Some(5.0),
+            application_resource_usage_map: vec![StringLongMapProto { key: "vcores".into(), value: scale.into() }],
             ..Default::default()
         }))
     }
 
     fn report(sequence: i32, name: &str, usage: Option<Bytes>) -> Bytes {
-        let (id, unmanaged) = (Some(AppId { sequence, timestamp: 1 }), Some(!name.starts_with("job")));
-        proto::encode(&AppReport { id, name: Some(name.into()), usage, unmanaged, ..Default::default() })
+        let (id, unmanaged) =
+            (Some(ApplicationIdProto { id: sequence, cluster_timestamp: 1 }), Some(!name.starts_with("job")));
+        proto::encode(&ApplicationReportProto {
+            application_id: id,
+            name: Some(name.into()),
+            app_resource_usage: usage,
+            unmanaged_application: unmanaged,
+            ..Default::default()
+        })
     }
 
     fn merge(members: &[Vec<Bytes>], partial_reports: bool) -> Vec<Bytes> {

@@ -3,7 +3,10 @@
 use std::collections::HashSet;
 
 use bytes::Bytes;
-use yarn_api::proto::yarn::{AttributeKey, Group, Label, Labels, NodeFilter, NodeHead, NodeState};
+use yarn_api::proto::yarn::{
+    GetClusterNodeLabelsResponseProto, GetClusterNodesRequestProto, Group, NodeAttributeKeyProto, NodeLabelProto,
+    NodeReportHead, NodeState,
+};
 use yarn_api::proto::{self, Fields, Malformed};
 
 use super::{Merged, decode_all, elements, first, group, holding, join_by, listing, records, union};
@@ -14,23 +17,24 @@ pub fn metrics(parts: &[Bytes]) -> Merged {
 }
 
 /// Lists each node once, if `filter` admits it. One that moved is shown as its new member reports it.
-pub fn nodes(parts: &[Bytes], filter: &NodeFilter) -> Merged {
+pub fn nodes(parts: &[Bytes], filter: &GetClusterNodesRequestProto) -> Merged {
     let mut nodes = Vec::new();
     for (member, part) in parts.iter().enumerate() {
         for node in proto::items(part)? {
-            nodes.push((member, proto::decode::<NodeHead>(&node)?, node));
+            nodes.push((member, proto::decode::<NodeReportHead>(&node)?, node));
         }
     }
     let reports = nodes.iter().map(|(member, head, _)| Report {
         member: *member,
-        id: head.id(),
-        rack: head.rack(),
-        gone: !is_present(head.state()),
-        health_time: head.health_time(),
+        id: head.node_id(),
+        rack: head.rack_name(),
+        gone: !is_present(head.node_state()),
+        health_time: head.last_health_report_time(),
     });
     let listed = current(&reports.collect::<Vec<_>>());
-    let wanted: HashSet<_> = filter.states.iter().copied().collect();
-    let admits = |head: &NodeHead| wanted.is_empty() || head.state.is_some_and(|state| wanted.contains(&state));
+    let wanted: HashSet<_> = filter.node_states.iter().copied().collect();
+    let admits =
+        |head: &NodeReportHead| wanted.is_empty() || head.node_state.is_some_and(|state| wanted.contains(&state));
     let shown = nodes.into_iter().zip(listed).filter(|((_, head, _), listed)| *listed && admits(head));
     listing(parts, shown.map(|((.., node), _)| node).collect())
 }
@@ -40,12 +44,15 @@ fn is_present(state: NodeState) -> bool {
 }
 
 pub fn labels(parts: &[Bytes]) -> Merged {
-    let lists = decode_all::<Labels>(parts)?;
-    let names = union(lists.iter().flat_map(|list| list.names.clone()));
-    let groups =
-        group(lists.into_iter().flat_map(|list| list.labels), |label| Ok(proto::decode::<Label>(label)?.name))?;
+    let lists = decode_all::<GetClusterNodeLabelsResponseProto>(parts)?;
+    let names = union(lists.iter().flat_map(|list| list.deprecated_node_labels.clone()));
+    let groups = group(lists.into_iter().flat_map(|list| list.node_labels), |label| {
+        Ok(proto::decode::<NodeLabelProto>(label)?.name)
+    })?;
     let labels = groups.into_values().filter_map(|same| same.into_iter().next()).collect();
-    Ok(Fields::first_of(parts)?.with(&Labels { names, labels })?.into_bytes())
+    Ok(Fields::first_of(parts)?
+        .with(&GetClusterNodeLabelsResponseProto { deprecated_node_labels: names, node_labels: labels })?
+        .into_bytes())
 }
 
 /// Labels to nodes, nodes to labels, or hosts to attributes.
@@ -67,8 +74,8 @@ pub fn reservations(parts: &[Bytes]) -> Merged {
 
 /// The prefix may be left out, so equal keys can differ in their bytes.
 fn attribute_key(entry: &Bytes) -> Result<(String, String), Malformed> {
-    let key: AttributeKey = proto::decode(&proto::item(entry)?.unwrap_or_default())?;
-    Ok((key.prefix().to_owned(), key.name))
+    let key: NodeAttributeKeyProto = proto::decode(&proto::item(entry)?.unwrap_or_default())?;
+    Ok((key.attribute_prefix().to_owned(), key.attribute_name))
 }
 
 fn unite<Key>(_: &Key, same: &[Bytes]) -> Merged {
@@ -81,11 +88,16 @@ fn unite<Key>(_: &Key, same: &[Bytes]) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use yarn_api::proto::yarn::{NodeCounts, NodeId, NodeReport};
+    use yarn_api::proto::yarn::{NodeIdProto, NodeReportProto, YarnClusterMetricsProto};
 
-    fn node(host: &str, state: NodeState, health_time: i64) -> NodeReport {
-        let id = Some(NodeId { host: host.into(), port: 1 });
-        NodeReport { id, state: Some(state.into()), health_time: Some(health_time), ..Default::default() }
+    fn node(host: &str, state: NodeState, health_time: i64) -> NodeReportProto {
+        let id = Some(NodeIdProto { host: host.into(), port: 1 });
+        NodeReportProto {
+            node_id: id,
+            node_state: Some(state.into()),
+            last_health_report_time: Some(health_time),
+            ..Default::default()
+        }
     }
 
     fn entry(key: impl Into<Bytes>, members: &[&'static str]) -> Group {
@@ -96,8 +108,14 @@ mod tests {
     fn node_counts_of_1_and_2_give_3() {
         let counts = |n| {
             let n = Some(n);
-            let counts = NodeCounts { all: n, active: n, decommissioned: n, lost: n, ..Default::default() };
-            proto::one(&NodeCounts { rebooted: n, unhealthy: n, ..counts })
+            let counts = YarnClusterMetricsProto {
+                num_node_managers: n,
+                num_active_nms: n,
+                num_decommissioned_nms: n,
+                num_lost_nms: n,
+                ..Default::default()
+            };
+            proto::one(&YarnClusterMetricsProto { num_rebooted_nms: n, num_unhealthy_nms: n, ..counts })
         };
         assert_eq!(metrics(&[counts(1), Bytes::new(), counts(2)]).unwrap(), counts(3));
     }
@@ -106,16 +124,17 @@ mod tests {
     fn a_node_that_moved_is_listed_as_its_new_member_reports_it() {
         let (stayed, moved) = (node("a", NodeState::Running, 1), node("b", NodeState::Running, 10));
         let parts = [proto::list([node("b", NodeState::Lost, 9), stayed.clone()]), proto::list([moved.clone()])];
-        assert_eq!(nodes(&parts, &NodeFilter::default()).unwrap(), proto::list([stayed, moved]));
+        assert_eq!(nodes(&parts, &GetClusterNodesRequestProto::default()).unwrap(), proto::list([stayed, moved]));
     }
 
     #[test]
     fn labels_are_united_in_both_of_their_lists() {
         let list = |names: &[&str]| {
-            let labels = names.iter().map(|name| proto::encode(&Label { name: (*name).into(), exclusive: None }));
-            proto::encode(&Labels {
-                names: names.iter().map(|name| (*name).into()).collect(),
-                labels: labels.collect(),
+            let labels =
+                names.iter().map(|name| proto::encode(&NodeLabelProto { name: (*name).into(), is_exclusive: None }));
+            proto::encode(&GetClusterNodeLabelsResponseProto {
+                deprecated_node_labels: names.iter().map(|name| (*name).into()).collect(),
+                node_labels: labels.collect(),
             })
         };
         assert_eq!(labels(&[list(&["x", "y"]), Bytes::new(), list(&["y", "z"])]).unwrap(), list(&["x", "y", "z"]));
@@ -129,8 +148,12 @@ mod tests {
 
     #[test]
     fn an_attribute_without_a_prefix_has_the_default_one() {
-        let key =
-            |prefix: Option<&str>| proto::encode(&AttributeKey { prefix: prefix.map(Into::into), name: "os".into() });
+        let key = |prefix: Option<&str>| {
+            proto::encode(&NodeAttributeKeyProto {
+                attribute_prefix: prefix.map(Into::into),
+                attribute_name: "os".into(),
+            })
+        };
         let parts = [proto::list([entry(key(None), &["a"])]), proto::list([entry(key(Some("rm.yarn.io")), &["b"])])];
         assert_eq!(attributes_to_nodes(&parts).unwrap(), proto::list([entry(key(None), &["a", "b"])]));
     }
@@ -146,7 +169,7 @@ mod tests {
         type Merge = fn(&[Bytes]) -> Merged;
         let merges: [(&str, Merge); 8] = [
             ("getClusterMetrics", metrics),
-            ("getClusterNodes", |parts| nodes(parts, &NodeFilter::default())),
+            ("getClusterNodes", |parts| nodes(parts, &GetClusterNodesRequestProto::default())),
             ("getClusterNodeLabels", labels),
             ("getLabelsToNodes", groups),
             ("getNodeToLabels", groups),

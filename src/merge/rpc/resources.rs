@@ -1,22 +1,23 @@
 //! Resource types, and profiles: named container sizes.
 
 use bytes::Bytes;
-use yarn_api::proto::yarn::resource::Amount;
-use yarn_api::proto::yarn::{self, Profile, ResourceType};
+use yarn_api::proto::yarn::resource_proto::ResourceInformationProto;
+use yarn_api::proto::yarn::{self, ResourceProfileEntry, ResourceTypeInfoProto};
 use yarn_api::proto::{self, Fields, Malformed};
 use yarn_api::{Combine, Resource};
 
 use super::{Merged, decode_all, first, group, holding, join_by, records};
 
 pub fn resource_types(parts: &[Bytes]) -> Merged {
-    join_by(parts, |kind| Ok(proto::decode::<ResourceType>(kind)?.name), first)
+    join_by(parts, |kind| Ok(proto::decode::<ResourceTypeInfoProto>(kind)?.name), first)
 }
 
 pub fn profiles(parts: &[Bytes], rule: Combine) -> Merged {
-    let name = |profile: &Bytes| Ok(proto::decode::<Profile>(profile)?.name);
+    let name = |profile: &Bytes| Ok(proto::decode::<ResourceProfileEntry>(profile)?.name);
     let item = join_by(&records(parts)?, name, |name, same| {
-        let sizes: Vec<_> = decode_all::<Profile>(same)?.into_iter().map(|profile| profile.resource).collect();
-        let profile = Profile { name: name.clone(), resource: combine_encoded(&sizes, rule)? };
+        let sizes: Vec<_> =
+            decode_all::<ResourceProfileEntry>(same)?.into_iter().map(|profile| profile.resources).collect();
+        let profile = ResourceProfileEntry { name: name.clone(), resources: combine_encoded(&sizes, rule)? };
         Ok(Fields::first_of(same)?.with(&profile)?.into_bytes())
     })?;
     holding(parts, item)
@@ -29,13 +30,13 @@ pub fn profile(parts: &[Bytes], rule: Combine) -> Merged {
 
 /// Each type's name and units.
 pub fn read_resource_types(reply: &Bytes) -> Result<Vec<(String, String)>, Malformed> {
-    let types = decode_all::<ResourceType>(&proto::items(reply)?)?;
+    let types = decode_all::<ResourceTypeInfoProto>(&proto::items(reply)?)?;
     Ok(types.into_iter().map(|kind| (kind.name, kind.units.unwrap_or_default())).collect())
 }
 
 pub fn read_profiles(reply: &Bytes) -> Result<Vec<(String, Resource)>, Malformed> {
-    let profiles = decode_all::<Profile>(&proto::items(&proto::item(reply)?.unwrap_or_default())?)?;
-    profiles.into_iter().map(|profile| Ok((profile.name, read_resource(&profile.resource)?))).collect()
+    let profiles = decode_all::<ResourceProfileEntry>(&proto::items(&proto::item(reply)?.unwrap_or_default())?)?;
+    profiles.into_iter().map(|profile| Ok((profile.name, read_resource(&profile.resources)?))).collect()
 }
 
 pub fn read_profile(reply: &Bytes) -> Result<Resource, Malformed> {
@@ -43,41 +44,47 @@ pub fn read_profile(reply: &Bytes) -> Result<Resource, Malformed> {
 }
 
 fn read_resource(message: &Bytes) -> Result<Resource, Malformed> {
-    Ok((&proto::decode::<yarn::Resource>(message)?).into())
+    Ok((&proto::decode::<yarn::ResourceProto>(message)?).into())
 }
 
 /// Combines `Resource` messages. An amount keeps the units, tags and attributes of the first that names it.
 pub(super) fn combine_encoded(resources: &[Bytes], rule: Combine) -> Merged {
     let apply = |a: i64, b: i64| if rule == Combine::Add { a.saturating_add(b) } else { a.max(b) };
-    let decoded = decode_all::<yarn::Resource>(resources)?;
+    let decoded = decode_all::<yarn::ResourceProto>(resources)?;
     let plain = |name| decoded.iter().map(|resource| Resource::from(resource).get(name)).reduce(apply);
     let (memory_mb, vcores) = (plain(Resource::MEMORY), plain(Resource::VCORES).map(|n| n.min(i32::MAX.into())));
 
-    let listed = decoded.into_iter().flat_map(|resource| resource.amounts);
+    let listed = decoded.into_iter().flat_map(|resource| resource.resource_value_map);
     let mut amounts = Vec::new();
-    for (name, same) in group(listed, |amount| Ok(proto::decode::<Amount>(amount)?.name))? {
-        let each = decode_all::<Amount>(&same)?;
+    for (name, same) in group(listed, |amount| Ok(proto::decode::<ResourceInformationProto>(amount)?.key))? {
+        let each = decode_all::<ResourceInformationProto>(&same)?;
         let value = match name.as_str() {
             Resource::MEMORY => memory_mb,
             Resource::VCORES => vcores,
             _ => each.iter().map(|amount| amount.value_in(each[0].units())).reduce(apply),
         };
-        amounts.push(Fields::first_of(&same)?.with(&Amount { name, value, ..Default::default() })?.into_bytes());
+        amounts.push(
+            Fields::first_of(&same)?
+                .with(&ResourceInformationProto { key: name, value, ..Default::default() })?
+                .into_bytes(),
+        );
     }
     let vcores = vcores.and_then(|vcores| vcores.try_into().ok());
-    Ok(Fields::first_of(resources)?.with(&yarn::Resource { memory_mb, vcores, amounts })?.into_bytes())
+    Ok(Fields::first_of(resources)?
+        .with(&yarn::ResourceProto { memory: memory_mb, virtual_cores: vcores, resource_value_map: amounts })?
+        .into_bytes())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn size(memory_mb: i64, vcores: i64) -> yarn::Resource {
+    fn size(memory_mb: i64, vcores: i64) -> yarn::ResourceProto {
         (&Resource::new(memory_mb, vcores)).into()
     }
 
-    fn maximum(size: &yarn::Resource) -> Bytes {
-        let list = proto::list([Profile { name: "maximum".into(), resource: proto::encode(size) }]);
+    fn maximum(size: &yarn::ResourceProto) -> Bytes {
+        let list = proto::list([ResourceProfileEntry { name: "maximum".into(), resources: proto::encode(size) }]);
         proto::encode(&yarn::One { item: Some(list) })
     }
 
@@ -89,15 +96,20 @@ mod tests {
             let named = profile(&[proto::one(&sizes[0]), Bytes::new(), proto::one(&sizes[1])], rule).unwrap();
 
             assert_eq!(read_profiles(&listed).unwrap(), [("maximum".to_owned(), expected.clone())]);
-            assert_eq!(named, proto::one(&yarn::Resource::from(&expected)));
+            assert_eq!(named, proto::one(&yarn::ResourceProto::from(&expected)));
         }
     }
 
     #[test]
     fn amounts_in_different_units_add_up_in_the_first() {
         let disk = |value, units: &str| {
-            let amount = Amount { name: "disk".into(), value: Some(value), units: Some(units.into()), kind: None };
-            proto::one(&yarn::Resource { amounts: vec![proto::encode(&amount)], ..Default::default() })
+            let amount = ResourceInformationProto {
+                key: "disk".into(),
+                value: Some(value),
+                units: Some(units.into()),
+                r#type: None,
+            };
+            proto::one(&yarn::ResourceProto { resource_value_map: vec![proto::encode(&amount)], ..Default::default() })
         };
         let merged = profile(&[disk(512, "Mi"), disk(1, "Gi")], Combine::Add).unwrap();
         assert_eq!(read_profile(&merged).unwrap().get("disk"), 1536);
@@ -105,8 +117,9 @@ mod tests {
 
     #[test]
     fn resource_types_are_united() {
-        let part =
-            |names: [&str; 2]| proto::list(names.map(|name| ResourceType { name: name.into(), ..Default::default() }));
+        let part = |names: [&str; 2]| {
+            proto::list(names.map(|name| ResourceTypeInfoProto { name: name.into(), ..Default::default() }))
+        };
 
         let merged =
             resource_types(&[part(["vcores", "memory-mb"]), Bytes::new(), part(["memory-mb", "gpu"])]).unwrap();

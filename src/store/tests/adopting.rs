@@ -18,7 +18,7 @@ pub async fn an_import_adds_homes_and_overrules_only_its_own_unconfirmed_ones(si
 
     let first = import.adopt(&all("a"), Then::Commit).await.unwrap();
     gateway.purge(&[purged], Millis::MAX).await.unwrap();
-    gateway.settle(seen, Ending::Accepted, None).await.unwrap();
+    gateway.end_attempt(seen, AttemptResult::Accepted, None).await.unwrap();
     assert_eq!(gateway.claim_for(repeated, "b").await, "a");
     let second = import.adopt(&all("b"), Then::Commit).await.unwrap();
 

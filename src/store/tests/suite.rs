@@ -55,11 +55,11 @@ pub async fn a_home_moves_only_when_every_attempt_is_unsent(site: Site) {
     let key = one.new_key().await;
     assert_eq!([one.claim_for(key, "a").await, two.claim_for(key, "b").await], ["a", "a"]);
 
-    one.settle(key, Ending::Unsent, None).await.unwrap();
+    one.end_attempt(key, AttemptResult::Unsent, None).await.unwrap();
     assert_eq!(one.claim_for(key, "b").await, "a");
 
-    one.settle(key, Ending::Unsent, None).await.unwrap();
-    two.settle(key, Ending::Unsent, None).await.unwrap();
+    one.end_attempt(key, AttemptResult::Unsent, None).await.unwrap();
+    two.end_attempt(key, AttemptResult::Unsent, None).await.unwrap();
     assert_eq!(one.claim_for(key, "b").await, "b");
     assert_eq!(site.open().await.record_of(key).await.placement().unwrap().job.name, "a\0b");
 }
@@ -67,11 +67,14 @@ pub async fn a_home_moves_only_when_every_attempt_is_unsent(site: Site) {
 pub async fn an_id_that_was_found_on_a_member_stays_there_unsent(site: Site) {
     let store = site.open().await;
     let [found, placed] = [1, 2].map(|sequence| Key::from(ApplicationId { timestamp: 7, sequence }));
-    store.claim(found, Attempt { basis: Basis::Found, ..attempt("a") }, &mut AuditRecord::default()).await.unwrap();
+    store
+        .claim(found, Attempt { basis: AttemptReason::Found, ..attempt("a") }, &mut AuditRecord::default())
+        .await
+        .unwrap();
     store.claim_for(placed, "a").await;
 
     for key in [found, placed] {
-        store.settle(key, Ending::Unsent, None).await.unwrap();
+        store.end_attempt(key, AttemptResult::Unsent, None).await.unwrap();
     }
 
     assert_eq!(store.claim_for(found, "b").await, "a");
@@ -81,14 +84,14 @@ pub async fn an_id_that_was_found_on_a_member_stays_there_unsent(site: Site) {
 pub async fn an_answer_binds_the_home_and_ends_the_flight(site: Site) {
     let store = site.open().await;
     let cluster = store.register("a", "rm", 7).await;
-    for ending in [Ending::Accepted, Ending::Refused] {
+    for ending in [AttemptResult::Accepted, AttemptResult::Refused] {
         let key = store.new_key().await;
         store.claim_for(key, "a").await;
         let home = store.record_of(key).await;
         assert!(home.is_in_flight(now()) && !home.is_in_flight(now() + 61_000));
         assert_eq!(store.in_flight(&cluster).await, Ok(1));
 
-        store.settle(key, ending, None).await.unwrap();
+        store.end_attempt(key, ending, None).await.unwrap();
 
         assert!(!store.record_of(key).await.is_in_flight(now()));
         assert_eq!(store.in_flight(&cluster).await, Ok(0));

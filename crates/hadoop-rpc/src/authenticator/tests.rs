@@ -11,7 +11,7 @@ use yarn_api::proto::CLIENT_PROTOCOL;
 use super::*;
 use crate::channel::{self, FrameReader, FrameWriter};
 use crate::frame::{self, AUTH_SASL, Frame, PROTOCOL_VERSION};
-use crate::messages::{Context, Invocation, ReplyHeader};
+use crate::messages::{IpcConnectionContextProto, RequestHeaderProto, RpcResponseHeaderProto};
 use crate::security::sasl::digest::tests::respond;
 use crate::{Call, CallError, Login, Pool, ServerLimits, Service, serve};
 
@@ -70,7 +70,11 @@ struct Client {
 /// The reply's body, or the server's reason.
 async fn hear(from: &mut (impl AsyncRead + Unpin)) -> Result<Bytes, String> {
     let mut messages = Messages::read(from, 1 << 20).await.map_err(|_| "closed")?;
-    messages.next_message::<ReplyHeader>().unwrap().message.map_or_else(|| Ok(messages.next_bytes().unwrap()), Err)
+    messages
+        .next_message::<RpcResponseHeaderProto>()
+        .unwrap()
+        .error_msg
+        .map_or_else(|| Ok(messages.next_bytes().unwrap()), Err)
 }
 
 impl Client {
@@ -79,11 +83,11 @@ impl Client {
         let mut from = BufReader::new(from);
         to.write_all(&handshake::preamble(AUTH_SASL)).await.unwrap();
         Role::Client.sasl_frame(&step(State::Negotiate, "")).write(&mut to).await.unwrap();
-        let offer = hadoop_common::proto::decode::<Sasl>(&hear(&mut from).await?).unwrap().offers.remove(0);
+        let offer = hadoop_common::proto::decode::<RpcSaslProto>(&hear(&mut from).await?).unwrap().auths.remove(0);
         let challenge = str::from_utf8(offer.challenge()).unwrap();
         let (response, agreed) = respond(challenge, identifier.as_bytes(), password.as_bytes(), protection, "rc4");
         Role::Client
-            .sasl_frame(&Sasl { offers: vec![offer], ..step(State::Initiate, response) })
+            .sasl_frame(&RpcSaslProto { auths: vec![offer], ..step(State::Initiate, response) })
             .write(&mut to)
             .await
             .unwrap();
@@ -94,7 +98,7 @@ impl Client {
 
     async fn hers(protection: Protection, claims: Option<&str>) -> Self {
         let mut client = Self::log_in("hers", "secret", protection).await.unwrap();
-        let context = Context { users: Some(users(claims)), protocol: None };
+        let context = IpcConnectionContextProto { user_info: Some(users(claims)), protocol: None };
         client.to.send(Frame::new(&frame::request_header(id::CONTEXT, &Bytes::new())).and(&context)).await.unwrap();
         client
     }
@@ -106,12 +110,19 @@ impl Client {
 }
 
 fn call(request: &str) -> Frame {
-    let invocation = Invocation { method: "echo".into(), protocol: CLIENT_PROTOCOL.into(), version: PROTOCOL_VERSION };
+    let invocation = RequestHeaderProto {
+        method_name: "echo".into(),
+        declaring_class_protocol_name: CLIENT_PROTOCOL.into(),
+        client_protocol_version: PROTOCOL_VERSION,
+    };
     Frame::new(&frame::request_header(0, &Bytes::new())).and(&invocation).ending_in(request.to_owned().into())
 }
 
-fn users(effective: Option<&str>) -> context::Users {
-    context::Users { effective: effective.map(str::to_owned), real: Some("admin".into()) }
+fn users(effective: Option<&str>) -> ipc_connection_context_proto::UserInformationProto {
+    ipc_connection_context_proto::UserInformationProto {
+        effective_user: effective.map(str::to_owned),
+        real_user: Some("admin".into()),
+    }
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::yarn::resource::Amount;
+use super::yarn::resource_proto::ResourceInformationProto;
 use super::{decode, encode, yarn};
 use crate::{ApplicationId, AttemptId, ContainerId, ReservationId, Resource};
 
@@ -23,47 +23,48 @@ macro_rules! same {
     };
 }
 
-same!(yarn::AppId, ApplicationId, { timestamp = timestamp, sequence = sequence });
-same!(yarn::AttemptId, AttemptId, { app = application, attempt = attempt });
-same!(yarn::ContainerId, ContainerId, { attempt = attempt, number = number });
-same!(yarn::ReservationId, ReservationId, { timestamp = timestamp, sequence = sequence });
+same!(yarn::ApplicationIdProto, ApplicationId, { cluster_timestamp = timestamp, id = sequence });
+same!(yarn::ApplicationAttemptIdProto, AttemptId, { application_id = application, attempt_id = attempt });
+same!(yarn::ContainerIdProto, ContainerId, { app_attempt_id = attempt, id = number });
+same!(yarn::ReservationIdProto, ReservationId, { cluster_timestamp = timestamp, id = sequence });
 
 /// Amounts other than memory stay in the units that they came in.
-impl From<&yarn::Resource> for Resource {
-    fn from(message: &yarn::Resource) -> Self {
-        let listed = message.amounts.iter().filter_map(|amount| decode::<Amount>(amount).ok());
+impl From<&yarn::ResourceProto> for Resource {
+    fn from(message: &yarn::ResourceProto) -> Self {
+        let listed =
+            message.resource_value_map.iter().filter_map(|amount| decode::<ResourceInformationProto>(amount).ok());
         let listed = listed.map(|amount| {
-            let value = if amount.name == Self::MEMORY { amount.value_in("Mi") } else { amount.value() };
-            (amount.name, value)
+            let value = if amount.key == Self::MEMORY { amount.value_in("Mi") } else { amount.value() };
+            (amount.key, value)
         });
-        let plain = [(Self::MEMORY, message.memory_mb), (Self::VCORES, message.vcores.map(i64::from))];
+        let plain = [(Self::MEMORY, message.memory), (Self::VCORES, message.virtual_cores.map(i64::from))];
         listed.chain(plain.into_iter().filter_map(|(name, amount)| Some((name.to_owned(), amount?)))).collect()
     }
 }
 
-impl From<&Resource> for yarn::Resource {
+impl From<&Resource> for yarn::ResourceProto {
     fn from(resource: &Resource) -> Self {
         Self::in_units(resource, &BTreeMap::new())
     }
 }
 
-impl yarn::Resource {
+impl yarn::ResourceProto {
     /// `units` are by resource name. Memory is always in MB.
     pub fn in_units(resource: &Resource, units: &BTreeMap<String, String>) -> Self {
         let plain = [(Resource::MEMORY, resource.memory_mb()), (Resource::VCORES, resource.vcores())];
         let others = resource.iter().filter(|(name, _)| ![Resource::MEMORY, Resource::VCORES].contains(name));
-        let amounts = plain.into_iter().chain(others).map(|(name, value)| Amount {
-            name: name.to_owned(),
+        let amounts = plain.into_iter().chain(others).map(|(name, value)| ResourceInformationProto {
+            key: name.to_owned(),
             value: Some(value),
             units: Some(
                 if name == Resource::MEMORY { "Mi" } else { units.get(name).map_or("", String::as_str) }.to_owned(),
             ),
-            kind: Some(0),
+            r#type: Some(0),
         });
         Self {
-            memory_mb: Some(resource.memory_mb()),
-            vcores: Some(i32::try_from(resource.vcores()).unwrap_or(i32::MAX)),
-            amounts: amounts.map(|amount| encode(&amount)).collect(),
+            memory: Some(resource.memory_mb()),
+            virtual_cores: Some(i32::try_from(resource.vcores()).unwrap_or(i32::MAX)),
+            resource_value_map: amounts.map(|amount| encode(&amount)).collect(),
         }
     }
 }
@@ -74,7 +75,7 @@ impl yarn::AppState {
     }
 }
 
-impl Amount {
+impl ResourceInformationProto {
     /// The value in other units, saturating. Units that YARN does not know leave it as it is.
     pub fn value_in(&self, units: &str) -> i64 {
         let (Some(from), Some(to)) = (pico_units(self.units()), pico_units(units)) else { return self.value() };
@@ -97,10 +98,10 @@ mod tests {
     #[test]
     fn the_plain_fields_of_a_resource_win_over_its_list() {
         let resource: Resource = [("memory-mb", 1024), ("vcores", 2), ("yarn.io/gpu", 1)].into_iter().collect();
-        let message = yarn::Resource::from(&resource);
+        let message = yarn::ResourceProto::from(&resource);
         assert_eq!(Resource::from(&message), resource);
 
-        let message = yarn::Resource { memory_mb: Some(512), vcores: None, ..message };
+        let message = yarn::ResourceProto { memory: Some(512), virtual_cores: None, ..message };
         assert_eq!((Resource::from(&message).memory_mb(), Resource::from(&message).vcores()), (512, 2));
     }
 }

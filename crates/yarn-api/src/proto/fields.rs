@@ -110,17 +110,25 @@ mod tests {
 
     #[test]
     fn a_change_keeps_the_fields_that_it_does_not_name() {
-        let before = yarn::AppFilter { queues: vec!["a".into(), "b".into()], limit: Some(5), ..Default::default() };
-        let change = yarn::AppFilter { queues: vec!["c".into()], ..Default::default() };
+        let before = yarn::GetApplicationsRequestProto {
+            queues: vec!["a".into(), "b".into()],
+            limit: Some(5),
+            ..Default::default()
+        };
+        let change = yarn::GetApplicationsRequestProto { queues: vec!["c".into()], ..Default::default() };
 
         let after = Fields::read(&with_unknown(&before)).unwrap().with(&change).unwrap().into_bytes();
 
-        assert_eq!(after, with_unknown(&yarn::AppFilter { limit: Some(5), ..change }));
+        assert_eq!(after, with_unknown(&yarn::GetApplicationsRequestProto { limit: Some(5), ..change }));
     }
 
     #[test]
     fn counters_add_up_whether_known_or_not() {
-        let counts = |all, lost| yarn::NodeCounts { all: Some(all), lost, ..Default::default() };
+        let counts = |all, lost| yarn::YarnClusterMetricsProto {
+            num_node_managers: Some(all),
+            num_lost_nms: lost,
+            ..Default::default()
+        };
         let parts = [with_unknown(&counts(1, None)), with_unknown(&counts(2, Some(4)))];
 
         let sum = Fields::sum(&parts).unwrap().into_bytes();

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::yarn::{self, Launch, Pair, Submission};
+use super::yarn::{self, ApplicationSubmissionContextProto, ContainerLaunchContextProto, StringStringMapProto};
 use super::{Fields, Malformed, decode, encode, item};
 use crate::AttemptId;
 
@@ -19,26 +19,39 @@ pub fn web_variable(slot: usize) -> String {
 
 /// The attempt that a master's token was issued to.
 pub fn attempt_of_token(identifier: &Bytes) -> Option<AttemptId> {
-    Some(decode::<yarn::AttemptId>(&item(identifier).ok()??).ok()?.into())
+    Some(decode::<yarn::ApplicationAttemptIdProto>(&item(identifier).ok()??).ok()?.into())
 }
 
 /// A submission whose master has `variables` in its environment. An unmanaged master has none to add them to.
-pub fn with_environment(submission: &Bytes, variables: Vec<Pair>) -> Result<Bytes, Malformed> {
-    let Some(launch) = decode::<Submission>(submission)?.launch else { return Ok(submission.clone()) };
+pub fn with_environment(submission: &Bytes, variables: Vec<StringStringMapProto>) -> Result<Bytes, Malformed> {
+    let Some(launch) = decode::<ApplicationSubmissionContextProto>(submission)?.am_container_spec else {
+        return Ok(submission.clone());
+    };
     // Appended entries extend the list, and the later of two with one name counts.
-    let added = encode(&Launch { environment: variables, ..Default::default() });
-    let change = Submission { launch: Some([launch, added].concat().into()), ..Default::default() };
+    let added = encode(&ContainerLaunchContextProto { environment: variables, ..Default::default() });
+    let change = ApplicationSubmissionContextProto {
+        am_container_spec: Some([launch, added].concat().into()),
+        ..Default::default()
+    };
     Ok(Fields::read(submission)?.with(&change)?.into_bytes())
 }
 
 pub fn credentials(submission: &Bytes) -> Option<Bytes> {
-    decode::<Launch>(&decode::<Submission>(submission).ok()?.launch?).ok()?.credentials
+    decode::<ContainerLaunchContextProto>(
+        &decode::<ApplicationSubmissionContextProto>(submission).ok()?.am_container_spec?,
+    )
+    .ok()?
+    .tokens
 }
 
 pub fn with_credentials(submission: &Bytes, credentials: Bytes) -> Result<Bytes, Malformed> {
-    let launch = Fields::read(&decode::<Submission>(submission)?.launch.unwrap_or_default())?;
-    let launch = launch.with(&Launch { credentials: Some(credentials), ..Default::default() })?.into_bytes();
-    Ok(Fields::read(submission)?.with(&Submission { launch: Some(launch), ..Default::default() })?.into_bytes())
+    let launch =
+        Fields::read(&decode::<ApplicationSubmissionContextProto>(submission)?.am_container_spec.unwrap_or_default())?;
+    let launch =
+        launch.with(&ContainerLaunchContextProto { tokens: Some(credentials), ..Default::default() })?.into_bytes();
+    Ok(Fields::read(submission)?
+        .with(&ApplicationSubmissionContextProto { am_container_spec: Some(launch), ..Default::default() })?
+        .into_bytes())
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::yarn::{Queue, QueueQuery};
+use super::yarn::{GetQueueInfoRequestProto, QueueInfoProto};
 use super::{Malformed, decode, encode, item};
 use crate::queue::{QueueTree, leaf};
 
@@ -11,7 +11,7 @@ const DEPTH_LIMIT: usize = 64;
 pub struct QueueInfoTree {
     /// The message as it came.
     pub bytes: Bytes,
-    pub queue: Queue,
+    pub queue: QueueInfoProto,
     pub path: String,
     pub children: Vec<QueueInfoTree>,
 }
@@ -20,7 +20,13 @@ impl QueueInfoTree {
     /// The `getQueueInfo` request for the whole tree.
     pub fn request() -> Bytes {
         let (name, yes) = (Some("root".to_owned()), Some(true));
-        encode(&QueueQuery { name, with_apps: Some(false), with_children: yes, recursive: yes, cluster: None })
+        encode(&GetQueueInfoRequestProto {
+            queue_name: name,
+            include_applications: Some(false),
+            include_child_queues: yes,
+            recursive: yes,
+            sub_cluster_id: None,
+        })
     }
 
     pub fn read(reply: &Bytes) -> Result<Option<Self>, Malformed> {
@@ -31,16 +37,18 @@ impl QueueInfoTree {
         if depth > DEPTH_LIMIT {
             return Err(Malformed::new(format!("queues are nested more than {DEPTH_LIMIT} deep")));
         }
-        let mut queue: Queue = decode(&bytes)?;
+        let mut queue: QueueInfoProto = decode(&bytes)?;
         // The Fair Scheduler's names are paths already. It is the one that lists no partitions.
-        let path = match (&queue.path, parent) {
+        let path = match (&queue.queue_path, parent) {
             (Some(path), _) => path.clone(),
-            (None, Some(parent)) if !(queue.partitions.is_empty() && queue.name().contains('.')) => {
-                format!("{parent}.{}", queue.name())
+            (None, Some(parent))
+                if !(queue.queue_configurations_map.is_empty() && queue.queue_name().contains('.')) =>
+            {
+                format!("{parent}.{}", queue.queue_name())
             }
-            _ => queue.name().to_owned(),
+            _ => queue.queue_name().to_owned(),
         };
-        let children = std::mem::take(&mut queue.children).into_iter();
+        let children = std::mem::take(&mut queue.child_queues).into_iter();
         let children =
             children.map(|child| Self::read_below(Some(&path), child, depth + 1)).collect::<Result<_, _>>()?;
         Ok(Self { bytes, queue, path, children })
@@ -52,7 +60,7 @@ impl QueueInfoTree {
     }
 
     pub fn is_fair(&self) -> bool {
-        self.queue.partitions.is_empty()
+        self.queue.queue_configurations_map.is_empty()
     }
 
     /// This queue and all below it, parents first.

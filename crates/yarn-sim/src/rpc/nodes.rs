@@ -13,8 +13,8 @@ use crate::cluster::node::{Attribute, Node, NodeId, NodeState, RACK, Utilization
 /// The one type that an attribute can have.
 const TEXT: i32 = 1;
 
-pub fn node_id(id: &NodeId) -> yarn::NodeId {
-    yarn::NodeId { host: id.host.to_string(), port: id.port }
+pub fn node_id(id: &NodeId) -> yarn::NodeIdProto {
+    yarn::NodeIdProto { host: id.host.to_string(), port: id.port }
 }
 
 /// On the wire the states count from 1.
@@ -33,54 +33,60 @@ fn names(call: &Call) -> Result<Vec<String>, Exception> {
 
 pub fn counts(cluster: &Cluster, _: &Call) -> Outcome {
     let count = |state| cluster.nodes.count(state) as i32;
-    Ok(one(&yarn::NodeCounts {
-        all: Some(count(NodeState::Running) + count(NodeState::Unhealthy) + count(NodeState::Decommissioning)),
-        decommissioned: Some(count(NodeState::Decommissioned)),
-        active: Some(count(NodeState::Running)),
-        lost: Some(count(NodeState::Lost)),
-        unhealthy: Some(count(NodeState::Unhealthy)),
-        rebooted: Some(count(NodeState::Rebooted)),
-        decommissioning: Some(count(NodeState::Decommissioning)),
-        shutdown: Some(count(NodeState::Shutdown)),
+    Ok(one(&yarn::YarnClusterMetricsProto {
+        num_node_managers: Some(
+            count(NodeState::Running) + count(NodeState::Unhealthy) + count(NodeState::Decommissioning),
+        ),
+        num_decommissioned_nms: Some(count(NodeState::Decommissioned)),
+        num_active_nms: Some(count(NodeState::Running)),
+        num_lost_nms: Some(count(NodeState::Lost)),
+        num_unhealthy_nms: Some(count(NodeState::Unhealthy)),
+        num_rebooted_nms: Some(count(NodeState::Rebooted)),
+        num_decommissioning_nms: Some(count(NodeState::Decommissioning)),
+        num_shutdown_nms: Some(count(NodeState::Shutdown)),
     }))
 }
 
 pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
-    let states = call.read::<yarn::NodeFilter>()?.states;
+    let states = call.read::<yarn::GetClusterNodesRequestProto>()?.node_states;
     let wanted = cluster.nodes.iter().filter(|node| states.is_empty() || states.contains(&number(node.state)));
     Ok(list(wanted.map(|node| report(cluster, node))))
 }
 
-fn report(cluster: &Cluster, node: &Node) -> yarn::NodeReport {
-    let load = |load: Utilization| yarn::node_report::Utilization {
-        physical_mb: Some(load.physical_mb),
-        virtual_mb: Some(load.virtual_mb),
+fn report(cluster: &Cluster, node: &Node) -> yarn::NodeReportProto {
+    let load = |load: Utilization| yarn::node_report_proto::ResourceUtilizationProto {
+        pmem: Some(load.physical_mb),
+        vmem: Some(load.virtual_mb),
         cpu: Some(load.cpu),
     };
-    yarn::NodeReport {
-        id: Some(node_id(&node.id)),
+    yarn::NodeReportProto {
+        node_id: Some(node_id(&node.id)),
         http_address: Some(node.http_address()),
-        rack: Some(RACK.to_owned()),
+        rack_name: Some(RACK.to_owned()),
         used: Some(resource(cluster, node.used)),
         capability: Some(resource(cluster, node.size)),
-        containers: Some(node.containers.len() as i32),
-        state: Some(number(node.state)),
-        health: Some(node.health.report.clone()),
-        health_time: Some(node.health.time),
-        labels: (!node.partition.is_empty()).then(|| node.partition.to_string()).into_iter().collect(),
-        containers_use: Some(load(node.container_utilization)),
-        node_use: Some(load(node.utilization)),
-        attributes: node.attributes.iter().map(attribute).collect(),
+        num_containers: Some(node.containers.len() as i32),
+        node_state: Some(number(node.state)),
+        health_report: Some(node.health.report.clone()),
+        last_health_report_time: Some(node.health.time),
+        node_labels: (!node.partition.is_empty()).then(|| node.partition.to_string()).into_iter().collect(),
+        containers_utilization: Some(load(node.container_utilization)),
+        node_utilization: Some(load(node.utilization)),
+        node_attributes: node.attributes.iter().map(attribute).collect(),
     }
 }
 
 pub fn labels(cluster: &Cluster, _: &Call) -> Outcome {
     let known = &cluster.labels.known;
-    let labels = known
-        .iter()
-        .map(|(name, sharing)| yarn::Label { name: name.to_string(), exclusive: Some(sharing.is_exclusive()) });
+    let labels = known.iter().map(|(name, sharing)| yarn::NodeLabelProto {
+        name: name.to_string(),
+        is_exclusive: Some(sharing.is_exclusive()),
+    });
     let names = known.keys().map(ToString::to_string).collect();
-    Ok(encode(&yarn::Labels { names, labels: labels.map(|label| encode(&label)).collect() }))
+    Ok(encode(&yarn::GetClusterNodeLabelsResponseProto {
+        deprecated_node_labels: names,
+        node_labels: labels.map(|label| encode(&label)).collect(),
+    }))
 }
 
 pub fn by_label(cluster: &Cluster, call: &Call) -> Outcome {
@@ -99,12 +105,19 @@ pub fn labels_by_node(cluster: &Cluster, _: &Call) -> Outcome {
     ))
 }
 
-fn key(attribute: &Attribute) -> yarn::AttributeKey {
-    yarn::AttributeKey { prefix: Some(attribute.prefix.clone()), name: attribute.name.clone() }
+fn key(attribute: &Attribute) -> yarn::NodeAttributeKeyProto {
+    yarn::NodeAttributeKeyProto {
+        attribute_prefix: Some(attribute.prefix.clone()),
+        attribute_name: attribute.name.clone(),
+    }
 }
 
-fn attribute(attribute: &Attribute) -> yarn::Attribute {
-    yarn::Attribute { key: key(attribute), kind: Some(TEXT), value: Some(attribute.value.clone()) }
+fn attribute(attribute: &Attribute) -> yarn::NodeAttributeProto {
+    yarn::NodeAttributeProto {
+        attribute_key: key(attribute),
+        attribute_type: Some(TEXT),
+        attribute_value: Some(attribute.value.clone()),
+    }
 }
 
 /// Attributes belong to hosts, not to nodes.
@@ -122,16 +135,17 @@ fn groups(pairs: impl Iterator<Item = (Bytes, Bytes)>) -> Bytes {
 pub fn attributes(cluster: &Cluster, _: &Call) -> Outcome {
     let by_key: BTreeMap<_, _> =
         assignments(cluster).into_iter().map(|(_, own)| ((&own.prefix, &own.name), own)).collect();
-    Ok(list(by_key.into_values().map(|own| yarn::Attribute { value: None, ..attribute(own) })))
+    Ok(list(by_key.into_values().map(|own| yarn::NodeAttributeProto { attribute_value: None, ..attribute(own) })))
 }
 
 pub fn by_attribute(cluster: &Cluster, call: &Call) -> Outcome {
-    let asked: Vec<yarn::AttributeKey> = items(&call.request)?.iter().map(decode).collect::<Result<_, _>>()?;
+    let asked: Vec<yarn::NodeAttributeKeyProto> = items(&call.request)?.iter().map(decode).collect::<Result<_, _>>()?;
     let wanted = |own: &Attribute| {
-        asked.is_empty() || asked.iter().any(|key| key.prefix() == own.prefix && key.name == own.name)
+        asked.is_empty()
+            || asked.iter().any(|key| key.attribute_prefix() == own.prefix && key.attribute_name == own.name)
     };
     Ok(groups(assignments(cluster).into_iter().filter(|(_, own)| wanted(own)).map(|(host, own)| {
-        (encode(&key(own)), encode(&yarn::Pair { key: host.to_owned(), value: own.value.clone() }))
+        (encode(&key(own)), encode(&yarn::StringStringMapProto { key: host.to_owned(), value: own.value.clone() }))
     })))
 }
 

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 
 use bytes::Bytes;
 use yarn_api::json::Json;
-use yarn_api::proto::yarn::queue::Partition;
-use yarn_api::proto::yarn::resource::Amount;
-use yarn_api::proto::yarn::{self, Queue, QueueShares, QueueStatistics};
+use yarn_api::proto::yarn::queue_info_proto::QueueConfigurationsMapProto;
+use yarn_api::proto::yarn::resource_proto::ResourceInformationProto;
+use yarn_api::proto::yarn::{self, QueueConfigurationsProto, QueueInfoProto, QueueStatisticsProto};
 use yarn_api::proto::{self, Fields, Malformed};
 use yarn_api::rest::resource;
 use yarn_api::{Combine, Resource};
@@ -18,29 +18,38 @@ use crate::merge::rpc::resources::combine_encoded;
 use crate::merge::rpc::{Merged, decode_all, union};
 
 impl Side<'_> {
-    pub(super) fn statistics(&self) -> QueueStatistics {
-        self.tree.queue.statistics.as_ref().and_then(|statistics| proto::decode(statistics).ok()).unwrap_or_default()
+    pub(super) fn statistics(&self) -> QueueStatisticsProto {
+        self.tree
+            .queue
+            .queue_statistics
+            .as_ref()
+            .and_then(|statistics| proto::decode(statistics).ok())
+            .unwrap_or_default()
     }
 }
 
 /// `merged` is the queue in the merged `scheduler` document. What that lacks stays as the first member has it.
-pub(super) fn combine(sides: &[Side], merged: &Json) -> Result<Queue, Malformed> {
-    let names = union(sides.iter().flat_map(|side| &side.tree.queue.partitions).map(|each| &each.name));
-    let partitions = names
-        .into_iter()
-        .map(|name| Ok(Partition { name: name.clone(), shares: Some(partition(sides, merged, name)?) }));
+pub(super) fn combine(sides: &[Side], merged: &Json) -> Result<QueueInfoProto, Malformed> {
+    let names =
+        union(sides.iter().flat_map(|side| &side.tree.queue.queue_configurations_map).map(|each| &each.partition_name));
+    let partitions = names.into_iter().map(|name| {
+        Ok(QueueConfigurationsMapProto {
+            partition_name: name.clone(),
+            queue_configurations: Some(partition(sides, merged, name)?),
+        })
+    });
     // The Fair Scheduler's tree has no percentages. Over RPC it gives them by the instantaneous fair share.
     let memory = |key| merged.get(key).get("memory").as_f64();
     let ratio = |part, whole| {
         memory(part).zip(memory(whole)).map(|(part, whole)| if whole > 0.0 { (part / whole) as f32 } else { 0.0 })
     };
-    Ok(Queue {
+    Ok(QueueInfoProto {
         capacity: fraction(merged, "capacity").or_else(|| ratio("fairResources", "clusterResources")),
-        max_capacity: fraction(merged, "maxCapacity"),
-        used_capacity: fraction(merged, "usedCapacity").or_else(|| ratio("usedResources", "fairResources")),
+        maximum_capacity: fraction(merged, "maxCapacity"),
+        current_capacity: fraction(merged, "usedCapacity").or_else(|| ratio("usedResources", "fairResources")),
         weight: merged.get("weight").as_f64().map(|weight| weight as f32),
-        statistics: statistics(sides, merged)?,
-        partitions: partitions.collect::<Result<_, Malformed>>()?,
+        queue_statistics: statistics(sides, merged)?,
+        queue_configurations_map: partitions.collect::<Result<_, Malformed>>()?,
         ..Default::default()
     })
 }
@@ -54,42 +63,46 @@ fn capacities<'q, 'a>(queue: &'q Json<'a>, partition: &str) -> &'q Json<'a> {
 }
 
 fn partition(sides: &[Side], merged: &Json, name: &str) -> Merged {
-    let listed = sides.iter().flat_map(|side| &side.tree.queue.partitions).filter(|each| each.name == name);
-    let encoded: Vec<_> = listed.filter_map(|each| each.shares.clone()).collect();
-    let (each, record) = (decode_all::<QueueShares>(&encoded)?, capacities(merged, name));
-    let sum = |field: fn(&QueueShares) -> Option<Bytes>| {
+    let listed = sides
+        .iter()
+        .flat_map(|side| &side.tree.queue.queue_configurations_map)
+        .filter(|each| each.partition_name == name);
+    let encoded: Vec<_> = listed.filter_map(|each| each.queue_configurations.clone()).collect();
+    let (each, record) = (decode_all::<QueueConfigurationsProto>(&encoded)?, capacities(merged, name));
+    let sum = |field: fn(&QueueConfigurationsProto) -> Option<Bytes>| {
         let amounts: Vec<_> = each.iter().filter_map(field).collect();
         (!amounts.is_empty()).then(|| combine_encoded(&amounts, Combine::Add)).transpose()
     };
-    let effective = |field: fn(&QueueShares) -> Option<Bytes>, key| {
+    let effective = |field: fn(&QueueConfigurationsProto) -> Option<Bytes>, key| {
         let own = each.iter().find_map(field).filter(|_| !record.get(key).is_empty());
         own.map(|own| in_units_of(&own, &resource::read(record.get(key)))).transpose()
     };
-    let shares = QueueShares {
+    let shares = QueueConfigurationsProto {
         capacity: fraction(record, "capacity"),
         absolute_capacity: fraction(record, "absoluteCapacity"),
         max_capacity: fraction(record, "maxCapacity"),
         absolute_max_capacity: fraction(record, "absoluteMaxCapacity"),
-        max_master_share: fraction(record, "maxAMLimitPercentage"),
-        effective_min: effective(|shares| shares.effective_min.clone(), "effectiveMinResource")?,
-        effective_max: effective(|shares| shares.effective_max.clone(), "effectiveMaxResource")?,
-        configured_min: sum(|shares| shares.configured_min.clone())?,
-        configured_max: sum(|shares| shares.configured_max.clone())?,
+        max_am_percentage: fraction(record, "maxAMLimitPercentage"),
+        effective_min_capacity: effective(|shares| shares.effective_min_capacity.clone(), "effectiveMinResource")?,
+        effective_max_capacity: effective(|shares| shares.effective_max_capacity.clone(), "effectiveMaxResource")?,
+        configured_min_capacity: sum(|shares| shares.configured_min_capacity.clone())?,
+        configured_max_capacity: sum(|shares| shares.configured_max_capacity.clone())?,
     };
     Ok(Fields::first_of(&encoded)?.with(&shares)?.into_bytes())
 }
 
 fn in_units_of(message: &Bytes, resource: &Resource) -> Merged {
-    let amounts = decode_all::<Amount>(&proto::decode::<yarn::Resource>(message)?.amounts)?;
-    let units = amounts.into_iter().map(|amount| (amount.name, amount.units.unwrap_or_default())).collect();
-    Ok(proto::encode(&yarn::Resource::in_units(resource, &units)))
+    let amounts =
+        decode_all::<ResourceInformationProto>(&proto::decode::<yarn::ResourceProto>(message)?.resource_value_map)?;
+    let units = amounts.into_iter().map(|amount| (amount.key, amount.units.unwrap_or_default())).collect();
+    Ok(proto::encode(&yarn::ResourceProto::in_units(resource, &units)))
 }
 
 /// Each user once. One whose name is unknown counts as a user of that member alone.
 fn active_users(sides: &[Side]) -> Option<i64> {
     let (mut sum, mut unnamed, mut named) = (None, 0_i64, HashSet::new());
     for side in sides {
-        let Some(count) = side.statistics().active_users else { continue };
+        let Some(count) = side.statistics().num_active_users else { continue };
         let names = side.member.active_users.get(&side.tree.path).filter(|_| count > 0);
         sum = Some(count.saturating_add(sum.unwrap_or(0)));
         unnamed = unnamed.saturating_add(count.saturating_sub(names.map_or(0, |names| names.len() as i64)).max(0));
@@ -99,17 +112,17 @@ fn active_users(sides: &[Side]) -> Option<i64> {
 }
 
 fn statistics(sides: &[Side], merged: &Json) -> Result<Option<Bytes>, Malformed> {
-    let encoded: Vec<_> = sides.iter().filter_map(|side| side.tree.queue.statistics.as_ref()).collect();
+    let encoded: Vec<_> = sides.iter().filter_map(|side| side.tree.queue.queue_statistics.as_ref()).collect();
     if encoded.is_empty() {
         return Ok(None);
     }
     // What a queue takes beyond its share on one member comes out of what it has left on another.
     let (guarantee, used) = (capacities(merged, "").get("effectiveMinResource"), scheduler::used(merged, ""));
     let available = |key, name| Some(guarantee.get(key).as_i64()?.saturating_sub(used.as_ref()?.get(name)).max(0));
-    let corrected = QueueStatistics {
-        active_users: active_users(sides),
-        available_mb: available("memory", Resource::MEMORY),
-        available_vcores: available("vCores", Resource::VCORES),
+    let corrected = QueueStatisticsProto {
+        num_active_users: active_users(sides),
+        available_memory_mb: available("memory", Resource::MEMORY),
+        available_v_cores: available("vCores", Resource::VCORES),
         ..Default::default()
     };
     Ok(Some(Fields::sum(encoded)?.with(&corrected)?.into_bytes()))

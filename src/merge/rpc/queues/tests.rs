@@ -1,4 +1,4 @@
-use yarn_api::proto::yarn::{self, QueueShares, QueueStatistics};
+use yarn_api::proto::yarn::{self, QueueConfigurationsProto, QueueStatisticsProto};
 
 use super::*;
 
@@ -15,8 +15,8 @@ fn merged(parts: &[QueuePart], scheduler: &Json, path: &str) -> QueueInfoTree {
     QueueInfoTree::read(&ask(parts, scheduler, path)).unwrap().unwrap()
 }
 
-fn statistics(tree: &QueueInfoTree) -> QueueStatistics {
-    proto::decode(tree.queue.statistics.as_ref().unwrap()).unwrap()
+fn statistics(tree: &QueueInfoTree) -> QueueStatisticsProto {
+    proto::decode(tree.queue.queue_statistics.as_ref().unwrap()).unwrap()
 }
 
 #[test]
@@ -33,10 +33,10 @@ fn clusters_of_different_versions_list_each_queue_once() {
     let root = merged(&parts, &Json::Null, "root");
 
     let names = |root: &QueueInfoTree| -> Vec<_> {
-        root.all().into_iter().map(|tree| (tree.queue.name.clone(), tree.queue.path.clone())).collect()
+        root.all().into_iter().map(|tree| (tree.queue.queue_name.clone(), tree.queue.queue_path.clone())).collect()
     };
     assert_eq!(names(&root), names(&parts[1].root));
-    assert_eq!(statistics(&merged(&parts, &Json::Null, "root.prod.etl")).apps_running, Some(2));
+    assert_eq!(statistics(&merged(&parts, &Json::Null, "root.prod.etl")).num_apps_running, Some(2));
 }
 
 #[test]
@@ -47,10 +47,11 @@ fn shares_and_what_is_left_of_them_come_from_the_merged_scheduler_document() {
 
     let tree = merged(&["3.4.2"; 2].map(recorded_part), &Json::parse(document).unwrap(), "root.default");
 
-    assert_eq!((tree.queue.capacity, tree.queue.used_capacity), (Some(0.25), Some(0.8)));
-    assert_eq!((statistics(&tree).available_mb, statistics(&tree).available_vcores), (Some(200), Some(0)));
-    let default = tree.queue.partitions.iter().find(|partition| partition.name.is_empty()).unwrap();
-    let shares: QueueShares = proto::decode(default.shares.as_ref().unwrap()).unwrap();
-    let guaranteed: yarn::Resource = proto::decode(&shares.effective_min.unwrap()).unwrap();
-    assert_eq!((guaranteed.memory_mb, guaranteed.vcores), (Some(1000), Some(10)));
+    assert_eq!((tree.queue.capacity, tree.queue.current_capacity), (Some(0.25), Some(0.8)));
+    assert_eq!((statistics(&tree).available_memory_mb, statistics(&tree).available_v_cores), (Some(200), Some(0)));
+    let default =
+        tree.queue.queue_configurations_map.iter().find(|partition| partition.partition_name.is_empty()).unwrap();
+    let shares: QueueConfigurationsProto = proto::decode(default.queue_configurations.as_ref().unwrap()).unwrap();
+    let guaranteed: yarn::ResourceProto = proto::decode(&shares.effective_min_capacity.unwrap()).unwrap();
+    assert_eq!((guaranteed.memory, guaranteed.virtual_cores), (Some(1000), Some(10)));
 }
