@@ -77,7 +77,7 @@ class Stage:
 
     def run(self, command):
         # The binary under test stands for the one that cargo would build.
-        command = replace(command, line=command.line.replace("cargo run --release --", "heddle"))
+        command = replace(command, line=command.line.replace("cargo run --", "heddle"))
         if command.words[0] == "heddle" and command.words[1] in SERVERS:
             words = shlex.join(command.words[1:])
             self.start(*shlex.split(self.checked(re.sub(r" --http \S+", "", words))))
