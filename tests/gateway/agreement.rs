@@ -1,15 +1,16 @@
 //! REST in JSON and XML, RPC and Heddle's own routes must give the same facts.
 
 mod facts;
-mod fields;
 mod world;
 
 use serde_json::{Value, json};
 
 use self::facts::{Facts, items, queue_tree_request};
-use self::fields::{RESULT, application_report, get_applications_request, queue_info, reservation_list_request};
 use self::world::{World, fair_member, submit, submit_part};
 use crate::rpc::connect;
+use crate::support::fields::{
+    RESULT, application_report, get_applications_request, queue_info, reservation_list_request,
+};
 use crate::support::rpc::{Proto, Rpc};
 use crate::support::{Answer, Federation, Gateway, Site, Stub, application, cluster, until};
 

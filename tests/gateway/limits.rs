@@ -9,6 +9,9 @@ mod waits;
 
 use serde_json::json;
 
+use crate::support::fields::RESULT;
+use crate::support::fields::node_id::{HOST, PORT};
+use crate::support::fields::node_report::{HEALTH_REPORT, NODE_ID};
 use crate::support::rpc::Proto;
 
 const MIB: usize = 1 << 20;
@@ -21,7 +24,8 @@ pub fn long_nodes(size: usize) -> String {
 
 /// The same over RPC, at about that size.
 fn long_node_reports(size: usize) -> Proto {
-    Proto::new().put(1, Proto::new().put(1, Proto::new().put(1, "n").int(2, 1)).put(8, vec![b'x'; size]))
+    let id = Proto::new().put(HOST, "n").int(PORT, 1);
+    Proto::new().put(RESULT, Proto::new().put(NODE_ID, id).put(HEALTH_REPORT, vec![b'x'; size]))
 }
 
 fn nested(open: &str, close: &str, depth: usize) -> String {

@@ -11,6 +11,9 @@ use serde_json::json;
 use tokio::task::JoinSet;
 
 use crate::rpc::{class, connect, scripted};
+use crate::support::fields::RESULT;
+use crate::support::fields::cluster_metrics::NUM_NODE_MANAGERS;
+use crate::support::fields::get_applications_request::USERS;
 use crate::support::rpc::{Proto, read_reply};
 use crate::support::rpc_stub::Script;
 use crate::support::{Fault, Federation, Gateway, Site, application, get};
@@ -50,10 +53,10 @@ async fn a_greedy_user_leaves_places_for_others_over_rest() {
 async fn a_greedy_user_leaves_places_for_others_over_rpc() {
     let (gateway, _east, west) = scripted(FEW_PLACES).await;
     west.rpc.on("getApplications", Script::Stall(b""));
-    west.rpc.on("getClusterMetrics", Script::Reply(Proto::new().put(1, Proto::new().int(1, 7))));
+    west.rpc.on("getClusterMetrics", Script::Reply(Proto::new().put(RESULT, Proto::new().int(NUM_NODE_MANAGERS, 7))));
     let mut greedy = connect(&gateway, "mallory").await;
     for n in 1..=200 {
-        greedy.send("getApplications", Proto::new().put(3, format!("user{n}"))).await.unwrap();
+        greedy.send("getApplications", Proto::new().put(USERS, format!("user{n}"))).await.unwrap();
     }
 
     for _ in 0..190 {
@@ -61,7 +64,7 @@ async fn a_greedy_user_leaves_places_for_others_over_rpc() {
     }
 
     let metrics = connect(&gateway, "alice").await.call("getClusterMetrics", Proto::new()).await;
-    assert_eq!(metrics.unwrap().get(1).get(1).number(), 7);
+    assert_eq!(metrics.unwrap().get(RESULT).get(NUM_NODE_MANAGERS).number(), 7);
 }
 
 #[tokio::test]

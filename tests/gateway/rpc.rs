@@ -6,12 +6,12 @@ pub mod relay;
 mod scripted;
 mod simulated;
 
+use crate::support::fields::application_report::{USER, YARN_APPLICATION_STATE};
 use crate::support::rpc::{Proto, Reply, Rpc};
 use crate::support::rpc_stub::RpcStub;
 use crate::support::{Gateway, Stub, cluster};
 
 pub const APP: &str = "application_2000_0001";
-pub const RUNNING: i64 = 5;
 
 /// A member whose every answer a test scripts.
 pub struct Scripted {
@@ -42,7 +42,7 @@ pub async fn connect(gateway: &Gateway, user: &str) -> Rpc {
 
 /// The report of one of alice's applications.
 pub fn report(id: &str, state: i64) -> Proto {
-    Proto::about(id).put(2, "alice").int(8, state)
+    Proto::about(id).put(USER, "alice").int(YARN_APPLICATION_STATE, state)
 }
 
 #[track_caller]

@@ -2,6 +2,7 @@
 
 mod cap;
 pub mod database;
+pub mod fields;
 mod http;
 pub mod postgres;
 mod process;

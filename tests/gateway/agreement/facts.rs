@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::fields::*;
 use crate::support::Gateway;
+use crate::support::fields::*;
 use crate::support::rpc::{Proto, Rpc};
 
 /// By subject and property, as in `root.prod capacity`.

@@ -5,7 +5,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use super::fields::{RESULT, queue_info, queue_statistics};
+use crate::support::fields::{RESULT, queue_info, queue_statistics};
 use crate::support::rpc::Proto;
 use crate::support::rpc_stub::{RpcStub, Script};
 use crate::support::{Gateway, Sim, Stub, client, cluster, job, send, until};

@@ -8,7 +8,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
 use super::{MIB, entities, long_node_reports, long_nodes, nested};
-use crate::rpc::{APP, RUNNING, class, connect, report, scripted};
+use crate::rpc::{APP, class, connect, report, scripted};
+use crate::support::fields::application_report::DIAGNOSTICS;
+use crate::support::fields::get_queue_info_request::{INCLUDE_CHILD_QUEUES, RECURSIVE};
+use crate::support::fields::queue_info::CHILD_QUEUES;
+use crate::support::fields::yarn_application_state::RUNNING;
+use crate::support::fields::{RESULT, get_queue_info_request as queue_request, queue_info};
 use crate::support::raw::{drain, head, status};
 use crate::support::rpc::Proto;
 use crate::support::rpc_stub::Script;
@@ -117,11 +122,15 @@ async fn a_members_queues_may_nest_64_deep() {
     let (gateway, east, west) = scripted("").await;
     let _cap = gateway.process.cap_growth(40);
     let list = async |depth| {
-        let tree = (0..depth).fold(Proto::new().put(1, "q"), |child, _| Proto::new().put(1, "q").put(6, child));
+        let tree = (0..depth).fold(Proto::new().put(queue_info::QUEUE_NAME, "q"), |child, _| {
+            Proto::new().put(queue_info::QUEUE_NAME, "q").put(CHILD_QUEUES, child)
+        });
         for member in [&east, &west] {
-            member.rpc.on("getQueueInfo", Script::Reply(Proto::new().put(1, tree.clone().put(1, "root"))));
+            let root = tree.clone().put(queue_info::QUEUE_NAME, "root");
+            member.rpc.on("getQueueInfo", Script::Reply(Proto::new().put(RESULT, root)));
         }
-        connect(&gateway, "alice").await.call("getQueueInfo", Proto::new().put(1, "root").int(3, 1).int(4, 1)).await
+        let query = Proto::new().put(queue_request::QUEUE_NAME, "root").int(INCLUDE_CHILD_QUEUES, 1).int(RECURSIVE, 1);
+        connect(&gateway, "alice").await.call("getQueueInfo", query).await
     };
 
     assert!(list(64).await.is_ok());
@@ -173,7 +182,8 @@ async fn unread_rpc_replies_are_bounded_and_leave_room_for_others() {
     let (gateway, _east, west) = scripted(&format!("{BUDGET}\n[reads]\npartial_totals = false")).await;
     let _cap = gateway.process.cap_growth(200);
     west.rpc.on("getClusterNodes", Script::Reply(long_node_reports(LONG)));
-    west.rpc.on("getApplications", Script::Reply(Proto::new().put(1, report(APP, RUNNING).put(10, vec![b'x'; MIB]))));
+    let long_report = report(APP, RUNNING).put(DIAGNOSTICS, vec![b'x'; MIB]);
+    west.rpc.on("getApplications", Script::Reply(Proto::new().put(RESULT, long_report)));
     let mut held = Vec::new();
 
     for _ in 0..30 {

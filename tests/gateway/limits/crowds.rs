@@ -6,6 +6,8 @@ use futures::{StreamExt, stream};
 use tokio::net::TcpStream;
 
 use crate::rpc::{connect, scripted};
+use crate::support::fields::sasl_state::NEGOTIATE;
+use crate::support::fields::{SASL_CALL_ID, rpc_sasl as sasl};
 use crate::support::raw::{drain, head, status};
 use crate::support::rpc::{Proto, frame, header, read_frame};
 use crate::support::{Fault, Federation, Gateway, Sim, cluster, until};
@@ -18,7 +20,8 @@ async fn is_served(gateway: &Gateway, port: &str) -> bool {
     if port == "http" {
         return status(&mut process.say(port, head("GET", "metrics", "")).await).await == Some(200);
     }
-    let negotiate = [&b"hrpc\x09\0\xdf"[..], &frame(&[header(-33), Proto::new().int(2, 1)])].concat();
+    let negotiate =
+        [&b"hrpc\x09\0\xdf"[..], &frame(&[header(SASL_CALL_ID), Proto::new().int(sasl::STATE, NEGOTIATE)])].concat();
     read_frame(&mut process.say(port, negotiate).await).await.is_ok()
 }
 

@@ -8,11 +8,18 @@ use tokio::io::AsyncWriteExt;
 
 use super::{MIB, entities, nested};
 use crate::rpc::{class, connect, scripted};
+use crate::support::fields::application_submission_context::{AM_CONTAINER_SPEC, APPLICATION_NAME, RESOURCE};
+use crate::support::fields::container_launch_context::COMMAND;
+use crate::support::fields::resource::{MEMORY, VIRTUAL_CORES};
+use crate::support::fields::sasl_state::NEGOTIATE;
+use crate::support::fields::submit_application_request::APPLICATION_SUBMISSION_CONTEXT;
+use crate::support::fields::{SASL_CALL_ID, rpc_sasl as sasl};
 use crate::support::raw::{drain, head, status};
 use crate::support::rpc::{Proto, frame, header};
 use crate::support::{Fault, Federation, Site, Stub, job, until};
 
 const SUBMISSION: &str = "application-submission-context";
+const UNKNOWN_FIELD: u32 = 15;
 
 #[tokio::test]
 async fn a_head_may_have_64_kib_and_100_headers() {
@@ -83,20 +90,20 @@ async fn only_the_launch_context_of_an_rpc_submit_may_be_large() {
     let _cap = site.gateway.process.cap_growth(128);
     let submit = async |field, content: Proto| {
         let id = site.new_id().await;
-        let size = Proto::new().int(1, 1024).int(2, 1);
-        let submission = Proto::about(&id).put(9, size).put(field, content);
-        let reply =
-            connect(&site.gateway, "alice").await.call("submitApplication", Proto::new().put(1, submission)).await;
+        let size = Proto::new().int(MEMORY, 1024).int(VIRTUAL_CORES, 1);
+        let submission = Proto::about(&id).put(RESOURCE, size).put(field, content);
+        let request = Proto::new().put(APPLICATION_SUBMISSION_CONTEXT, submission);
+        let reply = connect(&site.gateway, "alice").await.call("submitApplication", request).await;
         (reply.err().map(|thrown| thrown.class), site.holders(&id).await.len())
     };
-    let command = |size| Proto::new().put(5, vec![b'x'; size]);
+    let command = |size| Proto::new().put(COMMAND, vec![b'x'; size]);
 
-    assert_eq!(submit(5, command(16 * MIB)).await, (None, 1));
+    assert_eq!(submit(AM_CONTAINER_SPEC, command(16 * MIB)).await, (None, 1));
 
     let empty_variables = Proto(b"\x22\0".repeat(4 * MIB));
-    assert_eq!(submit(5, empty_variables).await, (Some("YarnException".into()), 0));
-    assert_eq!(submit(2, command(8 * MIB)).await, (Some("YarnException".into()), 0));
-    assert_eq!(submit(5, command(40 * MIB)).await, (Some("io".into()), 0));
+    assert_eq!(submit(AM_CONTAINER_SPEC, empty_variables).await, (Some("YarnException".into()), 0));
+    assert_eq!(submit(APPLICATION_NAME, command(8 * MIB)).await, (Some("YarnException".into()), 0));
+    assert_eq!(submit(AM_CONTAINER_SPEC, command(40 * MIB)).await, (Some("io".into()), 0));
 }
 
 #[tokio::test]
@@ -192,14 +199,14 @@ async fn an_rpc_request_may_have_4_mib_and_nest_100_deep() {
     let (gateway, _east, _west) = scripted("").await;
     let _cap = gateway.process.cap_growth(60);
     let ask = async |request| connect(&gateway, "alice").await.call("getClusterMetrics", request).await;
-    // Groups, as field 15. They are the one way to nest that a reader must follow without knowing the message.
+    // Groups, as `UNKNOWN_FIELD`. They are the one nesting that a reader must follow without knowing the message.
     let groups = |depth| Proto(nested("\x7b", "\x7c", depth).into());
 
-    assert!(ask(Proto::new().put(15, vec![0; 4 * MIB - 200])).await.is_ok());
+    assert!(ask(Proto::new().put(UNKNOWN_FIELD, vec![0; 4 * MIB - 200])).await.is_ok());
     assert!(ask(groups(100)).await.is_ok());
 
-    assert_eq!(class(ask(Proto::new().put(15, vec![0; 5 * MIB])).await), "YarnException");
-    assert_eq!(class(ask(Proto::new().put(15, vec![0; 129 * MIB])).await), "io");
+    assert_eq!(class(ask(Proto::new().put(UNKNOWN_FIELD, vec![0; 5 * MIB])).await), "YarnException");
+    assert_eq!(class(ask(Proto::new().put(UNKNOWN_FIELD, vec![0; 129 * MIB])).await), "io");
     assert_eq!(class(ask(groups(101)).await), "InvalidProtocolBufferException");
     assert_eq!(class(ask(groups(MIB)).await), "InvalidProtocolBufferException");
 }
@@ -208,7 +215,8 @@ async fn an_rpc_request_may_have_4_mib_and_nest_100_deep() {
 async fn a_handshake_frame_may_have_64_kib_and_a_name_1024_bytes() {
     let (gateway, _east, _west) = scripted("").await;
     let _cap = gateway.process.cap_growth(30);
-    let negotiate = |size| frame(&[header(-33), Proto::new().int(2, 1).put(3, vec![0; size])]);
+    let negotiate =
+        |size| frame(&[header(SASL_CALL_ID), Proto::new().int(sasl::STATE, NEGOTIATE).put(sasl::TOKEN, vec![0; size])]);
     let answered = async |port, size| {
         let mut stream = gateway.process.say(port, [b"hrpc\x09\0\xdf".to_vec(), negotiate(size)].concat()).await;
         _ = stream.shutdown().await;

@@ -10,6 +10,8 @@ use super::{MIB, long_node_reports, long_nodes};
 use crate::rpc::relay::{closed_port, master, meet, running};
 use crate::rpc::{APP, class, connect, scripted};
 use crate::support::Federation;
+use crate::support::fields::sasl_state::NEGOTIATE;
+use crate::support::fields::{SASL_CALL_ID, rpc_sasl as sasl};
 use crate::support::raw::{drain, head, status};
 use crate::support::rpc::{Proto, frame, header, read_frame, read_reply};
 use crate::support::rpc_stub::Script;
@@ -41,7 +43,8 @@ async fn in_real_time_slow_and_idle_clients_are_given_up() {
         status(&mut finish_late("http", request.as_bytes(), late, pause).await).await
     };
     let (get, post) = (head("GET", "metrics", ""), head("POST", "metrics", "Content-Length: 1\r\n") + " ");
-    let negotiate = [&b"hrpc\x09\0\xdf"[..], &frame(&[header(-33), Proto::new().int(2, 1)])].concat();
+    let negotiate =
+        [&b"hrpc\x09\0\xdf"[..], &frame(&[header(SASL_CALL_ID), Proto::new().int(sasl::STATE, NEGOTIATE)])].concat();
     let greet = async |port, pause| read_frame(&mut finish_late(port, &negotiate, 1, pause).await).await.is_ok();
 
     tokio::join!(

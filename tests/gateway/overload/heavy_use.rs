@@ -6,6 +6,7 @@ use serde_json::json;
 use tokio::net::TcpStream;
 
 use crate::rpc::connect;
+use crate::support::fields::RESULT;
 use crate::support::raw::{drain, head, status};
 use crate::support::rpc::{Proto, read_reply};
 use crate::support::{Gateway, Sim, Stub, application, cluster};
@@ -38,7 +39,7 @@ async fn a_thousand_clients_poll_one_list_as_one_user() {
 
     let mut clients: Vec<_> = stream::iter(0..1000).then(|_| connect(&gateway, "hue")).collect().await;
     for reply in join_all(clients.iter_mut().map(|client| client.call("getApplications", Proto::new()))).await {
-        assert_eq!(reply.unwrap().all(1).len(), 20);
+        assert_eq!(reply.unwrap().all(RESULT).len(), 20);
     }
 }
 

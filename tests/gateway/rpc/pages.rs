@@ -10,12 +10,15 @@ use parking_lot::Mutex;
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::{APP, RUNNING, Scripted, report, scripted};
+use super::{APP, Scripted, report, scripted};
+use crate::support::fields::RESULT;
+use crate::support::fields::application_report::ORIGINAL_TRACKING_URL;
+use crate::support::fields::node_id::HOST;
+use crate::support::fields::node_report::NODE_ID;
+use crate::support::fields::yarn_application_state::{FINISHED, RUNNING};
 use crate::support::rpc::Proto;
 use crate::support::rpc_stub::Script;
 use crate::support::{Answer, Gateway, application, client, send};
-
-const FINISHED: i64 = 6;
 
 struct Job {
     gateway: Gateway,
@@ -48,15 +51,16 @@ impl Job {
         let master = listener.local_addr().unwrap().to_string();
         tokio::spawn(axum::serve(listener, pages).into_future());
         home.web.answer(&format!("apps/{APP}"), json!({ "app": application(2000, 1) }));
-        home.rpc
-            .on("getClusterNodes", Script::Reply(Proto::new().put(1, Proto::new().put(1, Proto::new().put(1, node)))));
+        let nodes = Proto::new().put(RESULT, Proto::new().put(NODE_ID, Proto::new().put(HOST, node)));
+        home.rpc.on("getClusterNodes", Script::Reply(nodes));
         let job = Self { gateway, home, _other: other, master, seen };
         job.track(RUNNING, &format!("{}/ui", job.master));
         job
     }
 
     fn track(&self, state: i64, url: &str) {
-        self.home.rpc.on("getApplicationReport", Script::Reply(Proto::new().put(1, report(APP, state).put(15, url))));
+        let reply = Proto::new().put(RESULT, report(APP, state).put(ORIGINAL_TRACKING_URL, url));
+        self.home.rpc.on("getApplicationReport", Script::Reply(reply));
     }
 
     async fn get(&self, page: &str) -> Answer {

@@ -4,24 +4,34 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 
-use super::{APP, RUNNING, Scripted, class, report, scripted};
+use super::{APP, Scripted, class, report, scripted};
+use crate::support::fields::amrm_token_identifier::{APP_ATTEMPT_ID, KEY_ID};
+use crate::support::fields::application_attempt_id::ATTEMPT_ID;
+use crate::support::fields::rpc_response_header::{CALL_ID, STATUS};
+use crate::support::fields::rpc_status::SUCCESS;
+use crate::support::fields::sasl_auth::CHALLENGE;
+use crate::support::fields::sasl_state::{INITIATE, NEGOTIATE};
+use crate::support::fields::yarn_application_state::RUNNING;
+use crate::support::fields::{RESULT, SASL_CALL_ID, rpc_sasl as sasl};
 use crate::support::rpc::{Proto, frame, header, read_frame, read_reply};
 use crate::support::rpc_stub::Script;
 use crate::support::{Gateway, PATIENCE, cluster, until};
 
 fn opening() -> Vec<u8> {
-    [&b"hrpc\x09\0\xdf"[..], &frame(&[header(-33), Proto::new().int(2, 1)])].concat()
+    [&b"hrpc\x09\0\xdf"[..], &frame(&[header(SASL_CALL_ID), Proto::new().int(sasl::STATE, NEGOTIATE)])].concat()
 }
 
 /// Goes through a master's handshake, up to the point where it has shown its token.
 pub async fn master(gateway: &Gateway, id: &str) -> TcpStream {
     let mut stream = TcpStream::connect(gateway.process.address("scheduler")).await.unwrap();
     stream.write_all(&opening()).await.unwrap();
-    let offer = read_reply(&mut stream).await.1.unwrap().get(4);
-    assert!(offer.get(5).text().contains(r#"qop="auth,auth-int,auth-conf""#));
-    let identifier = BASE64_STANDARD.encode(Proto::new().put(1, Proto::about(id).int(2, 1)).int(2, -7));
+    let offer = read_reply(&mut stream).await.1.unwrap().get(sasl::AUTHS);
+    assert!(offer.get(CHALLENGE).text().contains(r#"qop="auth,auth-int,auth-conf""#));
+    let identifier =
+        BASE64_STANDARD.encode(Proto::new().put(APP_ATTEMPT_ID, Proto::about(id).int(ATTEMPT_ID, 1)).int(KEY_ID, -7));
     let response = format!(r#"charset=utf-8,username="{identifier}",realm="default""#);
-    stream.write_all(&frame(&[header(-33), Proto::new().int(2, 2).put(3, response)])).await.unwrap();
+    let initiate = Proto::new().int(sasl::STATE, INITIATE).put(sasl::TOKEN, response);
+    stream.write_all(&frame(&[header(SASL_CALL_ID), initiate])).await.unwrap();
     stream
 }
 
@@ -31,7 +41,8 @@ pub async fn meet(scheduler: &TcpListener, master: &mut TcpStream) -> TcpStream 
     let mut heard = vec![0; opening().len()];
     rm.read_exact(&mut heard).await.unwrap();
     assert_eq!(heard, opening());
-    let offer = [Proto::new().int(1, 0xffff_ffdf).int(2, 0), Proto::new().put(3, "the RM's own")];
+    let offer =
+        [Proto::new().int(CALL_ID, 0xffff_ffdf).int(STATUS, SUCCESS), Proto::new().put(sasl::TOKEN, "the RM's own")];
     rm.write_all(&frame(&offer)).await.unwrap();
     assert_eq!(read_frame(master).await.unwrap(), offer);
     rm
@@ -46,7 +57,7 @@ pub fn closed_port() -> (TcpSocket, String) {
 }
 
 pub fn running() -> Script {
-    Script::Reply(Proto::new().put(1, report(APP, RUNNING)))
+    Script::Reply(Proto::new().put(RESULT, report(APP, RUNNING)))
 }
 
 #[tokio::test]

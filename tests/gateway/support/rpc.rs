@@ -6,6 +6,20 @@ use prost::encoding::{WireType, decode_key, decode_varint, encode_key, encode_va
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
+use super::fields::application_id::{CLUSTER_TIMESTAMP, ID};
+use super::fields::application_submission_context::{AM_CONTAINER_SPEC, APPLICATION_NAME, QUEUE, RESOURCE};
+use super::fields::container_launch_context::COMMAND;
+use super::fields::ipc_connection_context::{PROTOCOL, USER_INFO};
+use super::fields::operation::RPC_FINAL_PACKET;
+use super::fields::request_header::{CLIENT_PROTOCOL_VERSION, DECLARING_CLASS_PROTOCOL_NAME, METHOD_NAME};
+use super::fields::resource::{MEMORY, VIRTUAL_CORES};
+use super::fields::rpc_kind::RPC_PROTOCOL_BUFFER;
+use super::fields::rpc_request_header::{CLIENT_ID, RPC_KIND, RPC_OP};
+use super::fields::rpc_response_header::{ERROR_MSG, EXCEPTION_CLASS_NAME};
+use super::fields::submit_application_request::APPLICATION_SUBMISSION_CONTEXT;
+use super::fields::user_information::EFFECTIVE_USER;
+use super::fields::{APPLICATION_ID, CONNECTION_CONTEXT_CALL_ID, RESULT, rpc_request_header, rpc_response_header};
+
 const CLIENT_PROTOCOL: &str = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
 
 /// A protobuf message, built and read by field number.
@@ -79,22 +93,26 @@ impl Proto {
     /// From the text of an application's or a reservation's id.
     pub fn id(text: &str) -> Self {
         let numbers: Vec<i64> = text.split('_').skip(1).map(|number| number.parse().unwrap()).collect();
-        Self::new().int(1, numbers[1]).int(2, numbers[0])
+        Self::new().int(ID, numbers[1]).int(CLUSTER_TIMESTAMP, numbers[0])
     }
 
     pub fn application_id(&self) -> String {
-        format!("application_{}_{:04}", self.get(2).number(), self.get(1).number())
+        format!("application_{}_{:04}", self.get(CLUSTER_TIMESTAMP).number(), self.get(ID).number())
     }
 
     /// A request about one application.
     pub fn about(id: &str) -> Self {
-        Self::new().put(1, Self::id(id))
+        Self::new().put(APPLICATION_ID, Self::id(id))
     }
 
     /// A submission with a master of 1 GB. `Rpc::submit` wraps it in its request.
     pub fn job(id: &str, name: &str, queue: &str) -> Self {
-        let (launch, master) = (Self::new().put(5, "true"), Self::new().int(1, 1024).int(2, 1));
-        Self::about(id).put(2, name).put(3, queue).put(5, launch).put(9, master)
+        let (launch, master) = (Self::new().put(COMMAND, "true"), Self::new().int(MEMORY, 1024).int(VIRTUAL_CORES, 1));
+        Self::about(id)
+            .put(APPLICATION_NAME, name)
+            .put(QUEUE, queue)
+            .put(AM_CONTAINER_SPEC, launch)
+            .put(RESOURCE, master)
     }
 }
 
@@ -124,7 +142,11 @@ pub fn frame(messages: &[Proto]) -> Vec<u8> {
 }
 
 pub fn header(call_id: i64) -> Proto {
-    Proto::new().int(1, 2).int(2, 0).int(3, (call_id << 1) ^ (call_id >> 63)).put(4, [7; 16])
+    Proto::new()
+        .int(RPC_KIND, RPC_PROTOCOL_BUFFER)
+        .int(RPC_OP, RPC_FINAL_PACKET)
+        .int(rpc_request_header::CALL_ID, (call_id << 1) ^ (call_id >> 63))
+        .put(CLIENT_ID, [7; 16])
 }
 
 /// The messages of the next frame.
@@ -149,10 +171,10 @@ pub async fn read_reply(stream: &mut TcpStream) -> (i64, Reply) {
         Err(error) => return (-1, Err(error.into())),
     };
     let reply = messages.get(1).cloned().ok_or_else(|| {
-        let class = messages[0].get(4).text().rsplit('.').next().unwrap().to_owned();
-        Thrown { class, message: messages[0].get(5).text() }
+        let class = messages[0].get(EXCEPTION_CLASS_NAME).text().rsplit('.').next().unwrap().to_owned();
+        Thrown { class, message: messages[0].get(ERROR_MSG).text() }
     });
-    (messages[0].get(1).number(), reply)
+    (messages[0].get(rpc_response_header::CALL_ID).number(), reply)
 }
 
 pub struct Rpc {
@@ -167,15 +189,20 @@ impl Rpc {
     pub async fn connect(address: &str, user: &str) -> io::Result<Self> {
         let mut stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
-        let context = Proto::new().put(2, Proto::new().put(1, user)).put(3, CLIENT_PROTOCOL);
-        stream.write_all(&[&b"hrpc\x09\0\0"[..], &frame(&[header(-3), context])].concat()).await?;
+        let context =
+            Proto::new().put(USER_INFO, Proto::new().put(EFFECTIVE_USER, user)).put(PROTOCOL, CLIENT_PROTOCOL);
+        let greeting = frame(&[header(CONNECTION_CONTEXT_CALL_ID), context]);
+        stream.write_all(&[&b"hrpc\x09\0\0"[..], &greeting].concat()).await?;
         Ok(Self { stream, protocol: CLIENT_PROTOCOL, header: Proto::new(), calls: 0 })
     }
 
     /// Starts a call, and gives its id.
     pub async fn send(&mut self, method: &str, request: Proto) -> io::Result<i64> {
         self.calls += 1;
-        let invocation = Proto::new().put(1, method).put(2, self.protocol).int(3, 1);
+        let invocation = Proto::new()
+            .put(METHOD_NAME, method)
+            .put(DECLARING_CLASS_PROTOCOL_NAME, self.protocol)
+            .int(CLIENT_PROTOCOL_VERSION, 1);
         let header = Proto([header(self.calls).0, self.header.0.clone()].concat());
         self.stream.write_all(&frame(&[header, invocation, request])).await?;
         Ok(self.calls)
@@ -187,14 +214,14 @@ impl Rpc {
     }
 
     pub async fn new_id(&mut self) -> Result<String, Thrown> {
-        Ok(self.call("getNewApplication", Proto::new()).await?.get(1).application_id())
+        Ok(self.call("getNewApplication", Proto::new()).await?.get(RESULT).application_id())
     }
 
     pub async fn submit(&mut self, job: Proto) -> Reply {
-        self.call("submitApplication", Proto::new().put(1, job)).await
+        self.call("submitApplication", Proto::new().put(APPLICATION_SUBMISSION_CONTEXT, job)).await
     }
 
     pub async fn report(&mut self, id: &str) -> Reply {
-        Ok(self.call("getApplicationReport", Proto::about(id)).await?.get(1))
+        Ok(self.call("getApplicationReport", Proto::about(id)).await?.get(RESULT))
     }
 }

@@ -8,6 +8,12 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
+use super::fields::ipc_connection_context::USER_INFO;
+use super::fields::request_header::METHOD_NAME;
+use super::fields::rpc_response_header::{ERROR_MSG, EXCEPTION_CLASS_NAME, STATUS};
+use super::fields::rpc_status::{ERROR, SUCCESS};
+use super::fields::user_information::EFFECTIVE_USER;
+use super::fields::{rpc_request_header, rpc_response_header};
 use super::rpc::{Proto, frame, read_frame};
 
 const YARN: &str = "org.apache.hadoop.yarn.exceptions.YarnException";
@@ -69,24 +75,27 @@ impl RpcStub {
 
     async fn converse(self, mut stream: TcpStream) -> io::Result<()> {
         stream.read_exact(&mut [0; 7]).await?;
-        let user = read_frame(&mut stream).await?[1].get(2).get(1).text();
+        let user = read_frame(&mut stream).await?[1].get(USER_INFO).get(EFFECTIVE_USER).text();
         loop {
             let [header, invocation, request] = read_frame(&mut stream).await?.try_into().unwrap();
-            let (call_id, method) = (header.get(3).number() / 2, invocation.get(1).text());
+            let (call_id, method) =
+                (header.get(rpc_request_header::CALL_ID).number() / 2, invocation.get(METHOD_NAME).text());
             let script = match self.scripts.lock().get(&method).cloned() {
                 Some(Script::By(choose)) => choose(&request),
                 script => script.unwrap_or(Script::Reply(Proto::new())),
             };
             self.heard.lock().push(Heard { user: user.clone(), method, header, request });
-            let header = Proto::new().int(1, call_id);
+            let header = Proto::new().int(rpc_response_header::CALL_ID, call_id);
             match script {
                 Script::By(_) => panic!("a choice must not lead to another"),
                 Script::Refuse(message) => {
-                    stream.write_all(&frame(&[header.int(2, 1).put(4, YARN).put(5, message)])).await?
+                    let header = header.int(STATUS, ERROR).put(EXCEPTION_CLASS_NAME, YARN).put(ERROR_MSG, message);
+                    stream.write_all(&frame(&[header])).await?
                 }
-                Script::Reply(reply) => stream.write_all(&frame(&[header.int(2, 0), reply])).await?,
+                Script::Reply(reply) => stream.write_all(&frame(&[header.int(STATUS, SUCCESS), reply])).await?,
                 Script::Throw(class) => {
-                    stream.write_all(&frame(&[header.int(2, 1).put(4, class).put(5, "no")])).await?
+                    let header = header.int(STATUS, ERROR).put(EXCEPTION_CLASS_NAME, class).put(ERROR_MSG, "no");
+                    stream.write_all(&frame(&[header])).await?
                 }
                 Script::Cut(bytes) => return stream.write_all(bytes).await,
                 Script::Stall(bytes) => {
