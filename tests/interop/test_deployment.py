@@ -153,7 +153,9 @@ def name_of(package):
     return tomllib.loads((package / "Cargo.toml").read_text())["package"]["name"]
 
 
-@pytest.mark.parametrize("package", [".", *(f"crates/{it.name}" for it in REPOSITORY.glob("crates/*"))])
+@pytest.mark.parametrize(
+    "package", [".", *(f"crates/{it.name}" for it in REPOSITORY.glob("crates/*"))]
+)
 def test_each_crate_and_the_images_context_hold_what_the_build_reads(tmp_path, package):
     for name in re.findall("^!(.*)", (REPOSITORY / ".dockerignore").read_text(), re.MULTILINE):
         subprocess.run(["cp", "-r", "--parents", name, tmp_path], cwd=REPOSITORY, check=True)
