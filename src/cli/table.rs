@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use unicode_width::UnicodeWidthStr;
+use ratatui::text::Span;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Align {
@@ -15,23 +15,28 @@ pub fn left<const N: usize>(titles: [&str; N]) -> [(String, Align); N] {
     titles.map(|title| (title.to_owned(), Align::Left))
 }
 
-/// Writes a header and rows. A column whose cells are all empty is left out.
+/// Writes a header and rows. A column that has cells, all of them empty, is left out.
 pub fn write(out: &mut impl Write, columns: &[(String, Align)], rows: &[Vec<String>]) -> io::Result<()> {
     let rows: Vec<Vec<_>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let header: Vec<_> = columns.iter().map(|(title, _)| printable(title)).collect();
-    let width = |column: usize| {
-        let widest = rows.iter().map(|row| row[column].width()).max().filter(|widest| *widest > 0)?;
-        Some(widest.max(header[column].width()))
+    let size = |column: usize| {
+        let widest = rows.iter().map(|row| width(&row[column])).max();
+        (widest != Some(0)).then(|| widest.unwrap_or_default().max(width(&header[column])))
     };
-    let widths: Vec<_> = (0..columns.len()).map(width).collect();
+    let sizes: Vec<_> = (0..columns.len()).map(size).collect();
     for row in [&header].into_iter().chain(&rows) {
-        let cells = row.iter().zip(columns).zip(&widths).filter_map(|((cell, (_, align)), width)| {
-            let padding = " ".repeat((*width)? - cell.width());
+        let cells = row.iter().zip(columns).zip(&sizes).filter_map(|((cell, (_, align)), size)| {
+            let padding = " ".repeat((*size)? - width(cell));
             Some(if *align == Align::Left { format!("{cell}{padding}") } else { format!("{padding}{cell}") })
         });
         writeln!(out, "{}", cells.collect::<Vec<_>>().join("  ").trim_end())?;
     }
     Ok(())
+}
+
+/// In columns of a terminal.
+pub fn width(text: &str) -> usize {
+    Span::raw(text).width()
 }
 
 /// Spells out control characters and changes of direction, so that a user's text cannot steer the terminal.

@@ -2,25 +2,26 @@
 
 mod controls;
 mod feeds;
-mod grid;
 mod panes;
 mod screen;
-mod terminal;
 #[cfg(test)]
 mod tests;
 
-use std::io::{IsTerminal, stdin, stdout};
+use std::io::{self, IsTerminal, Write, stdin, stdout};
+use std::mem::ManuallyDrop;
 use std::pin::pin;
 use std::time::Duration;
 
-use crossterm::event::Event;
 use futures::future::join_all;
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use ratatui::crossterm::event::{self, Event};
+use ratatui::crossterm::{cursor, execute, terminal};
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use self::controls::{Controls, Interest};
+use self::controls::{Controls, Interest, Paging};
 use self::feeds::{Feed, FeedUpdate, Snapshot};
-use self::terminal::Terminal;
 use super::Failure;
 use super::remote::Remote;
 use super::signals::Signals;
@@ -58,40 +59,65 @@ async fn snapshot(remote: &Remote) -> Result<(), Failure> {
     {
         return Err(printable(problem).into());
     }
-    let text = if remote.json {
+    let mut text = Vec::new();
+    if remote.json {
         let problems: Vec<_> =
             updates.iter().filter_map(|update| Some((update.feed.route(), update.problem()?))).collect();
         let problems = (!problems.is_empty()).then(|| ("problems", Some(Value::from_iter(problems))));
         let answers =
             updates.into_iter().map(|update| (update.feed.route(), update.answer.ok().map(|answer| answer.document)));
-        format!("{:#}\n", Value::from_iter(answers.chain(problems)))
+        writeln!(text, "{:#}", Value::from_iter(answers.chain(problems)))?;
     } else {
         let mut snapshot = Snapshot::default();
         updates.into_iter().for_each(|update| snapshot.take(update));
-        screen::plain(&snapshot)
-    };
-    super::print(text.as_bytes())
+        screen::write_plain(&mut text, &snapshot)?;
+    }
+    super::print(&text)
 }
 
 async fn watch(remote: &Remote, interval: Duration) -> Result<(), Failure> {
-    let (mut signals, mut terminal) = (Signals::new()?, Terminal::take()?);
+    let (mut signals, _screen) = (Signals::new()?, FullScreen::enter()?);
+    // Dropping it panics if the terminal has hung up.
+    let mut terminal = ManuallyDrop::new(Terminal::new(CrosstermBackend::new(stdout()))?);
+    let (sender, mut events) = mpsc::channel(1);
+    // Not a task: the runtime would wait for the next key before it ends.
+    std::thread::spawn(move || while sender.blocking_send(event::read()).is_ok() {});
     let (mut snapshot, mut controls) = (Snapshot::default(), Controls::default());
     let (interest, (reporter, mut updates)) = (watch::Sender::new(controls.interest()), mpsc::unbounded_channel());
     // Each has its own pace, so a frozen member that holds up the queues does not hide its health.
     let mut polls = pin!(join_all(Feed::ALL.map(|feed| poll(feed, remote, interval, interest.subscribe(), &reporter))));
     loop {
-        let frame = screen::render(remote.address(), &snapshot, &controls, terminal.size()?);
-        terminal.draw(&frame.lines)?;
+        let mut paging = Paging::default();
+        terminal.draw(|frame| paging = screen::draw(frame, remote.address(), &snapshot, &controls))?;
         tokio::select! {
             _ = &mut polls => return Ok(()),
             _ = signals.next() => return Ok(()),
             Some(update) = updates.recv() => snapshot.take(update),
-            event = terminal.event() => if let Event::Key(key) = event? {
-                let Some(next) = controls.press(key, &frame) else { return Ok(()) };
+            event = events.recv() => if let Event::Key(key) = event.ok_or("the keyboard is gone")?? {
+                let Some(next) = controls.press(key, paging) else { return Ok(()) };
                 controls = next;
                 interest.send_if_modified(|old| std::mem::replace(old, next.interest()) != next.interest());
             },
         }
+    }
+}
+
+/// Restores the terminal when it is dropped. The panic hook of `ratatui::init` aborts if the terminal has hung up.
+struct FullScreen;
+
+impl FullScreen {
+    fn enter() -> io::Result<Self> {
+        terminal::enable_raw_mode()?;
+        let entered = Self;
+        // A terminal that thinks some character wider than we do must not wrap the line.
+        execute!(stdout(), terminal::EnterAlternateScreen, terminal::DisableLineWrap).map(|()| entered)
+    }
+}
+
+impl Drop for FullScreen {
+    fn drop(&mut self) {
+        _ = execute!(stdout(), cursor::Show, terminal::EnableLineWrap, terminal::LeaveAlternateScreen);
+        _ = terminal::disable_raw_mode();
     }
 }
 

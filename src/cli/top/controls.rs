@@ -1,10 +1,8 @@
 //! What the viewer has chosen, and the keys that change it.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::grid::Order;
-use super::panes::Pane;
-use super::screen::Frame;
+use super::panes::{Column, Kind, Pane};
 
 pub const HELP: &str = "q quit   Tab, 1-4 view   ←→ sort   r reverse   ↑↓ PgUp PgDn scroll";
 
@@ -20,6 +18,19 @@ pub struct Controls {
     /// The rows of the view's last pane that are above the screen.
     pub scroll: usize,
     orders: [Order; 3],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Order {
+    pub column: usize,
+    pub descending: bool,
+}
+
+/// The rows of the view's last pane that fit on the screen, and those that do not.
+#[derive(Clone, Copy, Default)]
+pub struct Paging {
+    pub page: usize,
+    pub hidden: usize,
 }
 
 /// The part of the controls that decides what is fetched.
@@ -49,9 +60,22 @@ impl View {
     }
 }
 
+impl Order {
+    /// The largest applications come first, and all else by name.
+    pub fn first(pane: Pane) -> Self {
+        Self::by(pane.columns(), pane.columns().iter().position(|it| it.key == "memory").unwrap_or_default())
+    }
+
+    /// Numbers come greatest first. `column` wraps around.
+    fn by(columns: &[Column], column: usize) -> Self {
+        let column = column % columns.len();
+        Self { column, descending: columns[column].kind == Kind::Number }
+    }
+}
+
 impl Default for Controls {
     fn default() -> Self {
-        Self { view: View::All, scroll: 0, orders: Pane::ALL.map(Pane::first_order) }
+        Self { view: View::All, scroll: 0, orders: Pane::ALL.map(Order::first) }
     }
 }
 
@@ -64,8 +88,8 @@ impl Controls {
         Interest { view: self.view, applications: self.order(Pane::Applications) }
     }
 
-    /// `None` means to quit. `shown` is the frame that the viewer was looking at.
-    pub fn press(self, key: KeyEvent, shown: &Frame) -> Option<Self> {
+    /// `None` means to quit. `shown` is what the viewer was looking at.
+    pub fn press(self, key: KeyEvent, shown: Paging) -> Option<Self> {
         let (pane, views) = (self.view.focus(), View::ALL.len());
         let (order, columns) = (self.order(pane), pane.columns());
         let show = |index: usize| Self { view: View::ALL[index % views], scroll: 0, ..self };

@@ -1,15 +1,45 @@
 //! The three tables: their columns, and the cells of each row.
 
+use ratatui::style::{Color, Modifier, Style};
+
+use self::Kind::{Number, Rest, Text};
 use super::feeds::{Application, Feed, Queue, Sample, Snapshot};
-use super::grid::Kind::{Number, Rest, Text};
-use super::grid::{Cell, Column, Kind, Order, Tone};
 use crate::cli::cluster::Cluster;
+use crate::cli::table::printable;
+
+const GOOD: Color = Color::Green;
+const WARNING: Color = Color::Yellow;
+const BAD: Color = Color::LightRed;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pane {
     Members,
     Queues,
     Applications,
+}
+
+pub struct Column {
+    pub title: &'static str,
+    /// What the gateway calls it, where the gateway sorts.
+    pub key: &'static str,
+    pub kind: Kind,
+    /// On a narrow screen, the column with the highest rank goes first. One with rank 0 stays.
+    pub rank: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    Number,
+    /// Text that takes the rest of the line.
+    Rest,
+}
+
+pub struct Cell {
+    pub text: String,
+    pub style: Style,
+    /// It is sorted by this, and then by its text.
+    pub value: f64,
 }
 
 const fn column(title: &'static str, kind: Kind, rank: u8, key: &'static str) -> Column {
@@ -73,11 +103,6 @@ impl Pane {
         }
     }
 
-    /// The largest applications come first, and all else by name.
-    pub fn first_order(self) -> Order {
-        Order::by(self.columns(), self.columns().iter().position(|it| it.key == "memory").unwrap_or_default())
-    }
-
     /// With the number of rows that the gateway has. `None` until it has answered.
     pub fn rows(self, snapshot: &Snapshot) -> Option<(Vec<Vec<Cell>>, usize)> {
         let mut rows = Vec::new();
@@ -97,11 +122,31 @@ impl Pane {
     }
 }
 
+impl Cell {
+    pub fn text(text: &str) -> Self {
+        Self::valued(text, 0.0)
+    }
+
+    fn valued(text: &str, value: f64) -> Self {
+        Self { text: printable(text), style: Style::new(), value }
+    }
+
+    /// `share` may exceed 1, as a queue may use more than its guarantee.
+    fn bar(share: f64) -> Self {
+        let full = "█".repeat((share * 10.0).round().min(10.0) as usize);
+        Self::valued(&format!("{full:░<10} {:3.0}%", share * 100.0), share)
+    }
+
+    fn styled(self, style: impl Into<Style>) -> Self {
+        Self { style: style.into(), ..self }
+    }
+}
+
 fn member(cluster: &Cluster, load: Option<Sample>) -> Vec<Cell> {
     let health = match (cluster.health.as_str(), cluster.intent.as_str()) {
-        ("up", "active") => Cell::text("up").toned(Tone::Good),
-        ("up", intent) | (_, intent @ "disabled") => Cell::text(intent).toned(Tone::Warning),
-        (health, _) => Cell::text(health).toned(Tone::Bad),
+        ("up", "active") => Cell::text("up").styled(GOOD),
+        ("up", intent) | (_, intent @ "disabled") => Cell::text(intent).styled(WARNING),
+        (health, _) => Cell::text(health).styled(BAD),
     };
     // The last sample of a member that is not being read says nothing of the present.
     let figures =
@@ -118,7 +163,7 @@ fn member(cluster: &Cluster, load: Option<Sample>) -> Vec<Cell> {
             None => std::array::from_fn(|_| absent()),
         };
     let last = match cluster.resource_managers.iter().find_map(|rm| rm.error.as_deref()) {
-        Some(error) => Cell::text(error).toned(Tone::Bad),
+        Some(error) => Cell::text(error).styled(BAD),
         None => Cell::text(cluster.version.as_deref().unwrap_or_default()),
     };
     [Cell::text(&cluster.name), health].into_iter().chain(figures).chain([last]).collect()
@@ -129,9 +174,9 @@ fn add_queues(queue: &Queue, rows: &mut Vec<Vec<Cell>>) {
     let share = (min > 0).then(|| used as f64 / min as f64);
     rows.push(vec![
         Cell::text(&queue.path),
-        share.map_or_else(absent, |it| Cell::bar(it).toned(if it > 1.0 { Tone::Warning } else { Tone::Good })),
+        share.map_or_else(absent, |it| Cell::bar(it).styled(if it > 1.0 { WARNING } else { GOOD })),
         memory(used),
-        memory(pending).toned(if pending > 0 { Tone::Warning } else { Tone::Plain }),
+        memory(pending).styled(if pending > 0 { WARNING } else { Color::Reset }),
         memory(min),
         memory(max),
         count(queue.used.vcores()),
@@ -148,7 +193,7 @@ fn application(it: &Application) -> Vec<Cell> {
         Cell::text(&it.cluster),
         Cell::text(&it.user),
         Cell::text(&it.queue),
-        Cell::text(&it.state).toned(if it.state == "RUNNING" { Tone::Good } else { Tone::Warning }),
+        Cell::text(&it.state).styled(if it.state == "RUNNING" { GOOD } else { WARNING }),
         memory(it.memory_mb),
         count(it.vcores),
         Cell::valued(&format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60), it.elapsed as f64),
@@ -160,9 +205,9 @@ fn application(it: &Application) -> Vec<Cell> {
 fn load_bar(used: i64, total: i64) -> Cell {
     match used as f64 / total as f64 {
         _ if total <= 0 => absent(),
-        share @ ..0.75 => Cell::bar(share).toned(Tone::Good),
-        share @ ..0.9 => Cell::bar(share).toned(Tone::Warning),
-        share => Cell::bar(share).toned(Tone::Bad),
+        share @ ..0.75 => Cell::bar(share).styled(GOOD),
+        share @ ..0.9 => Cell::bar(share).styled(WARNING),
+        share => Cell::bar(share).styled(BAD),
     }
 }
 
@@ -181,5 +226,5 @@ fn count(number: i64) -> Cell {
 }
 
 fn absent() -> Cell {
-    Cell::valued("-", f64::NEG_INFINITY).toned(Tone::Faint)
+    Cell::valued("-", f64::NEG_INFINITY).styled(Modifier::DIM)
 }

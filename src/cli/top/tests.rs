@@ -1,10 +1,11 @@
-use crossterm::event::KeyCode;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::crossterm::event::KeyCode;
 use serde_json::{Value, json};
-use unicode_width::UnicodeWidthStr;
 
-use super::controls::Controls;
+use super::controls::{Controls, Paging};
 use super::feeds::{Feed, FeedUpdate, Snapshot};
-use super::screen::{plain, render};
+use super::screen::{draw, write_plain};
 use crate::cli::remote::Answer;
 
 const HOSTILE: &str = "\u{1b}]0;x\u{7}\u{9b}2J\r\n\u{202e}漢字👩‍🔬";
@@ -45,10 +46,25 @@ fn snapshot(applications: usize, text: &str) -> Snapshot {
     snapshot
 }
 
-fn screen_after(snapshot: &Snapshot, keys: &[KeyCode], size: (usize, usize)) -> Vec<String> {
-    let frame = |controls: &Controls| render("http://gateway", snapshot, controls, size);
-    let press = |controls: Controls, key: &KeyCode| controls.press((*key).into(), &frame(&controls)).unwrap();
-    frame(&keys.iter().fold(Controls::default(), press)).lines.iter().map(|line| line.text()).collect()
+fn plain(snapshot: &Snapshot) -> String {
+    let mut text = Vec::new();
+    write_plain(&mut text, snapshot).unwrap();
+    String::from_utf8(text).unwrap()
+}
+
+/// A wide character is followed by a space, for the second cell that it covers.
+fn screen_after(snapshot: &Snapshot, keys: &[KeyCode], (width, height): (u16, u16)) -> Vec<String> {
+    let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+    let mut show = |controls: &Controls| {
+        let mut paging = Paging::default();
+        terminal.draw(|frame| paging = draw(frame, "http://gateway", snapshot, controls)).unwrap();
+        paging
+    };
+    let press = |controls: Controls, key: &KeyCode| controls.press((*key).into(), show(&controls)).unwrap();
+    let controls = keys.iter().fold(Controls::default(), press);
+    show(&controls);
+    let line = |y| (0..width).map(|x| terminal.backend().buffer()[(x, y)].symbol()).collect::<String>();
+    (0..height).map(|y| line(y).trim_end().to_owned()).collect()
 }
 
 /// The numbers of the applications on a screen with room for three.
@@ -77,6 +93,20 @@ application_1_0001  east    etl   etl    RUNNING     1.0G      1  1:02:03  █�
 ";
 
     assert_eq!(plain(&snapshot(2, "etl")), expected);
+    assert_eq!(screen_after(&snapshot(2, "etl"), &[], (120, 17))[2..16], expected.lines().collect::<Vec<_>>());
+}
+
+#[test]
+fn a_pane_without_rows_keeps_its_header() {
+    assert!(plain(&snapshot(0, "etl")).ends_with("Memory▼  Cores  Time  Progress  Name\n"));
+}
+
+#[test]
+fn text_that_is_cut_ends_in_an_ellipsis() {
+    let row = |width| screen_after(&snapshot(1, "漢字漢字"), &[KeyCode::Char('4')], (width, 6)).swap_remove(4);
+
+    assert_eq!(row(35), "application_1_0001     1.0G  漢 字 …");
+    assert_eq!(row(10), "applicati…");
 }
 
 #[test]
@@ -86,15 +116,12 @@ fn any_text_fits_any_screen_and_cannot_steer_it() {
         for view in '1'..='4' {
             let screen = screen_after(&snapshot, &[KeyCode::Char(view), KeyCode::End], size);
 
-            assert_eq!(screen.len(), size.1);
             for line in screen {
-                assert!(
-                    line.width() <= size.0 && !line.contains(|c: char| c.is_control() || c == '\u{202e}'),
-                    "{line}"
-                );
+                assert!(!line.contains(|c: char| c.is_control() || c == '\u{202e}'), "{line}");
             }
         }
     }
+    assert!(screen_after(&snapshot, &[], (300, 100)).concat().contains(r"\u{1b}]0;x\u{7}\u{9b}2J\r\n\u{202e}漢"));
 }
 
 #[test]
