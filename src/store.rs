@@ -43,7 +43,7 @@ use self::id_counter::IdCounter;
 pub use self::location::{check_url, file_of};
 pub use self::revocations::Revocations;
 pub use self::secrets::Keys;
-use self::sql::{Database, Statement};
+use self::sql::{Database, Rows, Statement};
 use crate::model::Intents;
 use crate::telemetry::{self, StoreUse};
 
@@ -177,7 +177,7 @@ impl Store {
         let _ = timeout(TIMEOUT, self.backend.database.close()).await;
     }
 
-    async fn read(&self, statement: Statement) -> Result<Vec<sql::Row>, Error> {
+    async fn read(&self, statement: Statement) -> Result<Rows, Error> {
         // Until it is open it may lack tables, which is no damage.
         if let (None, Some(outage)) = (self.keys(), self.write_outage()) {
             return Err(outage);
@@ -187,7 +187,7 @@ impl Store {
 
     /// A read that may go through a whole table. One runs at a time, so that submits always find a connection, and a
     /// slow one is no outage.
-    async fn search(&self, statement: Statement) -> Result<Vec<sql::Row>, Error> {
+    async fn search(&self, statement: Statement) -> Result<Rows, Error> {
         let slow = |_| Err(Error::Unavailable(format!("searching it took more than {TIMEOUT:?}")));
         let backend = self.backend.clone();
         let search = async move {

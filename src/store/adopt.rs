@@ -72,9 +72,12 @@ impl Store {
 }
 
 async fn purged(transaction: &mut Transaction, foreign: &[Foreign]) -> Result<Vec<bool>, Error> {
-    let column = |statement: Statement, home: &Foreign| purge::count_marks(statement, home.key).sql(", ");
-    let rows = transaction.run(foreign.iter().fold(Statement::new("SELECT "), column).sql("0")).await?;
-    rows.iter().flat_map(|row| (0..foreign.len()).map(|column| Ok(row.integer(column)? > 0))).collect()
+    let row = |statement: Statement, (index, home): (i64, &Foreign)| {
+        let statement = statement.sql(if index == 0 { "(" } else { ", (" }).value(index).sql(", ");
+        purge::count_marks(statement, home.key).sql(")")
+    };
+    let statement = (0..).zip(foreign).fold(Statement::new("SELECT column2 > 0 FROM (VALUES "), row);
+    transaction.run(statement.sql(") marks ORDER BY column1")).await?.column()
 }
 
 /// `ids` are those of the cluster that the other gateway names.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::sql::{Row, Statement, Value};
+use super::sql::{Statement, Value};
 use super::writer::Batch;
 use super::{Error, Millis, Store};
 
@@ -11,17 +11,21 @@ const COLUMNS: &str = "sequence, happened_at, actor, proxy, peer, action, subjec
 /// Longer texts are cut.
 const KEPT_CHARS: usize = 1024;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, sqlx::FromRow)]
 pub struct AuditRecord {
     /// The store sets this and `time`. It rises without gaps, in the order of commits.
     pub sequence: i64,
+    #[sqlx(rename = "happened_at")]
     pub time: Millis,
+    #[sqlx(rename = "actor")]
     pub user: String,
     /// The login that acted for `user`.
     pub proxy: Option<String>,
+    #[sqlx(rename = "peer")]
     pub from: String,
     pub action: String,
     pub subject: String,
+    #[sqlx(rename = "member")]
     pub cluster: Option<String>,
     pub result: String,
     pub detail: String,
@@ -70,7 +74,7 @@ impl Store {
         let statement = statement.sql(" ORDER BY sequence DESC LIMIT ").value(i64::from(limit));
         let may_scan = subject.is_none() && [user, action, cluster].iter().any(|wanted| wanted.is_some());
         let rows = if may_scan { self.search(statement).await? } else { self.read(statement).await? };
-        rows.iter().map(decode).collect()
+        rows.decode()
     }
 }
 
@@ -96,19 +100,4 @@ pub(super) fn save(records: &[AuditRecord]) -> Statement {
         " ON CONFLICT (sequence) DO UPDATE SET member = excluded.member, result = excluded.result, \
          detail = excluded.detail WHERE heddle_audit.happened_at = excluded.happened_at",
     )
-}
-
-fn decode(row: &Row) -> Result<AuditRecord, Error> {
-    Ok(AuditRecord {
-        sequence: row.integer(0)?,
-        time: row.integer(1)?,
-        user: row.text(2)?,
-        proxy: row.get(3)?,
-        from: row.text(4)?,
-        action: row.text(5)?,
-        subject: row.text(6)?,
-        cluster: row.get(7)?,
-        result: row.text(8)?,
-        detail: row.text(9)?,
-    })
 }

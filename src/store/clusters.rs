@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use sqlx::error::BoxDynError;
+use sqlx::{Database, Decode, Type};
+
 use super::id_counter::IdCounter;
-use super::sql::{Row, Statement, Transaction};
+use super::sql::{Rows, Statement, Transaction};
 use super::{Error, Store, intents};
 use crate::model::{Cluster, ClusterId, Clusters};
 use crate::telemetry::StoreUse;
@@ -38,8 +41,22 @@ pub(super) async fn load(transaction: &mut Transaction) -> Result<Clusters, Erro
     Ok(Clusters { by_id, intents: intents::decode(&transaction.run(intents::select()).await?)? })
 }
 
-pub(super) fn decode_id(text: String) -> Result<ClusterId, Error> {
-    text.try_into().map(ClusterId).map_err(|error| Error::Damaged(format!("{error}")))
+impl<D: Database> Type<D> for ClusterId
+where
+    String: Type<D>,
+{
+    fn type_info() -> D::TypeInfo {
+        String::type_info()
+    }
+}
+
+impl<'r, D: Database> Decode<'r, D> for ClusterId
+where
+    String: Decode<'r, D>,
+{
+    fn decode(value: D::ValueRef<'r>) -> Result<Self, BoxDynError> {
+        Ok(Self(String::decode(value)?.try_into()?))
+    }
 }
 
 fn save(before: &Clusters, after: &Clusters) -> Result<Vec<Statement>, Error> {
@@ -54,12 +71,12 @@ fn save(before: &Clusters, after: &Clusters) -> Result<Vec<Statement>, Error> {
     deletes.chain(upserts).collect()
 }
 
-fn decode(rows: &[Row]) -> Result<BTreeMap<ClusterId, Cluster>, Error> {
-    let entry = |row: &Row| {
-        let cluster: Cluster = serde_json::from_str(&row.text(0)?).map_err(|error| damaged(&error))?;
+fn decode(rows: &Rows) -> Result<BTreeMap<ClusterId, Cluster>, Error> {
+    let entry = |record: String| {
+        let cluster: Cluster = serde_json::from_str(&record).map_err(|error| damaged(&error))?;
         Ok((cluster.id.clone(), cluster))
     };
-    rows.iter().map(entry).collect()
+    rows.column()?.into_iter().map(entry).collect()
 }
 
 fn damaged(error: &serde_json::Error) -> Error {

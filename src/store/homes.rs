@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::sql::{Row, Statement, Value};
-use super::{
-    Attempt, AttemptReason, AttemptResult, AuditRecord, Error, Home, Key, Millis, Store, clusters, id_counter, purge,
-};
+use sqlx::FromRow;
+
+use super::sql::{Rows, Statement, Value};
+use super::{Attempt, AttemptReason, AttemptResult, AuditRecord, Error, Home, Key, Millis, Store, id_counter, purge};
 use crate::model::{Cluster, ClusterId, Intent};
 
 const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
@@ -38,11 +38,32 @@ pub enum Claim {
     Retired,
 }
 
+#[derive(FromRow)]
+struct Record {
+    kind: String,
+    id_timestamp: i64,
+    id_sequence: i64,
+    #[sqlx(flatten)]
+    home: Home,
+}
+
+/// What the store knows of an id besides its record.
+#[derive(FromRow)]
+struct Context {
+    has_record: bool,
+    timestamp: i64,
+    last_issued: i64,
+    marks: i64,
+    restored_at: Millis,
+    is_copy: bool,
+}
+
 impl Store {
     pub async fn placement_state(&self, key: Key) -> Result<PlacementState, Error> {
         // One statement sees one moment, so a purge cannot slip between the record and the mark that replaces it.
-        let statement = Statement::new("SELECT home.*, ledger.id_timestamp, ledger.id_sequence, ");
-        let statement = purge::count_marks(statement, key).sql(", ledger.restored_at, ");
+        let statement = Statement::new("SELECT home.*, home.kind IS NOT NULL AS has_record, ")
+            .sql("ledger.id_timestamp AS timestamp, ledger.id_sequence AS last_issued, ");
+        let statement = purge::count_marks(statement, key).sql(" AS marks, ledger.restored_at, ");
         let statement = id_counter::is_copy(statement, &self.backend.database)
             .sql(" FROM heddle_store ledger LEFT JOIN (SELECT ")
             .sql(COLUMNS)
@@ -52,12 +73,10 @@ impl Store {
             .tuple(key_values(key))
             .sql(") home ON TRUE");
         let rows = self.read(statement).await?;
-        let row = id_counter::sole_row(&rows)?;
+        let Context { has_record, timestamp, last_issued, marks, restored_at, is_copy } = id_counter::sole_row(&rows)?;
         // No write may have noticed the restore yet.
-        let is_copy: bool = row.get(15)?;
-        let restored_at = if is_copy { Millis::MAX } else { row.integer(14)? };
-        if row.get::<Option<String>>(0)?.is_some() {
-            let (_, home) = decode_one(row)?;
+        let restored_at = if is_copy { Millis::MAX } else { restored_at };
+        if has_record && let Some((_, home)) = decode(&rows)?.pop() {
             match home.member.clone() {
                 None => return Ok(PlacementState::Retired),
                 Some(member) if home.is_bound() && home.is_outdated(restored_at) => {
@@ -68,8 +87,8 @@ impl Store {
                 Some(_) => {}
             }
         }
-        let issued = key.timestamp() == row.integer(11)? && (1..=row.integer(12)?).contains(&key.sequence());
-        Ok(match (row.integer(13)?, issued && !is_copy) {
+        let issued = key.timestamp() == timestamp && (1..=last_issued).contains(&key.sequence());
+        Ok(match (marks, issued && !is_copy) {
             (1.., _) => PlacementState::Retired,
             (_, true) => PlacementState::Fresh,
             (_, false) => PlacementState::Unknown,
@@ -173,7 +192,7 @@ impl Store {
         let statement = statement.tuple(cluster.ids().map(|id| id.as_str().into()));
         let statement = statement.sql(" AND touched_at > ").value(now - HOUR);
         let statement = statement.sql(" AND accepted = 0 AND attempts > refusals AND sending_until > ").value(now);
-        self.read(statement).await?.iter().map(|row| row.integer(0)).sum()
+        Ok(self.read(statement).await?.column::<i64>()?.iter().sum())
     }
 
     /// Some applications that `cluster` is likeliest to have still.
@@ -221,22 +240,8 @@ pub(super) fn save(homes: &BTreeMap<Key, Home>) -> Statement {
     )
 }
 
-pub(super) fn decode(rows: &[Row]) -> Result<Vec<(Key, Home)>, Error> {
-    rows.iter().map(decode_one).collect()
-}
-
-fn decode_one(row: &Row) -> Result<(Key, Home), Error> {
-    let key = Key::from_parts(&row.text(0)?, row.integer(1)?, row.integer(2)?);
-    let key = key.ok_or_else(|| Error::Damaged("heddle_homes holds an invalid id".into()))?;
-    let home = Home {
-        member: row.get::<Option<String>>(3)?.map(clusters::decode_id).transpose()?,
-        attempts: row.integer(4)?,
-        refusals: row.integer(5)?,
-        accepted: row.integer(6)? != 0,
-        sending_until: row.integer(7)?,
-        placed_at: row.integer(8)?,
-        touched_at: row.integer(9)?,
-        placement: row.get(10)?,
-    };
-    Ok((key, home))
+pub(super) fn decode(rows: &Rows) -> Result<Vec<(Key, Home)>, Error> {
+    let entry = |it: Record| Some((Key::from_parts(&it.kind, it.id_timestamp, it.id_sequence)?, it.home));
+    let entries: Option<_> = rows.decode()?.into_iter().map(entry).collect();
+    entries.ok_or_else(|| Error::Damaged("heddle_homes holds an invalid id".into()))
 }

@@ -7,13 +7,15 @@
 
 use yarn_api::ApplicationId;
 
-use super::sql::{Database, Row, Statement, Transaction};
+use super::sql::{Database, Row, Rows, Statement, Transaction};
 use super::{Backend, Error, Key, Millis, Store, schema};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
 pub struct IdCounter {
+    #[sqlx(rename = "id_timestamp")]
     pub timestamp: i64,
     /// The last that was issued.
+    #[sqlx(rename = "id_sequence")]
     pub sequence: i64,
     pub audit_sequence: i64,
     /// When a replica last found that the store may have lost writes.
@@ -40,18 +42,9 @@ impl IdCounter {
         is_copy(statement.sql(plain), database)
     }
 
-    pub fn decode(rows: &[Row]) -> Result<Self, Error> {
-        let row = sole_row(rows)?;
-        if row.integer(1)? > schema::FORMAT {
-            return Err(Error::Newer(row.integer(0)?));
-        }
-        Ok(Self {
-            timestamp: row.integer(2)?,
-            sequence: row.integer(3)?,
-            audit_sequence: row.integer(4)?,
-            restored_at: row.integer(5)?,
-            is_copy: row.get(6)?,
-        })
+    pub fn decode(rows: &Rows) -> Result<Self, Error> {
+        let (format, oldest_format): (i64, i64) = sole_row(rows)?;
+        if oldest_format > schema::FORMAT { Err(Error::Newer(format)) } else { sole_row(rows) }
     }
 
     /// A copy stays marked as one until [`Backend::notice_restore`] has dealt with it.
@@ -133,13 +126,11 @@ impl Store {
 
 /// Appends whether the row of `heddle_store` was saved in another instance. A new or upgraded store names none.
 pub fn is_copy(statement: Statement, database: &Database) -> Statement {
-    statement.sql("instance NOT IN ('', ").sql(database.instance()).sql(")")
+    statement.sql("instance NOT IN ('', ").sql(database.instance()).sql(") AS is_copy")
 }
 
 /// The row of a statement that reads `heddle_store`.
-pub fn sole_row(rows: &[Row]) -> Result<&Row, Error> {
-    match rows {
-        [row] => Ok(row),
-        _ => Err(Error::Damaged("heddle_store has lost its row".into())),
-    }
+pub fn sole_row<T: Row>(rows: &Rows) -> Result<T, Error> {
+    let [row] = rows.decode()?.try_into().map_err(|_| Error::Damaged("heddle_store has lost its row".into()))?;
+    Ok(row)
 }

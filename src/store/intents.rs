@@ -1,6 +1,6 @@
-use super::sql::{Row, Statement};
-use super::{Error, clusters};
-use crate::model::{Intent, Intents};
+use super::Error;
+use super::sql::{Rows, Statement};
+use crate::model::{ClusterId, Intent, Intents};
 
 pub(super) fn select() -> Statement {
     Statement::new("SELECT member, intent FROM heddle_intents")
@@ -17,11 +17,8 @@ pub(super) fn save(before: &Intents, after: &Intents) -> Vec<Statement> {
     deletes.chain(upserts).collect()
 }
 
-pub(super) fn decode(rows: &[Row]) -> Result<Intents, Error> {
-    let entry = |row: &Row| {
-        // Whatever a newer replica may write here, it will not mean "send more jobs".
-        let intent = if row.text(1)? == "disabled" { Intent::Disabled } else { Intent::Draining };
-        Ok((clusters::decode_id(row.text(0)?)?, intent))
-    };
-    rows.iter().map(entry).collect()
+pub(super) fn decode(rows: &Rows) -> Result<Intents, Error> {
+    // Whatever a newer replica may write here, it will not mean "send more jobs".
+    let intent = |text: String| if text == "disabled" { Intent::Disabled } else { Intent::Draining };
+    Ok(rows.decode::<(ClusterId, String)>()?.into_iter().map(|(id, text)| (id, intent(text))).collect())
 }

@@ -87,11 +87,9 @@ async fn check_do_as(read_only: SqliteConnectOptions, size: u64) -> Result<(), E
         let mut transaction = super::sql::Transaction::Sqlite(connections.begin().await?);
         schema::inspect(&mut transaction, schema::MIGRATIONS).await?;
         if size <= CHECKED_BYTES {
-            for row in transaction.run(Statement::new("PRAGMA quick_check(1)")).await? {
-                let finding = row.text(0)?;
-                if finding != "ok" {
-                    return Err(Error::Damaged(finding.replace('\n', " ")));
-                }
+            let findings: Vec<String> = transaction.run(Statement::new("PRAGMA quick_check(1)")).await?.column()?;
+            if let Some(finding) = findings.iter().find(|finding| *finding != "ok") {
+                return Err(Error::Damaged(finding.replace('\n', " ")));
             }
         }
         Ok(())

@@ -42,7 +42,7 @@ impl Store {
                 let delete =
                     Statement::new("DELETE FROM heddle_homes WHERE ").sql(KEY).sql(" = ").tuple(key_values(key));
                 let delete = delete.sql(" AND touched_at < ").value(cutoff).sql(" RETURNING kind");
-                if !transaction.run(delete).await?.is_empty() {
+                if transaction.run(delete).await?.count() > 0 {
                     transaction.run(mark(key, id_counter, &clusters)).await?;
                 }
             }
@@ -82,7 +82,7 @@ impl Store {
     async fn repeat(&self, step: impl Fn() -> Statement) -> Result<usize, Error> {
         let mut total = 0;
         loop {
-            match self.execute(step()).await?.len() {
+            match self.execute(step()).await?.count() {
                 0 => return Ok(total),
                 count => total += count,
             }

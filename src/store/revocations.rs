@@ -11,7 +11,7 @@ pub type Revocations = HashMap<String, Millis>;
 impl Store {
     pub async fn revocations(&self) -> Result<Revocations, Error> {
         let rows = self.read(Statement::new("SELECT login, revoked_at FROM heddle_revocations")).await?;
-        rows.iter().map(|row| Ok((row.text(0)?, row.integer(1)?))).collect()
+        Ok(rows.decode::<(String, Millis)>()?.into_iter().collect())
     }
 
     pub async fn revoke_cookies(&self, user: &str, now: Millis) -> Result<(), Error> {

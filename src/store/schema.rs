@@ -120,10 +120,11 @@ pub async fn inspect(transaction: &mut Transaction, known: &[Migration]) -> Resu
     if !tables.iter().any(|table| table == "heddle_store") {
         return Err(Error::Damaged(format!("it has the table {}, but not heddle_store", tables[0])));
     }
-    let format = match transaction.run(Statement::new("SELECT format FROM heddle_store")).await?.as_slice() {
-        [row] => row.integer(0)?,
-        rows => return Err(Error::Damaged(format!("heddle_store has {} rows instead of one", rows.len()))),
-    };
+    let format =
+        match transaction.run(Statement::new("SELECT format FROM heddle_store")).await?.column::<i64>()?.as_slice() {
+            [format] => *format,
+            rows => return Err(Error::Damaged(format!("heddle_store has {} rows instead of one", rows.len()))),
+        };
     let applied = match usize::try_from(format) {
         Ok(0) | Err(_) => return Err(Error::Damaged(format!("its format is {format}"))),
         Ok(count) => known.get(..count).ok_or(Error::Newer(format))?,

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use sha2::{Digest, Sha256};
 
 use super::Error;
-use super::sql::{Row, Statement, Transaction};
+use super::sql::{Statement, Transaction};
 
 /// What a gateway reads once, when it opens the store.
 pub struct Keys {
@@ -28,15 +28,14 @@ async fn secret(transaction: &mut Transaction, name: &str) -> Result<[u8; 32], E
     let statement = Statement::new("INSERT INTO heddle_secrets (name, value)")
         .rows([[name.into(), new_secret().as_str().into()]])
         .sql(" ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING value");
-    decode_secret(transaction.run(statement).await?.first(), name)
+    decode_secret(transaction.run(statement).await?.column()?.pop(), name)
 }
 
 pub(super) fn new_secret() -> String {
     BASE64_STANDARD.encode(rand::random::<[u8; 32]>())
 }
 
-pub(super) fn decode_secret(row: Option<&Row>, name: &str) -> Result<[u8; 32], Error> {
-    let stored = row.map(|row| row.text(0)).transpose()?;
+pub(super) fn decode_secret(stored: Option<String>, name: &str) -> Result<[u8; 32], Error> {
     stored
         .and_then(|text| BASE64_STANDARD.decode(text).ok()?.try_into().ok())
         .ok_or_else(|| Error::Damaged(format!("the secret {name} is not 32 bytes in base64")))

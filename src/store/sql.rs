@@ -3,7 +3,9 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use sqlx::{AssertSqlSafe, Executor, Postgres, Row as _, Sqlite, SqliteConnection, SqlitePool};
+use sqlx::postgres::PgRow;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{AssertSqlSafe, Executor, FromRow, Sqlite, SqliteConnection, SqlitePool};
 
 use super::{Error, postgres};
 
@@ -23,10 +25,15 @@ pub enum Transaction {
     Postgres(postgres::Transaction),
 }
 
-pub enum Row {
-    Sqlite(sqlx::sqlite::SqliteRow),
-    Postgres(sqlx::postgres::PgRow),
+pub enum Rows {
+    Sqlite(Vec<SqliteRow>),
+    Postgres(Vec<PgRow>),
 }
+
+/// What a row of either database can be read as.
+pub trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> {}
+
+impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow>> Row for T {}
 
 pub enum Value {
     Integer(i64),
@@ -50,11 +57,9 @@ macro_rules! query {
 }
 
 impl Database {
-    pub async fn read(&self, statement: Statement) -> Result<Vec<Row>, Error> {
+    pub async fn read(&self, statement: Statement) -> Result<Rows, Error> {
         match self {
-            Self::Sqlite { readers, .. } => {
-                Ok(query!(statement).fetch_all(readers).await?.into_iter().map(Row::Sqlite).collect())
-            }
+            Self::Sqlite { readers, .. } => Ok(Rows::Sqlite(query!(statement).fetch_all(readers).await?)),
             Self::Postgres(pool) => {
                 let mut transaction = Transaction::Postgres(pool.begin_read().await?);
                 let rows = transaction.run(statement).await?;
@@ -95,11 +100,9 @@ impl Database {
 }
 
 impl Transaction {
-    pub async fn run(&mut self, statement: Statement) -> Result<Vec<Row>, Error> {
+    pub async fn run(&mut self, statement: Statement) -> Result<Rows, Error> {
         match self {
-            Self::Sqlite(transaction) => {
-                Ok(query!(statement).fetch_all(&mut **transaction).await?.into_iter().map(Row::Sqlite).collect())
-            }
+            Self::Sqlite(transaction) => Ok(Rows::Sqlite(query!(statement).fetch_all(&mut **transaction).await?)),
             Self::Postgres(postgres::Transaction { connection, .. }) => {
                 let rows = if statement.values.is_empty() {
                     // It need not be prepared, which saves a round trip.
@@ -107,7 +110,7 @@ impl Transaction {
                 } else {
                     query!(statement).persistent(false).fetch_all(connection).await?
                 };
-                Ok(rows.into_iter().map(Row::Postgres).collect())
+                Ok(Rows::Postgres(rows))
             }
         }
     }
@@ -120,7 +123,7 @@ impl Transaction {
                 "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() AND tablename LIKE 'heddle\\_%'"
             }
         };
-        self.run(Statement::new(list)).await?.iter().map(|row| row.text(0)).collect()
+        self.run(Statement::new(list)).await?.column()
     }
 
     /// Keeps out other replicas while there may be no row to lock yet. SQLite's transactions do that by themselves.
@@ -139,26 +142,27 @@ impl Transaction {
     }
 }
 
-impl Row {
-    pub fn integer(&self, column: usize) -> Result<i64, Error> {
-        self.get(column)
-    }
-
-    pub fn text(&self, column: usize) -> Result<String, Error> {
-        self.get(column)
-    }
-
-    pub fn get<T>(&self, column: usize) -> Result<T, Error>
-    where
-        T: for<'r> sqlx::Decode<'r, Sqlite>
-            + sqlx::Type<Sqlite>
-            + for<'r> sqlx::Decode<'r, Postgres>
-            + sqlx::Type<Postgres>,
-    {
+impl Rows {
+    pub fn count(&self) -> usize {
         match self {
-            Self::Sqlite(row) => Ok(row.try_get(column)?),
-            Self::Postgres(row) => Ok(row.try_get(column)?),
+            Self::Sqlite(rows) => rows.len(),
+            Self::Postgres(rows) => rows.len(),
         }
+    }
+
+    pub fn decode<T: Row>(&self) -> Result<Vec<T>, Error> {
+        match self {
+            Self::Sqlite(rows) => rows.iter().map(|row| Ok(T::from_row(row)?)).collect(),
+            Self::Postgres(rows) => rows.iter().map(|row| Ok(T::from_row(row)?)).collect(),
+        }
+    }
+
+    /// The first value of each.
+    pub fn column<T>(&self) -> Result<Vec<T>, Error>
+    where
+        (T,): Row,
+    {
+        Ok(self.decode()?.into_iter().map(|(value,)| value).collect())
     }
 }
 

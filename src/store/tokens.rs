@@ -26,7 +26,7 @@ impl Store {
             .rows([[i64::from(id).into(), new_secret().as_str().into(), until.into()]])
             .sql(" ON CONFLICT (id) DO UPDATE SET expires_at = CASE WHEN excluded.expires_at > heddle_token_keys.expires_at")
             .sql(" THEN excluded.expires_at ELSE heddle_token_keys.expires_at END RETURNING secret");
-        decode_secret(self.execute(statement).await?.first(), "of a token key")
+        decode_secret(self.execute(statement).await?.column()?.pop(), "of a token key")
     }
 
     /// The key `id`, unless there is none or the token `serial` was cancelled. It only reads, since anyone may ask.
@@ -36,7 +36,7 @@ impl Store {
             .sql(" AND NOT EXISTS (SELECT 1 FROM heddle_cancelled_tokens WHERE serial = ")
             .value(text(serial).as_str())
             .sql(")");
-        self.read(statement).await?.first().map(|row| decode_secret(Some(row), "of a token key")).transpose()
+        self.read(statement).await?.column()?.pop().map(|text| decode_secret(Some(text), "of a token key")).transpose()
     }
 
     /// `owner` is a short name.
@@ -58,16 +58,12 @@ impl Store {
         let statement = Statement::new("SELECT renewed_until, outlives_jobs, application FROM heddle_tokens")
             .sql(" LEFT JOIN heddle_token_jobs USING (serial) WHERE serial = ")
             .value(text(serial).as_str());
-        let rows = self.read(statement).await?;
-        let Some(first) = rows.first() else { return Ok(None) };
-        let mut jobs = Vec::new();
-        for row in &rows {
-            if let Some(id) = row.get::<Option<String>>(2)? {
-                jobs.push(id.parse().map_err(|_| Error::Damaged(format!("a token is of the job {id:?}")))?);
-            }
-        }
+        let rows: Vec<(Millis, i64, Option<String>)> = self.read(statement).await?.decode()?;
+        let Some(&(renewed_until, outlives_jobs, _)) = rows.first() else { return Ok(None) };
+        let parse = |id: String| id.parse().map_err(|_| Error::Damaged(format!("a token is of the job {id:?}")));
+        let mut jobs = rows.into_iter().filter_map(|(.., job)| job.map(parse)).collect::<Result<Vec<_>, _>>()?;
         jobs.sort_unstable();
-        Ok(Some(TokenUse { renewed_until: first.integer(0)?, outlives_jobs: first.integer(1)? != 0, jobs }))
+        Ok(Some(TokenUse { renewed_until, outlives_jobs: outlives_jobs != 0, jobs }))
     }
 
     /// It never shortens a token's life.
@@ -110,7 +106,7 @@ impl Store {
             .sql(" SELECT serial, expires_at FROM heddle_tokens WHERE owner = ")
             .value(owner)
             .sql(" ON CONFLICT (serial) DO NOTHING RETURNING serial");
-        Ok(self.execute(statement).await?.len())
+        Ok(self.execute(statement).await?.count())
     }
 
     pub async fn cancel_token(&self, serial: u128, expires: Millis) -> Result<(), Error> {

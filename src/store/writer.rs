@@ -7,7 +7,7 @@ use heddle_runtime::overload::{self, Limit};
 use tokio::sync::{mpsc, oneshot};
 
 use super::id_counter::IdCounter;
-use super::sql::{Row, Statement};
+use super::sql::{Rows, Statement};
 use super::{AuditRecord, Backend, Error, Home, Intents, Key, Millis, Store, audit, homes, intents};
 use crate::telemetry::StoreUse;
 
@@ -56,7 +56,7 @@ impl Store {
     }
 
     /// Runs a rare write in a transaction of its own.
-    pub(super) async fn execute(&self, statement: Statement) -> Result<Vec<Row>, Error> {
+    pub(super) async fn execute(&self, statement: Statement) -> Result<Rows, Error> {
         self.write_outage().map_or(Ok(()), Err)?;
         let work = async {
             let (mut transaction, _) = IdCounter::lock(&self.backend.database).await?;
