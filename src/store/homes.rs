@@ -67,10 +67,8 @@ impl Store {
         let statement = id_counter::is_copy(statement, &self.backend.database)
             .sql(" FROM heddle_store ledger LEFT JOIN (SELECT ")
             .sql(COLUMNS)
-            .sql(" FROM heddle_homes WHERE ")
-            .sql(KEY)
-            .sql(" = ")
-            .tuple(key_values(key))
+            .sql(" FROM heddle_homes")
+            .where_key(key)
             .sql(") home ON TRUE");
         let rows = self.read(statement).await?;
         let Context { has_record, timestamp, last_issued, marks, restored_at, is_copy } = id_counter::sole_row(&rows)?;
@@ -205,6 +203,12 @@ impl Store {
             keys.extend(decode(&rows)?.into_iter().map(|(key, _)| key));
         }
         Ok(keys)
+    }
+}
+
+impl Statement {
+    pub fn where_key(self, key: Key) -> Self {
+        self.sql(" WHERE ").sql(KEY).sql(" = ").tuple(key_values(key))
     }
 }
 

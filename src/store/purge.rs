@@ -39,8 +39,7 @@ impl Store {
             let (mut transaction, id_counter) = IdCounter::lock(&self.backend.database).await?;
             let clusters = clusters::load(&mut transaction).await?;
             for &key in keys {
-                let delete =
-                    Statement::new("DELETE FROM heddle_homes WHERE ").sql(KEY).sql(" = ").tuple(key_values(key));
+                let delete = Statement::new("DELETE FROM heddle_homes").where_key(key);
                 let delete = delete.sql(" AND touched_at < ").value(cutoff).sql(" RETURNING kind");
                 if transaction.run(delete).await?.count() > 0 {
                     transaction.run(mark(key, id_counter, &clusters)).await?;
@@ -97,10 +96,8 @@ pub(super) fn count_marks(statement: Statement, key: Key) -> Statement {
         .tuple([key.kind().into(), key.timestamp().into()])
         .sql(" AND last_sequence >= ")
         .value(key.sequence())
-        .sql(") + (SELECT count(*) FROM heddle_purged_ids WHERE ")
-        .sql(KEY)
-        .sql(" = ")
-        .tuple(key_values(key))
+        .sql(") + (SELECT count(*) FROM heddle_purged_ids")
+        .where_key(key)
         .sql(")")
 }
 

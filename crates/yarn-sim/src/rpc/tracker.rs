@@ -89,12 +89,8 @@ pub fn register(cluster: &mut Cluster, call: &Call) -> Outcome {
             ..Default::default()
         },
         Err(order) => {
-            let (action, diagnostics) = spoken(order);
-            tracker::RegisterNodeManagerResponseProto {
-                node_action: action,
-                diagnostics_message: diagnostics,
-                ..Default::default()
-            }
+            let (node_action, diagnostics_message) = spoken(order);
+            tracker::RegisterNodeManagerResponseProto { node_action, diagnostics_message, ..Default::default() }
         }
     };
     Ok(encode(&reply))
@@ -116,12 +112,8 @@ pub fn heartbeat(cluster: &mut Cluster, call: &Call) -> Outcome {
             ..Default::default()
         },
         Err(order) => {
-            let (action, diagnostics) = spoken(order);
-            tracker::NodeHeartbeatResponseProto {
-                node_action: action,
-                diagnostics_message: diagnostics,
-                ..Default::default()
-            }
+            let (node_action, diagnostics_message) = spoken(order);
+            tracker::NodeHeartbeatResponseProto { node_action, diagnostics_message, ..Default::default() }
         }
     };
     Ok(encode(&reply))
