@@ -1,67 +1,60 @@
 //! Heddle's own HTTP routes: `/heddle/v1/…`, the metrics, and the probes of a load balancer.
 
-mod api;
 mod dashboard;
-mod exchange;
 mod explain;
+mod extract;
 mod history;
 mod inventory;
+mod listing;
 mod metrics;
 mod openapi;
 mod operator;
 
 use std::sync::Arc;
 
-use axum::response::{IntoResponse, Response};
+use aide::axum::ApiRouter;
+use aide::axum::routing::get_with;
 use axum::{Json, Router};
 use http::StatusCode;
 use tokio_util::sync::CancellationToken;
 
-use self::api::Api;
-use self::exchange::{Answered, Call, Gathered, Operator, Parameters, Problem};
-use self::openapi::{Described, Operation};
-use crate::federation::Federation;
+use self::extract::{Context, Id, Name, Operator, Parameters};
+use self::openapi::{Text, summary};
+use crate::federation::{Answer, Federation};
 use crate::model::{LISTENERS_ROUTE, Listeners, Replica};
+use crate::rest::Problem;
 
-const AREAS: &[fn(Api) -> Api] =
-    &[operator::routes, inventory::routes, explain::routes, history::routes, metrics::routes, dashboard::routes];
+type Routes = ApiRouter<Arc<Federation>>;
+type JsonResult<T> = Result<Json<T>, Problem>;
+/// An answer of the members, which may leave some out.
+type MergedResult<T> = Result<Answer<Json<T>>, Problem>;
 
-/// The answer to a load balancer.
-enum HealthAnswer {
-    Alive,
-    Ready,
-    Stopping,
-}
-
-/// `leaving` is cancelled when the gateway is about to stop.
-pub fn router(federation: Arc<Federation>, listeners: Listeners, leaving: CancellationToken) -> Router {
+/// `stopping` is cancelled when the gateway is about to stop.
+pub fn router(federation: Arc<Federation>, listeners: Listeners, stopping: CancellationToken) -> Router {
     // Members or a store that are down do not count: every replica would leave the balancer at once, and nobody could
     // learn why.
-    let ready = async move || if leaving.is_cancelled() { HealthAnswer::Stopping } else { HealthAnswer::Ready };
+    let ready = async move || match stopping.is_cancelled() {
+        true => Text((StatusCode::SERVICE_UNAVAILABLE, "stopping\n")),
+        false => Text((StatusCode::OK, "ready\n")),
+    };
     let shared = federation.clone();
     let replica =
         async move || Json(Replica { listeners, store: shared.store_keys().map(|keys| keys.store_id.clone()) });
-    let api = Api::default()
-        .get("/healthz", "Whether the gateway is alive", async || HealthAnswer::Alive)
-        .get("/readyz", "Whether the gateway takes calls", ready)
-        .get(LISTENERS_ROUTE, "The addresses that the gateway listens on, and its store's id", replica);
-    AREAS.iter().fold(api, |api, add| add(api)).into_router(federation)
-}
-
-impl IntoResponse for HealthAnswer {
-    fn into_response(self) -> Response {
-        match self {
-            Self::Alive => (StatusCode::OK, "ok\n"),
-            Self::Ready => (StatusCode::OK, "ready\n"),
-            Self::Stopping => (StatusCode::SERVICE_UNAVAILABLE, "stopping\n"),
-        }
-        .into_response()
-    }
-}
-
-impl Described for HealthAnswer {
-    fn describe(operation: &mut Operation) {
-        operation.text("200", "Yes");
-        operation.text("503", "No");
-    }
+    let routes = || {
+        Routes::new()
+            .api_route("/healthz", get_with(async || Text("ok\n"), summary("Whether the gateway is alive")))
+            .api_route("/readyz", get_with(ready, summary("Whether the gateway takes calls")))
+            .api_route(
+                LISTENERS_ROUTE,
+                get_with(replica, summary("The addresses that the gateway listens on, and its store's id")),
+            )
+            .merge(operator::routes())
+            .merge(inventory::routes())
+            .merge(explain::routes())
+            .merge(history::routes())
+            .merge(metrics::routes())
+            .merge(listing::routes())
+            .merge(dashboard::routes())
+    };
+    openapi::with_document(routes).with_state(federation)
 }

@@ -1,146 +1,135 @@
-//! The members as one cluster: fan out, find homes, and decide what a missing member means. Every front end calls this.
+//! The members as one cluster: reading from all, finding homes, and submitting exactly once.
+//!
+//! Each job is a small service that holds only what it needs. None knows a wire format: the front ends give them a
+//! [`Protocol`](crate::protocol::Protocol), or a closure that asks one member.
 
 mod access;
 mod answer;
 mod audit;
 mod background;
 mod change;
-mod clusters;
+mod context;
 mod fan_out;
-mod find_home;
 mod groups;
 mod history;
-mod ids;
-mod join;
-mod listing;
-mod load;
 mod locate;
-mod masters;
-mod member_metrics;
-mod member_set;
-mod member_state;
+mod members;
 mod operate;
-mod parts;
-mod placing;
-mod queue_names;
-mod rest;
-mod revoke;
-mod rpc;
-mod status;
+mod place;
+mod purge;
+mod read;
 mod submit;
+#[cfg(test)]
+mod testing;
 mod tokens;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
-pub use answer::{Answer, Error, RemoteError};
-use arc_swap::{ArcSwap, ArcSwapOption};
-pub use audit::{Action, Origin};
-use hadoop_common::Caller;
+use hadoop_common::{Caller, Exception};
 use heddle_runtime::admission::memory::{self, MemoryPermit};
 use heddle_runtime::admission::{CallKind, Quota, QuotaPermit};
 use heddle_runtime::overload::Limit;
-pub use history::{PlacementRecord, Replay};
-pub use ids::Largest;
-pub use listing::{Listing, Paging};
-pub use load::Loads;
-pub use masters::{LivePage, Tracking};
-pub use member_metrics::MemberMetrics;
-use moka::policy::EvictionPolicy;
-pub use operate::{Command, Occupancy};
-pub use rest::{Endpoint, Merged, RestChange, RestResult, TOKEN_HEADER};
-pub use rpc::{RpcChange, RpcResult, required};
-pub use status::{ClusterStatus, GatewayStatus};
-use tokio::time::Instant;
 use tokio_util::task::TaskTracker;
+use tracing::Instrument;
 
+use self::access::Access;
+pub use self::answer::{Answer, Error, from_member};
+pub use self::audit::Action;
+use self::audit::Audit;
+pub use self::background::Loads;
+use self::change::Changer;
+pub use self::context::{Origin, RequestContext};
+pub use self::fan_out::{Answers, Outcomes, ReadKind, fan_out};
 use self::groups::SystemGroups;
-use self::locate::Homes;
-use self::member_set::MemberSet;
+use self::history::History;
+pub use self::history::{PlacementRecord, Replay};
+use self::locate::Locator;
+use self::members::Members;
+use self::operate::Operations;
+pub use self::operate::{Command, Occupancy};
+use self::place::Placer;
+use self::read::Reader;
+pub use self::read::nodes;
+use self::submit::Submitter;
+use self::tokens::DelegationTokens;
+pub use self::tokens::may_handle_tokens;
 use crate::config::Config;
-use crate::member::Member;
-use crate::model::Clusters;
+pub use crate::member::{ClusterStatus, MemberMetrics};
 use crate::store::{self, Store};
 pub use crate::store::{AuditFilter, AuditRecord, Key};
-use crate::telemetry::in_request;
 
 pub struct Federation {
-    member_set: ArcSwap<MemberSet>,
+    pub members: Members,
+    pub locator: Locator,
+    pub reader: Reader,
+    pub placer: Placer,
+    pub submitter: Submitter,
+    pub changer: Changer,
+    pub access: Access,
+    pub tokens: DelegationTokens,
+    pub operations: Operations,
+    pub history: History,
+    pub audit: Audit,
+    /// In milliseconds since the epoch.
+    pub started: i64,
     store: Store,
-    homes: Homes,
-    offers: ids::Offers,
-    parts: parts::PartLocations,
-    last_tree: rest::LastTree,
-    listings: listing::Listings,
-    load_histories: load::LoadHistories,
-    /// As last read from the store.
-    clusters: ArcSwap<Clusters>,
-    /// Held while the clusters are read and applied.
-    registered: tokio::sync::Mutex<clusters::Registered>,
-    /// As last read from the store, under Kerberos.
-    revocations: ArcSwapOption<store::Revocations>,
-    reading_revocations: tokio::sync::Mutex<()>,
-    groups: SystemGroups,
-    /// Held while a job is placed.
-    placing: parking_lot::Mutex<()>,
-    /// Of clients.
-    calls: Quota,
+    client_calls: Quota,
     /// The writes under way.
     tasks: TaskTracker,
-    reload_refused: AtomicBool,
-    /// In milliseconds since the epoch.
-    started: i64,
 }
 
-/// The members that one client's call is about, and the moment from which its deadlines count.
-pub struct Scope<'f> {
-    federation: &'f Arc<Federation>,
-    member_set: Arc<MemberSet>,
-    /// The member that the call names, if it is about one alone.
-    named: Option<Arc<Member>>,
-    arrived: Instant,
-    /// Whether the client accepts an answer that leaves a member out, if it said.
-    partial: Option<bool>,
+/// Of the gateway itself.
+pub struct GatewayStatus {
+    pub store_works: bool,
+    pub queued_writes: usize,
+    /// The config on disk is not the one in force.
+    pub reload_refused: bool,
 }
 
 impl Federation {
     /// Starts to watch the members. It hardly waits for them: one that is down is simply reported as down.
     pub async fn start(config: Config, store: Store) -> Result<Arc<Self>, Box<dyn std::error::Error + Send + Sync>> {
+        let (started, tasks, groups) = (store::now(), TaskTracker::new(), SystemGroups::default());
+        let audit = Audit::new(store.clone(), tasks.clone());
+        let locator = Locator::new(store.clone(), tasks.clone());
+        let members = Members::start(config, store.clone(), locator.clone()).await?;
+        let placer = Placer::new(store.clone(), locator.clone(), groups.clone());
+        let access = Access::new(members.clone(), store.clone(), groups.clone(), audit.clone());
+        let tokens = DelegationTokens::new(members.clone(), store.clone(), locator.clone(), audit.clone());
         let federation = Arc::new(Self {
-            member_set: ArcSwap::from_pointee(MemberSet::default().renewed(config)?),
+            reader: Reader::new(locator.clone()),
+            submitter: Submitter::new(store.clone(), locator.clone(), placer.clone(), tokens.clone(), audit.clone()),
+            changer: Changer::new(locator.clone(), audit.clone(), tasks.clone()),
+            operations: Operations::new(members.clone(), store.clone(), access.clone(), audit.clone()),
+            history: History::new(store.clone(), members.clone(), groups),
+            client_calls: Quota::new(Limit::ClientCalls, 0).with_room_for_writes(),
+            members,
+            locator,
+            placer,
+            access,
+            tokens,
+            audit,
+            started,
             store,
-            homes: Homes::default(),
-            offers: ids::Offers::builder()
-                .max_capacity(ids::OFFERS_REMEMBERED)
-                .eviction_policy(EvictionPolicy::lru())
-                .build(),
-            parts: parts::PartLocations::default(),
-            last_tree: rest::LastTree::default(),
-            listings: listing::Listings::default(),
-            load_histories: load::LoadHistories::default(),
-            clusters: ArcSwap::default(),
-            registered: tokio::sync::Mutex::default(),
-            revocations: ArcSwapOption::empty(),
-            reading_revocations: tokio::sync::Mutex::default(),
-            groups: SystemGroups::default(),
-            placing: parking_lot::Mutex::default(),
-            calls: Quota::new(Limit::ClientCalls, 0).with_room_for_writes(),
-            tasks: TaskTracker::new(),
-            reload_refused: AtomicBool::new(false),
-            started: store::now(),
+            tasks,
         });
         federation.follow_limits();
-        _ = tokio::time::timeout(member_set::FIRST_PROBES, federation.probed()).await;
-        federation.locate_unaddressed().await;
-        // The store logs its own errors, and reads need no store.
-        _ = federation.follow_intents().await;
         background::spawn(&federation);
         Ok(federation)
     }
 
+    /// Puts all of a new config in force, or none of it. A config that did not load is recorded as refused too.
+    pub async fn reload(&self, loaded: Result<Config, String>) -> Result<(), String> {
+        let result = self.members.reload(loaded).await;
+        self.follow_limits();
+        let recorded = result.clone().map(Answer::local).map_err(Error::<Exception>::rejected);
+        _ = self.audit.record_result(&Origin::own(Caller::named("SIGHUP")), Action::Reload, "config", recorded).await;
+        result
+    }
+
     fn follow_limits(&self) {
         let limits = &self.config().limits;
-        self.calls.resize(limits.client_calls.get() as usize);
+        self.client_calls.resize(limits.client_calls.get() as usize);
         memory::limit_answers(limits.buffered_bytes());
     }
 
@@ -149,18 +138,18 @@ impl Federation {
     pub fn admit<R>(
         &self,
         caller: &Caller,
-        call_kind: CallKind,
+        kind: CallKind,
         weight: usize,
-    ) -> Result<(QuotaPermit<'_>, MemoryPermit), Error<R>> {
+    ) -> Result<(QuotaPermit, MemoryPermit), Error<R>> {
         let full = || Error::unavailable("the calls under way fill limits.client_calls, or this user's share of it");
-        let quota_permit = self.calls.take(caller, call_kind).ok_or_else(full)?;
-        let copies = if weight > memory::SHORT { self.member_set.load().members.len() } else { 0 };
-        Ok((quota_permit, MemoryPermit::for_answer(caller).of(copies * weight)?))
+        let call = self.client_calls.take(caller, kind).ok_or_else(full)?;
+        let copies = if weight > memory::SHORT { self.members.current().members.len() } else { 0 };
+        Ok((call, MemoryPermit::for_answer(caller).of(copies * weight)?))
     }
 
     /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.
     pub async fn detach<T: Send + 'static>(&self, write: impl Future<Output = T> + Send + 'static) -> T {
-        heddle_runtime::work::joined(self.tasks.spawn(in_request(write))).await
+        heddle_runtime::work::joined(self.tasks.spawn(write.in_current_span())).await
     }
 
     /// Waits for the writes under way, and closes the store.
@@ -170,58 +159,20 @@ impl Federation {
         self.store.close().await;
     }
 
-    /// Fails at once while the store is known to be unreadable. It refuses writes by itself while it cannot take them.
-    fn working_store(&self) -> Result<&Store, store::Error> {
-        self.store.read_outage().map_or(Ok(&self.store), Err)
-    }
-
     /// `None` while the store has been down since the start.
     pub fn store_keys(&self) -> Option<&store::Keys> {
         self.store.keys()
     }
 
     pub fn config(&self) -> Arc<Config> {
-        self.member_set.load().config.clone()
+        self.members.config()
     }
 
-    /// Begins a call about all members.
-    pub fn scope(self: &Arc<Self>) -> Scope<'_> {
-        Scope {
-            federation: self,
-            member_set: self.member_set.load_full(),
-            named: None,
-            arrived: Instant::now(),
-            partial: None,
+    pub fn status(&self) -> GatewayStatus {
+        GatewayStatus {
+            store_works: self.store.read_outage().is_none() && self.store.write_outage().is_none(),
+            queued_writes: self.store.queued_writes(),
+            reload_refused: self.members.was_reload_refused(),
         }
-    }
-}
-
-impl Scope<'_> {
-    /// Narrows the call to one member. The error says which there are.
-    pub fn named(self, name: &str) -> Result<Self, String> {
-        match self.member(name) {
-            Some(member) => Ok(Self { named: Some(member.clone()), ..self }),
-            None => Err(self.no_such_member(name)),
-        }
-    }
-
-    pub fn accepting_partial(self, partial: Option<bool>) -> Self {
-        Self { partial, ..self }
-    }
-
-    fn members(&self) -> &[Arc<Member>] {
-        self.named.as_ref().map_or(&self.member_set.members, std::slice::from_ref)
-    }
-
-    fn member(&self, name: &str) -> Option<&Arc<Member>> {
-        self.member_set.members.iter().find(|member| member.name().as_str() == name)
-    }
-
-    fn no_such_member(&self, name: &str) -> String {
-        format!("there is no cluster {name:?}; the clusters are {}", self.names())
-    }
-
-    fn names(&self) -> String {
-        self.member_set.members.iter().map(|member| member.name().as_str()).collect::<Vec<_>>().join(", ")
     }
 }

@@ -1,19 +1,22 @@
 //! One member cluster: how to reach its active RM, what it speaks, and how much may be asked of it at once.
 
 mod cluster;
-mod connections;
 mod dialect;
 mod http;
 mod probe;
+mod queries;
 mod rpc_login;
+mod scheduler;
 mod secured;
 mod single_flight;
+mod state;
 mod transport;
 mod view;
 mod web;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use bytes::Bytes;
 pub use dialect::Dialect;
@@ -25,12 +28,15 @@ use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
 pub use http::{Write, Written};
 use parking_lot::Mutex;
+pub use scheduler::SchedulerDocument;
+pub use state::{ClusterStatus, ContainerLimit, Freshness, LoadHistory, MemberMetrics, MemberState, SubmitEnd};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 pub use view::{RmStatus, Status};
 use yarn_api::proto::Method;
-use yarn_api::rest::{Application, Element, List, Node, Reply, Request};
+use yarn_api::rest::{Element, Reply, Request, list};
+use yarn_api::{App, Node, Records};
 
 use self::single_flight::SingleFlight;
 use self::transport::{Purpose, Transport};
@@ -66,8 +72,8 @@ pub struct Member {
     /// Any number of reads can share a fetch. If the member froze, they would take all the room for clients' calls.
     readers: Quota,
     documents: Shared<Request, Bytes, Reply>,
-    applications: Shared<Request, Arc<List<Application>>, Reply>,
-    nodes: Shared<Request, Arc<List<Node>>, Reply>,
+    applications: Shared<Request, Records<App>, Reply>,
+    nodes: Shared<Request, Records<Node>, Reply>,
     calls: Shared<(Caller, Method, Bytes), Bytes, Exception>,
     _probes: JoinSet<()>,
 }
@@ -115,6 +121,11 @@ impl Member {
         &self.transport.meter
     }
 
+    /// The longest that an answer waits for something that would only improve it.
+    pub fn short_wait(&self) -> Duration {
+        self.config().limits.answer_timeout / 5
+    }
+
     /// How many reads of clients are waiting for its answer.
     pub fn waiting_reads(&self) -> usize {
         self.readers.taken()
@@ -130,6 +141,16 @@ impl Member {
 
     pub fn status(&self) -> Status {
         self.transport.view.borrow().status(&self.transport.config)
+    }
+
+    /// Where masters call its RMs, the likeliest first.
+    pub fn scheduler_addresses(&self) -> Result<Vec<String>, Failure> {
+        self.deadline(Instant::now())?;
+        let addresses: Vec<_> = self.status().rms.into_iter().filter_map(|rm| rm.scheduler).collect();
+        let unknown = || {
+            Failure::unsent(MissingReason::NoRpc, "its scheduler address is unknown: set it in the cluster's config")
+        };
+        Some(addresses).filter(|addresses| !addresses.is_empty()).ok_or_else(unknown)
     }
 
     /// By how many seconds a secured member's clock differed from this machine's at the last login.
@@ -158,11 +179,11 @@ impl Member {
         self.share(&self.documents, &self.meter().rest, request, arrived, fetch).await
     }
 
-    pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Application>>, Reply> {
+    pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Records<App>, Reply> {
         self.share(&self.applications, &self.meter().rest, request, arrived, fetch_list).await
     }
 
-    pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Arc<List<Node>>, Reply> {
+    pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Records<Node>, Reply> {
         self.share(&self.nodes, &self.meter().rest, request, arrived, fetch_list).await
     }
 
@@ -261,11 +282,10 @@ impl Member {
 fn fetch_list<E: Element + Send + Sync + 'static>(
     transport: Arc<Transport>,
     request: Request,
-) -> BoxFuture<'static, Outcome<Arc<List<E>>, Reply>> {
+) -> BoxFuture<'static, Outcome<Records<E>, Reply>> {
     let fetch = async move {
         let fetched = transport.get(&request).await;
-        let size = if let Outcome::Answered(document) = &fetched { document.len() } else { 0 };
-        work::sized(size, || fetched.read(List::scan).map(Arc::new)).await
+        work::sized(fetched.answer().map_or(0, Bytes::len), || fetched.read(list::scan).map(Arc::new)).await
     };
     // A list comes in hundreds of pieces. In a task of its own, each wakes only this and not the whole of a call.
     Box::pin(async move { work::joined(AbortOnDropHandle::new(tokio::spawn(fetch))).await })

@@ -1,10 +1,13 @@
-//! Parts in, one answer out. Pure: no I/O, no clock and no config.
+//! The members' answers in, one answer out. Pure: no I/O, no clock and no config.
 
-pub mod join;
+pub mod apps;
+mod list;
 pub mod listing;
 pub mod nodes;
 pub mod rest;
 pub mod rpc;
+
+pub use list::MergedList;
 
 /// Takes pairs of a value and its weight. Where nothing has weight, all count equally.
 fn weighted_mean(values: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {

@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use hadoop_common::Exception;
 use hadoop_rpc::{FatalError, Intercepted};
 use heddle_runtime::admission::{Activity, BusyGuard, Port};
@@ -16,9 +17,14 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use yarn_api::ApplicationId;
+use yarn_api::error::RemoteError;
+use yarn_api::proto::Method;
 use yarn_api::proto::master::attempt_of_token;
 
-use crate::federation::{Answer, Error, Federation};
+use crate::federation::{Error, Federation, from_member};
+use crate::model::Outcome;
+use crate::protocol::Protocol;
+use crate::protocol::rpc::Rpc;
 use crate::telemetry::{Direction, RELAY};
 
 const HANDSHAKE: Duration = Duration::from_secs(30);
@@ -26,7 +32,7 @@ const HANDSHAKE: Duration = Duration::from_secs(30);
 const HOLD: Duration = Duration::from_secs(30);
 const RETRY: Duration = Duration::from_millis(500);
 /// How long one RM gets to greet the master, before the next is tried.
-const GREETING: Duration = Duration::from_secs(5);
+const HANDSHAKE_WITH_RM: Duration = Duration::from_secs(5);
 /// A master's connection is never silent for this long: it pings, or is closed as idle.
 const SILENCE: Duration = Duration::from_mins(10);
 const CHUNK: usize = 32 << 10;
@@ -43,7 +49,7 @@ pub async fn serve(listener: TcpListener, federation: Arc<Federation>, connectio
 
 async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
     // Boxed, so that a connection does not carry the memory of its handshake for the life of the job.
-    match Box::pin(introduce(&federation, &mut master, &activity)).await {
+    match Box::pin(connect_to_home(&federation, &mut master, &activity)).await {
         Ok((mut home, _working)) => {
             let _open = RELAY.open();
             let ((from_master, to_master), (from_home, to_home)) = (master.split(), home.split());
@@ -63,7 +69,7 @@ async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketA
 }
 
 /// Connects the master with its home. Once it has shown a token, it never gives way to another connection.
-async fn introduce(
+async fn connect_to_home(
     federation: &Arc<Federation>,
     master: &mut TcpStream,
     activity: &Arc<Activity>,
@@ -82,7 +88,7 @@ async fn introduce(
                 return Ok((home, working));
             }
             // This ends the master, so it takes the word of every member.
-            Err(Error::Refused(refusal)) if refusal.value.class == Exception::APPLICATION_NOT_FOUND => {
+            Err(Error::Refused(refusal)) if refusal.value.is_not_found() => {
                 return Err(refuse(Exception::INVALID_TOKEN, format!("No cluster knows {id}")));
             }
             Err(Error::Refused(refusal)) => refusal.value.to_string(),
@@ -99,16 +105,29 @@ async fn reach_home(
     federation: &Arc<Federation>,
     id: ApplicationId,
     master: &Intercepted,
-) -> Result<(TcpStream, Vec<u8>), Error<Exception>> {
+) -> Result<(TcpStream, Vec<u8>), Error> {
     let mut causes = Vec::new();
-    for address in federation.scope().scheduler_addresses(id).await? {
-        let greeting = timeout(GREETING, master.replay(&address, federation.config().limits.connect_timeout)).await;
+    for address in scheduler_addresses(federation, id).await? {
+        let greeting =
+            timeout(HANDSHAKE_WITH_RM, master.replay(&address, federation.config().limits.connect_timeout)).await;
         match greeting.unwrap_or_else(|late| Err(late.into())) {
             Ok(greeted) => return Ok(greeted),
             Err(error) => causes.push(format!("{address}: {error}")),
         }
     }
-    Err(Error::Unavailable(Answer::local(causes.join("; "))))
+    Err(Error::unavailable(causes.join("; ")))
+}
+
+/// Those of the RMs of an application's home, the likeliest first.
+async fn scheduler_addresses(federation: &Federation, id: ApplicationId) -> Result<Vec<String>, Error> {
+    let context = &federation.members.own_context();
+    // A master's token names no user. Anyone may learn that an application exists.
+    let located = federation.locator.locate(context, id, |member| async move {
+        let call = Rpc::new(&member.own_caller(), Method::GetApplicationReport, Bytes::new());
+        call.application(member, id, context.arrived).await
+    });
+    let (home, _) = located.await?;
+    Ok(from_member(home.name(), home.scheduler_addresses().map_or_else(Outcome::Failed, Outcome::Answered))?.value)
 }
 
 /// Holds a buffer only while it has bytes in hand. Most connections are idle most of the time.

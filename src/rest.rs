@@ -1,70 +1,62 @@
 //! The HTTP front end: an RM's REST API and its pages.
 
-mod api;
+mod applications;
 mod cache;
-mod compress;
+mod call;
+mod cluster;
 mod cross_site;
+mod documents;
 mod identity;
+mod info;
 mod job_origin;
-mod middleware;
+mod labels;
+mod limits;
+mod nodes;
 mod observe;
 mod pages;
 mod proxy;
-mod reads;
 mod render;
+mod reservations;
+mod response;
+mod routes;
+mod scheduler;
 mod server;
 mod tls;
-mod upload;
-mod writes;
+mod tokens;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::Request;
-use axum::response::{IntoResponse, Response};
-use axum::routing::any;
-use http::{HeaderMap, HeaderName};
+use axum::middleware::{from_fn, from_fn_with_state};
+pub use call::context;
+use http::{HeaderMap, HeaderName, Uri};
 pub use identity::HttpAuthenticator;
-pub use middleware::Middleware;
 pub use proxy::router as application_pages;
+pub use response::Problem;
+pub use scheduler::SchedulerReader;
 pub use server::serve;
-use yarn_api::rest::{API, Format, Reply};
+use tower::ServiceBuilder;
+use yarn_api::rest::Reply;
 
-use self::cache::Cache;
-use crate::federation::Federation;
+use crate::federation::{Answer, Federation};
 
-struct RestState {
-    federation: Arc<Federation>,
-    cache: Cache,
-}
+type RestResult = Result<Answer<Reply>, Problem>;
 
 /// All routes of the HTTP port. The handlers of `others` find the `Origin` among a request's extensions.
-pub fn router(federation: Arc<Federation>, authenticator: HttpAuthenticator, others: Router) -> Middleware {
-    let state = Arc::new(RestState { federation: federation.clone(), cache: Cache::default() });
-    let mut api = Router::new();
-    for prefix in ["", "/clusters/{cluster}"] {
-        for rest in ["", "/", "/{*route}"] {
-            api = api.route(&format!("{prefix}{API}{rest}"), any(api::handle));
-        }
-    }
-    let routes = api
-        .with_state(state)
-        .merge(pages::router().with_state(federation.clone()))
+pub fn router(federation: Arc<Federation>, authenticator: HttpAuthenticator, others: Router) -> Router {
+    let layers = ServiceBuilder::new()
+        .layer(from_fn(observe::observe))
+        .layer(from_fn_with_state(cross_site::CrossSite::new(federation.clone()), cross_site::check))
+        .layer(from_fn_with_state(Arc::new(authenticator), identity::identify))
+        .layer(from_fn_with_state(federation.clone(), job_origin::isolate));
+    routes::api(federation.clone())
+        .merge(pages::router().with_state(federation))
         .merge(others)
-        .fallback(async |request: Request| in_json(no_such_route(request.uri().path())));
-    Middleware::new(federation, authenticator, routes)
-}
-
-/// For what the gateway says itself, outside the API's own choice of format.
-fn in_json(reply: Reply) -> Response {
-    reply.into_response(Format::Json).into_response()
+        .fallback(async |uri: Uri| Problem::from(Reply::not_found(format!("there is no route {:.200}", uri.path()))))
+        .layer(layers)
 }
 
 /// Empty if there is none, or if it is not text.
 fn header_text(headers: &HeaderMap, name: HeaderName) -> &str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
-
-fn no_such_route(path: &str) -> Reply {
-    Reply::not_found(format!("there is no route {path:.200}"))
 }

@@ -1,6 +1,9 @@
 //! The RPC front end: the protocol of the `yarn` command, Spark, MapReduce and Flink.
 
 mod authenticator;
+mod queues;
+mod reads;
+mod writes;
 
 use std::sync::Arc;
 
@@ -11,19 +14,26 @@ use hadoop_rpc::security::kerberos;
 use hadoop_rpc::{Authenticator, Call, CallError, Service};
 use heddle_runtime::admission::CallKind;
 use heddle_runtime::admission::memory::LARGE_REQUEST;
-use yarn_api::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, yarn};
+pub use queues::acls as queue_acls;
+pub use reads::merged;
+use tracing::Instrument;
+use yarn_api::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, required, yarn};
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
 use self::authenticator::RpcAuthenticator;
-use crate::federation::{Action, Error, Federation, Origin, RpcChange, RpcResult, required};
-use crate::merge::rpc as merge;
+use crate::federation::{Answer, Error, Federation, Origin};
+use crate::protocol::rpc::Rpc;
+use crate::rest::SchedulerReader;
 use crate::telemetry::{RequestId, RpcCall, RpcOutcome};
+
+pub type RpcResult = Result<Answer<Bytes>, Error>;
 
 /// A filter that lists nothing but empty names is so many times larger once it is decoded.
 const DECODED: usize = 32;
 
 pub struct ClientService {
     federation: Arc<Federation>,
+    scheduler: SchedulerReader,
     authenticator: Option<RpcAuthenticator>,
 }
 
@@ -41,11 +51,11 @@ impl Service for ClientService {
             timing.end(method.map_or("other", Method::name), outcome, call.caller.user(), call.peer);
             reply
         };
-        RequestId::of_call(call.client_id, call.call_id).scope(replying).await
+        replying.instrument(RequestId::of_call(call.client_id, call.call_id).span()).await
     }
 }
 
-fn exception(error: Error<Exception>) -> Exception {
+fn exception(error: Error) -> Exception {
     match error {
         Error::Refused(refusal) => refusal.value,
         // The one class that every client, with one address or several, answers by trying again.
@@ -58,7 +68,11 @@ fn exception(error: Error<Exception>) -> Exception {
 
 impl ClientService {
     pub fn new(federation: Arc<Federation>) -> Result<Self, kerberos::Error> {
-        Ok(Self { authenticator: RpcAuthenticator::of(&federation)?, federation })
+        Ok(Self {
+            authenticator: RpcAuthenticator::of(&federation)?,
+            scheduler: SchedulerReader::default(),
+            federation,
+        })
     }
 
     async fn reply(&self, method: Option<Method>, call: &Call<'_>) -> (RpcOutcome, Result<Bytes, CallError>) {
@@ -84,86 +98,21 @@ impl ClientService {
         if size > LARGE_REQUEST {
             let most = LARGE_REQUEST >> 20;
             let message = format!("A request may have up to {most} MiB, besides the launch context of a submit");
-            return Err(Error::exception(Exception::YARN, message));
+            return Err(Error::rejected(message));
         }
-        let call_kind = call_kind(method);
-        let weight = if call_kind == CallKind::Read { DECODED * call.request.len() } else { 0 };
-        let _under_way = self.federation.admit(call.caller, call_kind, weight)?;
+        let kind = if writes::is_write(method) { CallKind::Write } else { CallKind::Read };
+        let weight = if kind == CallKind::Read { DECODED * call.request.len() } else { 0 };
+        let _under_way = self.federation.admit::<Exception>(call.caller, kind, weight)?;
         // An RM refuses a broken request even where it reads nothing from it.
         proto::Fields::read(&call.request)?;
-        let (scope, caller, request) = (self.federation.scope(), call.caller, &call.request);
-        let merged = |merge: fn(&[Bytes]) -> _| scope.ask_all(caller, method, request, merge);
-        let at_home = |id| scope.ask_home(caller, id, method, request);
-        let change = &RpcChange { origin: Origin::new(caller.clone(), call.peer.ip()), method, request };
-        let changed = |action, id| Box::pin(scope.change_by_rpc(change, action, id));
+        let context = self.federation.members.context(Origin::new(call.caller.clone(), call.peer.ip()));
+        let call = Rpc::new(call.caller, method, call.request.clone());
+        // The largest calls are boxed, so that the task of a poll need not hold the room for them.
         match method {
-            Method::GetApplicationReport => scope.application_report(caller, application(request)?).await,
-            Method::GetApplicationAttempts => at_home(application(request)?).await,
-            Method::GetApplicationAttemptReport | Method::GetContainers => at_home(attempt(request)?.application).await,
-            Method::GetContainerReport => at_home(container(request)?.attempt.application).await,
-
-            // The largest calls are boxed, so that the task of a poll need not hold the room for them.
-            Method::GetApplications => Box::pin(scope.applications(caller, request)).await,
-            Method::GetQueueInfo => Box::pin(scope.queue(caller, request)).await,
-            Method::GetQueueUserAcls => scope.queue_acls(caller).await,
-            Method::ListReservations => scope.reservations(caller, request).await,
-            Method::GetResourceTypeInfo => scope.resource_types(caller).await,
-            Method::GetResourceProfiles => scope.resource_profiles(caller).await,
-            Method::GetResourceProfile => {
-                let name =
-                    proto::item(request)?.ok_or_else(|| proto::Malformed::new("the request names no profile"))?;
-                scope.resource_profile(caller, &String::from_utf8_lossy(&name)).await
-            }
-            Method::GetClusterMetrics => merged(merge::metrics).await,
-            Method::GetClusterNodes => scope.nodes(caller, request).await,
-            Method::GetClusterNodeLabels => merged(merge::labels).await,
-            Method::GetLabelsToNodes | Method::GetNodeToLabels | Method::GetNodesToAttributes => {
-                merged(merge::groups).await
-            }
-            Method::GetClusterNodeAttributes => merged(merge::attributes).await,
-            Method::GetAttributesToNodes => merged(merge::attributes_to_nodes).await,
-
-            Method::GetNewApplication => scope.offer_application_by_rpc(&change.origin.caller).await,
-            Method::SubmitApplication => Box::pin(scope.submit_by_rpc(change)).await,
-            Method::MoveApplicationAcrossQueues => Box::pin(scope.move_by_rpc(change)).await,
-            Method::ForceKillApplication => changed(Action::Kill, application(request)?).await,
-            Method::UpdateApplicationPriority => changed(Action::Priority, application(request)?).await,
-            Method::UpdateApplicationTimeouts => changed(Action::Timeout, application(request)?).await,
-            Method::FailApplicationAttempt => changed(Action::FailAttempt, attempt(request)?.application).await,
-            Method::SignalToContainer => changed(Action::Signal, container(request)?.attempt.application).await,
-
-            Method::GetNewReservation => scope.offer_reservation_by_rpc().await,
-            Method::SubmitReservation => Box::pin(scope.reserve_by_rpc(change)).await,
-            Method::UpdateReservation => {
-                let id = required(proto::decode::<yarn::ReservationUpdateRequestProto>(request)?.reservation_id)?;
-                Box::pin(scope.change_reservation_by_rpc(change, Action::UpdateReservation, id.into())).await
-            }
-            Method::DeleteReservation => {
-                let id = subject::<yarn::ReservationIdProto>(request)?;
-                Box::pin(scope.change_reservation_by_rpc(change, Action::DeleteReservation, id.into())).await
-            }
-
-            Method::GetDelegationToken => scope.issue_token_by_rpc(change).await,
-            Method::RenewDelegationToken => scope.renew_token_by_rpc(change).await,
-            Method::CancelDelegationToken => scope.cancel_token_by_rpc(change).await,
+            _ if kind == CallKind::Write => Box::pin(writes::answer(&self.federation, &context, call)).await,
+            Method::GetQueueInfo => Box::pin(queues::queue(&self.federation, &self.scheduler, context, &call)).await,
+            _ => reads::answer(&self.federation, &context, &call).await,
         }
-    }
-}
-
-fn call_kind(method: Method) -> CallKind {
-    use Method::*;
-    match method {
-        GetNewApplication
-        | SubmitApplication
-        | MoveApplicationAcrossQueues
-        | ForceKillApplication
-        | UpdateApplicationPriority
-        | UpdateApplicationTimeouts
-        | FailApplicationAttempt
-        | SignalToContainer => CallKind::Write,
-        GetNewReservation | SubmitReservation | UpdateReservation | DeleteReservation => CallKind::Write,
-        GetDelegationToken | RenewDelegationToken | CancelDelegationToken => CallKind::Write,
-        _ => CallKind::Read,
     }
 }
 
@@ -179,21 +128,20 @@ fn ha(method: &str) -> Result<Bytes, CallError> {
     }
 }
 
-type Parsed<T> = Result<T, Error<Exception>>;
-
 /// The id in a request's first field.
-fn subject<Id: Message + Default>(request: &Bytes) -> Parsed<Id> {
-    Ok(proto::decode(&required(proto::item(request)?)?)?)
+fn subject<Id: Message + Default>(call: &Rpc) -> Result<Id, Error> {
+    Ok(proto::decode(&required(proto::item(&call.request)?)?)?)
 }
 
-fn application(request: &Bytes) -> Parsed<ApplicationId> {
-    subject::<yarn::ApplicationIdProto>(request).map(Into::into)
-}
-
-fn attempt(request: &Bytes) -> Parsed<AttemptId> {
-    subject::<yarn::ApplicationAttemptIdProto>(request).map(Into::into)
-}
-
-fn container(request: &Bytes) -> Parsed<ContainerId> {
-    subject::<yarn::ContainerIdProto>(request).map(Into::into)
+/// The application that a call is about, or whose attempt or container it is about.
+fn application(call: &Rpc) -> Result<ApplicationId, Error> {
+    Ok(match call.method {
+        Method::GetApplicationAttemptReport | Method::GetContainers | Method::FailApplicationAttempt => {
+            AttemptId::from(subject::<yarn::ApplicationAttemptIdProto>(call)?).application
+        }
+        Method::GetContainerReport | Method::SignalToContainer => {
+            ContainerId::from(subject::<yarn::ContainerIdProto>(call)?).attempt.application
+        }
+        _ => subject::<yarn::ApplicationIdProto>(call)?.into(),
+    })
 }

@@ -169,6 +169,11 @@ impl Store {
         self.backend.keys.get()
     }
 
+    /// Fails at once while the store is known to be unreadable. It refuses writes by itself while it cannot take them.
+    pub fn working(&self) -> Result<&Self, Error> {
+        self.read_outage().map_or(Ok(self), Err)
+    }
+
     pub fn queued_writes(&self) -> usize {
         self.writes.max_capacity() - self.writes.capacity()
     }

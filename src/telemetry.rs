@@ -22,8 +22,8 @@ pub use placements::{Placed, placed};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 pub use relay::{Direction, RELAY};
-pub use request::{RequestId, in_request, name_user};
-pub use requests::{HttpExchange, RouteTemplate, RpcCall, RpcOutcome};
+pub use request::RequestId;
+pub use requests::{HttpExchange, LoggedUser, RpcCall, RpcOutcome};
 pub use store::{StoreUse, store_used};
 
 /// In seconds: from a poll that a nearby RM answers to a member's default deadline.

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Install Heddle outside the checkout, from its crate and from Git, and run each one's demo."""
+"""Install Heddle from the checkout, its crates and Git, and run each demo outside the checkout."""
 
 import argparse
 import os
@@ -17,6 +17,10 @@ from lab.waiting import PATIENCE_SECONDS, LabError
 def run(folder: Path, line: str, *more: object) -> None:
     print("$", line, *more, flush=True)
     subprocess.run([*line.split(), *map(str, more)], cwd=folder, check=True)
+
+
+def from_checkout(_: Path, options: list[object]) -> None:
+    run(REPOSITORY, "cargo install --locked --path .", *options)
 
 
 def from_crate(scratch: Path, options: list[object]) -> None:
@@ -66,7 +70,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         target = (args.target_dir or Path(temporary, "target")).resolve()
-        for install in (from_crate, from_git):
+        for install in (from_checkout, from_crate, from_git):
             scratch = Path(temporary, install.__name__)
             scratch.mkdir()
             profile = ["--debug"] if args.debug else []

@@ -8,15 +8,15 @@ use quick_xml::events::Event;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use yarn_api::json::{Json, Reader};
-use yarn_api::rest::{Application, Element, List, ListWriter, Node};
-use yarn_api::xml;
+use yarn_api::rest::{Element, list};
+use yarn_api::{App, Node, Record, xml};
 
 use super::is_too_deep;
 
 pub fn check(input: &[u8]) {
     let text = str::from_utf8(input).ok();
     let tree = text.and_then(agrees_with_serde);
-    scans_what_the_tree_holds::<Application>(input, tree.as_ref());
+    scans_what_the_tree_holds::<App>(input, tree.as_ref());
     scans_what_the_tree_holds::<Node>(input, tree.as_ref());
     let Some(text) = text else { return };
     assert_eq!(Reader::document(text, Reader::skip).is_ok(), tree.is_some(), "skipping and reading disagree");
@@ -47,26 +47,24 @@ fn agrees_with_serde(text: &str) -> Option<Json<'_>> {
 }
 
 fn scans_what_the_tree_holds<E: Element + Debug>(input: &[u8], tree: Option<&Json>) {
-    let list = match List::<E>::scan(Bytes::copy_from_slice(input)) {
-        Ok(list) => list,
+    let records = match list::scan::<E>(Bytes::copy_from_slice(input)) {
+        Ok(records) => records,
         Err(error) => return assert!(tree.is_none() || error.to_string().contains("not the expected"), "{error}"),
     };
     let expected = elements(tree.expect("the scanner accepts what the reader refuses"), &E::KEYS);
-    let scanned: Vec<_> = (0..list.iter().count()).map(|index| list.tree(index)).collect();
+    let scanned: Vec<_> = records.iter().map(Record::json).collect();
     assert_eq!(Vec::from_iter(&scanned), expected);
-    for (noted, element) in list.iter().zip(&scanned) {
+    for (Record { facts, .. }, element) in records.iter().zip(&scanned) {
         let (text, mut plainly) = (element.to_string(), E::default());
         let field =
-            |reader: &mut Reader, key: Cow<str>| if plainly.note(&key, reader)? { Ok(()) } else { reader.skip() };
+            |reader: &mut Reader, key: Cow<str>| if plainly.read_field(&key, reader)? { Ok(()) } else { reader.skip() };
         let read = Reader::document(&text, |reader| reader.object(field));
-        assert_eq!((format!("{noted:?}"), Ok(())), (format!("{plainly:?}"), read));
+        assert_eq!((format!("{facts:?}"), Ok(())), (format!("{plainly:?}"), read));
     }
 
     // Without every third element, some neighbours are written as one slice and some apart.
     let kept = (0..scanned.len()).filter(|index| index % 3 != 2);
-    let mut writer = ListWriter::default();
-    kept.clone().for_each(|index| writer.push(&list, index));
-    let written = writer.finish().to_bytes();
+    let written = list::write(kept.clone().map(|index| &records[index])).to_bytes();
     match Json::parse(&String::from_utf8_lossy(&written)) {
         Ok(again) => assert_eq!(elements(&again, &E::KEYS), Vec::from_iter(kept.map(|index| &scanned[index]))),
         Err(error) => assert!(is_too_deep(&error), "the written list is broken: {error}"),

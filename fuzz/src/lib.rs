@@ -3,7 +3,6 @@
 //! `cargo test` runs them on seeded changes to samples, and `fuzz/run` under libFuzzer.
 
 pub mod capacity;
-pub mod http;
 pub mod json;
 pub mod names;
 pub mod nodes;

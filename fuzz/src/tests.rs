@@ -60,11 +60,6 @@ fn holds(check: fn(&[u8]), folders: &[&str]) {
 }
 
 #[test]
-fn an_http_response_reads_alike_however_it_is_cut() {
-    holds(http::check, &["seeds/http"]);
-}
-
-#[test]
 fn json_reads_as_serde_reads_it_and_lists_lose_nothing() {
     holds(json::check, &["seeds/json", "../tests/recordings/rest/2.10.2"]);
 }

@@ -2,6 +2,10 @@
 
 use std::sync::Arc;
 
+use aide::OperationInput;
+use aide::axum::routing::get_with;
+use aide::generate::GenContext;
+use aide::openapi::Operation;
 use axum::extract::{FromRequestParts, State};
 use axum::{Extension, Json};
 use hadoop_common::Caller;
@@ -10,12 +14,16 @@ use schemars::JsonSchema;
 use yarn_api::Resource;
 use yarn_api::rest::{Query, Reply};
 
-use super::{Answered, Api, Described, Operation, Problem};
+use super::openapi::add_query;
+use super::{JsonResult, Problem, Routes, summary};
 use crate::federation::{Federation, Origin};
 use crate::routing::{Job, Placement};
 
-pub fn routes(api: Api) -> Api {
-    api.get("/heddle/v1/routes/explain", "What a submit would do now. Nothing is sent", explain)
+pub fn routes() -> Routes {
+    Routes::new().api_route(
+        "/heddle/v1/routes/explain",
+        get_with(explain, summary("What a submit would do now. Nothing is sent")),
+    )
 }
 
 /// It is read by hand, as the usual reader of queries knows no repeated parameter.
@@ -48,16 +56,16 @@ async fn explain(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
     question: Question,
-) -> Answered<Placement> {
-    let scope = federation.scope();
+) -> JsonResult<Placement> {
     let caller = match question.user.as_deref().filter(|user| *user != origin.caller.user()) {
         Some(user) => {
-            scope.admit_operator(&origin).await?;
-            if origin.caller.is_authenticated() { origin.caller.acting_for(user) } else { Caller::named(user) }
+            federation.access.require_operator(&origin).await?;
+            if origin.caller.is_authenticated() { origin.caller.clone().acting_for(user) } else { Caller::named(user) }
         }
-        None => origin.caller,
+        None => origin.caller.clone(),
     };
-    Ok(Json(scope.explain(&caller, question.into_job()?).await?))
+    let context = federation.members.context(Origin { caller, ..origin });
+    Ok(Json(federation.placer.explain(&context, question.into_job()?).await?))
 }
 
 impl Question {
@@ -109,8 +117,8 @@ impl<S: Sync> FromRequestParts<S> for Question {
     }
 }
 
-impl Described for Question {
-    fn describe(operation: &mut Operation) {
-        operation.query::<Self>();
+impl OperationInput for Question {
+    fn operation_input(context: &mut GenContext, operation: &mut Operation) {
+        add_query::<Self>(context, operation);
     }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use aide::axum::routing::{get_with, post_with};
 use axum::body::Bytes;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
@@ -9,17 +10,24 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use yarn_api::rest::Reply;
 
-use super::exchange::{LONGEST_PAGE, bounded};
-use super::{Answered, Api, Operator, Parameters, Problem};
-use crate::federation::{AuditFilter, AuditRecord, Federation, Key, Origin, PlacementRecord, Replay, Scope};
+use super::extract::{LONGEST_PAGE, bounded};
+use super::{Id, JsonResult, Operator, Parameters, Problem, Routes, summary};
+use crate::federation::{AuditFilter, AuditRecord, Federation, Key, Origin, PlacementRecord, Replay};
 
 const LONGEST_REPLAY: u32 = 1_000_000;
 
-pub fn routes(api: Api) -> Api {
-    api.post("/heddle/v1/routes/replay", "Which placements the routes of the config in the body would change", replay)
-        .get("/heddle/v1/placements", "Where jobs went and why, the newest first", placements)
-        .get("/heddle/v1/placements/{id}", "Where one application or reservation went, and why", placement)
-        .get("/heddle/v1/audit", "Who changed what, the newest first", audit)
+pub fn routes() -> Routes {
+    Routes::new()
+        .api_route(
+            "/heddle/v1/routes/replay",
+            post_with(replay, summary("Which placements the routes of the config in the body would change")),
+        )
+        .api_route("/heddle/v1/placements", get_with(placements, summary("Where jobs went and why, the newest first")))
+        .api_route(
+            "/heddle/v1/placements/{id}",
+            get_with(placement, summary("Where one application or reservation went, and why")),
+        )
+        .api_route("/heddle/v1/audit", get_with(audit, summary("Who changed what, the newest first")))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,11 +66,11 @@ async fn replay(
     Operator(federation): Operator,
     Parameters(asked): Parameters<ReplayQuery>,
     file: Bytes,
-) -> Answered<Replay> {
+) -> JsonResult<Replay> {
     let last = bounded("last", asked.last, 10_000, LONGEST_REPLAY)?;
     let parsed = federation.config().other_routes(asked.file.as_deref().unwrap_or("config"), &file);
     let (routes, groups) = parsed.map_err(|error| Reply::bad_request(error.to_string()))?;
-    Ok(Json(federation.scope().replay(&routes, &groups, last).await?))
+    Ok(Json(federation.history.replay(&routes, &groups, last).await?))
 }
 
 async fn placements(
@@ -70,27 +78,29 @@ async fn placements(
     Extension(origin): Extension<Origin>,
     Parameters(page): Parameters<Page>,
     Parameters(cursor): Parameters<Cursor>,
-) -> Answered<Placements> {
-    let scope = federation.scope();
-    let only = scope.confinement(&origin).await?;
+) -> JsonResult<Placements> {
+    let only = federation.access.visible_user(&origin).await?;
     let before = match &cursor.before {
-        Some(id) => Some((record(&scope, id, only).await?.time, key(id)?)),
+        Some(id) => Some((record(&federation, id, only).await?.time, key(id)?)),
         None => None,
     };
-    Ok(Json(Placements { placements: scope.placements(only, before, page.limit()?).await? }))
+    Ok(Json(Placements { placements: federation.history.placements(only, before, page.limit()?).await? }))
 }
 
 async fn placement(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
-    Path(id): Path<String>,
-) -> Answered<PlacementRecord> {
-    let scope = federation.scope();
-    Ok(Json(record(&scope, &id, scope.confinement(&origin).await?).await?))
+    Path(Id { id }): Path<Id>,
+) -> JsonResult<PlacementRecord> {
+    Ok(Json(record(&federation, &id, federation.access.visible_user(&origin).await?).await?))
 }
 
-async fn record(scope: &Scope<'_>, id: &str, only: Option<&str>) -> Result<PlacementRecord, Problem> {
-    Ok(scope.placement(only, key(id)?).await?.ok_or_else(|| Reply::not_found(format!("there is no record of {id}")))?)
+async fn record(federation: &Federation, id: &str, only: Option<&str>) -> Result<PlacementRecord, Problem> {
+    Ok(federation
+        .history
+        .placement(only, key(id)?)
+        .await?
+        .ok_or_else(|| Reply::not_found(format!("there is no record of {id}")))?)
 }
 
 async fn audit(
@@ -98,13 +108,13 @@ async fn audit(
     Extension(origin): Extension<Origin>,
     Parameters(page): Parameters<Page>,
     Parameters(mut filter): Parameters<AuditFilter>,
-) -> Answered<AuditTrail> {
-    if let Some(user) = federation.scope().confinement(&origin).await?
+) -> JsonResult<AuditTrail> {
+    if let Some(user) = federation.access.visible_user(&origin).await?
         && filter.user.get_or_insert_with(|| user.to_owned()) != user
     {
         return Err(Reply::forbidden("Only an operator may see the records of others").into());
     }
-    Ok(Json(AuditTrail { records: federation.audit_trail(&filter, page.limit()?).await? }))
+    Ok(Json(AuditTrail { records: federation.audit.trail(&filter, page.limit()?).await? }))
 }
 
 impl Page {

@@ -1,29 +1,43 @@
 //! Queues by member and by user, and what an RM tells only over RPC.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use axum::Extension;
-use axum::extract::Path;
+use aide::axum::routing::get_with;
+use axum::Json;
+use axum::extract::{Path, State};
 use bytes::Bytes;
 use hadoop_common::Exception;
+use heddle_runtime::work;
 use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
 use yarn_api::Resource;
-use yarn_api::proto::Malformed;
+use yarn_api::error::RemoteError;
+use yarn_api::proto::yarn::One;
+use yarn_api::proto::{self, Malformed, Method};
 use yarn_api::rest::Reply;
 
-use super::{Api, Call, Gathered};
-use crate::federation::{Origin, RpcResult};
-use crate::merge::rest::scheduler::QueueUsage;
-use crate::merge::rpc;
+use super::{Context, MergedResult, Name, Routes, summary};
+use crate::federation::{Answers, Federation, ReadKind, fan_out};
+use crate::merge::rest::scheduler::{QueueUsage, queue_usage};
+use crate::merge::rpc as merge;
+use crate::protocol::rpc::Rpc;
+use crate::rpc::{self, RpcResult};
 
-pub fn routes(api: Api) -> Api {
-    api.get("/heddle/v1/queues", "The merged queue tree, with its use by member and by user", queues)
-        .get("/heddle/v1/queue-acls", "The caller's rights in each queue", queue_acls)
-        .get("/heddle/v1/resource-types", "The members' resource types", resource_types)
-        .get("/heddle/v1/resource-profiles", "The members' resource profiles, merged by name", resource_profiles)
-        .get("/heddle/v1/resource-profiles/{name}", "One resource profile", resource_profile)
+pub fn routes() -> Routes {
+    Routes::new()
+        .api_route(
+            "/heddle/v1/queues",
+            get_with(queues, summary("The merged queue tree, with its use by member and by user")),
+        )
+        .api_route("/heddle/v1/queue-acls", get_with(queue_acls, summary("The caller's rights in each queue")))
+        .api_route("/heddle/v1/resource-types", get_with(resource_types, summary("The members' resource types")))
+        .api_route(
+            "/heddle/v1/resource-profiles",
+            get_with(resource_profiles, summary("The members' resource profiles, merged by name")),
+        )
+        .api_route("/heddle/v1/resource-profiles/{name}", get_with(resource_profile, summary("One resource profile")))
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -59,49 +73,69 @@ struct ResourceProfiles {
     profiles: BTreeMap<String, Resource>,
 }
 
-async fn queues(Extension(origin): Extension<Origin>, call: Call) -> Gathered<QueueTree> {
-    let scope = call.scope();
-    let only = scope.confinement_under_kerberos(&origin).await?;
-    Ok(scope.queue_usage(&call.caller).await?.map(|mut root| {
-        if let Some(user) = only {
-            root.confine_to(user);
-        }
-        QueueTree { root }
-    }))
+async fn queues(State(federation): State<Arc<Federation>>, Context(context): Context) -> MergedResult<QueueTree> {
+    let only = federation.access.visible_user_under_kerberos(&context.origin).await?;
+    let outcomes = fan_out(&context, |member| member.scheduler_with_users(context.caller(), context.arrived)).await;
+    let bytes = outcomes.answers().map(|(document, _)| document.bytes.len()).sum();
+    let _permit = context.merge_permit(bytes).await?;
+    work::over_bytes(bytes, || {
+        let trees = outcomes.read(|(document, holdings)| document.open().map(|tree| (tree, holdings)));
+        Ok(trees.check_missing(ReadKind::Total)?.map(|Answers { members, values }| {
+            let mut root = queue_usage(
+                members.iter().zip(values).map(|(member, (tree, holdings))| (member.name(), tree, holdings)),
+            );
+            only.inspect(|user| root.confine_to(user));
+            Json(QueueTree { root })
+        }))
+    })
 }
 
-async fn queue_acls(call: Call) -> Gathered<QueueAcls> {
-    let queues = decoded(call.scope().queue_acls(&call.caller).await, rpc::read_queue_acls)?;
-    Ok(queues.map(|all| QueueAcls { queues: all.into_iter().map(|(name, acls)| QueueAcl { name, acls }).collect() }))
+async fn queue_acls(Context(context): Context) -> MergedResult<QueueAcls> {
+    let call = Rpc::new(context.caller(), Method::GetQueueUserAcls, Bytes::new());
+    decoded(rpc::queue_acls(&context, &call).await, |reply| {
+        Ok(QueueAcls {
+            queues: merge::read_queue_acls(reply)?.into_iter().map(|(name, acls)| QueueAcl { name, acls }).collect(),
+        })
+    })
 }
 
-async fn resource_types(call: Call) -> Gathered<ResourceTypes> {
-    let types = decoded(call.scope().resource_types(&call.caller).await, rpc::read_resource_types)?;
-    let named = |(name, units)| ResourceType { name, units };
-    Ok(types.map(|all| ResourceTypes { types: all.into_iter().map(named).collect() }))
+async fn resource_types(Context(context): Context) -> MergedResult<ResourceTypes> {
+    let call = Rpc::new(context.caller(), Method::GetResourceTypeInfo, Bytes::new());
+    decoded(rpc::merged(&context, &call).await, |reply| {
+        let types = merge::read_resource_types(reply)?.into_iter().map(|(name, units)| ResourceType { name, units });
+        Ok(ResourceTypes { types: types.collect() })
+    })
 }
 
-async fn resource_profiles(call: Call) -> Gathered<ResourceProfiles> {
-    let profiles = decoded(call.scope().resource_profiles(&call.caller).await, rpc::read_profiles)?;
-    Ok(profiles.map(|all| ResourceProfiles { profiles: all.into_iter().collect() }))
+async fn resource_profiles(Context(context): Context) -> MergedResult<ResourceProfiles> {
+    let call = Rpc::new(context.caller(), Method::GetResourceProfiles, Bytes::new());
+    decoded(rpc::merged(&context, &call).await, |reply| {
+        Ok(ResourceProfiles { profiles: merge::read_profiles(reply)?.into_iter().collect() })
+    })
 }
 
-async fn resource_profile(Path(name): Path<String>, call: Call) -> Gathered<ResourceProfiles> {
-    let profile = decoded(call.scope().resource_profile(&call.caller, &name).await, rpc::read_profile)?;
-    Ok(profile.map(|size| ResourceProfiles { profiles: [(name, size)].into() }))
+async fn resource_profile(
+    Path(Name { name }): Path<Name>,
+    Context(context): Context,
+) -> MergedResult<ResourceProfiles> {
+    let call =
+        Rpc::new(context.caller(), Method::GetResourceProfile, proto::encode(&One { item: Some(name.clone().into()) }));
+    decoded(rpc::merged(&context, &call).await, |reply| {
+        Ok(ResourceProfiles { profiles: [(name, merge::read_profile(reply)?)].into() })
+    })
 }
 
-fn decoded<T>(merged: RpcResult, read: fn(&Bytes) -> Result<T, Malformed>) -> Gathered<T> {
+fn decoded<T>(merged: RpcResult, read: impl FnOnce(&Bytes) -> Result<T, Malformed>) -> MergedResult<T> {
     let answer = merged.map_err(|error| error.map_refusal(|exception| refusal(&exception)))?;
     let value = read(&answer.value).map_err(|error| Reply::unavailable(error.to_string()))?;
-    Ok(answer.map(|_| value))
+    Ok(answer.map(|_| Json(value)))
 }
 
 fn refusal(exception: &Exception) -> Reply {
-    let status = match exception.simple_name() {
-        "AuthorizationException" | "AccessControlException" => StatusCode::FORBIDDEN,
+    let status = match exception.class.as_str() {
+        _ if exception.denies_caller() => StatusCode::FORBIDDEN,
         // No member has the profile, or none has profiles at all.
-        "YarnException" | "YARNFeatureNotEnabledException" => StatusCode::NOT_FOUND,
+        Exception::YARN | Exception::FEATURE_OFF => StatusCode::NOT_FOUND,
         _ => StatusCode::BAD_GATEWAY,
     };
     // The lines after the first are the RM's stack trace.

@@ -7,10 +7,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use aide::axum::routing::get_with;
 use axum::Extension;
 use axum::extract::{ConnectInfo, State};
 use axum::response::{IntoResponse, Response};
-use bytes::Bytes;
 use hadoop_common::Caller;
 use heddle_runtime::admission::memory::MemoryPermit;
 use heddle_runtime::overload::{self, Limit};
@@ -21,13 +21,13 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 use yarn_api::rest::Reply;
 
-use super::{Api, Described, Operation, Problem};
+use super::{Problem, Routes, Text};
 use crate::federation::{ClusterStatus, Federation, GatewayStatus, Origin};
 use crate::model::{Health, Intent, METRICS_ROUTE};
 use crate::telemetry::{self, GaugeWriter};
 
 /// The text for many members with many queues has megabytes, so only a few are written at a time.
-static WRITERS: Semaphore = Semaphore::const_new(2);
+const WRITERS: usize = 2;
 const TIMEOUT: Duration = Duration::from_secs(5);
 
 const HEALTHS: [(&str, Health); 4] =
@@ -35,39 +35,42 @@ const HEALTHS: [(&str, Health); 4] =
 const INTENTS: [(&str, Intent); 3] =
     [("active", Intent::Active), ("draining", Intent::Draining), ("disabled", Intent::Disabled)];
 
-pub fn routes(api: Api) -> Api {
-    api.get(METRICS_ROUTE, "Metrics for Prometheus", scrape)
+pub fn routes() -> Routes {
+    let route = get_with(scrape, |operation| {
+        let who = "Under Kerberos, only for operators and for the networks in metrics.scrapers.";
+        operation.summary("Metrics for Prometheus").description(who)
+    });
+    Routes::new().api_route(METRICS_ROUTE, route).layer(Extension(Arc::new(Semaphore::new(WRITERS))))
 }
-
-struct Exposition(Bytes);
 
 /// A scraper from a listed network has no `origin`.
 async fn scrape(
     State(federation): State<Arc<Federation>>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    Extension(writers): Extension<Arc<Semaphore>>,
+    Extension(ConnectInfo(peer)): Extension<ConnectInfo<SocketAddr>>,
     origin: Option<Extension<Origin>>,
-) -> Result<Exposition, Problem> {
+) -> Result<Text<Response>, Problem> {
     let config = federation.config();
     if config.kerberos.is_some() && !config.metrics.admits(peer.ip()) {
         let origin = origin.ok_or_else(|| Reply::forbidden("the caller is unknown"))?;
-        federation.scope().admit_operator(&origin).await?;
+        federation.access.require_operator(&origin).await?;
     }
-    let all_member_metrics = federation.all_member_metrics().await;
-    let Ok(Ok(turn)) = timeout(TIMEOUT, WRITERS.acquire()).await else {
+    let members = federation.members.metrics().await;
+    let Ok(Ok(turn)) = timeout(TIMEOUT, writers.acquire_owned()).await else {
         overload::count(Limit::Scrapes);
         return Err(Reply::unavailable("too many scrapes are under way").into());
     };
-    let (clusters, status) = (federation.clusters(), federation.status());
+    let (clusters, status) = (federation.members.statuses(), federation.status());
     let readings = move |writer: &mut GaugeWriter| {
         write_gateway(writer, &status)?;
         write_members(writer, &clusters)?;
-        capacity::write(writer, &all_member_metrics, config.metrics.queue_series as usize)
+        capacity::write(writer, &members, config.metrics.queue_series as usize)
     };
     let (text, _turn) = work::joined(spawn_blocking(|| (telemetry::exposition(readings), turn))).await;
     let text = text.map_err(|error| Reply::unavailable(error.to_string()))?;
     // Scrapers have a share of their own, so that a greedy anonymous reader cannot blind them.
     let memory_permit = MemoryPermit::for_answer(&Caller::gateway(METRICS_ROUTE)).of(text.len())?;
-    Ok(Exposition(memory_permit.attach(text.into())))
+    Ok(Text(([(CONTENT_TYPE, telemetry::CONTENT_TYPE)], memory_permit.attach(text.into())).into_response()))
 }
 
 fn write_gateway(writer: &mut GaugeWriter, status: &GatewayStatus) -> fmt::Result {
@@ -97,17 +100,4 @@ fn write_members(writer: &mut GaugeWriter, clusters: &[ClusterStatus]) -> fmt::R
         HEALTHS.map(|(name, health)| ([member, ("health", name)], count(health)))
     });
     writer.gauge("heddle_member_resource_managers", "The member's ResourceManagers, by their last probe.", rms)
-}
-
-impl IntoResponse for Exposition {
-    fn into_response(self) -> Response {
-        ([(CONTENT_TYPE, telemetry::CONTENT_TYPE)], self.0).into_response()
-    }
-}
-
-impl Described for Exposition {
-    fn describe(operation: &mut Operation) {
-        operation.note("Under Kerberos, only for operators and for the networks in metrics.scrapers.");
-        operation.text("200", "Prometheus's text format");
-    }
 }

@@ -1,174 +1,125 @@
-//! The OpenAPI document. A handler's arguments give its parameters, and its result gives its answers.
+//! The OpenAPI document. `aide` derives each route's part from its handler's arguments and result.
 
-use axum::body::Bytes;
-use axum::extract::{ConnectInfo, Path, State};
-use axum::{Extension, Json};
+use std::sync::Arc;
+
+use aide::axum::routing::get_with;
+use aide::generate::{GenContext, in_context};
+use aide::openapi::{OpenApi, Operation, ReferenceOr, Response, StatusCode};
+use aide::operation::{OperationOutput, ParamLocation, add_parameters, parameters_from_schema};
+use aide::transform::TransformOperation;
+use axum::response::IntoResponse;
+use axum::{Extension, Json, Router};
+use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
-use schemars::{JsonSchema, SchemaGenerator};
-use serde_json::{Map, Value, json};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
+use super::Routes;
 use crate::config::drop_nulls;
-use crate::federation::Answer;
+use crate::federation::{Answer, Federation};
+use crate::rest::Problem;
 
-pub struct Document {
-    paths: Map<String, Value>,
-    replies: SchemaGenerator,
-}
+type Responses = Vec<(Option<StatusCode>, Response)>;
 
-/// One method of one route.
-pub struct Operation<'a> {
-    fields: Value,
-    parameters: Vec<Value>,
-    replies: &'a mut SchemaGenerator,
-}
+/// An answer in plain text.
+pub struct Text<T>(pub T);
 
-/// An argument or the result of a handler.
-pub trait Described {
-    fn describe(_: &mut Operation) {}
-}
-
-/// A handler whose arguments and result are all described.
-pub trait Signature<Arguments> {
-    fn describe(operation: &mut Operation);
-}
-
-impl Default for Document {
-    fn default() -> Self {
-        let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
-        Self { paths: Map::new(), replies: settings.for_serialize().into_generator() }
-    }
-}
-
-impl Document {
-    pub fn add(&mut self, method: &str, path: &str, summary: &str, describe: fn(&mut Operation)) {
+/// Serves the routes, and the document that describes them.
+pub fn with_document(routes: impl FnOnce() -> Routes) -> Router<Arc<Federation>> {
+    let settings = SchemaSettings::draft2020_12().with(|it| it.definitions_path = "/components/schemas".into());
+    in_context(|context| context.schema = settings.for_serialize().into_generator());
+    let mut document: OpenApi = literal(json!({
+        "openapi": "3.1.0",
+        "info": {
+            "title": "Heddle",
+            "version": env!("CARGO_PKG_VERSION"),
+            "description": "The gateway's own routes. Those under /ws/v1/cluster are a YARN ResourceManager's.",
+            "license": { "name": env!("CARGO_PKG_LICENSE"), "identifier": env!("CARGO_PKG_LICENSE") },
+        },
+        "security": [{}, { "name": [] }, { "kerberos": [] }, { "cookie": [] }],
+        "components": {
+            "securitySchemes": {
+                "name": { "type": "apiKey", "in": "query", "name": "user.name" },
+                "kerberos": { "type": "http", "scheme": "negotiate" },
+                "cookie": { "type": "apiKey", "in": "cookie", "name": "hadoop.auth" },
+            },
+        },
+    }));
+    let show = async |Extension(document): Extension<Arc<Value>>| Json(document);
+    let router = routes()
+        .api_route("/heddle/v1/openapi.json", get_with(show, summary("This document")))
+        .finish_api(&mut document);
+    for (path, item) in document.paths.iter_mut().flat_map(|paths| &mut paths.paths) {
+        let ReferenceOr::Item(item) = item else { continue };
         let words = path.trim_start_matches("/heddle/v1").split(|c: char| !c.is_ascii_alphanumeric());
-        let id = [method].into_iter().chain(words.filter(|word| !word.is_empty())).collect::<Vec<_>>().join("_");
-        let variables = path.split('/').filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-        let variable = |name| json!({ "name": name, "in": "path", "required": true, "schema": { "type": "string" } });
-        let mut operation = Operation {
-            fields: json!({ "operationId": id, "summary": summary }),
-            parameters: variables.map(variable).collect(),
-            replies: &mut self.replies,
-        };
-        describe(&mut operation);
-        operation.fields["parameters"] = operation.parameters.into();
-        self.paths.entry(path).or_insert(Value::Null)[method] = operation.fields;
-    }
-
-    pub fn finish(mut self) -> Value {
-        json!({
-            "openapi": "3.1.0",
-            "info": {
-                "title": "Heddle",
-                "version": env!("CARGO_PKG_VERSION"),
-                "description": "The gateway's own routes. Those under /ws/v1/cluster are a YARN ResourceManager's.",
-                "license": { "name": env!("CARGO_PKG_LICENSE"), "identifier": env!("CARGO_PKG_LICENSE") },
-            },
-            "security": [{}, { "name": [] }, { "kerberos": [] }, { "cookie": [] }],
-            "paths": self.paths,
-            "components": {
-                "securitySchemes": {
-                    "name": { "type": "apiKey", "in": "query", "name": "user.name" },
-                    "kerberos": { "type": "http", "scheme": "negotiate" },
-                    "cookie": { "type": "apiKey", "in": "cookie", "name": "hadoop.auth" },
-                },
-                "schemas": self.replies.take_definitions(true),
-            },
-        })
-    }
-}
-
-impl Operation<'_> {
-    /// Each field of `Query` is a parameter.
-    pub fn query<Query: JsonSchema>(&mut self) {
-        let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true);
-        let query = settings.with_transform(drop_nulls).into_generator().into_root_schema_for::<Query>().to_value();
-        for (name, schema) in query["properties"].as_object().into_iter().flatten() {
-            let required = query["required"].as_array().is_some_and(|names| names.contains(&name.as_str().into()));
-            let mut parameter = json!({ "name": name, "in": "query", "required": required, "schema": schema });
-            if let Some(text) = parameter["schema"].as_object_mut().and_then(|it| it.shift_remove("description")) {
-                parameter["description"] = text;
-            }
-            self.parameters.push(parameter);
+        let name = Vec::from_iter(words.filter(|word| !word.is_empty())).join("_");
+        for (method, operation) in [("get", &mut item.get), ("post", &mut item.post)] {
+            operation.iter_mut().for_each(|operation| operation.operation_id = Some(format!("{method}_{name}")));
         }
     }
+    router.layer(Extension(Arc::new(json!(document))))
+}
 
-    pub fn note(&mut self, text: &str) {
-        self.fields["description"] = text.into();
-    }
+pub fn summary(text: &'static str) -> impl FnOnce(TransformOperation) -> TransformOperation {
+    move |operation| operation.summary(text)
+}
 
-    pub fn json<Body: JsonSchema>(&mut self, status: &str, meaning: &str) {
-        let schema = self.replies.subschema_for::<Body>();
-        self.respond(status, meaning, json!({ "application/json": { "schema": schema } }));
-    }
+/// Each field of `Query` is a parameter.
+pub fn add_query<Query: JsonSchema>(context: &mut GenContext, operation: &mut Operation) {
+    let settings = SchemaSettings::draft2020_12().with(|it| it.inline_subschemas = true).with_transform(drop_nulls);
+    let schema = settings.into_generator().into_root_schema_for::<Query>();
+    let parameters = parameters_from_schema(context, schema, ParamLocation::Query);
+    add_parameters(context, operation, parameters);
+}
 
-    pub fn text(&mut self, status: &str, meaning: &str) {
-        self.respond(status, meaning, plain_text());
-    }
+/// A part of the document that is shorter as JSON.
+fn literal<T: DeserializeOwned + Default>(value: Value) -> T {
+    serde_json::from_value(value).unwrap_or_default()
+}
 
-    fn respond(&mut self, status: &str, meaning: &str, content: Value) {
-        self.fields["responses"][status] = json!({ "description": meaning, "content": content });
+impl<T: IntoResponse> IntoResponse for Text<T> {
+    fn into_response(self) -> axum::response::Response {
+        self.0.into_response()
     }
 }
 
-fn plain_text() -> Value {
-    json!({ "text/plain": { "schema": { "type": "string" } } })
-}
+impl<T> OperationOutput for Text<T> {
+    type Inner = String;
 
-impl<T> Described for State<T> {}
-impl<T> Described for Extension<T> {}
-impl<T> Described for ConnectInfo<T> {}
-/// The route's own text names these.
-impl<T> Described for Path<T> {}
-
-impl<T: Described> Described for Option<T> {
-    fn describe(operation: &mut Operation) {
-        T::describe(operation);
+    fn inferred_responses(_: &mut GenContext, _: &mut Operation) -> Responses {
+        let text = |meaning| {
+            literal(json!({ "description": meaning, "content": { "text/plain": { "schema": { "type": "string" } } } }))
+        };
+        vec![(Some(StatusCode::Code(200)), text("The answer")), (None, text("The gateway is stopping"))]
     }
 }
 
-impl Described for Bytes {
-    fn describe(operation: &mut Operation) {
-        operation.fields["requestBody"] = json!({ "required": true, "content": plain_text() });
-    }
-}
+impl<T: JsonSchema> OperationOutput for Answer<Json<T>> {
+    type Inner = T;
 
-impl<T: JsonSchema> Described for Json<T> {
-    fn describe(operation: &mut Operation) {
-        operation.json::<T>("200", "The answer");
-    }
-}
-
-impl<T: JsonSchema> Described for Answer<T> {
-    fn describe(operation: &mut Operation) {
-        Json::<T>::describe(operation);
-        operation.fields["responses"]["200"]["headers"]["Heddle-Missing"] = json!({
+    fn inferred_responses(context: &mut GenContext, operation: &mut Operation) -> Responses {
+        let mut response = Json::<T>::operation_response(context, operation).unwrap_or_default();
+        response.headers = literal(json!({ "Heddle-Missing": {
             "description": "The members that the answer leaves out, and why: west=timeout, north=standby",
             "schema": { "type": "string" },
-        });
+        } }));
+        vec![(Some(StatusCode::Code(200)), response)]
     }
 }
 
-impl<T: Described, E: Described> Described for Result<T, E> {
-    fn describe(operation: &mut Operation) {
-        T::describe(operation);
-        E::describe(operation);
+impl OperationOutput for Problem {
+    type Inner = ();
+
+    fn inferred_responses(_: &mut GenContext, _: &mut Operation) -> Responses {
+        let (text, fields) = (json!({ "type": "string" }), ["exception", "message", "javaClassName"]);
+        let exception = json!({ "type": "object", "required": fields, "properties": Value::from_iter(fields.map(|name| (name, text.clone()))) });
+        let schema = json!({ "type": "object", "required": ["RemoteException"], "properties": { "RemoteException": exception } });
+        let error = |meaning| {
+            literal(json!({ "description": meaning, "content": { "application/json": { "schema": schema } } }))
+        };
+        vec![
+            (Some(StatusCode::Range(4)), error("A refusal. Asking again will not help")),
+            (Some(StatusCode::Range(5)), error("A failure. After 503, ask again")),
+        ]
     }
 }
-
-macro_rules! signatures {
-    ($(($($argument:ident),*))*) => {$(
-        impl<Handle, Handling, $($argument: Described),*> Signature<($($argument,)*)> for Handle
-        where
-            Handle: FnOnce($($argument),*) -> Handling,
-            Handling: Future<Output: Described>,
-        {
-            fn describe(operation: &mut Operation) {
-                $($argument::describe(operation);)*
-                <Handling::Output>::describe(operation);
-            }
-        }
-    )*};
-}
-
-signatures! { () (A) (A, B) (A, B, C) (A, B, C, D) (A, B, C, D, E) }

@@ -2,27 +2,46 @@
 
 use std::sync::Arc;
 
+use aide::axum::routing::{get_with, post_with};
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answered, Api, Operator, Parameters};
+use super::{JsonResult, Name, Operator, Parameters, Routes, summary};
 use crate::federation::{ClusterStatus, Command, Federation, Occupancy, Origin};
 
-pub fn routes(api: Api) -> Api {
+pub fn routes() -> Routes {
     let command = |command| move |federation, origin, name| operate(federation, origin, name, command);
-    api.get("/heddle/v1/clusters", "Each member's health, and what operators want of it", clusters)
-        .get("/heddle/v1/clusters/{name}/occupancy", "What keeps a member from being empty", occupancy)
-        .post("/heddle/v1/clusters/{name}/drain", "Give a member no new jobs", command(Command::Drain))
-        .post("/heddle/v1/clusters/{name}/disable", "Ask a member nothing, and let it fail no answer", disable)
-        .post("/heddle/v1/clusters/{name}/resume", "Undo a drain or a disable", command(Command::Resume))
-        .post(
-            "/heddle/v1/clusters/{name}/forget",
-            "Retire a member and the records of its jobs",
-            command(Command::Forget),
+    Routes::new()
+        .api_route(
+            "/heddle/v1/clusters",
+            get_with(clusters, summary("Each member's health, and what operators want of it")),
         )
-        .post("/heddle/v1/users/{name}/revoke", "End a user's cookies and delegation tokens", revoke)
+        .api_route(
+            "/heddle/v1/clusters/{name}/occupancy",
+            get_with(occupancy, summary("What keeps a member from being empty")),
+        )
+        .api_route(
+            "/heddle/v1/clusters/{name}/drain",
+            post_with(command(Command::Drain), summary("Give a member no new jobs")),
+        )
+        .api_route(
+            "/heddle/v1/clusters/{name}/disable",
+            post_with(disable, summary("Ask a member nothing, and let it fail no answer")),
+        )
+        .api_route(
+            "/heddle/v1/clusters/{name}/resume",
+            post_with(command(Command::Resume), summary("Undo a drain or a disable")),
+        )
+        .api_route(
+            "/heddle/v1/clusters/{name}/forget",
+            post_with(command(Command::Forget), summary("Retire a member and the records of its jobs")),
+        )
+        .api_route(
+            "/heddle/v1/users/{name}/revoke",
+            post_with(revoke, summary("End a user's cookies and delegation tokens")),
+        )
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -37,7 +56,7 @@ struct ForceQuery {
     force: bool,
 }
 
-/// What came of an order.
+/// What came of a command.
 #[derive(Serialize, JsonSchema)]
 struct Done {
     message: String,
@@ -46,21 +65,21 @@ struct Done {
 async fn clusters(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
-) -> Answered<Clusters> {
-    federation.scope().admit_to_members(&origin).await?;
-    Ok(Json(Clusters { clusters: federation.clusters() }))
+) -> JsonResult<Clusters> {
+    federation.access.require_operator_under_kerberos(&origin).await?;
+    Ok(Json(Clusters { clusters: federation.members.statuses() }))
 }
 
-async fn occupancy(Operator(federation): Operator, Path(name): Path<String>) -> Answered<Occupancy> {
-    Ok(Json(federation.scope().occupancy(&name).await?))
+async fn occupancy(Operator(federation): Operator, Path(Name { name }): Path<Name>) -> JsonResult<Occupancy> {
+    Ok(Json(federation.operations.occupancy(&name).await?))
 }
 
 async fn disable(
     federation: State<Arc<Federation>>,
     origin: Extension<Origin>,
-    name: Path<String>,
+    name: Path<Name>,
     Parameters(ForceQuery { force }): Parameters<ForceQuery>,
-) -> Answered<Done> {
+) -> JsonResult<Done> {
     operate(federation, origin, name, if force { Command::ForceDisable } else { Command::Disable }).await
 }
 
@@ -68,20 +87,20 @@ async fn disable(
 async fn operate(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
-    Path(name): Path<String>,
+    Path(Name { name }): Path<Name>,
     command: Command,
-) -> Answered<Done> {
+) -> JsonResult<Done> {
     let owned = federation.clone();
-    let message = federation.detach(async move { owned.scope().operate(&origin, &name, command).await }).await?;
+    let message = federation.detach(async move { owned.operations.run(&origin, &name, command).await }).await?;
     Ok(Json(Done { message }))
 }
 
 async fn revoke(
     State(federation): State<Arc<Federation>>,
     Extension(origin): Extension<Origin>,
-    Path(name): Path<String>,
-) -> Answered<Done> {
+    Path(Name { name }): Path<Name>,
+) -> JsonResult<Done> {
     let owned = federation.clone();
-    let message = federation.detach(async move { owned.scope().revoke(&origin, &name).await }).await?;
+    let message = federation.detach(async move { owned.access.revoke(&origin, &name).await }).await?;
     Ok(Json(Done { message }))
 }

@@ -4,18 +4,22 @@ mod ordering;
 mod security;
 mod web;
 
-use std::sync::Arc;
-
+use bytes::Bytes;
 use futures::future::join_all;
 use hadoop_common::Caller;
+use tokio::time::Instant;
 use yarn_api::json::Json;
-use yarn_api::rest::{Reply, Request, Shape};
+use yarn_api::proto::Method;
+use yarn_api::rest::{Request, Shape};
 use yarn_api::{Combine, Version};
 
 use super::{Failure, say, serve, store};
 use crate::config::Config;
-use crate::federation::{Answer, ClusterStatus, Endpoint, Error, Federation, Merged, Scope};
+use crate::federation::{ClusterStatus, Error, Federation, from_member};
+use crate::member::Member;
 use crate::model::Health;
+use crate::rest::Problem;
+use crate::rpc::RpcResult;
 use crate::store::{Store, check_url};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,10 +60,13 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let mut errors = if own.is_empty() { 0 } else { report("the gateway", own) };
     // Opening the real store would change it.
     let federation = Federation::start(config, Store::open(Store::IN_MEMORY).await?).await?;
-    federation.probed().await;
-    let clusters = federation.clusters();
+    let set = federation.members.current();
+    set.probed().await;
+    let clusters = federation.members.statuses();
     let user = arguments.user.as_deref();
-    let findings = join_all(clusters.iter().map(|cluster| check(&federation, cluster, user))).await;
+    let findings =
+        join_all(set.members.iter().zip(&clusters).map(|(member, cluster)| check(&set.config, member, cluster, user)))
+            .await;
     for (index, (cluster, mut findings)) in clusters.iter().zip(findings).enumerate() {
         if let Some(twin) = clusters[..index].iter().find(|other| cluster.id.is_some() && other.id == cluster.id) {
             let cause = format!("it has the same cluster id as {}", twin.name);
@@ -92,32 +99,25 @@ fn report(title: &str, findings: Vec<Finding>) -> usize {
     findings.iter().filter(|(level, _)| *level == Level::Error).count()
 }
 
-async fn check(federation: &Arc<Federation>, cluster: &ClusterStatus, user: Option<&str>) -> Vec<Finding> {
+async fn check(config: &Config, member: &Member, cluster: &ClusterStatus, user: Option<&str>) -> Vec<Finding> {
     let mut findings = resource_managers(cluster);
     findings.extend(security::clock(cluster));
-    let config = federation.config();
-    let member =
-        config.members.iter().find(|member| member.name == cluster.name).filter(|_| cluster.health == Health::Up);
-    if let (Some(member), Ok(scope)) = (member, federation.scope().named(cluster.name.as_str())) {
-        let caller = member.probe.caller();
-        let (rest, rpc) = tokio::join!(rest(&scope, &caller), rpc(&scope, &caller, cluster));
-        let (rest_works, rpc_works) = (rest.0 == Level::Ok, rpc.0 == Level::Ok);
-        findings.extend([rest, rpc]);
-        findings.extend(security::proxy_rights(&scope, member, user.unwrap_or(&member.probe.user)).await);
-        if rpc_works
-            && config.members.len() > 1
-            && config.merge.profiles == Combine::Add
-            && scope.resource_profiles(&caller).await.is_ok()
-        {
-            let advice = r#"if clients size containers by profile, set profiles = "largest" under [merge]"#;
-            findings
-                .push((Level::Note, format!("resource profiles are on, and those of one name are added up: {advice}")));
-        }
-        if rest_works && let Ok(scope) = federation.scope().named(cluster.name.as_str()) {
-            let ordering = async { ordering::finding(&scope, &caller, cluster.id?).await };
-            let (web, ordering) = tokio::join!(web::findings(&scope, member), ordering);
-            findings.extend(web.into_iter().chain(ordering));
-        }
+    if cluster.health != Health::Up {
+        return findings;
+    }
+    let (rest, rpc) = tokio::join!(rest(member), rpc(member, cluster));
+    let (rest_works, rpc_works) = (rest.0 == Level::Ok, rpc.0 == Level::Ok);
+    findings.extend([rest, rpc]);
+    findings.extend(security::proxy_rights(member, user.unwrap_or(&member.config().probe.user)).await);
+    let adds_profiles = config.members.len() > 1 && config.merge.profiles == Combine::Add;
+    if rpc_works && adds_profiles && call(member, Method::GetResourceProfiles).await.is_ok() {
+        let advice = r#"if clients size containers by profile, set profiles = "largest" under [merge]"#;
+        findings.push((Level::Note, format!("resource profiles are on, and those of one name are added up: {advice}")));
+    }
+    if rest_works {
+        let (web, ordering) =
+            tokio::join!(web::findings(member), async { ordering::finding(member, cluster.id?).await });
+        findings.extend(web.into_iter().chain(ordering));
     }
     findings
 }
@@ -166,8 +166,8 @@ fn advice(cause: &str) -> &'static str {
     )
 }
 
-async fn rest(scope: &Scope<'_>, caller: &Caller) -> Finding {
-    match read_metrics(scope, caller).await {
+async fn rest(member: &Member) -> Finding {
+    match read_metrics(member, &member.own_caller()).await {
         Ok(()) => (Level::Ok, "REST answers".into()),
         Err(error) => {
             (Level::Error, format!("its metrics cannot be read ({}): see the ResourceManager's log", cause(error)))
@@ -175,33 +175,37 @@ async fn rest(scope: &Scope<'_>, caller: &Caller) -> Finding {
     }
 }
 
-async fn read_metrics(scope: &Scope<'_>, caller: &Caller) -> Result<(), Error<Reply>> {
-    scope.read_merged(&Request::api(caller, &["metrics"]), Merged::METRICS).await.map(drop)
+async fn read_metrics(member: &Member, caller: &Caller) -> Result<(), Problem> {
+    from_member(member.name(), member.metrics(&Request::api(caller, &["metrics"]), Instant::now()).await).map(drop)
 }
 
-/// What `pick` makes of one member's document, if that can be read.
-async fn read<T>(scope: &Scope<'_>, request: &Request, shape: Shape, pick: impl FnOnce(&Json) -> T) -> Option<T> {
-    let document = scope.read_cluster(request, Endpoint::of(shape)).await.ok()?.value.body.to_bytes();
+/// What `pick` makes of a document, if that can be read.
+async fn read<T>(member: &Member, request: &Request, shape: Shape, pick: impl FnOnce(&Json) -> T) -> Option<T> {
+    let document = member.read(request, Instant::now()).await.into_answer()?;
     Some(pick(&shape.open(&document).ok()?))
 }
 
-fn cause(error: Error<Reply>) -> String {
-    let reply = Answer::<Reply>::from(error).value;
+async fn call(member: &Member, method: Method) -> RpcResult {
+    from_member(member.name(), member.rpc_read(&member.own_caller(), method, Bytes::new(), Instant::now()).await)
+}
+
+fn cause(problem: Problem) -> String {
+    let reply = problem.into_answer().value;
     reply.exception().map_or_else(|| reply.status.to_string(), |exception| exception.message)
 }
 
-async fn rpc(scope: &Scope<'_>, caller: &Caller, cluster: &ClusterStatus) -> Finding {
+async fn rpc(member: &Member, cluster: &ClusterStatus) -> Finding {
     const WAY_OUT: &str = r#"set rpc = ["HOST:8032"] in the cluster's config. What needs only REST works without it"#;
     let Some(address) = cluster.resource_managers.first().and_then(|rm| rm.rpc.as_ref()) else {
         return (Level::Warning, format!("its /conf gives no RPC address: {WAY_OUT}"));
     };
-    match scope.resource_types(caller).await {
+    match call(member, Method::GetResourceTypeInfo).await {
         Ok(_) => (Level::Ok, format!("RPC answers at {address}")),
         Err(Error::Refused(refusal)) => (
             Level::Warning,
             format!(
                 "RPC at {address} refuses {} ({}): set user under [probe] to one that the cluster admits",
-                caller.user(),
+                member.own_caller().user(),
                 refusal.value.simple_name()
             ),
         ),

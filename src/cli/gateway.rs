@@ -71,9 +71,9 @@ impl Gateway {
     pub async fn run(self, sources: Option<Sources>) -> Result<(), Failure> {
         let Self { federation, http, ports, service, authenticator, tls, mut signals, key_socket } = self;
         telemetry::print_line(format_args!("listening {}", ports.addresses));
-        let (leaving, stop) = (CancellationToken::new(), CancellationToken::new());
+        let (stopping, stop) = (CancellationToken::new(), CancellationToken::new());
         let pages = rest::application_pages(federation.clone(), ports.addresses.http.ip())?;
-        let others = admin::router(federation.clone(), ports.addresses, leaving.clone()).merge(pages);
+        let others = admin::router(federation.clone(), ports.addresses, stopping.clone()).merge(pages);
         let router = rest::router(federation.clone(), authenticator, others);
         tokio::spawn(return_freed_memory());
         let serving_rpc = ports.serve(service, federation.clone(), stop.clone());
@@ -89,8 +89,8 @@ impl Gateway {
         };
 
         tracing::info!("stopping");
-        leaving.cancel();
-        let leave = async {
+        stopping.cancel();
+        let shut_down = async {
             // A load balancer needs this long to notice.
             tokio::time::sleep(delay).await;
             // The next gateway at this address needs the socket's name.
@@ -105,7 +105,7 @@ impl Gateway {
             }
         };
         tokio::select! {
-            () = leave => {}
+            () = shut_down => {}
             () = signals.stop() => {}
         }
         Ok(())

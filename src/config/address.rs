@@ -28,15 +28,10 @@ impl WebAddress {
         format!("{}:{}", self.host(), self.0.port_or_known_default().unwrap_or_default())
     }
 
-    /// The value of a `Host` header.
-    pub fn authority(&self) -> &str {
-        self.0.authority()
-    }
-
-    /// The two parts of the target at this address that leads to the RM's own `target`.
-    pub fn target<'a>(&'a self, target: &'a str) -> [&'a str; 2] {
-        let base = self.0.path().trim_end_matches('/');
-        [base, target.strip_prefix("/ws/v1").filter(|_| base.ends_with(KNOX_API)).unwrap_or(target)]
+    /// The URL at this address that leads to the RM's own `target`.
+    pub fn url(&self, target: &str) -> String {
+        let base = self.as_str();
+        [base, target.strip_prefix("/ws/v1").filter(|_| base.ends_with(KNOX_API)).unwrap_or(target)].concat()
     }
 
     pub fn is_https(&self) -> bool {

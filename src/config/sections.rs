@@ -147,6 +147,11 @@ impl Limits {
         self.connect_timeout.min(self.answer_timeout / 2)
     }
 
+    /// Until when a call may wait for room to merge. The members may have used up one `answer_timeout`.
+    pub fn merge_deadline(&self, arrived: tokio::time::Instant) -> tokio::time::Instant {
+        arrived + 2 * self.answer_timeout
+    }
+
     pub fn answer_bytes(&self) -> usize {
         usize::from(self.answer_mb.get()) << 20
     }

@@ -1,36 +1,56 @@
 //! Who a proven caller is, whom it may act for, and what it may do and see at the gateway itself.
 
+mod revoke;
+
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use hadoop_common::{Caller, Exception, Proof};
 use hadoop_rpc::security::Protection;
-use yarn_api::rest::Reply;
+pub use revoke::KEEP_REVOCATIONS;
+use yarn_api::error::FORBIDDEN;
 
-use super::{Error, Origin, Scope};
-use crate::config::Kerberos;
+use self::revoke::KnownRevocations;
+use super::{Audit, Error, Members, Origin, SystemGroups};
+use crate::config::{Config, Kerberos};
+use crate::store::Store;
 
 /// How long a new RPC connection waits for the gateway's first logins to its members.
 const FIRST_LOGINS: Duration = Duration::from_secs(5);
 
-impl Scope<'_> {
+#[derive(Clone)]
+pub struct Access {
+    members: Members,
+    store: Store,
+    groups: SystemGroups,
+    audit: Audit,
+    revocations: Arc<KnownRevocations>,
+}
+
+impl Access {
+    pub(super) fn new(members: Members, store: Store, groups: SystemGroups, audit: Audit) -> Self {
+        Self { members, store, groups, audit, revocations: Arc::default() }
+    }
+
     /// The caller whose ticket names `principal`.
-    pub fn caller_of(&self, principal: &str) -> Result<Caller, Error<Exception>> {
-        Ok(Caller::kerberos(principal, &self.short_name(principal)?))
+    pub fn caller_of(&self, principal: &str) -> Result<Caller, Error> {
+        Ok(Caller::kerberos(principal, &short_name(&self.members.config(), principal)?))
     }
 
     /// `login` as a proxy for `user`, if the proxy-user rules allow that from `peer`.
-    pub async fn act_for(&self, login: Caller, user: &str, peer: IpAddr) -> Result<Caller, Error<Exception>> {
-        let short = self.short_name(user)?;
-        let groups = self.federation.groups.of(&short, &self.member_set.config.groups).await?;
-        self.kerberos()?.proxy_users.authorize(login.user(), &short, &groups, peer).await.map_err(Error::refused)?;
+    pub async fn act_for(&self, login: Caller, user: &str, peer: IpAddr) -> Result<Caller, Error> {
+        let config = self.members.config();
+        let short = short_name(&config, user)?;
+        let groups = self.groups.of(&short, &config.groups).await?;
+        kerberos(&config)?.proxy_users.authorize(login.user(), &short, &groups, peer).await?;
         Ok(login.acting_for_principal(user, &short))
     }
 
     /// The levels of RPC protection that no member would refuse as too weak, since a call may be for any of them.
     pub async fn sufficient_protections(&self) -> Vec<Protection> {
-        let members = &self.member_set.members;
+        let members = &self.members.current().members;
         _ = tokio::time::timeout(FIRST_LOGINS, join_all(members.iter().map(|member| member.login_tried()))).await;
         let demanded = members.iter().filter_map(|member| member.weakest_protection()).max();
         Protection::ALL.into_iter().filter(|level| Some(*level) >= demanded).collect()
@@ -38,8 +58,8 @@ impl Scope<'_> {
 
     /// Refuses anyone but an operator. Until some are configured, those are the callers on this host, and under
     /// Kerberos there are none.
-    pub async fn admit_operator(&self, Origin { caller, is_local, .. }: &Origin) -> Result<(), Error<Reply>> {
-        let (config, user) = (&self.member_set.config, caller.user());
+    pub async fn require_operator(&self, Origin { caller, is_local, .. }: &Origin) -> Result<(), Error> {
+        let (config, user) = (self.members.config(), caller.user());
         let problem = if caller.acts_for().is_some() {
             "An operator cannot be acted for".to_owned()
         } else if caller.proof() == Proof::Token {
@@ -57,50 +77,44 @@ impl Scope<'_> {
         } else {
             format!("{user} is not among the gateway's [operators]")
         };
-        Err(Reply::forbidden(problem).into())
+        Err(Error::exception(FORBIDDEN, problem))
     }
 
     /// Under Kerberos, only operators learn about the members themselves.
-    pub async fn admit_to_members(&self, origin: &Origin) -> Result<(), Error<Reply>> {
-        if self.member_set.config.kerberos.is_some() { self.admit_operator(origin).await } else { Ok(()) }
+    pub async fn require_operator_under_kerberos(&self, origin: &Origin) -> Result<(), Error> {
+        if self.members.config().kerberos.is_some() { self.require_operator(origin).await } else { Ok(()) }
     }
 
     /// The one user whose records a caller may see, or none for an operator. A name that is only claimed gives no right
     /// to that user's.
-    pub async fn confinement<'o>(&self, origin: &'o Origin) -> Result<Option<&'o str>, Error<Reply>> {
-        match self.admit_operator(origin).await {
+    pub async fn visible_user<'o>(&self, origin: &'o Origin) -> Result<Option<&'o str>, Error> {
+        match self.require_operator(origin).await {
             Err(Error::Refused(_)) if origin.caller.is_authenticated() => Ok(Some(origin.caller.user())),
             verdict => verdict.map(|()| None),
         }
     }
 
     /// The same, for what a gateway without Kerberos shows to all.
-    pub async fn confinement_under_kerberos<'o>(&self, origin: &'o Origin) -> Result<Option<&'o str>, Error<Reply>> {
-        if self.member_set.config.kerberos.is_some() { self.confinement(origin).await } else { Ok(None) }
+    pub async fn visible_user_under_kerberos<'o>(&self, origin: &'o Origin) -> Result<Option<&'o str>, Error> {
+        if self.members.config().kerberos.is_some() { self.visible_user(origin).await } else { Ok(None) }
     }
 
-    async fn is_listed_operator(&self, user: &str) -> Result<bool, Error<Reply>> {
-        let config = &self.member_set.config;
+    async fn is_listed_operator(&self, user: &str) -> Result<bool, Error> {
+        let config = self.members.config();
         let is_named = config.operators.users.iter().any(|name| name == user);
         if is_named || config.operators.groups.is_empty() {
             return Ok(is_named);
         }
-        let groups = self.federation.groups.of(user, &config.groups).await?;
+        let groups = self.groups.of(user, &config.groups).await?;
         Ok(groups.iter().any(|group| config.operators.groups.contains(group)))
     }
+}
 
-    pub(super) fn short_name(&self, principal: &str) -> Result<String, Error<Exception>> {
-        self.kerberos()?
-            .names
-            .short_name(principal)
-            .map_err(|error| Error::exception(Exception::ACCESS_DENIED, error.to_string()))
-    }
+pub fn short_name(config: &Config, principal: &str) -> Result<String, Exception> {
+    let name = kerberos(config)?.names.short_name(principal);
+    name.map_err(|error| Exception::new(Exception::ACCESS_DENIED, error.to_string()))
+}
 
-    fn kerberos(&self) -> Result<&Kerberos, Error<Exception>> {
-        self.member_set
-            .config
-            .kerberos
-            .as_ref()
-            .ok_or_else(|| Error::exception(Exception::ACCESS_DENIED, "Kerberos is not in use"))
-    }
+fn kerberos(config: &Config) -> Result<&Kerberos, Exception> {
+    config.kerberos.as_ref().ok_or_else(|| Exception::new(Exception::ACCESS_DENIED, "Kerberos is not in use"))
 }

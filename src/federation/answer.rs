@@ -1,13 +1,12 @@
 use std::sync::Arc;
 
+use hadoop_common::proto::Malformed;
 use hadoop_common::{Exception, Failure, MissingReason};
 use heddle_runtime::admission::memory::Full;
-use http::{Response, StatusCode};
-use yarn_api::ApplicationId;
-use yarn_api::rest::{Body, Format, Reply};
+use yarn_api::error::RemoteError;
 
 use crate::member::Member;
-use crate::model::{HOME_HEADER, MISSING_HEADER, MemberName, Missing, Outcome};
+use crate::model::{MemberName, Missing, Outcome};
 use crate::store;
 
 /// A value, with where it came from and whom it leaves out.
@@ -31,7 +30,7 @@ impl<T> Answer<T> {
 
 /// Why a call has no answer. `R` is a refusal in the call's own protocol.
 #[derive(Debug)]
-pub enum Error<R> {
+pub enum Error<R = Exception> {
     /// An RM refused, or the client made a mistake. Asking again will not help.
     Refused(Answer<R>),
     /// A member that might have the answer gave none. The client should ask again.
@@ -49,14 +48,6 @@ impl<R> Error<R> {
         Self::Unavailable(Answer::local(cause.into()))
     }
 
-    /// The gateway's own lasting refusal, as an RM's client service would throw it.
-    pub fn exception(class: &str, message: impl Into<String>) -> Self
-    where
-        R: RemoteError,
-    {
-        Self::refused(R::from_exception(Exception::new(class, message)))
-    }
-
     pub fn map_refusal<S>(self, convert: impl FnOnce(R) -> S) -> Error<S> {
         match self {
             Self::Refused(refusal) => Error::Refused(refusal.map(convert)),
@@ -66,9 +57,27 @@ impl<R> Error<R> {
     }
 }
 
-impl From<Reply> for Error<Reply> {
-    fn from(refusal: Reply) -> Self {
+impl<R: RemoteError> Error<R> {
+    /// The gateway's own lasting refusal, as an RM would throw it.
+    pub fn exception(class: &str, message: impl Into<String>) -> Self {
+        Self::refused(R::from_exception(Exception::new(class, message)))
+    }
+
+    /// The same, of the class that an RM uses where it has no other.
+    pub fn rejected(message: impl Into<String>) -> Self {
+        Self::exception(Exception::YARN, message)
+    }
+}
+
+impl From<Exception> for Error {
+    fn from(refusal: Exception) -> Self {
         Self::refused(refusal)
+    }
+}
+
+impl From<Malformed> for Error {
+    fn from(request: Malformed) -> Self {
+        Self::refused(request.into())
     }
 }
 
@@ -81,80 +90,6 @@ impl<R> From<Full> for Error<R> {
 impl<R> From<store::Error> for Error<R> {
     fn from(error: store::Error) -> Self {
         Self::unavailable(error.to_string())
-    }
-}
-
-/// The refusals that the gateway itself must word, as an RM would in each protocol.
-pub trait RemoteError: Clone {
-    fn application_not_found(id: ApplicationId) -> Self;
-
-    fn from_exception(exception: Exception) -> Self;
-
-    /// For a refusal that came while `id` was looked for over REST.
-    fn from_reply(reply: Reply, id: ApplicationId) -> Self;
-
-    fn message(&self) -> String;
-
-    /// It is about who asks, and not about what. An RM gives such a refusal before it acts on a request.
-    fn denies_caller(&self) -> bool;
-
-    /// It blames the RM, and not the request.
-    fn is_server_error(&self) -> bool;
-}
-
-impl RemoteError for Reply {
-    fn application_not_found(id: ApplicationId) -> Self {
-        Self::not_found(format!("java.lang.Exception: app with id: {id} not found"))
-    }
-
-    fn from_exception(exception: Exception) -> Self {
-        Self::bad_request(exception.message)
-    }
-
-    fn from_reply(reply: Reply, _: ApplicationId) -> Self {
-        reply
-    }
-
-    fn message(&self) -> String {
-        self.exception().map_or_else(|| String::from_utf8_lossy(&self.body.to_bytes()).into_owned(), |it| it.message)
-    }
-
-    fn denies_caller(&self) -> bool {
-        matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
-    }
-
-    fn is_server_error(&self) -> bool {
-        self.status.is_server_error()
-    }
-}
-
-impl RemoteError for Exception {
-    fn application_not_found(id: ApplicationId) -> Self {
-        Self::new(Self::APPLICATION_NOT_FOUND, format!("Application with id '{id}' doesn't exist in RM."))
-    }
-
-    fn from_exception(exception: Exception) -> Self {
-        exception
-    }
-
-    fn from_reply(reply: Reply, id: ApplicationId) -> Self {
-        match reply.status {
-            StatusCode::NOT_FOUND => Self::application_not_found(id),
-            _ => Self::new(Self::YARN, reply.message()),
-        }
-    }
-
-    fn message(&self) -> String {
-        self.message.clone()
-    }
-
-    fn denies_caller(&self) -> bool {
-        [Self::AUTHORIZATION, Self::ACCESS_DENIED].contains(&self.class.as_str())
-    }
-
-    /// An RM words its refusals in Hadoop's own classes.
-    fn is_server_error(&self) -> bool {
-        self.class.starts_with("java.") && self.class != Self::ILLEGAL_ARGUMENT
     }
 }
 
@@ -194,7 +129,7 @@ impl Failures {
 }
 
 /// The answer of the one member that a call was for.
-pub(super) fn from_member<T, R>(member: &MemberName, outcome: Outcome<T, R>) -> Result<Answer<T>, Error<R>> {
+pub fn from_member<T, R>(member: &MemberName, outcome: Outcome<T, R>) -> Result<Answer<T>, Error<R>> {
     let home = Some(member.clone());
     match outcome {
         Outcome::Answered(value) => Ok(Answer { home, ..Answer::local(value) }),
@@ -206,32 +141,5 @@ pub(super) fn from_member<T, R>(member: &MemberName, outcome: Outcome<T, R>) -> 
             failures.add(member, &failure);
             Err(failures.into_error())
         }
-    }
-}
-
-impl From<Error<Reply>> for Answer<Reply> {
-    fn from(error: Error<Reply>) -> Self {
-        match error {
-            Error::Refused(refusal) => refusal,
-            Error::Unavailable(cause) => {
-                tracing::debug!(cause = cause.value, "gave a retriable error");
-                cause.map(Reply::unavailable)
-            }
-            Error::Unsupported(cause) => cause.map(Reply::not_found),
-        }
-    }
-}
-
-impl Answer<Reply> {
-    pub fn into_response(self, format: Format) -> Response<Body> {
-        let mut response = self.value.into_response(format);
-        let missing = (!self.missing.is_empty()).then(|| self.missing.to_string());
-        let home = self.home.as_ref().map(MemberName::as_str);
-        for (name, text) in [(HOME_HEADER, home), (MISSING_HEADER, missing.as_deref())] {
-            if let Some(value) = text.and_then(|text| text.parse().ok()) {
-                response.headers_mut().insert(name, value);
-            }
-        }
-        response
     }
 }

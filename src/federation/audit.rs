@@ -1,29 +1,25 @@
 //! Every change leaves a record: who, from where, what, which member, and with what result.
 
 use std::fmt::{self, Display};
-use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use hadoop_common::Caller;
 use serde::Serialize;
 use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+use yarn_api::error::RemoteError;
 
-use super::{Answer, Error, Federation, RemoteError};
-use crate::store::{self, AuditFilter, AuditRecord};
-use crate::telemetry::in_request;
+use super::{Answer, Error, Origin};
+use crate::store::{self, AuditFilter, AuditRecord, Store};
 
 /// How long a change, and then its answer, waits for its record. The write goes on after that.
 const STORE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Who asks for a change, and from where.
-#[derive(Clone, Debug)]
-pub struct Origin {
-    pub caller: Caller,
-    pub peer: IpAddr,
-    /// Whether the caller has shown that it runs on the gateway's host. A loopback `peer` may be a proxy.
-    pub is_local: bool,
+#[derive(Clone)]
+pub struct Audit {
+    store: Store,
+    tasks: TaskTracker,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -58,10 +54,6 @@ impl Display for Action {
 }
 
 impl Origin {
-    pub fn new(caller: Caller, peer: IpAddr) -> Self {
-        Self { caller, peer, is_local: false }
-    }
-
     /// The record of a change that has begun. It stays so if the gateway dies.
     pub(super) fn begin(&self, action: Action, subject: impl Display) -> AuditRecord {
         AuditRecord {
@@ -92,27 +84,35 @@ pub(super) fn conclude<T, R: RemoteError>(begun: AuditRecord, result: &Result<An
     }
 }
 
-impl Federation {
-    pub async fn audit_trail(&self, filter: &AuditFilter, limit: u32) -> Result<Vec<AuditRecord>, store::Error> {
+impl Audit {
+    pub(super) fn new(store: Store, tasks: TaskTracker) -> Self {
+        Self { store, tasks }
+    }
+
+    pub async fn trail(&self, filter: &AuditFilter, limit: u32) -> Result<Vec<AuditRecord>, store::Error> {
         self.store.audit(filter, limit).await
     }
 
     /// Records a change before it is made, and its outcome afterwards. A store that is down or slow must not keep
     /// anyone from killing a job.
-    pub(super) async fn auditing<T, R: RemoteError>(
-        self: &Arc<Self>,
-        begun: AuditRecord,
+    pub async fn around<T, R: RemoteError>(
+        &self,
+        origin: &Origin,
+        action: Action,
+        subject: impl Display,
         change: impl Future<Output = Result<Answer<T>, Error<R>>>,
     ) -> Result<Answer<T>, Error<R>> {
-        let (federation, record) = (self.clone(), begun.clone());
-        let storing = async move { federation.working_store().ok()?.record(record).await.ok() }.boxed().shared();
+        let begun = origin.begin(action, subject);
+        let (store, record) = (self.store.clone(), begun.clone());
+        let storing = async move { store.working().ok()?.record(record).await.ok() }.boxed().shared();
         let is_prompt = timeout(STORE_TIMEOUT, storing.clone()).await.is_ok();
         let result = change.await;
-        let (federation, concluded) = (self.clone(), conclude(begun, &result));
-        let concluding = self.tasks.spawn(in_request(async move {
+        let (audit, concluded) = (self.clone(), conclude(begun, &result));
+        let concluding = async move {
             let AuditRecord { sequence, time, .. } = storing.await.unwrap_or_default();
-            federation.record(AuditRecord { sequence, time, ..concluded }).await;
-        }));
+            audit.record(AuditRecord { sequence, time, ..concluded }).await;
+        };
+        let concluding = self.tasks.spawn(concluding.in_current_span());
         if is_prompt {
             _ = timeout(STORE_TIMEOUT, concluding).await;
         }
@@ -120,7 +120,7 @@ impl Federation {
     }
 
     /// Records `result`, and hands it on. This is for a change that no member takes part in.
-    pub(super) async fn audited<T, R: RemoteError>(
+    pub async fn record_result<T, R: RemoteError>(
         &self,
         origin: &Origin,
         action: Action,
@@ -132,7 +132,7 @@ impl Federation {
     }
 
     pub(super) async fn record(&self, record: AuditRecord) {
-        if self.working_store().is_err() || self.store.record(record.clone()).await.is_err() {
+        if self.store.working().is_err() || self.store.record(record.clone()).await.is_err() {
             log(&record);
         }
     }

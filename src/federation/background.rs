@@ -1,42 +1,52 @@
-//! What the gateway does by itself: it follows the operators' intents, samples the members' load, and cleans up old records.
+//! What the gateway does by itself: it follows the store, samples the members' load, and purges old records.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::future::join_all;
-use hadoop_common::{Failure, MissingReason};
-use tokio::time::sleep;
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
 
-use super::Federation;
-use super::revoke::KEEP_REVOCATIONS;
-use crate::member::Member;
-use crate::model::ClusterId;
-use crate::routing::{Placement, Verdict};
-use crate::store::{self, Home, Key, Millis};
+use super::{Federation, purge};
+use crate::member::{LoadHistory, Member};
+use crate::model::MemberName;
+use crate::store::{self, Millis};
 
-const INTENTS: Duration = Duration::from_secs(1);
-const STORE_CHECK: Duration = Duration::from_secs(1);
-const WATCH: Duration = Duration::from_secs(1);
+const SECOND: Duration = Duration::from_secs(1);
 const LEARN: Duration = Duration::from_secs(5);
-const CLEAN_UP: Duration = Duration::from_hours(1);
+const PURGE: Duration = Duration::from_hours(1);
+/// While somebody looks, a sample of the load is renewed sooner. They wait for it only so long.
+const WATCHED_INTERVAL: Millis = 2000;
+const SAMPLE_TIMEOUT: Duration = Duration::from_millis(300);
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct Loads {
+    /// The gateway's clock. Like every time here, it is in milliseconds since the epoch.
+    time: Millis,
+    clusters: BTreeMap<MemberName, LoadHistory>,
+}
 
 /// The tasks end with the federation.
 pub(super) fn spawn(federation: &Arc<Federation>) {
     let weak = Arc::downgrade(federation);
-    tokio::spawn(every(STORE_CHECK, weak.clone(), |it| async move { drop(it.store.check().await) }));
-    tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_intents().await) }));
-    tokio::spawn(every(INTENTS, weak.clone(), |it| async move { it.recognize_moved().await }));
-    tokio::spawn(every(INTENTS, weak.clone(), |it| async move { drop(it.follow_revocations().await) }));
-    tokio::spawn(every(WATCH, weak.clone(), |it| async move {
-        it.watch_load();
-        it.listings.drop_expired();
-        it.last_tree.clear();
-        for member_state in it.member_set.load_full().member_states.values() {
-            member_state.probe_submits().await;
+    tokio::spawn(every(SECOND, weak.clone(), |it| async move { drop(it.store.check().await) }));
+    tokio::spawn(every(SECOND, weak.clone(), |it| async move { drop(it.members.follow_store().await) }));
+    tokio::spawn(every(SECOND, weak.clone(), |it| async move { it.members.recognize_moved().await }));
+    tokio::spawn(every(SECOND, weak.clone(), |it| async move { drop(it.access.follow_revocations().await) }));
+    tokio::spawn(every(SECOND, weak.clone(), |it| async move {
+        // A gateway's start is busy enough, so the first sample waits its interval.
+        if store::now() - it.started >= LoadHistory::INTERVAL {
+            it.sample_loads(LoadHistory::INTERVAL);
+        }
+        for state in it.members.current().states.values() {
+            state.probe_submits().await;
         }
     }));
-    tokio::spawn(every(LEARN, weak.clone(), |it| it.member_set.load_full().learn()));
-    tokio::spawn(every(CLEAN_UP, weak, |it| async move { it.clean_up().await }));
+    tokio::spawn(every(LEARN, weak.clone(), |it| it.members.current().learn()));
+    tokio::spawn(every(PURGE, weak, |it| async move { purge::old_records(&it.store, &it.members).await }));
 }
 
 async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation>, work: fn(Arc<Federation>) -> Work) {
@@ -50,78 +60,24 @@ async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation
 }
 
 impl Federation {
-    /// The store logs its own errors, and what is left is tried again next time.
-    async fn clean_up(self: &Arc<Self>) {
-        let member_set = self.member_set.load_full();
-        let ago = |age| store::now() - store::millis(age);
-        let cutoff = ago(member_set.config.store.keep_records);
-        let mut purges = Vec::new();
-        for (member, cluster) in member_set.members.iter().filter_map(|member| Some((member, member.cluster()?))) {
-            purges.extend(cluster.ids().map(|id| self.purge_member(member, id.clone(), cutoff)));
-        }
-        join_all(purges).await;
-        _ = self.purge_forgotten(cutoff).await;
-        // A replica whose clock is behind must still find that a token was cancelled.
-        _ = self.store.purge_tokens(ago(Duration::from_hours(24))).await;
-        _ = self.store.purge_revocations(ago(KEEP_REVOCATIONS)).await;
-        _ = self.store.purge_audit(ago(member_set.config.store.keep_audit)).await;
+    pub async fn loads(&self) -> Loads {
+        _ = timeout(SAMPLE_TIMEOUT, join_all(self.sample_loads(WATCHED_INTERVAL))).await;
+        let clusters = self.members.current().states.iter().map(|(name, state)| (name.clone(), state.load())).collect();
+        Loads { time: store::now(), clusters }
     }
 
-    /// Purges the old records that `member` has forgotten. It stops if the member is down.
-    async fn purge_member(
-        self: &Arc<Self>,
-        member: &Arc<Member>,
-        id: ClusterId,
-        cutoff: Millis,
-    ) -> Result<(), store::Error> {
-        loop {
-            let old = self.store.older_than(Some(&id), cutoff).await?;
-            let (mut gone, mut done) = (Vec::new(), old.is_empty());
-            for (key, home) in old {
-                match self.still_holds(member, key, &home).await {
-                    Ok(true) => self.store.keep(key).await?,
-                    Ok(false) => gone.push(key),
-                    // One record that it will not speak of must not hold up those behind.
-                    Err(failure) if failure.reason == MissingReason::Error => self.store.keep(key).await?,
-                    Err(_) => done = true,
+    /// Renews each sample that is older than `age`.
+    fn sample_loads(&self, age: Millis) -> Vec<JoinHandle<()>> {
+        let context = self.members.own_context();
+        let sample = |member: &Arc<Member>| {
+            let (reader, context, member) = (self.reader.clone(), context.clone(), Arc::clone(member));
+            tokio::spawn(async move {
+                if let Some(apps) = context.state_of(&member).sample_load(age).await {
+                    // So that unmanaged parts become known though no client reads a list.
+                    tokio::spawn(async move { reader.count_parts(&context, &member, apps).await });
                 }
-                if done {
-                    break;
-                }
-            }
-            if !gone.is_empty() {
-                self.store.purge(&gone, cutoff).await?;
-            }
-            if done {
-                return Ok(());
-            }
-        }
-    }
-
-    async fn still_holds(self: &Arc<Self>, member: &Arc<Member>, key: Key, home: &Home) -> Result<bool, Failure> {
-        let scope = self.scope();
-        if member.cluster().and_then(|cluster| scope.member_of(&cluster.id)).is_none() {
-            return Err(Failure::unsent(MissingReason::Disabled, "a reload removed it"));
-        }
-        let (user, queue) = match home.placement() {
-            Some(Placement { job, decision }) => match decision.outcome {
-                Verdict::Placed { queue, .. } => (job.user, queue),
-                _ => (job.user, job.queue),
-            },
-            None => Default::default(),
+            })
         };
-        let gateway = member.own_caller();
-        let owner = if user.is_empty() { gateway } else { gateway.acting_for(&user) };
-        scope.holds(member, &owner, key, &queue).await
-    }
-
-    async fn purge_forgotten(&self, cutoff: Millis) -> Result<(), store::Error> {
-        loop {
-            let keys: Vec<_> = self.store.older_than(None, cutoff).await?.into_iter().map(|(key, _)| key).collect();
-            if keys.is_empty() {
-                return Ok(());
-            }
-            self.store.purge(&keys, cutoff).await?;
-        }
+        context.members().iter().map(sample).collect()
     }
 }

@@ -4,114 +4,108 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use hadoop_common::Caller;
-use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue, Method};
-use yarn_api::rest::{Format, Request};
+use tokio::time::{Instant, timeout};
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+use yarn_api::error::{RemoteError, Wording};
 use yarn_api::{ApplicationId, ReservationId};
 
-use super::answer::from_member;
-use super::audit::{Action, Origin};
-use super::fan_out::Kind;
-use super::{Answer, Error, Federation, RemoteError, Scope};
-use crate::member::{Member, Write};
-use crate::merge::join::Role;
+use super::{Action, Answer, Answers, Audit, Error, Locator, Outcomes, ReadKind, RequestContext, from_member};
+use crate::member::Member;
 use crate::model::{MemberName, Outcome};
+use crate::protocol::Protocol;
+use crate::protocol::rest::Rest;
 use crate::store::PlacementState;
-use crate::telemetry::in_request;
 
-/// How long a kill's answer waits for the unmanaged parts. They are still ended after that, behind the client's back.
-const PARTS: Duration = Duration::from_millis(250);
-/// An RM's wordings for a reservation that it does not have.
-const NO_RESERVATION: [&str; 3] = ["is unknown", "does not exist in the plan", "Reservation is not enabled"];
+/// How long a kill's answer waits for the unmanaged parts. They are still ended after that.
+const PARTS_TIMEOUT: Duration = Duration::from_millis(250);
 
-impl Scope<'_> {
-    /// Sends a change to an application's home, once. `send` gives `NotHere` for the home's "not found".
-    pub async fn change<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
-        &'s self,
-        origin: &Origin,
+pub struct Changer {
+    locator: Locator,
+    audit: Audit,
+    tasks: TaskTracker,
+}
+
+impl Changer {
+    pub(super) fn new(locator: Locator, audit: Audit, tasks: TaskTracker) -> Self {
+        Self { locator, audit, tasks }
+    }
+
+    /// Sends a change to an application's home, once.
+    pub async fn application<'c, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
+        &self,
+        context: &'c RequestContext,
         action: Action,
         id: ApplicationId,
-        send: impl FnOnce(&'s Arc<Member>) -> Call,
+        send: impl FnOnce(&'c Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
-        let sending = self.send_home(&origin.caller, id, send);
-        let result = self.federation.auditing(origin.begin(action, id), sending).await;
-        if let (Action::Kill, None, Ok(Answer { home: Some(home), .. })) = (action, &self.named, &result) {
-            let (federation, caller, home) = (self.federation.clone(), origin.caller.clone(), home.clone());
-            let ending = in_request(async move { federation.end_parts(&caller, id, &home).await });
-            _ = tokio::time::timeout(PARTS, self.federation.tasks.spawn(ending)).await;
+        let result = self.audit.around(&context.origin, action, id, self.send_home(context, id, send)).await;
+        if let (Action::Kill, None, Ok(Answer { home: Some(home), .. })) = (action, &context.only, &result) {
+            let ending = kill_parts(context.clone(), id, home.clone()).in_current_span();
+            _ = timeout(PARTS_TIMEOUT, self.tasks.spawn(ending)).await;
         }
         result
     }
 
     /// The same without a record, and with no effect elsewhere.
-    pub(super) async fn send_home<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
-        &'s self,
-        caller: &Caller,
+    pub async fn send_home<'c, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
+        &self,
+        context: &'c RequestContext,
         id: ApplicationId,
-        send: impl FnOnce(&'s Arc<Member>) -> Call,
+        send: impl FnOnce(&'c Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
-        let lookup = Request::api(caller, &["apps", &id.to_string()]).serving_write();
-        match self.locate(id, |member| self.fetch_report(member, &lookup)).await {
-            Ok((home, _)) => self.answer_from_home(id, home, send(home).await),
-            Err(error) => Err(error.map_refusal(|reply| R::from_reply(reply, id))),
-        }
+        let lookup = Rest::before_write(context.caller(), &["apps"]);
+        let located = self.locator.locate(context, id, |member| lookup.application(member, id, context.arrived)).await;
+        let (home, _) = located.map_err(|error| error.map_refusal(|refusal| R::from_reply(refusal, id)))?;
+        let lacks = |refusal: &R| refusal.is_not_found() || refusal.says(Wording::SignalToAbsent);
+        self.locator.answer_from_home(context, id, home, send(home).await.not_here_if(lacks))
     }
 
     /// Sends a change to a reservation's home. One that was booked straight on a member has no record, and no RM can be
     /// asked for it without its queue. So then the change itself goes from member to member until one knows the id.
-    pub async fn change_reservation<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
-        &'s self,
-        origin: &Origin,
+    pub async fn reservation<'c, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
+        &self,
+        context: &'c RequestContext,
         action: Action,
         id: ReservationId,
-        send: impl Fn(&'s Arc<Member>) -> Call,
+        send: impl Fn(&'c Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
-        let result = async {
-            if self.named.is_none()
-                && let Some(PlacementState::Bound(cluster, _)) = self.placement_state(id.into()).await
+        let change = async {
+            if context.only.is_none()
+                && let Some(PlacementState::Bound(cluster, _)) = self.locator.try_placement_state(id.into()).await
             {
-                let home = self.configured(id.into(), &cluster)?;
+                let home = self.locator.member_for(context, id.into(), &cluster)?;
                 return from_member(home.name(), send(home).await);
             }
-            let mut members: Vec<_> = self.members().iter().collect();
+            let mut members: Vec<_> = context.members().iter().collect();
             members.sort_by_key(|member| !member.has_issued(id.timestamp));
             let mut misses = Vec::new();
             for member in members {
-                let lacks = |refusal: &R| NO_RESERVATION.iter().any(|wording| refusal.message().contains(wording));
-                match send(member).await.not_here_if(lacks) {
+                match send(member).await.not_here_if(|refusal| refusal.says(Wording::UnknownReservation)) {
                     miss @ (Outcome::NotHere(_) | Outcome::Failed(_)) => misses.push((member, miss)),
                     answer => return from_member(member.name(), answer),
                 }
             }
-            Ok(self.outcomes(misses).check_missing(Kind::Single)?.map(|mut parts| parts.values.swap_remove(0)))
+            Ok(Outcomes::new(context, misses).check_missing(ReadKind::Single)?.map(Answers::first))
         };
-        self.federation.auditing(origin.begin(action, id), result).await
+        self.audit.around(&context.origin, action, id, change).await
     }
 }
 
-impl Federation {
-    /// Kills the unmanaged parts that an application has beside its home. One that is missed expires by itself, as
-    /// nothing sends its heartbeats any more.
-    async fn end_parts(self: &Arc<Self>, caller: &Caller, id: ApplicationId, home: &MemberName) {
-        let scope = &self.scope();
-        let request = &Request::api(caller, &["apps", &id.to_string(), "state"]);
-        let kill = &Write {
-            method: Method::PUT,
-            headers: HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(Format::Json.media_type()))]),
-            body: r#"{"state":"KILLED"}"#.into(),
-        };
-        let mut ending = Vec::new();
-        for member in scope.members().iter().filter(|member| member.name() != home) {
-            ending.push(async move {
-                if let Outcome::Answered(Role::Unmanaged | Role::UnmanagedPart) = scope.role_on(member, id).await {
-                    let status = member.write(request, kill, scope.arrived).await.map(|written| written.status);
-                    if !status.as_ref().is_ok_and(|status| status.is_success()) {
-                        tracing::warn!(%id, cluster = %member.name(), ?status, "cannot kill an unmanaged part");
-                    }
+/// Kills the unmanaged parts that an application has beside its home. One that is missed expires by itself, as nothing
+/// sends its heartbeats any more.
+async fn kill_parts(context: RequestContext, id: ApplicationId, home: MemberName) {
+    let (caller, started) = (context.caller(), Instant::now());
+    let mut killing = Vec::new();
+    for member in context.members().iter().filter(|member| *member.name() != home) {
+        killing.push(async move {
+            if member.look_up(id, started).await.answer().is_some_and(|app| app.facts.unmanaged) {
+                let outcome = member.kill(caller, id, started).await;
+                if outcome.answer().is_none() {
+                    tracing::warn!(%id, cluster = %member.name(), ?outcome, "cannot kill an unmanaged part");
                 }
-            });
-        }
-        join_all(ending).await;
+            }
+        });
     }
+    join_all(killing).await;
 }

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use hadoop_common::{Failure, MissingReason};
+use yarn_api::error::RemoteError;
 
 use super::answer::Failures;
-use super::{Answer, Error, RemoteError, Scope};
+use super::{Answer, Error, RequestContext};
 use crate::member::Member;
-use crate::model::{Health, Missing, Outcome};
+use crate::model::{Health, MemberName, Outcome};
 
 /// What it does to an answer to leave a member out.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Kind {
+pub enum ReadKind {
     /// A total or an inventory gets smaller, and is still of use.
     Total,
     /// A list of applications says that live jobs do not exist.
@@ -25,92 +26,81 @@ pub(super) enum Kind {
 }
 
 /// One outcome for each member that was asked, in member order.
-pub(super) struct Outcomes<'s, T, R> {
-    scope: &'s Scope<'s>,
-    each: Vec<(&'s Arc<Member>, Outcome<T, R>)>,
+pub struct Outcomes<'c, T, R> {
+    context: &'c RequestContext,
+    each: Vec<(&'c Arc<Member>, Outcome<T, R>)>,
 }
 
 /// The answers that a merge is to use, in member order.
-pub(super) struct Parts<'s, T> {
-    pub members: Vec<&'s Arc<Member>>,
+pub struct Answers<'c, T> {
+    pub members: Vec<&'c Arc<Member>>,
     pub values: Vec<T>,
 }
 
-impl Scope<'_> {
-    /// Asks all members at once. Each call ends by its member's own deadline.
-    pub(super) async fn fan_out<'s, T, R, Call: Future<Output = Outcome<T, R>>>(
-        &'s self,
-        ask: impl Fn(&'s Arc<Member>) -> Call,
-    ) -> Outcomes<'s, T, R> {
-        let outcomes = join_all(self.members().iter().map(ask)).await;
-        self.outcomes(self.members().iter().zip(outcomes).collect())
+/// Asks all of the call's members at once. Each ends by its own deadline.
+pub async fn fan_out<'c, T, R, Call: Future<Output = Outcome<T, R>>>(
+    context: &'c RequestContext,
+    ask: impl Fn(&'c Arc<Member>) -> Call,
+) -> Outcomes<'c, T, R> {
+    let outcomes = join_all(context.members().iter().map(ask)).await;
+    Outcomes { context, each: context.members().iter().zip(outcomes).collect() }
+}
+
+impl<T> Answers<'_, T> {
+    /// Each answer with its member's name.
+    pub fn named(self) -> Vec<(MemberName, T)> {
+        self.members.iter().map(|member| member.name().clone()).zip(self.values).collect()
     }
 
-    /// Takes outcomes in any order.
-    pub(super) fn outcomes<'s, T, R>(&'s self, mut each: Vec<(&'s Arc<Member>, Outcome<T, R>)>) -> Outcomes<'s, T, R> {
-        each.sort_by_key(|(asked, _)| self.members().iter().position(|member| Arc::ptr_eq(member, asked)));
-        Outcomes { scope: self, each }
-    }
-
-    fn count_partial(&self, kind: Kind, missing: &Missing) {
-        // One thing that was found is whole, whoever else was silent.
-        for (name, reason) in missing.iter().filter(|_| !matches!(kind, Kind::Single)) {
-            self.member(name.as_str()).inspect(|member| member.meter().leave_out(*reason));
-        }
-    }
-
-    fn accepts_partial(&self, kind: Kind) -> bool {
-        let reads = &self.member_set.config.reads;
-        match kind {
-            Kind::Total => self.partial.unwrap_or(reads.partial_totals),
-            Kind::Applications => self.partial.unwrap_or(reads.partial_applications),
-            Kind::Single => true,
-            Kind::NotFound => false,
-        }
+    pub fn first(mut self) -> T {
+        self.values.swap_remove(0)
     }
 }
 
-impl<'s, T, R> Outcomes<'s, T, R> {
+impl<'c, T, R> Outcomes<'c, T, R> {
+    /// Takes outcomes in any order.
+    pub fn new(context: &'c RequestContext, mut each: Vec<(&'c Arc<Member>, Outcome<T, R>)>) -> Self {
+        each.sort_by_key(|(asked, _)| context.members().iter().position(|member| Arc::ptr_eq(member, asked)));
+        Self { context, each }
+    }
+
     /// Parses each answer into a value that may borrow from it. A member whose answer cannot be read is missing.
-    pub fn read<'t, U, E: Display>(&'t self, read: impl Fn(&'t T) -> Result<U, E>) -> Outcomes<'s, U, R>
+    pub fn read<'t, U, E: Display>(&'t self, read: impl Fn(&'t T) -> Result<U, E>) -> Outcomes<'c, U, R>
     where
         R: Clone,
     {
         let each = self.each.iter().map(|(member, outcome)| (*member, outcome.as_ref().read(&read)));
-        Outcomes { scope: self.scope, each: each.collect() }
+        Outcomes { context: self.context, each: each.collect() }
     }
 
-    pub fn and_then<U>(self, next: impl Fn(T) -> Outcome<U, R>) -> Outcomes<'s, U, R> {
+    pub fn and_then<U>(self, next: impl Fn(T) -> Outcome<U, R>) -> Outcomes<'c, U, R> {
         let each = self.each.into_iter().map(|(member, outcome)| (member, outcome.and_then(&next)));
-        Outcomes { scope: self.scope, each: each.collect() }
+        Outcomes { context: self.context, each: each.collect() }
     }
 
     pub fn answers(&self) -> impl Iterator<Item = &T> {
-        self.each.iter().filter_map(|(_, outcome)| match outcome {
-            Outcome::Answered(answer) => Some(answer),
-            _ => None,
-        })
+        self.each.iter().filter_map(|(_, outcome)| outcome.answer())
     }
 
-    /// Decides whether these outcomes make an answer. If they do, it has at least one part.
-    pub fn check_missing(self, kind: Kind) -> Result<Answer<Parts<'s, T>>, Error<R>>
+    /// Decides whether these outcomes make an answer. If they do, at least one member has answered.
+    pub fn check_missing(self, kind: ReadKind) -> Result<Answer<Answers<'c, T>>, Error<R>>
     where
         R: RemoteError,
     {
-        let mut parts = Parts { members: Vec::new(), values: Vec::new() };
+        let mut answers = Answers { members: Vec::new(), values: Vec::new() };
         let may_answer = |(_, outcome): &(_, Outcome<T, R>)| match outcome {
             Outcome::Answered(_) => true,
             Outcome::Failed(failure) => failure.reason.is_outage(),
             Outcome::NotHere(_) | Outcome::Refused(_) => false,
         };
         // A member that refuses the caller may still have the one thing that is sought.
-        let skips_denied = matches!(kind, Kind::Total | Kind::Applications) && self.each.iter().any(may_answer);
+        let skips_denied = matches!(kind, ReadKind::Total | ReadKind::Applications) && self.each.iter().any(may_answer);
         let (mut failures, mut refusal, mut not_here) = (Failures::default(), None, None);
         for (member, outcome) in self.each {
             match outcome {
                 Outcome::Answered(value) => {
-                    parts.members.push(member);
-                    parts.values.push(value);
+                    answers.members.push(member);
+                    answers.values.push(value);
                 }
                 Outcome::NotHere(reply) => _ = not_here.get_or_insert(reply),
                 Outcome::Refused(reply) if skips_denied && reply.denies_caller() => {
@@ -125,25 +115,40 @@ impl<'s, T, R> Outcomes<'s, T, R> {
                 Outcome::Failed(failure) => failures.add(member.name(), &failure),
             }
         }
-        let home = self.scope.named.as_ref().map(|member| member.name().clone());
-        let (outage, found) = (failures.missing.has_outage(), !parts.values.is_empty());
-        let refusal = refusal.filter(|_| !(found && matches!(kind, Kind::Single)));
+        let home = self.context.only.as_ref().map(|member| member.name().clone());
+        let (outage, found) = (failures.missing.has_outage(), !answers.values.is_empty());
+        let refusal = refusal.filter(|_| !(found && matches!(kind, ReadKind::Single)));
         match refusal.or(not_here.filter(|_| !found && !outage)) {
             Some(value) => Err(Error::Refused(Answer { value, home, missing: failures.missing })),
-            None if failures.missing.any(MissingReason::GatewayMemory) && !(found && matches!(kind, Kind::Single)) => {
-                failures.name_slowest(self.scope.members());
+            None if failures.missing.any(MissingReason::GatewayMemory)
+                && !(found && matches!(kind, ReadKind::Single)) =>
+            {
+                failures.name_slowest(self.context.members());
                 Err(failures.into_error())
             }
-            None if !found || (outage && !self.scope.accepts_partial(kind)) => Err(failures.into_error()),
+            None if !found || (outage && !kind.may_be_partial(self.context)) => Err(failures.into_error()),
             None => {
-                self.scope.count_partial(kind, &failures.missing);
-                Ok(Answer { value: parts, home, missing: failures.missing })
+                // One thing that was found is whole, whoever else was silent.
+                for (name, reason) in failures.missing.iter().filter(|_| !matches!(kind, ReadKind::Single)) {
+                    self.context.all.states[name].member.meter().leave_out(*reason);
+                }
+                Ok(Answer { value: answers, home, missing: failures.missing })
             }
         }
     }
 }
 
-impl Kind {
+impl ReadKind {
+    fn may_be_partial(self, context: &RequestContext) -> bool {
+        let reads = &context.config().reads;
+        match self {
+            Self::Total => context.accepts_partial.unwrap_or(reads.partial_totals),
+            Self::Applications => context.accepts_partial.unwrap_or(reads.partial_applications),
+            Self::Single => true,
+            Self::NotFound => false,
+        }
+    }
+
     /// An RM answers an unknown id with an empty list, which is as much a "not found" as any.
     pub fn of_reservations(one_is_sought: bool, any_is_found: bool) -> Self {
         match (one_is_sought, any_is_found) {

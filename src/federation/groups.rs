@@ -15,26 +15,30 @@ const USERS_REMEMBERED: u64 = 10_000;
 /// The system may have to ask a directory server.
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// A lookup cannot be cancelled. If that server hung, each new user would take one more of the threads for long work.
-static LOOKUPS: Semaphore = Semaphore::const_new(32);
+const LOOKUPS_AT_ONCE: usize = 32;
 
-pub(super) struct SystemGroups(moka::sync::Cache<String, Arc<[String]>>);
+#[derive(Clone)]
+pub struct SystemGroups {
+    known: moka::sync::Cache<String, Arc<[String]>>,
+    lookups: Arc<Semaphore>,
+}
 
 impl Default for SystemGroups {
     fn default() -> Self {
-        Self(moka::sync::Cache::builder().max_capacity(USERS_REMEMBERED).time_to_live(LIFETIME).build())
+        let known = moka::sync::Cache::builder().max_capacity(USERS_REMEMBERED).time_to_live(LIFETIME).build();
+        Self { known, lookups: Arc::new(Semaphore::new(LOOKUPS_AT_ONCE)) }
     }
 }
 
 impl SystemGroups {
     /// A failure is an error, since "no groups" would send the job down another route.
     pub async fn of<R>(&self, user: &str, configured: &Groups) -> Result<Vec<String>, Error<R>> {
-        let cache = &self.0;
-        let of_system = match cache.get(user) {
+        let of_system = match self.known.get(user) {
             Some(groups) => groups,
             None => {
-                let (cache, name) = (cache.clone(), user.to_owned());
+                let (cache, name) = (self.known.clone(), user.to_owned());
                 let lookup = async {
-                    let turn = LOOKUPS.acquire().await;
+                    let turn = self.lookups.clone().acquire_owned().await;
                     let ask = move || (cache.try_get_with_by_ref(&name, || ask_system(&name)), turn).0;
                     tokio::task::spawn_blocking(ask).await
                 };

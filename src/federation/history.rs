@@ -3,15 +3,21 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Error, Scope};
+use super::{Error, Members, SystemGroups};
 use crate::config::Groups;
 use crate::model::MemberName;
 use crate::routing::{self, Change, Placement, Routes};
-use crate::store::{self, Home, Key, Millis};
+use crate::store::{self, Home, Key, Millis, Store};
 
 const PAGE: u32 = 1000;
 /// A replay counts every change, but lists only so many.
 const LISTED: usize = 1000;
+
+pub struct History {
+    store: Store,
+    members: Members,
+    groups: SystemGroups,
+}
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct PlacementRecord {
@@ -44,8 +50,14 @@ impl PlacementRecord {
     fn is_of(&self, user: &str) -> bool {
         self.placement.as_ref().is_some_and(|placement| placement.job.user == user)
     }
+}
 
-    fn of(key: Key, home: &Home, scope: &Scope) -> Self {
+impl History {
+    pub(super) fn new(store: Store, members: Members, groups: SystemGroups) -> Self {
+        Self { store, members, groups }
+    }
+
+    fn describe(&self, key: Key, home: &Home) -> PlacementRecord {
         let state = match home {
             Home { accepted: true, .. } => "accepted",
             _ if home.is_imported() => "imported",
@@ -54,20 +66,18 @@ impl PlacementRecord {
             _ if home.attempts == home.refusals => "refused",
             _ => "unanswered",
         };
-        Self {
+        PlacementRecord {
             id: key.to_string(),
-            cluster: home.member.as_ref().map(|cluster| scope.name_of(cluster)),
+            cluster: home.member.as_ref().map(|cluster| self.members.name_of(cluster)),
             state,
             time: home.placed_at,
             placement: home.placement(),
         }
     }
-}
 
-impl Scope<'_> {
     /// Another's record is as good as absent if a `user` is given.
     pub async fn placement(&self, user: Option<&str>, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
-        let record = self.federation.store.home(key).await?.map(|home| PlacementRecord::of(key, &home, self));
+        let record = self.store.home(key).await?.map(|home| self.describe(key, &home));
         Ok(record.filter(|record| user.is_none_or(|user| record.is_of(user))))
     }
 
@@ -78,18 +88,18 @@ impl Scope<'_> {
         before: Option<(Millis, Key)>,
         limit: u32,
     ) -> Result<Vec<PlacementRecord>, store::Error> {
-        let homes = self.federation.store.homes(user, before, limit).await?;
-        Ok(homes.iter().map(|(key, home)| PlacementRecord::of(*key, home, self)).collect())
+        let homes = self.store.homes(user, before, limit).await?;
+        Ok(homes.iter().map(|(key, home)| self.describe(*key, home)).collect())
     }
 
     /// Replays the `last` records under other routes.
-    pub async fn replay<R>(&self, routes: &Routes, groups: &Groups, last: u32) -> Result<Replay, Error<R>> {
+    pub async fn replay(&self, routes: &Routes, groups: &Groups, last: u32) -> Result<Replay, Error> {
         let (mut replay, mut before, mut left) = (Replay::default(), None, last);
         while left > 0 {
-            let page = self.federation.store.homes(None, before, left.min(PAGE)).await?;
+            let page = self.store.homes(None, before, left.min(PAGE)).await?;
             for (key, mut placement) in page.iter().filter_map(|(key, home)| Some((key, home.placement()?))) {
                 if routes.use_groups() {
-                    placement.job.groups = self.federation.groups.of(&placement.job.user, groups).await?;
+                    placement.job.groups = self.groups.of(&placement.job.user, groups).await?;
                 }
                 replay.replayed += 1;
                 let Some(change) = routing::replay(routes, &placement) else { continue };

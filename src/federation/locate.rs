@@ -1,138 +1,123 @@
 //! Finds an application's home: from memory, from the store, by the id's timestamp as a hint, and then by asking every member.
 
+mod find_home;
+mod search;
+#[cfg(test)]
+mod tests;
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
-use hadoop_common::Failure;
-use tokio::time::{Instant, timeout, timeout_at};
-use yarn_api::ApplicationId;
+use arc_swap::ArcSwap;
+pub use find_home::holds;
+use tokio::time::timeout;
+use tokio_util::task::TaskTracker;
+use yarn_api::error::RemoteError;
+use yarn_api::{App, ApplicationId, Record};
 
-use super::answer::from_member;
-use super::fan_out::Kind;
-use super::{Answer, Error, RemoteError, Scope};
+use self::search::search;
+use super::{Answer, Error, RequestContext, from_member};
 use crate::member::Member;
-use crate::merge::join::Role;
-use crate::model::{ClusterId, Intent, Outcome};
-use crate::store::{self, Home, Key, PlacementState};
+use crate::model::{ClusterId, Clusters, MemberName, Outcome};
+use crate::store::{self, Home, Key, PlacementState, Store};
 
-/// How long the likely home is asked alone, and how long an unmanaged part waits for a managed one to turn up.
-const HEDGE_DELAY: Duration = Duration::from_millis(250);
 const HOMES_REMEMBERED: u64 = 100_000;
 /// How long a read waits for the store before it goes on without.
 const STORE_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// Only homes that are known to have had the application, so that their "not found" can be believed.
-pub(super) struct Homes(moka::sync::Cache<ApplicationId, ClusterId>);
-
-impl Default for Homes {
-    fn default() -> Self {
-        Self(moka::sync::Cache::new(HOMES_REMEMBERED))
-    }
-}
-
-impl Homes {
-    pub fn forget_all(&self) {
-        self.0.invalidate_all();
-    }
-
-    pub fn remember(&self, id: ApplicationId, home: &Member) {
-        if let Some(cluster) = home.cluster() {
-            self.0.insert(id, cluster.id.clone());
-        }
-    }
-}
-
-/// What a member has under an id.
-pub(super) struct Found<T> {
-    pub role: Role,
-    pub report: T,
+#[derive(Clone)]
+pub struct Locator {
+    /// Only homes that are known to have had the application, so that their "not found" can be believed.
+    homes: moka::sync::Cache<ApplicationId, ClusterId>,
+    /// As last read from the store.
+    clusters: Arc<ArcSwap<Clusters>>,
+    store: Store,
+    tasks: TaskTracker,
 }
 
 /// A home, with its report if it had to be asked for one.
-pub(super) type Located<'s, T> = (&'s Arc<Member>, Option<T>);
+type Located<'c> = (&'c Arc<Member>, Option<Record<App>>);
 
-impl Scope<'_> {
-    /// `fetch_report` asks one member for the application's report, and gives `NotHere` for its "not found".
-    pub(super) async fn locate<'s, T, R: RemoteError, Fetch: Future<Output = Outcome<Found<T>, R>>>(
-        &'s self,
+impl Locator {
+    pub(super) fn new(store: Store, tasks: TaskTracker) -> Self {
+        Self { homes: moka::sync::Cache::new(HOMES_REMEMBERED), clusters: Arc::default(), store, tasks }
+    }
+
+    /// `fetch` asks one member for the application's report, and gives `NotHere` for its "not found".
+    pub async fn locate<'c, R: RemoteError, Fetch: Future<Output = Outcome<Record<App>, R>>>(
+        &self,
+        context: &'c RequestContext,
         id: ApplicationId,
-        fetch_report: impl Fn(&'s Arc<Member>) -> Fetch,
-    ) -> Result<Located<'s, T>, Error<R>> {
-        if let Some(home) = self.named.as_ref().or_else(|| self.known_home(id)) {
+        fetch: impl Fn(&'c Arc<Member>) -> Fetch,
+    ) -> Result<Located<'c>, Error<R>> {
+        if let Some(home) = context.only.as_ref().or_else(|| self.known_home(context, id)) {
             return Ok((home, None));
         }
         // Boxed, so that the poll of a known application stays small.
-        Box::pin(self.discover(id, fetch_report)).await
+        Box::pin(self.discover(context, id, fetch)).await
     }
 
-    async fn discover<'s, T, R: RemoteError, Fetch: Future<Output = Outcome<Found<T>, R>>>(
-        &'s self,
+    async fn discover<'c, R: RemoteError, Fetch: Future<Output = Outcome<Record<App>, R>>>(
+        &self,
+        context: &'c RequestContext,
         id: ApplicationId,
-        fetch_report: impl Fn(&'s Arc<Member>) -> Fetch,
-    ) -> Result<Located<'s, T>, Error<R>> {
-        let (home, report) = match self.placement_state(id.into()).await {
-            Some(PlacementState::Bound(cluster, record)) => match self.configured(id.into(), &cluster) {
+        fetch: impl Fn(&'c Arc<Member>) -> Fetch,
+    ) -> Result<Located<'c>, Error<R>> {
+        let key = id.into();
+        let (home, report) = match self.try_placement_state(key).await {
+            Some(PlacementState::Bound(cluster, record)) => match self.member_for(context, key, &cluster) {
                 Ok(home) if record.accepted => (home, None),
-                Ok(home) => (home, Some(self.confirm(id, home, &record, fetch_report(home)).await?)),
+                Ok(home) => (home, Some(self.confirm(id, home, &record, fetch(home)).await?)),
                 // Its RM may have moved, and not be recognized yet.
-                Err(gone) => {
-                    self.search(id, fetch_report).await.map(|(home, report)| (home, Some(report))).or(Err(gone))?
-                }
+                Err(removed) => search(context, id, fetch).await.or(Err(removed))?,
             },
-            Some(PlacementState::Outdated(cluster, record)) => match self.search(id, &fetch_report).await {
+            Some(PlacementState::Outdated(cluster, record)) => match search(context, id, &fetch).await {
                 Err(Error::Refused(_)) => {
-                    let home = self.configured(id.into(), &cluster)?;
-                    (home, Some(self.confirm(id, home, &record, fetch_report(home)).await?))
+                    let home = self.member_for(context, key, &cluster)?;
+                    (home, Some(self.confirm(id, home, &record, fetch(home)).await?))
                 }
-                found => found.map(|(home, report)| (home, Some(report)))?,
+                found => found?,
             },
-            placement_state => match self.search(id, fetch_report).await {
+            state => match search(context, id, fetch).await {
                 Ok((home, report)) => {
-                    if placement_state == Some(PlacementState::Unknown) {
+                    if state == Some(PlacementState::Unknown) {
                         home.note_found(id.timestamp);
                     }
-                    (home, Some(report))
+                    (home, report)
                 }
-                Err(Error::Refused(_)) if placement_state.is_none() => {
+                Err(Error::Refused(_)) if state.is_none() => {
                     return Err(Error::unavailable(format!(
                         "no cluster has {id}, but the store, which would know of a submit under way, is unavailable"
                     )));
                 }
-                Err(unknown @ Error::Refused(_)) => return self.check_removed(id.into()).and(Err(unknown)),
+                Err(unknown @ Error::Refused(_)) => return self.check_removed(context, key).and(Err(unknown)),
                 Err(error) => return Err(error),
             },
         };
-        self.federation.homes.remember(id, home);
+        self.remember(id, home);
         Ok((home, report))
-    }
-
-    /// `None` if the store cannot say now. Reads go on without it.
-    pub(super) async fn placement_state(&self, key: Key) -> Option<PlacementState> {
-        timeout(STORE_TIMEOUT, self.read_placement_state(key)).await.ok()?.ok()
     }
 
     /// Asks a home that is not known to have got the submit. `record` was read first: had it been read afterwards, a
     /// submit could land in between, and make a stale "not found" look final.
-    async fn confirm<T, R>(
+    async fn confirm<R>(
         &self,
         id: ApplicationId,
         home: &Member,
         record: &Home,
-        fetch_report: impl Future<Output = Outcome<Found<T>, R>>,
-    ) -> Result<T, Error<R>> {
+        fetch: impl Future<Output = Outcome<Record<App>, R>>,
+    ) -> Result<Record<App>, Error<R>> {
         let in_flight = record.is_in_flight(store::now());
-        match fetch_report.await {
+        match fetch.await {
             // Once the sender's time is up, "not found" passes: it is what makes a Java client submit again.
             Outcome::NotHere(_) if in_flight => {
                 let cause = Answer::local(format!("{id} is being submitted to the cluster {}", home.name()));
                 Err(Error::Unavailable(Answer { home: Some(home.name().clone()), ..cause }))
             }
             outcome => {
-                let report = from_member(home.name(), outcome)?.value.report;
-                let store = self.federation.store.clone();
-                self.federation.tasks.spawn(async move { store.mark_accepted(id.into()).await });
+                let report = from_member(home.name(), outcome)?.value;
+                let store = self.store.clone();
+                self.tasks.spawn(async move { store.mark_accepted(id.into()).await });
                 Ok(report)
             }
         }
@@ -141,68 +126,80 @@ impl Scope<'_> {
     /// Turns what the home said of an application into the answer. Its "not found" is believed.
     pub(super) fn answer_from_home<T, R>(
         &self,
+        context: &RequestContext,
         id: ApplicationId,
         home: &Member,
         outcome: Outcome<T, R>,
     ) -> Result<Answer<T>, Error<R>> {
-        if matches!(outcome, Outcome::NotHere(_)) && self.named.is_none() {
+        if matches!(outcome, Outcome::NotHere(_)) && context.only.is_none() {
             // An id that has no record, and that its home has forgotten, may be used again anywhere.
-            self.federation.homes.0.invalidate(&id);
+            self.homes.invalidate(&id);
         }
         from_member(home.name(), outcome)
     }
 
-    pub(super) fn known_home(&self, id: ApplicationId) -> Option<&Arc<Member>> {
-        let home = self.member_of(&self.federation.homes.0.get(&id)?)?;
+    pub(super) fn remember(&self, id: ApplicationId, home: &Member) {
+        if let Some(cluster) = home.cluster() {
+            self.homes.insert(id, cluster.id.clone());
+        }
+    }
+
+    pub(super) fn known_home<'c>(&self, context: &'c RequestContext, id: ApplicationId) -> Option<&'c Arc<Member>> {
+        let home = context.all.of_cluster(&self.homes.get(&id)?)?;
         home.cluster().is_some_and(|cluster| !cluster.is_forgotten).then_some(home)
     }
 
-    /// Ends as soon as the application is seen, so that a frozen member delays only what it may hold itself.
-    async fn search<'s, T, R: RemoteError, Fetch: Future<Output = Outcome<Found<T>, R>>>(
-        &'s self,
-        id: ApplicationId,
-        fetch_report: impl Fn(&'s Arc<Member>) -> Fetch,
-    ) -> Result<(&'s Arc<Member>, T), Error<R>> {
-        let ask = |member| {
-            let found = fetch_report(member);
-            async move { (member, found.await) }
-        };
-        let (likely, mut others): (Vec<_>, Vec<_>) =
-            self.members().iter().partition(|member| member.may_hold(id.timestamp));
-        let disabled = likely.iter().copied().find(|member| member.intent() == Intent::Disabled);
-        let mut asking: FuturesUnordered<_> = likely.into_iter().map(&ask).collect();
-        let mut max_wait = Some(Instant::now() + HEDGE_DELAY);
-        let (mut misses, mut unmanaged) = (Vec::new(), None);
-        loop {
-            let next = match max_wait {
-                Some(until) => timeout_at(until, asking.next()).await.unwrap_or_default(),
-                None => asking.next().await,
-            };
-            match next {
-                Some((member, Outcome::Answered(Found { role, report }))) => match role {
-                    Role::Managed => return Ok((member, report)),
-                    Role::Unmanaged => {
-                        unmanaged.get_or_insert((member, report));
-                        max_wait = Some(Instant::now() + HEDGE_DELAY);
-                    }
-                    Role::UnmanagedPart => misses.push((member, Outcome::NotHere(R::application_not_found(id)))),
-                },
-                Some((member, miss)) => misses.push((member, miss.map(drop))),
-                None if !others.is_empty() => {
-                    asking.extend(others.drain(..).map(&ask));
-                    max_wait = unmanaged.is_some().then(|| Instant::now() + HEDGE_DELAY);
-                }
-                None if unmanaged.is_none() && !asking.is_empty() => max_wait = None,
-                None => break,
+    /// What the store knows of `key`, and how far its home can be believed.
+    pub(super) async fn placement_state(&self, key: Key) -> Result<PlacementState, store::Error> {
+        Ok(match self.store.working()?.placement_state(key).await? {
+            PlacementState::Bound(cluster, home) if self.is_confusable(&cluster) => {
+                PlacementState::Outdated(cluster, home)
             }
-        }
-        if let Some(found) = unmanaged {
-            return Ok(found);
-        }
-        let verdict = match disabled {
-            Some(member) => from_member(member.name(), Failure::disabled().into()),
-            None => self.outcomes(misses).check_missing(Kind::Single).map(|answer| answer.map(drop)),
-        };
-        Err(verdict.err().unwrap_or_else(|| Error::refused(R::application_not_found(id))))
+            state => state,
+        })
     }
+
+    /// `None` if the store cannot say now. Reads go on without it.
+    pub(super) async fn try_placement_state(&self, key: Key) -> Option<PlacementState> {
+        timeout(STORE_TIMEOUT, self.placement_state(key)).await.ok()?.ok()
+    }
+
+    /// The member that the store names as the `home` of `key`.
+    pub(super) fn member_for<'c, R>(
+        &self,
+        context: &'c RequestContext,
+        key: Key,
+        home: &ClusterId,
+    ) -> Result<&'c Arc<Member>, Error<R>> {
+        context.all.of_cluster(home).ok_or_else(|| not_configured(key, &self.clusters.load().name_of(home)))
+    }
+
+    pub(super) fn clusters(&self) -> Arc<Clusters> {
+        self.clusters.load_full()
+    }
+
+    pub(super) fn set_clusters(&self, clusters: Clusters) {
+        let clusters = Arc::new(clusters);
+        if self.clusters.swap(clusters.clone()).confusable() != clusters.confusable() {
+            self.homes.invalidate_all();
+        }
+    }
+
+    pub(super) fn is_confusable(&self, cluster: &ClusterId) -> bool {
+        self.clusters.load().confusable().contains(cluster)
+    }
+
+    /// For an id that no member has. It may have been sent straight to a cluster that has left the config.
+    fn check_removed<R>(&self, context: &RequestContext, key: Key) -> Result<(), Error<R>> {
+        let clusters = self.clusters.load();
+        match context.all.removed(&clusters).find(|cluster| cluster.may_hold(key.timestamp())) {
+            Some(cluster) if !context.all.has_issued(key.timestamp()) => Err(not_configured(key, &cluster.name)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn not_configured<R>(key: Key, home: &MemberName) -> Error<R> {
+    let way_out = format!("an operator must put it back, or run `heddle cluster forget {home}`");
+    Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {way_out}"))
 }

@@ -2,17 +2,23 @@
 
 use std::sync::Arc;
 
-use hadoop_common::Exception;
-use http::StatusCode;
 use schemars::JsonSchema;
 use serde::Serialize;
-use yarn_api::rest::{Reply, Request, Shape};
+use tokio::time::Instant;
+use yarn_api::error::{BAD_REQUEST, CONFLICT, NOT_FOUND};
 
-use super::audit::{Action, Origin};
-use super::clusters::cluster_of;
-use super::{Answer, Error, Scope};
+use super::members::cluster_of;
+use super::{Access, Action, Answer, Audit, Error, Members, Origin};
 use crate::member::Member;
-use crate::model::{Clusters, Intent, MemberName, Outcome};
+use crate::model::{Clusters, Intent, MemberName};
+use crate::store::Store;
+
+pub struct Operations {
+    members: Members,
+    store: Store,
+    access: Access,
+    audit: Audit,
+}
 
 /// What keeps a member from being empty.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -33,15 +39,17 @@ pub enum Command {
     Forget,
 }
 
-type Refusable<T> = Result<T, Error<Reply>>;
-
-impl Scope<'_> {
-    pub async fn occupancy(&self, name: &str) -> Refusable<Occupancy> {
-        self.occupancy_of(self.existing(name)?).await
+impl Operations {
+    pub(super) fn new(members: Members, store: Store, access: Access, audit: Audit) -> Self {
+        Self { members, store, access, audit }
     }
 
-    /// Carries out an order, and says what came of it.
-    pub async fn operate(&self, origin: &Origin, name: &str, command: Command) -> Refusable<String> {
+    pub async fn occupancy(&self, name: &str) -> Result<Occupancy, Error> {
+        self.occupancy_of(&*self.existing(name)?).await
+    }
+
+    /// Carries out a command, and says what came of it.
+    pub async fn run(&self, origin: &Origin, name: &str, command: Command) -> Result<String, Error> {
         let action = match command {
             Command::Drain => Action::Drain,
             Command::Disable | Command::ForceDisable => Action::Disable,
@@ -49,64 +57,67 @@ impl Scope<'_> {
             Command::Forget => Action::Forget,
         };
         let result = async {
-            self.admit_operator(origin).await?;
+            self.access.require_operator(origin).await?;
             let value = match command {
-                Command::Drain => self.intend(name, Intent::Draining).await?,
+                Command::Drain => self.set_intent(name, Intent::Draining).await?,
                 Command::Disable => self.disable_if_empty(name).await?,
-                Command::ForceDisable => self.intend(name, Intent::Disabled).await?,
-                Command::Resume => self.intend(name, Intent::Active).await?,
+                Command::ForceDisable => self.set_intent(name, Intent::Disabled).await?,
+                Command::Resume => self.set_intent(name, Intent::Active).await?,
                 Command::Forget => self.forget(name).await?,
             };
             Ok(Answer { home: name.parse().ok(), ..Answer::local(value) })
         };
-        Ok(self.federation.auditing(origin.begin(action, name), result).await?.value)
+        Ok(self.audit.around(origin, action, name, result).await?.value)
     }
 
-    async fn intend(&self, name: &str, intent: Intent) -> Refusable<String> {
-        let cluster = cluster_of(self.existing(name)?)?;
-        self.federation.store.change_clusters(|clusters| clusters.set_intent(&cluster.id, intent)).await?;
-        self.federation.follow_intents().await?;
+    async fn set_intent(&self, name: &str, intent: Intent) -> Result<String, Error> {
+        let cluster = cluster_of(&*self.existing(name)?)?;
+        self.store.change_clusters(|clusters| clusters.set_intent(&cluster.id, intent)).await?;
+        self.members.follow_store().await?;
         Ok(format!("{name} is {intent}"))
     }
 
-    async fn disable_if_empty(&self, name: &str) -> Refusable<String> {
-        let member = self.existing(name)?;
-        self.federation.follow_intents().await?;
+    async fn disable_if_empty(&self, name: &str) -> Result<String, Error> {
+        let member = &self.existing(name)?;
+        self.members.follow_store().await?;
         if member.intent() == Intent::Active {
             self.check_empty(member).await?;
             // No job can be placed between the next look and the disabling.
-            self.intend(name, Intent::Draining).await?;
+            self.set_intent(name, Intent::Draining).await?;
         }
         if member.intent() == Intent::Draining {
             self.check_empty(member).await?;
         }
-        self.intend(name, Intent::Disabled).await
+        self.set_intent(name, Intent::Disabled).await
     }
 
-    async fn check_empty(&self, member: &Member) -> Refusable<()> {
+    async fn check_empty(&self, member: &Member) -> Result<(), Error> {
         let problem = match self.occupancy_of(member).await? {
             Occupancy { live: Some(0), in_flight: 0 } => return Ok(()),
             Occupancy { live: Some(live), in_flight } => format!("has live applications ({})", live + in_flight),
             Occupancy { live: None, .. } => "does not answer, and may have live applications".to_owned(),
         };
-        Err(conflict(format!("{} {problem}. Drain it first, or cut their clients off with --force", member.name())))
+        Err(Error::exception(
+            CONFLICT,
+            format!("{} {problem}. Drain it first, or cut their clients off with --force", member.name()),
+        ))
     }
 
-    async fn forget(&self, name: &str) -> Refusable<String> {
-        let store = &self.federation.store;
-        let name: MemberName = name.parse().map_err(|error| Error::refused(Reply::bad_request(format!("{error}"))))?;
-        let (member, clusters) = (self.member(name.as_str()), store.clusters().await?);
+    async fn forget(&self, name: &str) -> Result<String, Error> {
+        let (store, set) = (&self.store, self.members.current());
+        let name: MemberName = name.parse().map_err(|error| Error::exception(BAD_REQUEST, format!("{error}")))?;
+        let (member, clusters) = (set.get(name.as_str()), store.clusters().await?);
         let id = match member {
             Some(member) => cluster_of(member)?.id.clone(),
             None => clusters.id_for(&name),
         };
         // Another replica's config may have given this name to a cluster that is a member here.
-        let member = self.member_of(&id);
+        let member = set.of_cluster(&id);
         if let Some(member) = member.filter(|_| clusters.intent(&id) != Intent::Disabled) {
-            return Err(conflict(format!(
-                "{} is in use. Disable it first, or remove it from the config",
-                member.name()
-            )));
+            return Err(Error::exception(
+                CONFLICT,
+                format!("{} is in use. Disable it first, or remove it from the config", member.name()),
+            ));
         }
         let mut records = 0;
         for id in clusters.ids_of(&id) {
@@ -120,32 +131,21 @@ impl Scope<'_> {
             None => clusters.remove(&id),
         };
         store.change_clusters(forget).await?;
-        self.federation.follow_intents().await?;
+        self.members.follow_store().await?;
         Ok(match member {
             Some(_) => format!("forgot {records} records of {name}; it stays disabled while it is in the config"),
             None => format!("forgot {name} and its {records} records"),
         })
     }
 
-    async fn occupancy_of(&self, member: &Member) -> Refusable<Occupancy> {
+    async fn occupancy_of(&self, member: &Member) -> Result<Occupancy, Error> {
         // In this order, so that a submit that lands in between is counted twice rather than not at all.
-        let in_flight = self.federation.store.in_flight(&*cluster_of(member)?).await?;
-        let mut request = Request::api(&member.own_caller(), &["appstatistics"]);
-        request.query.set("states", "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING");
-        let counted = member.read(&request, self.arrived).await.read(|document| {
-            let statistics = Shape::STATISTICS.open(&document);
-            statistics.map(|it| {
-                it.list("statItem").filter_map(|item| item.get("count").as_i64()).fold(0, i64::saturating_add)
-            })
-        });
-        Ok(Occupancy { live: if let Outcome::Answered(live) = counted { Some(live) } else { None }, in_flight })
+        let in_flight = self.store.in_flight(&*cluster_of(member)?).await?;
+        Ok(Occupancy { live: member.count_live_applications(Instant::now()).await, in_flight })
     }
 
-    fn existing(&self, name: &str) -> Refusable<&Arc<Member>> {
-        self.member(name).ok_or_else(|| Error::refused(Reply::not_found(self.no_such_member(name))))
+    fn existing(&self, name: &str) -> Result<Arc<Member>, Error> {
+        let set = self.members.current();
+        set.get(name).cloned().ok_or_else(|| Error::exception(NOT_FOUND, set.no_such_member(name)))
     }
-}
-
-fn conflict(message: String) -> Error<Reply> {
-    Error::refused(Reply::error(StatusCode::CONFLICT, &Exception::new("java.lang.IllegalStateException", message)))
 }

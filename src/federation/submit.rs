@@ -3,259 +3,232 @@
 //! Each attempt is on record before it is sent, and is taken back only if it is proven unsent. The store moves a home only
 //! when no attempt is left. Sending again to the same home is always safe, as an RM ignores an id that it knows.
 
-use std::sync::Arc;
+mod retry;
+
 use std::time::Duration;
 
-use hadoop_common::{Delivery, Exception, Failure, MissingReason};
-use tokio::time::Instant;
+use hadoop_common::{Delivery, Failure, MissingReason};
+use yarn_api::error::RemoteError;
 
-use super::answer::from_member;
-use super::audit::{self, Action, Origin};
-use super::clusters::cluster_of;
-use super::member_state::SubmitEnd;
-use super::placing::FailedMembers;
-use super::{Answer, Error, RemoteError, Scope};
-use crate::member::Member;
+use self::retry::retry_at_home;
+use super::locate::holds;
+use super::members::cluster_of;
+use super::place::FailedMembers;
+use super::{
+    Action, Answer, Audit, DelegationTokens, Error, Locator, Placer, RequestContext, audit, from_member, tokens,
+};
+use crate::member::{Member, SubmitEnd};
 use crate::model::{MemberName, Outcome};
-use crate::routing::{self, Job, Placement, Purpose};
-use crate::store::{self, Attempt, AttemptReason, AttemptResult, AuditRecord, Claim, Key, PlacementState};
+use crate::protocol::{Changes, Payload, Submission};
+use crate::routing::{Job, Placement, Purpose, Verdict};
+use crate::store::{self, Attempt, AttemptReason, AttemptResult, AuditRecord, Claim, Key, PlacementState, Store};
 
-/// A submit that may have arrived is repeated after these pauses, while its deadline lasts. Then the client must repeat.
-const REPEATS: [Duration; 2] = [Duration::from_millis(50), Duration::from_millis(500)];
 /// How long after its deadline an attempt still counts as in flight. It covers a slow RM and the replicas' clocks.
 const GRACE: Duration = Duration::from_secs(5);
-/// What an RM says to the loser when two submits of one id reach it at the same moment.
-const DUPLICATE: &str = "is already present";
 
-/// A submit's result, and how its last attempt ended if it got an answer.
-type Sent<T, R> = (Result<Answer<T>, Error<R>>, Option<AttemptResult>);
+type Submitted<P> = Result<Answer<<P as Payload>::Answer>, Error<<P as Payload>::Refusal>>;
 
-impl Scope<'_> {
-    /// `send` makes one attempt at one member, with another queue if it is given one. It may be called several times.
-    /// It is given the attempt's own scope, whose deadlines count from when the attempt was recorded.
-    pub async fn submit<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
-        &'s self,
-        origin: &Origin,
-        id: impl Into<Key>,
-        job: Job,
-        send: impl Fn(Scope<'s>, &'s Arc<Member>, Option<String>) -> Call,
-    ) -> Result<Answer<T>, Error<R>> {
-        let key = id.into();
+pub struct Submitter {
+    store: Store,
+    locator: Locator,
+    placer: Placer,
+    tokens: DelegationTokens,
+    audit: Audit,
+}
+
+impl Submitter {
+    pub(super) fn new(store: Store, locator: Locator, placer: Placer, tokens: DelegationTokens, audit: Audit) -> Self {
+        Self { store, locator, placer, tokens, audit }
+    }
+
+    pub async fn submit<P: Payload>(&self, context: &RequestContext, submission: Submission<P>) -> Submitted<P> {
+        let key = submission.id;
         let (action, purpose) = match key {
-            Key::Application(_) => (Action::Submit, Purpose::Run),
+            Key::Application(id) => {
+                self.tokens.tie_to_job(id, &submission.tokens, submission.cancels_tokens).await?;
+                (Action::Submit, Purpose::Run)
+            }
             Key::Reservation(_) => (Action::Reserve, Purpose::Reserve),
         };
-        let job = Job { offered: self.federation.offers.get(&key), ..job };
-        let mut record = origin.begin(action, key);
-        let sent = self.deliver(origin, key, Job { purpose, ..job }, &mut record, send).await;
-        let (result, ending) = sent.unwrap_or_else(|error| (Err(error), None));
+        let job = Job { offered: self.placer.offered_with(key), purpose, ..submission.job };
+        let mut record = context.origin.begin(action, key);
+        let delivered = self.deliver(context, Submission { job, ..submission }, &mut record).await;
+        let (result, ending) = delivered.unwrap_or_else(|error| (Err(error), None));
         let record = audit::conclude(record, &result);
         let Some(ending) = ending else {
-            self.federation.record(record).await;
+            self.audit.record(record).await;
             return result;
         };
 
         // The RM has answered, so the client gets that answer whatever the store does now. An attempt that is left
         // open only keeps the id at its home.
-        if self.federation.store.end_attempt(key, ending, Some(record.clone())).await.is_err() {
+        if self.store.end_attempt(key, ending, Some(record.clone())).await.is_err() {
             audit::log(&record);
         }
-        if let (Key::Application(id), Ok(Answer { home: Some(home), .. })) = (key, &result)
-            && let Some(home) = self.member(home.as_str())
-        {
-            self.federation.homes.remember(id, home);
+        if let (Key::Application(id), Ok(Answer { home: Some(home), .. })) = (key, &result) {
+            self.locator.remember(id, &context.all.states[home].member);
         }
         result
     }
 
-    /// Each round sends to one member. Another round follows only if that member certainly got nothing.
-    async fn deliver<'s, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
-        &'s self,
-        origin: &Origin,
-        key: Key,
-        job: Job,
+    /// Each round sends to one member. Another round follows only if that member certainly got nothing. With the result
+    /// comes how the last attempt ended, if it got an answer.
+    async fn deliver<P: Payload>(
+        &self,
+        context: &RequestContext,
+        mut submission: Submission<P>,
         record: &mut AuditRecord,
-        send: impl Fn(Scope<'s>, &'s Arc<Member>, Option<String>) -> Call,
-    ) -> Result<Sent<T, R>, Error<R>> {
-        let store = self.federation.working_store()?;
-        let job = self.complete(&origin.caller, job).await?;
-        let (mut misses, mut denial) = (FailedMembers::new(), None);
+    ) -> Result<(Submitted<P>, Option<AttemptResult>), Error<P::Refusal>> {
+        let (store, key) = (self.store.working()?, submission.id);
+        submission.job = self.placer.complete(context, submission.job).await?;
+        let (mut failed, mut denial) = (FailedMembers::new(), None);
         loop {
-            let (attempt, if_rejected) = match self.next_attempt(origin, key, &job, &misses).await {
+            let (attempt, if_rejected) = match self.next_attempt(context, key, &submission.job, &failed).await {
                 // If no other member would take the job, clients know an RM's own wording best.
                 Err(refusal @ Error::Refused(_)) => return Ok((denial.unwrap_or(Err(refusal)), None)),
                 attempt => attempt?,
             };
-            let (is_new, is_found) =
-                (matches!(attempt.basis, AttemptReason::Placed(_)), matches!(attempt.basis, AttemptReason::Found));
-            let wanted = attempt.member.clone();
-            record.cluster = Some(self.name_of(&wanted).to_string());
+            let is_new = matches!(attempt.basis, AttemptReason::Placed(_));
+            let is_found = matches!(attempt.basis, AttemptReason::Found);
+            let wanted = self.locator.member_for(context, key, &attempt.member)?;
+            record.cluster = Some(wanted.name().to_string());
             let home = match store.claim(key, attempt, record).await? {
-                Claim::Granted(cluster) if is_found && self.is_confusable(&cluster) => self.configured(key, &wanted)?,
-                Claim::Granted(cluster) => self.configured(key, &cluster)?,
+                Claim::Granted(cluster) if is_found && self.locator.is_confusable(&cluster) => wanted,
+                Claim::Granted(cluster) => self.locator.member_for(context, key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
-                Claim::TooSoon => return Err(too_soon(key)),
+                Claim::TooSoon => return Err(just_restored(key)),
                 Claim::Closed(intent) => {
-                    self.configured(key, &wanted)?.set_intent(intent);
-                    misses.insert(
-                        self.name_of(&wanted),
+                    wanted.set_intent(intent);
+                    failed.insert(
+                        wanted.name().clone(),
                         Failure::unsent(MissingReason::Disabled, "it takes no new jobs"),
                     );
                     continue;
                 }
             };
-            let name = home.name().clone();
-            // A slow store, or a member that was tried before, must not have used up this one's time.
-            let attempt = self.starting_at(Instant::now());
-            let queue =
-                attempt.queue_name_on(home, self.member_set.config.routes.matching(&job).queue_on(&name, &job)).await;
-            let queue = Some(queue).filter(|queue| *queue != job.queue);
-            self.member_state(home).begin_submit();
-            let outcome =
-                attempt.retry_at_home(home, || send(self.starting_at(attempt.arrived), home, queue.clone())).await;
-            self.member_state(home).end_submit(SubmitEnd::of(&outcome));
+            let (name, state) = (home.name(), context.state_of(home));
+            let outcome = send(context, home, &submission).await;
             let ending = match outcome {
                 Outcome::Answered(_) => {
+                    // An RM accepts a job for a queue that it lacks, and fails it unless a mapping rule gives it another.
                     if let (Some(message), Key::Application(id)) = (if_rejected, key)
-                        && self.rejects(home, &origin.caller, id).await
+                        && let Some(is_rejected) = home.has_rejected(context.caller(), id).await
                     {
-                        let message = format!("{message}. The cluster {name} has failed {key}, so take a new id");
-                        return Ok((Err(Error::exception(Exception::YARN, message)), Some(AttemptResult::Accepted)));
+                        state.note_mapping(context.caller(), !is_rejected);
+                        if is_rejected {
+                            let message = format!("{message}. The cluster {name} has failed {key}, so take a new id");
+                            return Ok((Err(Error::rejected(message)), Some(AttemptResult::Accepted)));
+                        }
                     }
                     AttemptResult::Accepted
                 }
                 Outcome::NotHere(_) if is_new => {
                     store.end_attempt(key, AttemptResult::Unsent, None).await?;
-                    self.member_state(home).note_refused(&origin.caller);
-                    misses.insert(name.clone(), Failure::denied());
-                    denial.get_or_insert(from_member(&name, outcome));
+                    state.note_refused(context.caller());
+                    failed.insert(name.clone(), Failure::denied());
+                    denial.get_or_insert(from_member(name, outcome));
                     continue;
                 }
                 Outcome::Refused(_) | Outcome::NotHere(_) => AttemptResult::Refused,
                 Outcome::Failed(failure) if failure.delivery == Delivery::Unsent => {
                     store.end_attempt(key, AttemptResult::Unsent, None).await?;
-                    match misses.insert(name.clone(), failure) {
-                        Some(earlier) => return Err(home_unavailable(key, &name, &earlier)),
+                    match failed.insert(name.clone(), failure) {
+                        Some(earlier) => return Err(home_unavailable(key, name, &earlier)),
                         None => continue,
                     }
                 }
-                Outcome::Failed(failure) => return Err(home_unavailable(key, &name, &failure)),
+                Outcome::Failed(failure) => return Err(home_unavailable(key, name, &failure)),
             };
-            return Ok((from_member(&name, outcome), Some(ending)));
+            return Ok((from_member(name, outcome), Some(ending)));
         }
-    }
-
-    fn starting_at(&self, arrived: Instant) -> Scope<'_> {
-        Scope { member_set: self.member_set.clone(), named: self.named.clone(), arrived, ..*self }
     }
 
     /// Where the next attempt should go: to where the id may be already, or else where the routes say. With it comes
     /// what the client is told if the member, as is likely, rejects the job.
     async fn next_attempt<R: RemoteError>(
         &self,
-        origin: &Origin,
+        context: &RequestContext,
         key: Key,
         job: &Job,
-        misses: &FailedMembers,
+        failed: &FailedMembers,
     ) -> Result<(Attempt, Option<String>), Error<R>> {
-        let mut if_rejected = None;
-        let placement_state = self.read_placement_state(key).await?;
-        let found = match placement_state {
+        let state = self.locator.placement_state(key).await?;
+        let found = match state {
             PlacementState::Unknown | PlacementState::Outdated(..) => {
-                self.find_home(&origin.caller, key, &job.queue).await?
+                self.locator.find_home(context, key, &job.queue).await?
             }
             _ => None,
         };
-        let bound = match (found, placement_state) {
-            (Some(member), _) => Some((member.name().clone(), AttemptReason::Found)),
+        let (member, basis, if_rejected) = match (found, state) {
+            (Some(member), _) => (member, AttemptReason::Found, None),
             (None, PlacementState::Retired) => return Err(retired(key)),
             (None, PlacementState::Bound(cluster, home) | PlacementState::Outdated(cluster, home)) => {
-                let member = self.configured(key, &cluster)?;
-                let recorded = home.placement();
-                if_rejected = recorded.as_ref().and_then(|recorded| recorded.decision.if_rejected());
-                if !recorded.is_some_and(|recorded| job.repeats(&recorded.job)) {
-                    self.check_other_job(origin, key, job, member).await?;
+                let (member, recorded) = (self.locator.member_for(context, key, &cluster)?, home.placement());
+                if !recorded.as_ref().is_some_and(|recorded| job.repeats(&recorded.job)) {
+                    check_other_job(context, key, job, member).await?;
                 }
-                Some((member.name().clone(), AttemptReason::Repeat))
+                (member, AttemptReason::Repeat, recorded.and_then(|recorded| recorded.decision.if_rejected()))
             }
-            (None, PlacementState::Unknown | PlacementState::Fresh) => None,
-        };
-        let (member, basis) = match bound {
-            Some((name, basis)) => match misses.get(&name) {
-                Some(failure) => return Err(home_unavailable(key, &name, failure)),
-                None => (name, basis),
-            },
-            None => {
-                let decision = self.place(&origin.caller, job, misses).await?;
-                if_rejected = decision.if_rejected();
-                match &decision.outcome {
-                    routing::Verdict::Placed { cluster, .. } => {
-                        (cluster.clone(), AttemptReason::Placed(Box::new(Placement { job: job.abridged(), decision })))
-                    }
-                    routing::Verdict::Wait { message } => return Err(Error::unavailable(message)),
-                    routing::Verdict::Refused { class, message } => return Err(Error::exception(class, message)),
-                }
+            (None, PlacementState::Unknown | PlacementState::Fresh) => {
+                let decision = self.placer.place(context, job, failed).await?;
+                let member = match &decision.outcome {
+                    Verdict::Placed { cluster, .. } => &context.all.states[cluster].member,
+                    Verdict::Wait { message } => return Err(Error::unavailable(message)),
+                    Verdict::Refused { class, message } => return Err(Error::exception(class, message)),
+                };
+                let if_rejected = decision.if_rejected();
+                (member, AttemptReason::Placed(Box::new(Placement { job: job.abridged(), decision })), if_rejected)
             }
         };
-        let member =
-            self.member(member.as_str()).ok_or_else(|| Error::unavailable(self.no_such_member(member.as_str())))?;
+        if let Some(failure) = failed.get(member.name()).filter(|_| !matches!(basis, AttemptReason::Placed(_))) {
+            return Err(home_unavailable(key, member.name(), failure));
+        }
         let lasts = store::millis(member.config().limits.answer_timeout + GRACE);
         Ok((Attempt { member: cluster_of(member)?.id.clone(), basis, lasts }, if_rejected))
     }
+}
 
-    /// A refused submit leaves its id bound but unused. That must not become a way around the routes.
-    async fn check_other_job<R: RemoteError>(
-        &self,
-        origin: &Origin,
-        key: Key,
-        job: &Job,
-        member: &Arc<Member>,
-    ) -> Result<(), Error<R>> {
-        let home = member.name();
-        if self.member_set.config.routes.permit(job, home) {
-            return Ok(());
+/// Makes an attempt that is on record.
+async fn send<P: Payload>(
+    context: &RequestContext,
+    home: &Member,
+    submission: &Submission<P>,
+) -> Outcome<P::Answer, P::Refusal> {
+    // A slow store, or a member that was tried before, must not have used up this one's time.
+    let context = &context.restarted();
+    let (config, state, job) = (context.config(), context.state_of(home), &submission.job);
+    let queue = context.queue_name_on(home, config.routes.matching(job).queue_on(home.name(), job)).await;
+    state.begin_submit();
+    let outcome = match tokens::for_home(context, home, &submission.tokens).await {
+        Ok(tokens) => {
+            let queue = Some(queue).filter(|queue| *queue != job.queue);
+            let changes = Changes { queue, tokens, direct_master: config.masters.direct };
+            let deadline = context.arrived + home.config().limits.answer_timeout;
+            retry_at_home(deadline, || submission.payload.send(home, &changes, context.arrived)).await
         }
-        match self.holds(member, &origin.caller, key, &job.queue).await {
-            Ok(true) => Ok(()),
-            Ok(false) => Err(Error::exception(
-                Exception::YARN,
-                format!(
-                    "{key} was used for another job on the cluster {home}, where this one may not run. Take a new id"
-                ),
-            )),
-            Err(failure) => Err(home_unavailable(key, home, &failure)),
-        }
+        Err(failure) => Outcome::Failed(Failure { delivery: Delivery::Unsent, ..failure }),
+    };
+    state.end_submit(SubmitEnd::of(&outcome));
+    outcome
+}
+
+/// A refused submit leaves its id bound but unused. That must not become a way around the routes.
+async fn check_other_job<R: RemoteError>(
+    context: &RequestContext,
+    key: Key,
+    job: &Job,
+    member: &Member,
+) -> Result<(), Error<R>> {
+    let home = member.name();
+    if context.config().routes.permit(job, home) {
+        return Ok(());
     }
-
-    /// Sends until there is an answer. The failure is `Unsent` only if the first and only try was, and `NotHere` means
-    /// that the member refused the caller before it looked at that try.
-    async fn retry_at_home<T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
-        &self,
-        home: &Member,
-        send: impl Fn() -> Call,
-    ) -> Outcome<T, R> {
-        let deadline = self.arrived + home.config().limits.answer_timeout;
-        let mut pauses = REPEATS.into_iter();
-        let mut doubt = None;
-        loop {
-            let failure = match send().await {
-                Outcome::Failed(failure) => failure,
-                Outcome::Refused(refusal) if refusal.message().contains(DUPLICATE) => {
-                    Failure::maybe_sent(MissingReason::Busy, "another submit of this id reached it at the same moment")
-                }
-                Outcome::Refused(refusal) if refusal.denies_caller() && doubt.is_none() => {
-                    return Outcome::NotHere(refusal);
-                }
-                answer => return answer,
-            };
-            let failure = doubt.take().unwrap_or(failure);
-            let pause = pauses.next().filter(|pause| Instant::now() + *pause < deadline);
-            match (failure.delivery, pause) {
-                (Delivery::MaybeSent, Some(pause)) => tokio::time::sleep(pause).await,
-                _ => return failure.into(),
-            }
-            doubt = Some(failure);
-        }
+    match holds(context, member, context.caller(), key, &job.queue).await {
+        Ok(true) => Ok(()),
+        Ok(false) => Err(Error::rejected(format!(
+            "{key} was used for another job on the cluster {home}, where this one may not run. Take a new id"
+        ))),
+        Err(failure) => Err(home_unavailable(key, home, &failure)),
     }
 }
 
@@ -268,11 +241,11 @@ fn home_unavailable<R>(key: Key, home: &MemberName, failure: &Failure) -> Error<
     Error::Unavailable(cause)
 }
 
-fn too_soon<R>(key: Key) -> Error<R> {
+fn just_restored<R>(key: Key) -> Error<R> {
     let cause = format!("the store was just restored or failed over, and a submit of {key} may still be on its way");
     Error::unavailable(format!("{cause}. Submit the same id again"))
 }
 
 fn retired<R: RemoteError>(key: Key) -> Error<R> {
-    Error::exception(Exception::YARN, format!("{key} is too old, or its cluster was retired. Take a new id"))
+    Error::rejected(format!("{key} is too old, or its cluster was retired. Take a new id"))
 }

@@ -7,55 +7,67 @@ mod tests;
 
 use bytes::Bytes;
 use hadoop_common::{Caller, Exception, Proof};
+pub use job::for_home;
 use subtle::ConstantTimeEq;
 use yarn_api::token::{Grant, SigningKey, Token};
 
-use super::{Action, Answer, Error, Origin, Scope};
-use crate::store;
+use super::access::short_name;
+use super::{Action, Answer, Audit, Error, Locator, Members, Origin};
+use crate::store::{self, Store};
 
-type Result<T> = std::result::Result<T, Error<Exception>>;
+type Result<T> = std::result::Result<T, Error>;
 
-impl Scope<'_> {
+#[derive(Clone)]
+pub struct DelegationTokens {
+    members: Members,
+    store: Store,
+    locator: Locator,
+    audit: Audit,
+}
+
+impl DelegationTokens {
+    pub(super) fn new(members: Members, store: Store, locator: Locator, audit: Audit) -> Self {
+        Self { members, store, locator, audit }
+    }
+
     /// `renewer` may be empty.
-    pub async fn issue_token(&self, origin: &Origin, renewer: &str) -> Result<(Token, Grant)> {
-        let (caller, settings, now) = (&origin.caller, &self.member_set.config.tokens, store::now());
+    pub async fn issue(&self, origin: &Origin, renewer: &str) -> Result<(Token, Grant)> {
+        let config = self.members.config();
+        let (caller, settings, now) = (&origin.caller, &config.tokens, store::now());
         may_handle_tokens(caller)?;
         // A key is named by the second at which its turn begins, so replicas agree on it without a word.
         let turn = store::millis(settings.roll_keys).max(1000);
         let grant = Grant {
             serial: rand::random(),
             owner: caller.principal().to_owned(),
-            renewer: if renewer.is_empty() { String::new() } else { self.short_name(renewer)? },
+            renewer: if renewer.is_empty() { String::new() } else { short_name(&config, renewer)? },
             proxy: caller.acts_for().and(caller.login_principal()).unwrap_or_default().to_owned(),
             issued: now,
             expires: now.saturating_add(store::millis(settings.lifetime)),
             key: ((now - now % turn) / 1000) as u32,
         };
-        let key = self.federation.working_store()?.token_key(grant.key, grant.expires).await?;
-        self.federation
-            .store
-            .add_token(grant.serial, caller.user(), self.renewed_until(&grant, now), grant.expires)
-            .await?;
+        let key = self.store.working()?.token_key(grant.key, grant.expires).await?;
+        self.store.add_token(grant.serial, caller.user(), self.renewed_until(&grant, now), grant.expires).await?;
         self.record(origin, Action::GetToken, &grant, Ok(())).await?;
         Ok((grant.sign(SigningKey::new(&key)), grant))
     }
 
     /// When the token needs its next renewal.
-    pub async fn renew_token(&self, caller: &Caller, token: &Token) -> Result<i64> {
+    pub async fn renew(&self, caller: &Caller, token: &Token) -> Result<i64> {
         may_handle_tokens(caller)?;
         let grant = self.verify(token).await?;
         if grant.renewer != caller.user() {
             return Err(denied(format!("{} is not the token's renewer", caller.user())));
         }
-        self.renew(&grant, store::now()).await
+        Ok(self.renew_at(&grant, store::now()).await?)
     }
 
-    pub async fn cancel_token(&self, origin: &Origin, token: &Token) -> Result<()> {
+    pub async fn cancel(&self, origin: &Origin, token: &Token) -> Result<()> {
         let caller = &origin.caller;
         may_handle_tokens(caller)?;
         let grant = self.verify(token).await?;
         let result = if grant.owner == caller.principal() || grant.renewer == caller.user() {
-            self.federation.store.cancel_token(grant.serial, grant.expires).await.map_err(Error::from)
+            self.store.cancel_token(grant.serial, grant.expires).await.map_err(Error::from)
         } else {
             Err(denied(format!("{} is not authorized to cancel the token", caller.principal())))
         };
@@ -68,13 +80,13 @@ impl Scope<'_> {
     }
 
     /// The owner of a token that is in force, and the password that its holder has yet to prove.
-    pub async fn find_token(&self, identifier: &Bytes) -> Result<(Caller, Bytes)> {
+    pub async fn find(&self, identifier: &Bytes) -> Result<(Caller, Bytes)> {
         let (grant, password) = self.in_force(identifier).await?;
         Ok((self.owner(&grant)?, password))
     }
 
     fn owner(&self, grant: &Grant) -> Result<Caller> {
-        Ok(Caller::token(&grant.owner, &self.short_name(&grant.owner)?))
+        Ok(Caller::token(&grant.owner, &short_name(&self.members.config(), &grant.owner)?))
     }
 
     async fn verify(&self, token: &Token) -> Result<Grant> {
@@ -88,7 +100,7 @@ impl Scope<'_> {
         if grant.expires <= store::now() {
             return Err(invalid("it has expired"));
         }
-        let key = self.federation.working_store()?.key_of_token(grant.key, grant.serial).await?;
+        let key = self.store.working()?.key_of_token(grant.key, grant.serial).await?;
         let key = key.ok_or_else(|| invalid("it was cancelled, or this gateway did not issue it"))?;
         self.check_use(&grant).await?;
         Ok((grant, SigningKey::new(&key).password(identifier)))
@@ -96,12 +108,12 @@ impl Scope<'_> {
 
     async fn record(&self, origin: &Origin, action: Action, grant: &Grant, result: Result<()>) -> Result<()> {
         let subject = format!("token_{}", grant.sequence());
-        self.federation.audited(origin, action, subject, result.map(Answer::local)).await.map(drop)
+        self.audit.record_result(origin, action, subject, result.map(Answer::local)).await.map(drop)
     }
 }
 
 /// An RM sees only the gateway's ticket, so it cannot keep a token's holder from getting the next one.
-pub(super) fn may_handle_tokens(caller: &Caller) -> Result<()> {
+pub fn may_handle_tokens(caller: &Caller) -> Result<()> {
     match caller.proof() {
         Proof::Kerberos => Ok(()),
         Proof::Token => Err(denied("A delegation token can be got, renewed or cancelled only with a Kerberos ticket")),
@@ -109,10 +121,10 @@ pub(super) fn may_handle_tokens(caller: &Caller) -> Result<()> {
     }
 }
 
-fn denied(message: impl Into<String>) -> Error<Exception> {
+fn denied(message: impl Into<String>) -> Error {
     Error::exception(Exception::ACCESS_DENIED, message)
 }
 
-fn invalid(why: &str) -> Error<Exception> {
+fn invalid(why: &str) -> Error {
     Error::exception(Exception::INVALID_TOKEN, format!("The delegation token is not valid: {why}"))
 }

@@ -1,21 +1,24 @@
 //! One HTTP exchange with one RM, and what its reply means.
 
+use std::error::Error;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
 use hadoop_common::{Caller, Delivery, Failure, MissingReason};
 use heddle_runtime::admission::memory::MemoryPermit;
-use heddle_runtime::work;
-use http::{HeaderMap, Method, StatusCode};
-use rustls::ClientConfig;
-use yarn_api::http::{Head, Incoming, Response};
+use heddle_runtime::{net, work};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::{ClientBuilder, Response, redirect, retry};
+use yarn_api::error::{RemoteError, Wording};
 use yarn_api::rest::{Format, Reply, Request};
-use yarn_api::{gzip, http as wire, xml};
+use yarn_api::xml;
 
-use super::connections::Connections;
 use super::secured::Secured;
 use super::web::{self, WebSettings};
 use crate::config::{MemberConfig, WebAddress};
@@ -24,9 +27,8 @@ use crate::security::tls::{self, Renewing};
 
 /// Only short documents are asked for as XML, and reading it builds a tree.
 const LONGEST_XML: usize = 16 << 20;
-/// About how much larger an RM's JSON is than its gzip.
-const COMPRESSION: usize = 30;
-const AGENT: &str = concat!("User-Agent: heddle/", env!("CARGO_PKG_VERSION"), "\r\n");
+/// An RM closes an idle connection after 60 s. Staying well below that, no write runs into it.
+const IDLE: Duration = Duration::from_secs(20);
 
 /// What a request that changes something adds to a read.
 #[derive(Clone, Debug, Default)]
@@ -37,9 +39,14 @@ pub struct Write {
 }
 
 impl Write {
+    pub fn json(method: Method, body: &'static str) -> Self {
+        let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static(Format::Json.media_type()))]);
+        Self { method, headers, body: body.into() }
+    }
+
     /// The RM judges a client by its own agent and header, so the gateway adds the header for no browser that lacks it.
     fn passes_csrf_filter(&self) -> bool {
-        !self.headers.contains_key(http::header::USER_AGENT) || self.headers.contains_key(CSRF_HEADER)
+        !self.headers.contains_key(USER_AGENT) || self.headers.contains_key(CSRF_HEADER)
     }
 }
 
@@ -47,38 +54,62 @@ impl Write {
 #[derive(Clone)]
 pub struct Written {
     pub status: StatusCode,
-    /// It may hold the gateway's own cookie, so it stays in this layer.
-    pub(super) head: Head,
+    /// They may hold the gateway's own cookie, so they stay in this layer.
+    pub(super) headers: HeaderMap,
     pub body: Bytes,
 }
 
-/// It keeps no cookies, which would carry one caller's name into another's request, and follows no redirect.
 pub struct Client {
-    /// For each RM, with the header lines that all its requests have.
-    rms: Vec<(Connections, String)>,
+    client: Renewing<reqwest::Client>,
+    rms: Vec<WebAddress>,
     settings: Vec<ArcSwap<WebSettings>>,
     own_caller: Caller,
-    tls: Option<Renewing<ClientConfig>>,
     pub secured: Option<Secured>,
+    gzip: bool,
+    connect_timeout: Duration,
     answer_bytes: usize,
     /// The size of the last answer, by the hash of its route. An RM does not state the length of a long one.
     sizes: [AtomicUsize; 256],
 }
 
+/// Shares its lookups with RPC.
+struct Resolver;
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move { Ok(Box::new(net::look_up(name.as_str()).await?.into_iter()) as Addrs) })
+    }
+}
+
+/// It keeps no cookies, which would carry one caller's name into another's request, and sends nothing twice.
+fn builder(connect_timeout: Duration) -> ClientBuilder {
+    ClientBuilder::new()
+        .user_agent(concat!("heddle/", env!("CARGO_PKG_VERSION")))
+        .no_proxy()
+        .redirect(redirect::Policy::none())
+        .retry(retry::never())
+        .dns_resolver(Resolver)
+        .connect_timeout(connect_timeout)
+        .pool_idle_timeout(IDLE)
+        .http1_title_case_headers()
+}
+
 impl Client {
     pub fn new(config: &MemberConfig) -> Result<Self, tls::Error> {
-        let addresses = || config.resource_managers.iter().map(|rm| &rm.web);
-        let encoding = if config.gzip { "Accept-Encoding: gzip\r\n" } else { "" };
-        let rm = |address: &WebAddress| {
-            let lines = format!("Host: {}\r\n{encoding}", address.authority());
-            (Connections::new(address.clone(), config.limits.connect_within()), lines)
+        let rms: Vec<_> = config.resource_managers.iter().map(|rm| rm.web.clone()).collect();
+        let connect_timeout = config.limits.connect_within();
+        let client = match rms.iter().any(WebAddress::is_https) {
+            true => config.tls.clone().watch(move || builder(connect_timeout))?,
+            false => Renewing::fixed(builder(connect_timeout).tls_certs_only([]).build()?),
         };
         Ok(Self {
-            rms: addresses().map(rm).collect(),
-            settings: addresses().map(|_| ArcSwap::default()).collect(),
+            client,
+            settings: rms.iter().map(|_| ArcSwap::default()).collect(),
+            rms,
             own_caller: config.probe.caller(),
-            tls: addresses().any(WebAddress::is_https).then(|| config.tls.clone().watch()).transpose()?,
             secured: Secured::of(config),
+            gzip: config.gzip,
+            connect_timeout,
             answer_bytes: config.limits.answer_bytes(),
             sizes: [const { AtomicUsize::new(0) }; 256],
         })
@@ -132,65 +163,108 @@ impl Client {
         target: &str,
         write: &Write,
     ) -> Result<Written, Failure> {
-        let (connections, lines) = &self.rms[rm];
-        let accept = match request.accept {
-            Format::Json => "Accept: application/json\r\n",
-            Format::Xml => "Accept: application/xml\r\n",
+        let mut headers = write.headers.clone();
+        headers.insert(ACCEPT, HeaderValue::from_static(request.accept.media_type()));
+        if !self.gzip {
+            headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        }
+        if write.passes_csrf_filter() {
+            headers.entry(&self.settings[rm].load().csrf_header).or_insert(HeaderValue::from_static("heddle"));
+        }
+        let mut sending = self.client.current().request(write.method.clone(), self.rms[rm].url(target));
+        if write.method != Method::GET {
+            // Some proxies refuse a POST that states no length.
+            sending = sending.header(CONTENT_LENGTH, write.body.len()).body(write.body.clone());
+        }
+        let mut response = match sending.headers(headers).send().await {
+            Ok(response) => response,
+            Err(error) if error.is_builder() => return Ok(Written::own(StatusCode::URI_TOO_LONG)),
+            Err(error) => return Err(self.failure(&error)),
         };
-        let agent = if write.headers.contains_key(http::header::USER_AGENT) { "" } else { AGENT };
-        let target = connections.address.target(target);
-        let bytes = {
-            let csrf = &self.settings[rm].load().csrf_header;
-            let adds_csrf = write.passes_csrf_filter() && !write.headers.contains_key(csrf);
-            let [name, value] = if adds_csrf { [csrf.as_str(), ": heddle\r\n"] } else { [""; 2] };
-            wire::request(&write.method, target, &[lines, accept, agent, name, value], &write.headers, &write.body)
-        };
-        let tls = self.tls.as_ref().filter(|_| connections.address.is_https()).map(|tls| tls.current().clone());
 
         let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));
-        let (size, limit) = (&self.sizes[route as usize % self.sizes.len()], self.answer_bytes);
-        let (incoming, mut memory_permit) =
-            (Incoming::new(limit, size.load(Ordering::Relaxed)), MemoryPermit::for_answer(&request.caller));
-        let response = connections.exchange(&bytes, incoming, &mut memory_permit, tls).await?;
-        size.store(response.body.len(), Ordering::Relaxed);
+        let size = &self.sizes[route as usize % self.sizes.len()];
+        let mut permit = MemoryPermit::for_answer(&request.caller);
+        let body = self.read_body(&mut response, size.load(Ordering::Relaxed), &mut permit).await?;
+        size.store(body.len(), Ordering::Relaxed);
 
-        let is_gzip = response.head.get("content-encoding").is_some_and(|name| name.eq_ignore_ascii_case("gzip"));
-        let cost = response.body.len() * if is_gzip { COMPRESSION } else { 1 };
-        let unpack = move || {
-            decode(if is_gzip { inflate(response, limit, &mut memory_permit)? } else { response }, memory_permit)
-        };
-        let written = work::sized(cost, unpack).await?;
+        let written = Written { status: response.status(), headers: std::mem::take(response.headers_mut()), body };
+        let written = work::sized(written.body.len(), move || written.decode(permit)).await?;
         if request.route_is_optional && written.is_unknown_route() {
             return Err(Failure::unsent(MissingReason::Unsupported, "its version of Hadoop lacks this route"));
         }
         Ok(written)
     }
-}
 
-fn inflate(response: Response, limit: usize, memory_permit: &mut MemoryPermit) -> Result<Response, Failure> {
-    let not_gzip = |error| Failure::maybe_sent(MissingReason::Invalid, format_args!("its answer is not gzip: {error}"));
-    for most in [gzip::stated_size(&response.body).min(limit), limit] {
-        memory_permit.grow_to(most)?;
-        if let Some(body) = gzip::inflate(&response.body, most).map_err(not_gzip)? {
-            return Ok(Response { body: body.into(), ..response });
+    /// Into one buffer, from which a list is scanned and sent on. A body of `likely_size` is not copied as it grows.
+    async fn read_body(
+        &self,
+        response: &mut Response,
+        likely_size: usize,
+        permit: &mut MemoryPermit,
+    ) -> Result<Bytes, Failure> {
+        let stated = response.content_length().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(&error))? {
+            let needed = stated.unwrap_or(body.len() + chunk.len());
+            if needed > self.answer_bytes {
+                let cause =
+                    format!("its answer is longer than {} MiB: raise limits.answer_mb", self.answer_bytes >> 20);
+                return Err(Failure::maybe_sent(MissingReason::Invalid, cause));
+            }
+            if needed > body.capacity() {
+                let guess = (likely_size + likely_size / 16).max(2 * body.len()).clamp(needed, self.answer_bytes);
+                let capacity = stated.unwrap_or(guess);
+                permit.grow_to(capacity)?;
+                body.reserve_exact(capacity - body.len());
+            }
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body.into())
+    }
+
+    /// Only a failure to connect proves a request unsent.
+    fn failure(&self, error: &reqwest::Error) -> Failure {
+        let causes = || std::iter::successors(Some(error as &dyn Error), |cause| Error::source(*cause));
+        let cause = causes().last().unwrap_or(error);
+        if error.is_connect() && error.is_timeout() {
+            Failure::unsent(MissingReason::Timeout, format_args!("no connection within {:?}", self.connect_timeout))
+        } else if error.is_connect() {
+            Failure::unsent(MissingReason::Unreachable, cause)
+        } else if causes().any(|cause| cause.is::<hyper::Error>()) {
+            Failure::maybe_sent(MissingReason::Unreachable, cause)
+        } else {
+            Failure::maybe_sent(MissingReason::Invalid, format_args!("its answer cannot be decoded: {cause}"))
         }
     }
-    Err(wire::Error::TooLong(limit).into())
-}
-
-fn decode(Response { status, head, body, .. }: Response, memory_permit: MemoryPermit) -> Result<Written, Failure> {
-    let media_type = head.get("content-type").unwrap_or_default();
-    if is_standby(status, media_type, &body) {
-        return Err(Failure::unsent(MissingReason::Standby, "the ResourceManager is standby"));
-    }
-    let body = if str::from_utf8(&body).is_ok() { body } else { String::from_utf8_lossy(&body).into_owned().into() };
-    let is_xml = media_type.contains("/xml") && body.len() <= LONGEST_XML;
-    let from_xml = is_xml.then(|| xml::to_json(&String::from_utf8_lossy(&body)).ok()).flatten();
-    let body = from_xml.map_or(body, |json| json.to_string().into());
-    Ok(Written { status, head, body: memory_permit.of(body.len())?.attach(body) })
 }
 
 impl Written {
+    fn own(status: StatusCode) -> Self {
+        Self { status, headers: HeaderMap::new(), body: status.to_string().into() }
+    }
+
+    /// Empty if there is none.
+    pub(super) fn header(&self, name: HeaderName) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+
+    /// Makes the body UTF-8, and JSON if it is XML.
+    fn decode(self, permit: MemoryPermit) -> Result<Self, Failure> {
+        let (media_type, body) = (self.header(CONTENT_TYPE), self.body.clone());
+        if self.status == StatusCode::TEMPORARY_REDIRECT
+            || (media_type.starts_with("text/plain") && Wording::Standby.is_in(&body))
+        {
+            return Err(Failure::unsent(MissingReason::Standby, "the ResourceManager is standby"));
+        }
+        let body =
+            if str::from_utf8(&body).is_ok() { body } else { String::from_utf8_lossy(&body).into_owned().into() };
+        let is_xml = media_type.contains("/xml") && body.len() <= LONGEST_XML;
+        let from_xml = is_xml.then(|| xml::to_json(&String::from_utf8_lossy(&body)).ok()).flatten();
+        let body = from_xml.map_or(body, |json| json.to_string().into());
+        Ok(Self { body: permit.of(body.len())?.attach(body), ..self })
+    }
+
     /// A route that exists words its 404 as an exception.
     fn is_unknown_route(&self) -> bool {
         self.status == StatusCode::NOT_FOUND && Reply::new(self.status, self.body.clone()).exception().is_none()
@@ -209,20 +283,10 @@ impl Written {
             // A proxy's "not found" must not pass for the RM's: clients would take a live job for a dead one.
             StatusCode::NOT_FOUND if exception.is_none() => MissingReason::Invalid,
             _ if status.is_client_error() => return Outcome::Refused(reply),
-            // An RM words a view ACL's refusal of an attempt or a container as a server error.
-            _ if exception.as_ref().is_some_and(|it| it.message.contains("does not have privilege to see")) => {
-                return Outcome::Refused(reply);
-            }
+            _ if exception.as_ref().is_some_and(|it| it.says(Wording::MayNotView)) => return Outcome::Refused(reply),
             _ => MissingReason::Error,
         };
         let cause = exception.map(|exception| format!(": {:.300}", exception.to_string())).unwrap_or_default();
         Failure::maybe_sent(reason, format_args!("it answered {status}{cause}")).into()
     }
-}
-
-/// A standby redirects. When it has long known no active peer, it says so with 200 and plain text, even to a kill.
-fn is_standby(status: StatusCode, media_type: &str, body: &[u8]) -> bool {
-    const WORDINGS: [&[u8]; 3] = [b"This is standby RM", b"Can not find any active RM", b"There is no active RM"];
-    status == StatusCode::TEMPORARY_REDIRECT
-        || (media_type.starts_with("text/plain") && WORDINGS.iter().any(|wording| body.starts_with(wording)))
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use hadoop_common::{Caller, Delivery, Failure, MissingReason};
+use heddle_runtime::net;
 use tokio::time::{Instant, timeout, timeout_at};
 use yarn_api::Version;
 use yarn_api::rest::{Reply, Request, Shape, Unreadable};
@@ -21,12 +22,17 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
     let probe = Probe { caller: transport.config.probe.caller(), transport, rm };
     // The start of the RM whose settings were read. They may change with each.
     let mut settings_of = None;
+    let mut answers = false;
     loop {
         let started = Instant::now();
+        if !answers {
+            // A slow name server would use up the time to connect. Later lookups can fall back on this one.
+            _ = net::look_up(probe.transport.web_address(rm).host()).await;
+        }
         let (state, info) = probe.ask_state().await;
         let start = info.as_ref().map(|info| info.timestamp);
         let state = probe.check_do_as(state, start.flatten()).await;
-        let answers = !matches!(state, State::Unreachable(_));
+        answers = !matches!(state, State::Unreachable(_));
         probe.transport.view.send_modify(|view| probe.record(view, state, info, started));
         if answers && settings_of != Some(start) {
             settings_of = probe.read_settings().await.is_ok().then_some(start);
@@ -69,12 +75,12 @@ impl Probe {
             Outcome::Answered(info) if info.active => return (State::Active { since: Instant::now() }, Some(info)),
             Outcome::Answered(info) => return (State::Standby, Some(info)),
             Outcome::Refused(reply) | Outcome::NotHere(reply) => {
-                State::Odd(format!("it refuses the health check with {}", reply.status))
+                State::Faulty(format!("it refuses the health check with {}", reply.status))
             }
             Outcome::Failed(failure) => match failure.reason {
                 MissingReason::Unreachable | MissingReason::Timeout => State::Unreachable(failure),
                 MissingReason::Standby => State::Standby,
-                _ => State::Odd(failure.detail),
+                _ => State::Faulty(failure.detail),
             },
         };
         (state, None)
@@ -88,8 +94,8 @@ impl Probe {
         let State::Active { .. } = state else { return state };
         match timeout_at(self.transport.deadline(Instant::now()), secured.prove_do_as(http, rm)).await {
             Ok(Ok(())) => state,
-            Ok(Err(failure)) => State::Odd(failure.detail),
-            Err(_) => State::Odd(self.transport.late(Delivery::Unsent).detail),
+            Ok(Err(failure)) => State::Faulty(failure.detail),
+            Err(_) => State::Faulty(self.transport.late(Delivery::Unsent).detail),
         }
     }
 
@@ -124,7 +130,7 @@ impl Probe {
         match state {
             State::Active { .. } => tracing::info!(cluster, rm, "ResourceManager is active"),
             State::Unknown | State::Standby => tracing::info!(cluster, rm, "ResourceManager is standby"),
-            State::Odd(cause) | State::Unreachable(Failure { detail: cause, .. }) => {
+            State::Faulty(cause) | State::Unreachable(Failure { detail: cause, .. }) => {
                 tracing::warn!(cluster, rm, ?cause, "ResourceManager is down");
             }
         }

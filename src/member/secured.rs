@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use hadoop_common::{Caller, Failure, MissingReason, Proof};
 use hadoop_rpc::security::kerberos::{Initiator, Mechanism, negotiate_header};
-use http::header::{AUTHORIZATION, COOKIE};
+use http::header::{AUTHORIZATION, COOKIE, DATE, SET_COOKIE, WWW_AUTHENTICATE};
 use http::{HeaderName, HeaderValue, StatusCode};
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 use parking_lot::Mutex;
 use tokio::time::Instant;
+use yarn_api::error::Wording;
 use yarn_api::json::Json;
 use yarn_api::rest::Request;
 
@@ -17,7 +18,7 @@ use super::http::{Client, Write, Written};
 use crate::config::{MemberConfig, MemberKerberos, WebAddress};
 
 /// Whom an RM is asked to act for, to see whether it does. No such user need exist.
-const STRANGER: &str = "heddle-probe";
+const PROBE_USER: &str = "heddle-probe";
 /// How long a failure to log in answers for further calls, which spares the KDC.
 const PAUSE: Duration = Duration::from_secs(1);
 
@@ -61,7 +62,7 @@ impl Secured {
         for _ in 0..2 {
             let cookie = self.cookie(http, session, do_as.is_some()).await?;
             let answer = http.exchange(rm, request, &target, &with_header(write, COOKIE, &cookie)).await?;
-            if !session.was_turned_away(&cookie, &answer) {
+            if !session.was_refused(&cookie, &answer) {
                 return Ok(answer);
             }
         }
@@ -123,8 +124,8 @@ impl Secured {
             if !for_user {
                 return Ok(cookie);
             }
-            let answer = get("userinfo", Some(STRANGER), with_header(&Write::default(), COOKIE, &cookie)).await?;
-            if !session.was_turned_away(&cookie, &answer) {
+            let answer = get("userinfo", Some(PROBE_USER), with_header(&Write::default(), COOKIE, &cookie)).await?;
+            if !session.was_refused(&cookie, &answer) {
                 judge(answer.status, &String::from_utf8_lossy(&answer.body), self.settings.assume_do_as)
                     .map_err(refusal)?;
                 session.state.lock().honours_do_as = true;
@@ -155,20 +156,20 @@ impl Session {
 
     /// Keeps the cookie from the answer to a ticket.
     fn begin(&self, answer: &Written) -> Result<HeaderValue, Failure> {
-        let date = answer.head.get("date").and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
+        let date = DateTimeParser::new().parse_timestamp(answer.header(DATE)).ok();
         let mut state = self.state.lock();
         state.clock_skew = date.map(|date| date.as_second().abs_diff(Timestamp::now().as_second()));
         Ok(state.cookie.insert(secret(session_cookie(answer).map_err(refusal)?)?).clone())
     }
 
     /// Forgets a cookie that the RM no longer takes: it has expired, or the RM has a new key.
-    fn was_turned_away(&self, cookie: &HeaderValue, answer: &Written) -> bool {
-        let turned_away = answer.status == StatusCode::UNAUTHORIZED && answer.head.get("www-authenticate").is_some();
+    fn was_refused(&self, cookie: &HeaderValue, answer: &Written) -> bool {
+        let refused = answer.status == StatusCode::UNAUTHORIZED && answer.headers.contains_key(WWW_AUTHENTICATE);
         let mut state = self.state.lock();
-        if turned_away && state.cookie.as_ref() == Some(cookie) {
+        if refused && state.cookie.as_ref() == Some(cookie) {
             (state.cookie, state.honours_do_as) = (None, false);
         }
-        turned_away
+        refused
     }
 }
 
@@ -184,28 +185,25 @@ fn do_as(caller: &Caller) -> Result<Option<&str>, Failure> {
 fn session_cookie(answer: &Written) -> Result<&str, String> {
     if matches!(answer.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
         // Only known causes are repeated: the RM's page may quote the token.
-        let page = String::from_utf8_lossy(&answer.body);
-        let causes =
-            ["Clock skew too great", "Checksum failed", "Cannot find key", "version of key", "No rules applied"];
-        let cause = causes.into_iter().find(|cause| page.contains(cause)).unwrap_or("see its log");
+        let cause = Wording::BadTicket.find(&answer.body).unwrap_or("see its log");
         return Err(format!("it refuses the gateway's ticket with {}: {cause}", answer.status));
     }
-    let set = answer.head.all("set-cookie").filter_map(|value| value.split(';').next());
+    let set = answer.headers.get_all(SET_COOKIE).iter().filter_map(|value| value.to_str().ok()?.split(';').next());
     let mut signed = set.filter(|cookie| cookie.starts_with("hadoop.auth=") && cookie.contains("&s="));
     signed
         .rfind(|cookie| !cookie.contains("&t=simple"))
         .ok_or_else(|| format!("it answered {} and does not ask for Kerberos over HTTP", answer.status))
 }
 
-/// Whether the answer to `userinfo?doAs=STRANGER` shows that the RM does not ignore `doAs`.
+/// Whether the answer to `userinfo?doAs=PROBE_USER` shows that the RM does not ignore `doAs`.
 fn judge(status: StatusCode, body: &str, assumed: bool) -> Result<(), String> {
     let document = Json::parse(body).unwrap_or_default();
     let user = [&document, document.get("clusterUserInfo")].map(|info| info.get("requestedUser").text()).concat();
     match status {
-        StatusCode::OK if user == STRANGER => Ok(()),
+        StatusCode::OK if user == PROBE_USER => Ok(()),
         StatusCode::OK => Err(format!("it ignores doAs, and would run every call as {user:.100}")),
         // Its proxy-user rules admit only some users. It has read the parameter.
-        StatusCode::FORBIDDEN if body.contains("AuthorizationException") => Ok(()),
+        StatusCode::FORBIDDEN if Wording::MayNotActFor.is_in(body) => Ok(()),
         StatusCode::NOT_FOUND if assumed => Ok(()),
         StatusCode::NOT_FOUND => Err("it has no userinfo route, and so cannot prove that it honours doAs".to_owned()),
         _ => Err(format!("it answered {status} to the test of doAs")),

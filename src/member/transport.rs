@@ -207,7 +207,7 @@ impl Transport {
         _ = self.view.subscribe().wait_for(|view| view.best(tried).is_some_and(|best| best != rm)).await;
     }
 
-    async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit<'_>, Failure> {
+    async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit, Failure> {
         self.places.take_by(deadline.min(Instant::now() + TIMEOUT), caller, purpose.call_kind()).await.ok_or_else(
             || {
                 let limit = self.config.limits.calls_in_flight;

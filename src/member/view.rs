@@ -50,7 +50,7 @@ pub enum State {
     },
     Standby,
     /// It answers, but not as it should. Calls are still tried: only a failure of transport opens the breaker.
-    Odd(String),
+    Faulty(String),
     /// The breaker is open: calls fail at once, until a probe gets through.
     Unreachable(Failure),
 }
@@ -96,7 +96,7 @@ impl View {
         let untried = self.rms.iter().enumerate().filter(|(index, _)| !tried.contains(index));
         let callable = untried.filter_map(|(index, rm)| match rm.state {
             State::Active { since } => Some((Some(since), Reverse(index))),
-            State::Odd(_) => Some((None, Reverse(index))),
+            State::Faulty(_) => Some((None, Reverse(index))),
             State::Unknown | State::Standby | State::Unreachable(_) => None,
         });
         callable.max().map(|(_, Reverse(index))| index)
@@ -135,7 +135,7 @@ impl View {
                 State::Unknown => (Health::Unknown, None),
                 State::Active { .. } => (Health::Up, None),
                 State::Standby => (Health::Standby, None),
-                State::Odd(problem) => (Health::Down, Some(problem.clone())),
+                State::Faulty(problem) => (Health::Down, Some(problem.clone())),
                 State::Unreachable(failure) => (Health::Down, Some(failure.detail.clone())),
             };
             RmStatus {

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use hadoop_common::{Failure, MissingReason};
 use http::{HeaderName, StatusCode};
+use yarn_api::error::Wording;
 use yarn_api::json::Json;
 use yarn_api::rest::Reply;
 
@@ -62,7 +63,7 @@ pub fn csrf_header(name: Option<String>) -> HeaderName {
 pub fn is_csrf_refusal(answer: &Written) -> bool {
     answer.status == StatusCode::BAD_REQUEST
         && !answer.body.starts_with(b"{")
-        && memchr::memmem::find(&answer.body, b"CSRF").is_some()
+        && Wording::NoCsrfHeader.is_in(&answer.body)
 }
 
 /// The URL of a separate proxy, from the values of `yarn.web-proxy.address` and `yarn.http.policy`.

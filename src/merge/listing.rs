@@ -7,13 +7,14 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-pub use applications::{ApplicationFilter, ApplicationSummary, application_parts, application_rows};
-pub use nodes::{NodeFilter, NodeSummary, node_rows};
+pub use applications::{ApplicationFilter, ApplicationSummary};
+pub use nodes::{NodeFilter, NodeSummary};
 use schemars::JsonSchema;
 use serde::Serialize;
 use yarn_api::json::{self, Reader};
-use yarn_api::rest::Element;
+use yarn_api::rest::{Element, list};
 
+use super::MergedList;
 use crate::model::MemberName;
 
 /// A longer text of an RM's is cut.
@@ -25,7 +26,14 @@ const MOST_CHOICES: usize = 16;
 
 /// What a list keeps of one application or node.
 pub trait Summary: Element + Clone + Send + Sync + 'static {
+    type Facts;
     type Filter;
+
+    /// What the list is sorted by at first. A record without one has no page to lead to, and is left out.
+    fn order(facts: &Self::Facts) -> Option<impl Ord>;
+
+    /// Completes a summary that has the fields which are not among the facts.
+    fn with_facts(self, facts: &Self::Facts) -> Self;
 
     /// All that a search looks at.
     fn texts(&self) -> impl IntoIterator<Item = &str>;
@@ -120,6 +128,18 @@ impl<'f, S: 'f> Facet<'f, S> {
     }
 }
 
+/// One row for each record of a list that came as JSON.
+pub fn rows<S: Summary>(merged: &MergedList<S::Facts>) -> Vec<Row<S>> {
+    let mut read = list::field_reader();
+    let mut rows = Vec::with_capacity(merged.iter().len());
+    for (member, record) in merged.iter() {
+        let row = Row::new(member, S::with_facts(read(record), &record.facts));
+        rows.extend(S::order(&record.facts).map(|order| (order, row)));
+    }
+    rows.sort_by(|(left, _), (right, _)| left.cmp(right));
+    rows.into_iter().map(|(_, row)| row).collect()
+}
+
 pub fn page<S: Summary>(rows: &[Row<S>], filter: &S::Filter, window: &Window) -> Page<S> {
     let (search, facets) = (window.search.to_lowercase(), S::facets(filter));
     let words: Vec<_> = search.split_whitespace().collect();
@@ -172,8 +192,11 @@ fn is_among(wanted: &str, value: &str) -> bool {
 }
 
 fn text(value: &mut Reader) -> Result<Box<str>, json::Error> {
-    let text = value.scalar()?;
-    Ok(text[..text.floor_char_boundary(KEPT_BYTES)].into())
+    Ok(shortened(&value.scalar()?))
+}
+
+fn shortened(text: &str) -> Box<str> {
+    text[..text.floor_char_boundary(KEPT_BYTES)].into()
 }
 
 /// An RM writes -1 where it has no figure, or shows the caller none.

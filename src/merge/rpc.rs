@@ -11,10 +11,10 @@ mod resources;
 use std::hash::Hash;
 
 pub use acls::{acls_by_path, has_short_names, queue_acls, read_queue_acls};
-pub use applications::{application_parts, application_with_parts, applications, owners_by_queue, role};
+pub use applications::add_usage;
 use bytes::Bytes;
 use indexmap::IndexMap;
-pub use inventory::{attributes, attributes_to_nodes, groups, labels, metrics, nodes, reservations};
+pub use inventory::{attributes, attributes_to_nodes, groups, labels, metrics, reservations};
 pub use queues::{QueuePart, parts_that_may_share_users, queue};
 pub use resources::{profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
 use yarn_api::proto::{self, Fields, Malformed, yarn};

@@ -30,6 +30,14 @@ impl<T, R> Outcome<T, R> {
         }
     }
 
+    pub fn answer(&self) -> Option<&T> {
+        if let Self::Answered(answer) = self { Some(answer) } else { None }
+    }
+
+    pub fn into_answer(self) -> Option<T> {
+        if let Self::Answered(answer) = self { Some(answer) } else { None }
+    }
+
     /// Reads the answer. One that cannot be read is the member's failure.
     pub fn read<U, E: fmt::Display>(self, read: impl FnOnce(T) -> Result<U, E>) -> Outcome<U, R> {
         self.and_then(|answer| {
@@ -38,15 +46,9 @@ impl<T, R> Outcome<T, R> {
         })
     }
 
-    pub fn not_here_if(self, lacks: impl FnOnce(&R) -> bool) -> Self {
+    pub fn not_here_if(self, lacks: impl Fn(&R) -> bool) -> Self {
         match self {
-            Self::Refused(refusal) => {
-                if lacks(&refusal) {
-                    Self::NotHere(refusal)
-                } else {
-                    Self::Refused(refusal)
-                }
-            }
+            Self::Refused(refusal) if lacks(&refusal) => Self::NotHere(refusal),
             other => other,
         }
     }

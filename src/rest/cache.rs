@@ -1,59 +1,67 @@
 //! The opt-in cache of merged answers. Reads of one application never come from it, since clients act on their state.
 
-use std::time::Duration;
+use std::sync::Arc;
 
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
 use hadoop_common::Caller;
-use http::header::CACHE_CONTROL;
-use http::request::Parts;
+use http::header::{AGE, CACHE_CONTROL};
+use http::response::Parts;
 use http::{Method, StatusCode};
 use tokio::time::Instant;
-use yarn_api::rest::Reply;
 
-use crate::federation::Answer;
+use super::identity::caller;
+use super::render::pieces;
+use crate::federation::Federation;
+use crate::model::{HOME_HEADER, MISSING_HEADER};
 
 const CAPACITY_BYTES: u64 = 256 << 20;
-const OVERHEAD_BYTES: usize = 512;
+const OVERHEAD_BYTES: usize = 1024;
 
-pub struct Cache(moka::sync::Cache<(Caller, String), (Instant, Reply)>);
+/// A caller and a target. That is text, since a `Uri` would keep its connection's whole buffer alive.
+type Key = (Caller, String);
 
-impl Default for Cache {
-    fn default() -> Self {
-        let size = |(_, target): &(Caller, String), (_, reply): &(Instant, Reply)| {
-            u32::try_from(OVERHEAD_BYTES + target.len() + reply.body.size()).unwrap_or(u32::MAX)
-        };
-        Self(moka::sync::Cache::builder().max_capacity(CAPACITY_BYTES).weigher(size).build())
-    }
+pub struct Cache {
+    federation: Arc<Federation>,
+    kept: moka::sync::Cache<Key, (Instant, Parts, Bytes)>,
 }
 
 impl Cache {
-    /// A kept answer and its age, or else the `fresh` one. Only whole answers are kept, each for its own caller.
-    pub async fn answer(
-        &self,
-        head: &Parts,
-        lifetime: Duration,
-        fresh: impl Future<Output = Answer<Reply>>,
-    ) -> (Answer<Reply>, Option<Duration>) {
-        if lifetime.is_zero() || head.method != Method::GET {
-            return (fresh.await, None);
-        }
-        // As text, since a `Uri` would keep its connection's whole buffer alive.
-        let key = (super::api::caller(head), head.uri.to_string());
-        let wants_fresh = head
-            .headers
-            .get_all(CACHE_CONTROL)
-            .iter()
-            .any(|value| value.to_str().is_ok_and(|text| text.contains("no-cache")));
-        if let Some((fetched, reply)) =
-            self.0.get(&key).filter(|(fetched, _)| !wants_fresh && fetched.elapsed() < lifetime)
-        {
-            return (Answer::local(reply), Some(fetched.elapsed()));
-        }
-        let (fetched, answer) = (Instant::now(), fresh.await);
-        if answer.value.status == StatusCode::OK && answer.home.is_none() && answer.missing.is_empty() {
-            // A copy, since a slice would keep the whole of each member's answer alive.
-            let body = answer.value.body.to_bytes().into();
-            self.0.insert(key, (fetched, Reply { body, ..answer.value }));
-        }
-        (answer, None)
+    pub fn new(federation: Arc<Federation>) -> Arc<Self> {
+        let size = |(_, target): &Key, (.., body): &(_, _, Bytes)| {
+            u32::try_from(OVERHEAD_BYTES + target.len() + body.len()).unwrap_or(u32::MAX)
+        };
+        Arc::new(Self {
+            federation,
+            kept: moka::sync::Cache::builder().max_capacity(CAPACITY_BYTES).weigher(size).build(),
+        })
     }
+}
+
+/// Only whole answers are kept, each for its own caller.
+pub async fn serve(State(cache): State<Arc<Cache>>, request: Request, next: Next) -> Response {
+    let lifetime = cache.federation.config().reads.cache_for;
+    if lifetime.is_zero() || request.method() != Method::GET {
+        return next.run(request).await;
+    }
+    let key = (caller(request.extensions()), request.uri().to_string());
+    let says_no_cache = |value: &http::HeaderValue| value.to_str().is_ok_and(|text| text.contains("no-cache"));
+    if !request.headers().get_all(CACHE_CONTROL).iter().any(says_no_cache)
+        && let Some((fetched, head, body)) = cache.kept.get(&key).filter(|(fetched, ..)| fetched.elapsed() < lifetime)
+    {
+        return ([(AGE, fetched.elapsed().as_secs())], Response::from_parts(head, Body::from(body))).into_response();
+    }
+    let fetched = Instant::now();
+    let (head, body) = next.run(request).await.into_parts();
+    if head.status != StatusCode::OK || [HOME_HEADER, MISSING_HEADER].iter().any(|name| head.headers.contains_key(name))
+    {
+        return Response::from_parts(head, body);
+    }
+    // A copy, since slices would keep the whole of each member's answer alive.
+    let body = pieces(body).await.to_bytes();
+    cache.kept.insert(key, (fetched, head.clone(), body.clone()));
+    Response::from_parts(head, body.into())
 }

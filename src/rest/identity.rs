@@ -1,28 +1,30 @@
-//! Who is calling. As on an RM, a ticket, or without Kerberos `user.name`, sets a signed cookie that names the caller
+//! The layer that finds out who is calling. As on an RM, a ticket, or without Kerberos `user.name`, sets a signed cookie that names the caller
 //! from then on.
 
 mod cookie;
 mod negotiate;
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use axum::extract::Request;
-use axum::response::{IntoResponse, Response};
-use hadoop_common::{Caller, Exception};
+use axum::extract::{ConnectInfo, Request, State};
+use axum::middleware::Next;
+use axum::response::{AppendHeaders, IntoResponse, Response};
+use hadoop_common::Caller;
 use hadoop_rpc::security::kerberos::{self, Acceptor};
 use http::header::{SET_COOKIE, WWW_AUTHENTICATE};
-use http::{HeaderMap, HeaderValue, StatusCode};
-use yarn_api::rest::{Format, Query, Reply};
+use http::{Extensions, HeaderMap, HeaderName, HeaderValue, StatusCode};
+use yarn_api::rest::{Query, Reply};
 use yarn_api::token::Token;
 
 use self::cookie::Cookies;
 pub(super) use self::cookie::LOGGED_OUT;
-use crate::federation::{Answer, Error, Federation, Origin};
+use super::Problem;
+use crate::federation::{Error, Federation, Origin};
 use crate::model::METRICS_ROUTE;
 use crate::security::OperatorKey;
-use crate::telemetry;
+use crate::telemetry::LoggedUser;
 
 const LONGEST_NAME: usize = 256;
 const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", "hadoop-yarn-auth-delegation-token"];
@@ -38,13 +40,55 @@ pub struct HttpAuthenticator {
     acceptor: Option<Acceptor>,
 }
 
-/// A request's credentials, and the headers that its response owes them.
+/// A request's credentials, and the headers to set on its response.
 struct LoginAttempt<'a> {
     headers: &'a HeaderMap,
     query: Query,
     peer: IpAddr,
     now: Duration,
-    owed: &'a mut HeaderMap,
+    to_set: &'a mut Vec<(HeaderName, HeaderValue)>,
+}
+
+/// Puts the `Origin` among the request's extensions, or refuses the request.
+pub async fn identify(
+    State(authenticator): State<Arc<HttpAuthenticator>>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    mut request: Request,
+    next: Next,
+) -> Response {
+    let (path, peer) = (request.uri().path(), peer.ip());
+    if OPEN_ROUTES.contains(&path) || (path == METRICS_ROUTE && authenticator.federation.config().metrics.admits(peer))
+    {
+        return next.run(request).await;
+    }
+    let query = Query::parse(request.uri().query().unwrap_or_default());
+    let (now, mut to_set) = (SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(), Vec::new());
+    let mut attempt = LoginAttempt { headers: request.headers(), query, peer, now, to_set: &mut to_set };
+    let caller = match &authenticator.acceptor {
+        Some(acceptor) => Box::pin(authenticator.authenticate(acceptor, &mut attempt)).await,
+        None => authenticator.trust_claimed_user(&mut attempt).map_err(Problem::from),
+    };
+    let response = match caller {
+        Ok(caller) => {
+            request.extensions().get::<LoggedUser>().inspect(|user| user.set(caller.user()));
+            let is_local = authenticator.is_local(request.headers(), peer);
+            request.extensions_mut().insert(Origin { caller, peer, is_local });
+            next.run(request).await
+        }
+        Err(problem) => {
+            let mut refusal = problem.into_response();
+            if refusal.status() == StatusCode::UNAUTHORIZED {
+                refusal.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static(negotiate::SCHEME));
+            }
+            refusal
+        }
+    };
+    (AppendHeaders(to_set), response).into_response()
+}
+
+/// The caller that [`identify`] has found.
+pub fn caller(extensions: &Extensions) -> Caller {
+    extensions.get::<Origin>().map(|origin| origin.caller.clone()).unwrap_or_default()
 }
 
 impl HttpAuthenticator {
@@ -64,38 +108,7 @@ impl HttpAuthenticator {
 
     fn set_cookie(&self, login: &Caller, attempt: &mut LoginAttempt) {
         let cookie = self.cookies().and_then(|cookies| cookies.issue(login, attempt.now));
-        attempt.owed.extend(cookie.map(|cookie| (SET_COOKIE, cookie)));
-    }
-
-    /// Puts the `Origin` among the request's extensions, or gives the refusal. Either way, the response is
-    /// `owed` some headers.
-    pub(super) async fn identify(&self, request: &mut Request, peer: IpAddr, owed: &mut HeaderMap) -> Option<Response> {
-        let path = request.uri().path();
-        if OPEN_ROUTES.contains(&path) || (path == METRICS_ROUTE && self.federation.config().metrics.admits(peer)) {
-            return None;
-        }
-        let query = Query::parse(request.uri().query().unwrap_or_default());
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let mut attempt = LoginAttempt { headers: request.headers(), query, peer, now, owed };
-        let caller = match &self.acceptor {
-            Some(acceptor) => Box::pin(self.authenticate(acceptor, &mut attempt)).await,
-            None => self.trust_claimed_user(&mut attempt).map_err(Error::refused),
-        };
-        match caller {
-            Ok(caller) => {
-                telemetry::name_user(caller.user());
-                let is_local = self.is_local(request.headers(), peer);
-                request.extensions_mut().insert(Origin { caller, peer, is_local });
-                None
-            }
-            Err(error) => {
-                let refusal = Answer::from(error);
-                if refusal.value.status == StatusCode::UNAUTHORIZED {
-                    owed.insert(WWW_AUTHENTICATE, HeaderValue::from_static(negotiate::SCHEME));
-                }
-                Some(refusal.into_response(Format::Json).into_response())
-            }
-        }
+        attempt.to_set.extend(cookie.map(|cookie| (SET_COOKIE, cookie)));
     }
 
     fn is_local(&self, headers: &HeaderMap, peer: IpAddr) -> bool {
@@ -121,29 +134,29 @@ impl HttpAuthenticator {
     }
 
     /// Members see only the gateway's login, so the gateway judges `doAs`.
-    async fn authenticate(&self, acceptor: &Acceptor, attempt: &mut LoginAttempt<'_>) -> Result<Caller, Error<Reply>> {
-        let forbidden = |error: Error<Exception>| error.map_refusal(|it| Reply::error(StatusCode::FORBIDDEN, &it));
-        let scope = self.federation.scope();
+    async fn authenticate(&self, acceptor: &Acceptor, attempt: &mut LoginAttempt<'_>) -> Result<Caller, Problem> {
+        let forbidden = |error: Error| error.map_refusal(|it| Reply::error(StatusCode::FORBIDDEN, &it));
+        let access = &self.federation.access;
         // It sets no cookie, which would outlast its cancellation.
         if let Some(token) = attempt.token()? {
             return match attempt.do_as()? {
                 Some(_) => Err(Reply::forbidden("a delegation token cannot act for another user").into()),
-                None => scope.log_in_with(&token).await.map_err(forbidden),
+                None => self.federation.tokens.log_in_with(&token).await.map_err(forbidden),
             };
         }
         let cookie = self.cookies().and_then(|cookies| cookies.login_in(attempt.headers, attempt.now));
-        let login = match cookie.filter(|cookie| self.federation.accepts_cookie(&cookie.user, cookie.issued)) {
-            Some(cookie) => scope.caller_of(&cookie.principal).map_err(forbidden)?,
+        let login = match cookie.filter(|cookie| access.accepts_cookie(&cookie.user, cookie.issued)) {
+            Some(cookie) => access.caller_of(&cookie.principal).map_err(forbidden)?,
             None => {
                 let (principal, proof) = negotiate::accept(acceptor, attempt.headers).await?;
-                attempt.owed.extend(proof.map(|proof| (WWW_AUTHENTICATE, proof)));
-                let login = scope.caller_of(&principal).map_err(forbidden)?;
+                attempt.to_set.extend(proof.map(|proof| (WWW_AUTHENTICATE, proof)));
+                let login = access.caller_of(&principal).map_err(forbidden)?;
                 self.set_cookie(&login, attempt);
                 login
             }
         };
         match attempt.do_as()? {
-            Some(user) => scope.act_for(login, user, attempt.peer).await.map_err(forbidden),
+            Some(user) => access.act_for(login, user, attempt.peer).await.map_err(forbidden),
             None => Ok(login),
         }
     }

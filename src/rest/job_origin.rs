@@ -2,20 +2,21 @@
 
 mod script;
 
-use axum::Router;
-use axum::extract::Request;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::Mac;
 use http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, ORIGIN};
 use http::{HeaderValue, Method, StatusCode};
 use subtle::ConstantTimeEq;
-use tower::ServiceExt;
 use tower_http::cors::{AllowHeaders, CorsLayer};
 use yarn_api::rest::Reply;
 use yarn_api::token::signer;
 
-use super::{header_text, in_json};
+use super::{Problem, header_text};
 use crate::config::Config;
 use crate::federation::Federation;
 
@@ -25,8 +26,24 @@ const SANDBOX: HeaderValue =
 /// What a browser sends as the `Origin` of a sandboxed page.
 const OPAQUE: HeaderValue = HeaderValue::from_static("null");
 
-/// Turns away all but pages at `http.pages_origin`, and pages anywhere else.
-pub fn keep_apart(request: &Request, config: &Config) -> Option<Response> {
+/// The layer that gives jobs' pages an origin other than the gateway's.
+pub async fn isolate(State(federation): State<Arc<Federation>>, mut request: Request, next: Next) -> Response {
+    let config = federation.config();
+    if let Some(refusal) = keep_apart(&request, &config) {
+        return refusal;
+    }
+    if !needs_sandbox(&request, &config) {
+        return next.run(request).await;
+    }
+    let (key, is_navigation) = (page_key(&request, &federation), script::prepare(&mut request));
+    let mut response = next.run(request).await;
+    // A browser enforces this beside any policy of the job's own.
+    response.headers_mut().append(CONTENT_SECURITY_POLICY, SANDBOX);
+    if is_navigation { Box::pin(script::add_to(response, &key.unwrap_or_default())).await } else { response }
+}
+
+/// Refuses all but pages at `http.pages_origin`, and pages anywhere else.
+fn keep_apart(request: &Request, config: &Config) -> Option<Response> {
     let origin = config.http.pages_origin.as_ref()?;
     match (is_page(request), is_at(origin, header_text(request.headers(), HOST))) {
         (true, false) => {
@@ -35,24 +52,15 @@ pub fn keep_apart(request: &Request, config: &Config) -> Option<Response> {
         }
         (false, true) => {
             let refusal = Reply::not_found(format!("{origin} serves only the pages of jobs, under /proxy/"));
-            Some(in_json(refusal))
+            Some(Problem::from(refusal).into_response())
         }
         _ => None,
     }
 }
 
 /// Whether the request is for a page that has no origin of its own to be served from.
-pub fn needs_sandbox(request: &Request, config: &Config) -> bool {
+fn needs_sandbox(request: &Request, config: &Config) -> bool {
     is_page(request) && config.http.pages_origin.is_none()
-}
-
-pub async fn serve_sandboxed(routes: Router, mut request: Request, federation: &Federation) -> Response {
-    let key = page_key(&request, federation);
-    let is_navigation = script::prepare(&mut request);
-    let mut response = routes.oneshot(request).await.into_response();
-    // A browser enforces this beside any policy of the job's own.
-    response.headers_mut().append(CONTENT_SECURITY_POLICY, SANDBOX);
-    if is_navigation { script::add_to(response, &key.unwrap_or_default()).await } else { response }
 }
 
 /// Whether a sandboxed page asks for a job's module script, font or data, which it may read only under CORS.

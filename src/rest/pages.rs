@@ -11,11 +11,11 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderName, StatusCode, Uri};
-use yarn_api::rest::Format;
 use yarn_api::xml::escape;
 
+use super::Problem;
 use super::identity::LOGGED_OUT;
-use crate::federation::{Answer, Federation, Origin};
+use crate::federation::{Federation, Origin};
 
 /// The segments after `/cluster/` that `src/dashboard/routes.js` has a page for.
 #[rustfmt::skip]
@@ -49,18 +49,18 @@ pub fn router() -> Router<Arc<Federation>> {
 
 /// A cookie that is `HttpOnly`, and beats any later `user.name`, can only be taken back here.
 async fn log_out(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>) -> Response {
-    match federation.log_out(&origin.caller).await {
+    match federation.access.log_out(&origin.caller).await {
         Ok(()) => (StatusCode::NO_CONTENT, [(SET_COOKIE, LOGGED_OUT)]).into_response(),
-        Err(error) => Answer::from(error).into_response(Format::Json).into_response(),
+        Err(error) => Problem::from(error).into_response(),
     }
 }
 
 /// Clients fetch this to see whether an RM is active, so it waits for no member.
 async fn page(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>, uri: Uri) -> Response {
-    let sees_members = federation.scope().admit_to_members(&origin).await.is_ok();
+    let sees_members = federation.access.require_operator_under_kerberos(&origin).await.is_ok();
     // For a reader without scripts.
     let mut members = String::new();
-    for cluster in federation.clusters().into_iter().filter(|_| sees_members) {
+    for cluster in federation.members.statuses().into_iter().filter(|_| sees_members) {
         let version = escape(&cluster.version.unwrap_or_default());
         _ = write!(members, "<li>{}: {:?}, {:?}, Hadoop {version}</li>", cluster.name, cluster.health, cluster.intent);
     }

@@ -3,10 +3,11 @@
 //! A master serves its pages only to the proxy that its config names, and redirects all others there. With a client's
 //! config that is the gateway, which must therefore fetch them itself. With its node's config it is the home.
 
+mod master;
 mod page;
 
 use std::net::{IpAddr, SocketAddr};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
@@ -15,7 +16,6 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
 use futures::StreamExt;
-use hadoop_common::Caller;
 use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::{self, Limit};
 use http::header::{self, HeaderName};
@@ -25,16 +25,18 @@ use moka::sync::Cache;
 use tokio::sync::Semaphore;
 use url::Url;
 use yarn_api::ApplicationId;
-use yarn_api::rest::{Format, Reply};
+use yarn_api::rest::Reply;
 
+use self::master::{LivePage, Tracking};
 use self::page::{Page, RedirectTarget};
-use super::{header_text, in_json, upload};
-use crate::federation::{Answer, Federation, LivePage, Origin, Scope, Tracking};
+use super::{Problem, header_text, limits};
+use crate::federation::{Federation, Origin, RequestContext};
 use crate::model::HOME_HEADER;
+use crate::protocol::rest::Rest;
 
 /// For a master to accept the connection, and for each piece of its answer.
 const TIMEOUT: Duration = Duration::from_secs(60);
-static FETCHES: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::PageFetches, 1024));
+const FETCHES: usize = 1024;
 /// How long a connection to a master is kept. Masters come and go.
 const IDLE: Duration = Duration::from_secs(10);
 const FETCHES_PER_APPLICATION: usize = 32;
@@ -75,6 +77,7 @@ struct Proxy {
     source: IpAddr,
     from_source: reqwest::Client,
     from_anywhere: reqwest::Client,
+    fetches: Quota,
     approved: Cache<(ApplicationId, Url), Master>,
 }
 
@@ -86,7 +89,7 @@ struct Master {
 
 pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, reqwest::Error> {
     let client = |source: Option<IpAddr>| {
-        let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+        let client = reqwest::Client::builder().no_proxy().no_gzip().redirect(reqwest::redirect::Policy::none());
         let client = client.tls_certs_only([]).local_address(source).read_timeout(TIMEOUT);
         client.pool_max_idle_per_host(8).pool_idle_timeout(IDLE).build()
     };
@@ -95,6 +98,7 @@ pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, req
         source,
         from_source: client(Some(source))?,
         from_anywhere: client(None)?,
+        fetches: Quota::new(Limit::PageFetches, FETCHES),
         approved: Cache::builder().max_capacity(10_000).time_to_live(APPROVAL).build(),
     };
     Ok(Router::new().route("/proxy/{*page}", get(handle).put(handle)).with_state(Arc::new(proxy)))
@@ -104,75 +108,73 @@ pub fn router(federation: Arc<Federation>, source: IpAddr) -> Result<Router, req
 /// loop, or pass for a call from the gateway's own machine.
 pub fn refuse_own_fetch(headers: &HeaderMap) -> Option<Response> {
     let is_own = headers.get_all(header::VIA).iter().any(|via| via == VIA);
-    is_own.then(|| problem(StatusCode::LOOP_DETECTED, "the job's tracking URL leads back to the gateway"))
+    is_own.then(|| plain_error(StatusCode::LOOP_DETECTED, "the job's tracking URL leads back to the gateway"))
 }
 
 async fn handle(
     State(proxy): State<Arc<Proxy>>,
-    Extension(Origin { caller, .. }): Extension<Origin>,
+    Extension(origin): Extension<Origin>,
     request: Parts,
     body: axum::body::Body,
-) -> Response {
-    let Some(page) = Page::parse(&request.uri) else {
-        return in_json(Reply::not_found("the path must be /proxy/APPLICATION_ID/…"));
-    };
-    let (body, _memory) = match upload::read(body, &caller).await {
-        Ok(read) => read,
-        Err(refusal) => return in_json(refusal),
-    };
-    let scope = proxy.federation.scope();
-    let home = match scope.home_proxy(&caller, page.id).await {
-        Ok(home) => home,
-        Err(error) => return Answer::from(error).into_response(Format::Json).into_response(),
-    };
-    let page_request = PageRequest { page, home: &home.value, caller: &caller, request: &request };
-    let mut response = proxy.serve(&scope, &page_request, body).await;
+) -> Result<Response, Problem> {
+    let page = Page::parse(&request.uri).ok_or_else(|| Reply::not_found("the path must be /proxy/APPLICATION_ID/…"))?;
+    let (body, _memory) = limits::read_body(body, &origin.caller).await?;
+    let (rest, context) = (Rest::get(&origin.caller, &["apps"]), &proxy.federation.members.context(origin));
+    let web_proxy = |home| rest.web_proxy(Arc::as_ref(home), page.id, context.arrived);
+    let home = proxy.federation.reader.ask_home(context, &rest, page.id, web_proxy).await?;
+    let mut response = proxy.serve(&PageRequest { page, home: &home.value, context, request: &request }, body).await;
     let name = home.home.and_then(|name| name.as_str().parse().ok());
     response.headers_mut().extend(name.map(|name| (HOME_HEADER, name)));
-    response
+    Ok(response)
 }
 
 struct PageRequest<'a> {
     page: Page<'a>,
     /// The address of the home's own proxy.
     home: &'a str,
-    caller: &'a Caller,
+    context: &'a RequestContext,
     request: &'a Parts,
 }
 
 impl Proxy {
-    async fn serve(&self, scope: &Scope<'_>, page_request: &PageRequest<'_>, body: Bytes) -> Response {
-        let PageRequest { page, home, .. } = page_request;
+    async fn serve(&self, page_request: &PageRequest<'_>, body: Bytes) -> Response {
+        let PageRequest { page, home, context, .. } = page_request;
         // The home's own guard against loops needs the path as it came.
         let unknown = || redirect(&format!("{home}{}", page.as_asked()));
-        let live = match scope.tracking(page_request.caller, page.id).await {
+        let live = match master::tracking(&self.federation, context, page.id).await {
             Ok(Tracking::Live(live)) => *live,
             Ok(Tracking::Ended(url)) => return redirect(page.below(&url).as_str()),
             Ok(Tracking::Hidden) => {
-                return in_json(Reply::forbidden(format!("{} may not view {}", page_request.caller.user(), page.id)));
+                let refusal = Reply::forbidden(format!("{} may not view {}", context.caller().user(), page.id));
+                return Problem::from(refusal).into_response();
             }
             Ok(Tracking::None) => return redirect(&page.at(home)),
             Err(_) => return unknown(),
         };
-        match self.approve(scope, page.id, &live).await {
+        match self.approve(context, page.id, &live).await {
             Ok(Some(master)) => self.fetch(page_request, &live.url, master, body).await,
             Ok(None) if page.is_bounced => {
                 let host = live.url.host_str().unwrap_or_default();
                 let message =
                     format!("{host} is no node of the job's cluster; add its network to masters.page_networks");
-                problem(StatusCode::FORBIDDEN, message)
+                plain_error(StatusCode::FORBIDDEN, message)
             }
             Ok(None) => redirect(&page.at(home)),
             Err(()) => unknown(),
         }
     }
 
-    async fn approve(&self, scope: &Scope<'_>, id: ApplicationId, live: &LivePage) -> Result<Option<Master>, ()> {
+    async fn approve(
+        &self,
+        context: &RequestContext,
+        id: ApplicationId,
+        live: &LivePage,
+    ) -> Result<Option<Master>, ()> {
         let key = (id, live.url.clone());
         if let Some(master) = self.approved.get(&key) {
             return Ok(Some(master));
         }
-        let address = scope.page_address(live).await.map_err(drop)?;
+        let address = master::address(&self.federation, context, live).await.map_err(drop)?;
         let master = |address| Master { address, fetches: Arc::new(Semaphore::new(FETCHES_PER_APPLICATION)) };
         Ok(address.map(|address| self.approved.get_with(key, || master(address))))
     }
@@ -187,16 +189,17 @@ impl Proxy {
             return StatusCode::OK.into_response();
         }
         let own_place = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
-        let Some(places) =
-            own_place.ok().and_then(|own| Some((own, FETCHES.take(page_request.caller, CallKind::Read)?)))
+        let Some(places) = own_place
+            .ok()
+            .and_then(|own| Some((own, self.fetches.take(page_request.context.caller(), CallKind::Read)?)))
         else {
-            return in_json(Reply::unavailable("too many application pages are being fetched"));
+            return Problem::unavailable("too many application pages are being fetched").into_response();
         };
         let url = page.below(base);
         let answer = match self.request(page_request, &url, master.address).body(body).send().await {
             Ok(answer) => answer,
             Err(error) => {
-                return problem(
+                return plain_error(
                     StatusCode::BAD_GATEWAY,
                     format!("the master of {} gave no answer: {}", page.id, error.without_url()),
                 );
@@ -209,7 +212,7 @@ impl Proxy {
             Some(RedirectTarget::Proxy(authority)) if authority == text_of(header::HOST) => {
                 let message = "the master does not take the gateway for its proxy: its requests must come from an address \
                     that the gateway's name in the job's config resolves to";
-                return problem(StatusCode::BAD_GATEWAY, message);
+                return plain_error(StatusCode::BAD_GATEWAY, message);
             }
             Some(RedirectTarget::Proxy(_)) => return redirect(&page.at(page_request.home)),
             Some(RedirectTarget::To(location)) => {
@@ -227,7 +230,7 @@ impl Proxy {
         let (source, ip) = (self.source, address.ip());
         let can_bind = source.is_ipv4() == ip.is_ipv4() && source.is_loopback() == ip.is_loopback();
         let client = if can_bind { &self.from_source } else { &self.from_anywhere };
-        let user: String = form_urlencoded::byte_serialize(page_request.caller.user().as_bytes()).collect();
+        let user: String = form_urlencoded::byte_serialize(page_request.context.caller().user().as_bytes()).collect();
         client
             .request(
                 page_request.request.method.clone(),
@@ -249,6 +252,6 @@ fn redirect(location: &str) -> Response {
     (StatusCode::TEMPORARY_REDIRECT, [(header::LOCATION, location)]).into_response()
 }
 
-fn problem(status: StatusCode, message: impl Into<String>) -> Response {
+fn plain_error(status: StatusCode, message: impl Into<String>) -> Response {
     (status, message.into() + "\n").into_response()
 }

@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::body::Body;
+use axum::Router;
 use axum::extract::ConnectInfo;
 use futures::FutureExt;
 use heddle_runtime::admission::{Activity, Port, WriteTimeout};
@@ -16,9 +16,9 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulConnection;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 use yarn_api::rest::Reply;
 
-use super::{Middleware, observe};
 use crate::security::tls::{Acceptor, Renewing};
 
 /// How long a client may take to send a request's head, or stay idle. An RM allows as much.
@@ -28,22 +28,21 @@ const LONGEST_HEAD: usize = 64 << 10;
 /// Serves until `stop` is cancelled, and then until the calls in flight have their answers.
 pub async fn serve(
     listener: TcpListener,
-    middleware: Middleware,
+    router: Router,
     tls: Option<Renewing<Acceptor>>,
     connections: u32,
     stop: CancellationToken,
 ) {
-    let (middleware, mut http) = (Arc::new(middleware), http1::Builder::new());
+    let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(TIMEOUT).max_buf_size(LONGEST_HEAD).title_case_headers(true);
     let port = Port { listener, connections: connections as usize, limit: Limit::HttpConnections, refusal: refusal() };
-    let converse = |stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
+    let serve_connection = |stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
         let stream = WriteTimeout::new(stream, activity.clone());
-        let middleware = middleware.clone();
+        let router = router.clone();
         let service = service_fn(move |mut request: http::Request<_>| {
             request.extensions_mut().insert(ConnectInfo(peer));
-            let (middleware, working) = (middleware.clone(), activity.work());
-            let respond = move |request| middleware.respond(request, peer.ip());
-            observe::respond(request.map(Body::new), peer, respond).inspect(move |_| drop(working))
+            let working = activity.work();
+            router.clone().oneshot(request).inspect(move |_| drop(working))
         });
         // A token of its own, since each poll of one takes its lock.
         let (http, stop, tls) =
@@ -59,7 +58,7 @@ pub async fn serve(
             }
         }
     };
-    port.serve(&stop, converse).await;
+    port.serve(&stop, serve_connection).await;
 }
 
 async fn until_stopped(connection: impl GracefulConnection, stop: CancellationToken) {

@@ -39,7 +39,7 @@ impl Authenticator for RpcAuthenticator {
         async move {
             match &self.settings.rpc_protection {
                 Some(configured) => configured.clone(),
-                None => self.federation.scope().sufficient_protections().await,
+                None => self.federation.access.sufficient_protections().await,
             }
         }
         .boxed()
@@ -53,16 +53,16 @@ impl Authenticator for RpcAuthenticator {
                 let class = if error.cause == Cause::Busy { Exception::STANDBY } else { Exception::SASL };
                 Exception::new(class, format!("GSS initiate failed: {}", error.cause))
             })?;
-            Ok((self.federation.scope().caller_of(&accepted.principal).map_err(exception)?, accepted))
+            Ok((self.federation.access.caller_of(&accepted.principal).map_err(exception)?, accepted))
         }
         .boxed()
     }
 
     fn find_token<'a>(&'a self, identifier: &'a Bytes) -> BoxFuture<'a, Result<(Caller, Bytes), Exception>> {
-        async move { self.federation.scope().find_token(identifier).await.map_err(exception) }.boxed()
+        async move { self.federation.tokens.find(identifier).await.map_err(exception) }.boxed()
     }
 
     fn act_for<'a>(&'a self, proxy: Caller, user: &'a str, peer: IpAddr) -> BoxFuture<'a, Result<Caller, Exception>> {
-        async move { self.federation.scope().act_for(proxy, user, peer).await.map_err(exception) }.boxed()
+        async move { self.federation.access.act_for(proxy, user, peer).await.map_err(exception) }.boxed()
     }
 }

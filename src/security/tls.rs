@@ -43,6 +43,8 @@ pub enum Error {
     File { file: PathBuf, problem: String },
     #[error("cannot set up TLS: {0}")]
     Setup(#[from] rustls::Error),
+    #[error("cannot set up an HTTP client: {0}")]
+    Client(#[from] reqwest::Error),
 }
 
 impl ServerFiles {
@@ -80,10 +82,13 @@ impl ClientFiles {
         }
     }
 
-    /// A config that follows the files.
-    pub fn watch(self) -> Result<Renewing<ClientConfig>, Error> {
+    /// A client that follows the files.
+    pub fn watch(
+        self,
+        builder: impl Fn() -> reqwest::ClientBuilder + Send + Sync + 'static,
+    ) -> Result<Renewing<reqwest::Client>, Error> {
         let files = self.identity.iter().flat_map(Identity::files).chain(self.ca.clone()).collect();
-        Renewing::start(files, move || self.config())
+        Renewing::start(files, move || Ok(builder().tls_backend_preconfigured(self.config()?).build()?))
     }
 }
 

@@ -19,7 +19,7 @@ use super::redact::redacted;
 /// - The first time-out frees the store's lock from a replica that froze while holding it.
 /// - The second ends a session whose client has given up waiting for that lock.
 /// - An attempt must be on disk before it is sent, whatever the server's default is.
-const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; \
+const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; \
     SET LOCAL idle_in_transaction_session_timeout = '4s'; SET LOCAL lock_timeout = '5s'; \
     SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'";
 /// A standby refuses `READ WRITE`. It must not be read, since it may lack the newest homes and cancelled tokens.

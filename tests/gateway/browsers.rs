@@ -29,7 +29,8 @@ async fn no_link_or_image_can_reset_a_scheduler_config() {
 
     for (route, header, value, status) in [
         ("format", "Sec-Fetch-Site", "cross-site", 403),
-        ("%66ormat/", "Sec-Fetch-Site", "same-site", 403),
+        ("format/", "Sec-Fetch-Site", "same-site", 403),
+        ("%66ormat", "Sec-Fetch-Site", "same-site", 404),
         ("format", "User-Agent", "Mozilla/5.0", 403),
         ("format", "User-Agent", "curl/8", 200),
     ] {
@@ -45,6 +46,6 @@ async fn options_that_is_no_preflight_reaches_its_route() {
 
     let answer = send(client().request(Method::OPTIONS, federation.gateway.url("apps?user.name=alice"))).await;
 
-    assert_eq!(answer.header("Allow"), "GET, HEAD, OPTIONS, POST");
+    assert_eq!(answer.header("Allow"), "GET,HEAD,POST");
     assert!(answer.header("Set-Cookie").contains("u=alice"));
 }

@@ -9,8 +9,11 @@ const ROWS: &[&[&str]] = &[
     &["merge"],
     &["store"],
     &["member", "import"],
+    &["protocol"],
     &["federation"],
-    &["rest", "rpc", "relay", "admin"],
+    &["rest"],
+    &["rpc", "relay"],
+    &["admin"],
     &["cli"],
 ];
 
@@ -23,8 +26,10 @@ const FORBIDDEN: &[(&str, &[&str])] = &[
     ("routing", PURE),
     ("merge", PURE),
     ("merge", &["crate::config"]),
-    ("member", &["crate::merge", "crate::routing"]),
-    ("federation", &["axum", "hadoop_rpc::Call", "yarn_sim"]),
+    (
+        "federation",
+        &["axum", "http::", "yarn_api::json", "yarn_api::proto", "yarn_api::rest", "hadoop_rpc::Call", "yarn_sim"],
+    ),
     ("rest", FRONT_END),
     ("rpc", FRONT_END),
     ("relay", FRONT_END),
@@ -76,7 +81,7 @@ fn no_route_of_heddles_own_api_bypasses_the_table_that_describes_it() {
     for file in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src")) {
         let code: String = std::fs::read_to_string(&file).unwrap().split_whitespace().collect();
 
-        assert!(!code.contains(r#".route("/heddle/"#), "{}: add the route with admin::Api", file.display());
+        assert!(!code.contains(r#".route("/heddle/"#), "{}: add the route with api_route", file.display());
     }
 }
 

@@ -1,4 +1,4 @@
-//! Opens TCP connections to ResourceManagers, for HTTP and RPC alike.
+//! Looks up the names of ResourceManagers, and opens the TCP connections for RPC.
 
 use std::collections::HashMap;
 use std::io;
@@ -37,11 +37,15 @@ async fn resolve(address: &str) -> io::Result<Vec<SocketAddr>> {
     }
     let parts = address.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse::<u16>().ok()?)));
     let (host, port) = parts.ok_or_else(|| io::Error::other(format!("{address} is not HOST:PORT")))?;
-    // All ports of a host share its lookups, so the probe's result serves RPC too.
-    let query = (host.to_owned(), 0);
-    let mut found = RESOLVER.resolve(host, async { Ok(lookup_host(query).await?.collect()) }).await?;
+    let mut found = look_up(host).await?;
     found.iter_mut().for_each(|address| address.set_port(port));
     Ok(found)
+}
+
+/// The addresses of `host`, with port 0. All its ports share the lookups, so a probe's result serves RPC too.
+pub async fn look_up(host: &str) -> io::Result<Vec<SocketAddr>> {
+    let query = (host.to_owned(), 0);
+    RESOLVER.resolve(host, async { Ok(lookup_host(query).await?.collect()) }).await
 }
 
 fn too_slow(what: &str, limit: Duration) -> io::Error {

@@ -1,13 +1,16 @@
 //! YARN's records and config files, read and written without loss. Nothing here knows of sockets.
 
-pub mod gzip;
-pub mod http;
+mod app;
+pub mod error;
 mod id;
 pub mod json;
+mod metrics;
+mod node;
 pub mod properties;
 mod property;
 pub mod proto;
 pub mod queue;
+mod record;
 mod resource;
 pub mod rest;
 pub mod text;
@@ -15,7 +18,12 @@ pub mod token;
 mod version;
 pub mod xml;
 
+pub use app::{App, AppQuery, Role};
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
+pub use metrics::{AppCounts, ClusterMetrics};
+pub use node::Node;
 pub use property::Property;
+pub use proto::yarn::{AppState, NodeState};
+pub use record::{Record, Records};
 pub use resource::{Combine, Resource};
 pub use version::Version;

@@ -11,7 +11,9 @@ mod queues;
 pub mod size;
 
 use bytes::Bytes;
+use compact_str::CompactString;
 pub use fields::Fields;
+use hadoop_common::Exception;
 pub use hadoop_common::proto::{Malformed, Message, decode, encode};
 pub use method::Method;
 pub use queues::QueueInfoTree;
@@ -36,6 +38,16 @@ pub fn item(message: &Bytes) -> Result<Option<Bytes>, Malformed> {
 /// The elements of the list in a message's first field.
 pub fn items(message: &Bytes) -> Result<Vec<Bytes>, Malformed> {
     Ok(decode::<yarn::List>(message)?.items)
+}
+
+/// For the id in a request.
+pub fn required<Id>(id: Option<Id>) -> Result<Id, Exception> {
+    id.ok_or_else(|| Exception::new(Exception::YARN, "The request lacks the id of what it is about"))
+}
+
+/// Java writes only UTF-8 into a string field.
+pub(crate) fn text(field: &[u8]) -> CompactString {
+    String::from_utf8_lossy(field).into()
 }
 
 /// A message that holds `record` in its first field.

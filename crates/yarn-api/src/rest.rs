@@ -3,7 +3,7 @@
 mod body;
 mod document;
 mod format;
-mod list;
+pub mod list;
 mod query;
 mod reply;
 mod request;
@@ -13,7 +13,7 @@ mod shape;
 pub use body::Body;
 pub use document::{BadDocument, Document, Fields};
 pub use format::Format;
-pub use list::{Application, Element, List, ListWriter, Node};
+pub use list::Element;
 pub use query::Query;
 pub use reply::Reply;
 pub use request::{API, Request, application_id};

@@ -66,19 +66,14 @@ struct Selection<'a> {
 }
 
 /// `budget` is the most series that one member's queues may have.
-pub fn write(
-    writer: &mut GaugeWriter,
-    all_member_metrics: &[(MemberName, Arc<MemberMetrics>)],
-    budget: usize,
-) -> fmt::Result {
-    let members =
-        || all_member_metrics.iter().map(|(name, member_metrics)| (("member", name.as_str()), &**member_metrics));
+pub fn write(writer: &mut GaugeWriter, of_members: &[(MemberName, Arc<MemberMetrics>)], budget: usize) -> fmt::Result {
+    let members = || of_members.iter().map(|(name, metrics)| (("member", name.as_str()), &**metrics));
     let ages = members().filter_map(|(member, it)| Some(([member], it.taken?.elapsed().as_secs_f64())));
     writer.gauge("heddle_member_figures_age_seconds", "The age of the member's capacity and queue metrics.", ages)?;
 
     let totals = |label: &'static str, keys: &'static [(&'static str, &'static str)]| {
         members().flat_map(move |(member, it)| {
-            keys.iter().filter_map(move |(value, key)| Some(([member, (label, *value)], *it.totals.get(*key)?)))
+            keys.iter().filter_map(move |(value, key)| Some(([member, (label, *value)], it.totals.figure(key)?)))
         })
     };
     for (name, help, label, keys) in GAUGES {

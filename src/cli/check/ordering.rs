@@ -5,28 +5,29 @@
 
 use std::collections::BTreeMap;
 
-use hadoop_common::Caller;
-use yarn_api::ApplicationId;
+use tokio::time::Instant;
 use yarn_api::json::Json;
 use yarn_api::rest::{Request, Shape};
+use yarn_api::{App, Record};
 
 use super::{Finding, Level, read};
-use crate::federation::Scope;
+use crate::member::Member;
 
 const DAY_MS: i64 = 24 * 60 * 60 * 1000;
 const QUEUES_NAMED: usize = 5;
 
 /// `own` is the timestamp of the RM's ids, which is when it became active.
-pub async fn finding(scope: &Scope<'_>, caller: &Caller, own: i64) -> Option<Finding> {
+pub async fn finding(member: &Member, own: i64) -> Option<Finding> {
     // An older job may have an id of an earlier RM, which cannot be told from a gateway's.
     let since = own.max(jiff::Timestamp::now().as_millisecond() - DAY_MS);
-    let mut recent = Request::api(caller, &["apps"]);
-    recent.query.set("startedTimeBegin", &since.to_string());
-    recent.query.set("deSelects", "resourceRequests");
-    let mut shared = read(scope, &recent, Shape::Wrapped("apps"), |apps| shared_queues(apps, own)).await?;
+    let caller = &member.own_caller();
+    let recent = Request::api(caller, &["apps"])
+        .with_parameter("startedTimeBegin", &since.to_string())
+        .with_parameter("deSelects", "resourceRequests");
+    let mut shared = shared_queues(member.applications(&recent, Instant::now()).await.answer()?, own);
     if !shared.is_empty() {
         let keep_fifo = |scheduler: &Json| shared.retain(|queue, _| is_fifo(scheduler.get("schedulerInfo"), queue));
-        read(scope, &Request::api(caller, &["scheduler"]), Shape::SCHEDULER, keep_fifo).await?;
+        read(member, &Request::api(caller, &["scheduler"]), Shape::SCHEDULER, keep_fifo).await?;
     }
     let favoured = if *shared.values().next()? < own { "a gateway" } else { "the ResourceManager itself" };
     let mut queues = shared.keys().take(QUEUES_NAMED).cloned().collect::<Vec<_>>().join(", ");
@@ -41,11 +42,11 @@ pub async fn finding(scope: &Scope<'_>, caller: &Caller, own: i64) -> Option<Fin
 }
 
 /// The queues with both kinds of job, each with the timestamp of the last id that is not the RM's.
-fn shared_queues(apps: &Json, own: i64) -> BTreeMap<String, i64> {
+fn shared_queues(apps: &[Record<App>], own: i64) -> BTreeMap<String, i64> {
     let mut queues = BTreeMap::<_, (bool, Option<i64>)>::new();
-    for app in apps.list("app") {
-        let Ok(id) = app.get("id").text().parse::<ApplicationId>() else { continue };
-        let (has_own, other) = queues.entry(app.get("queue").text()).or_default();
+    for app in apps.iter().map(|record| &record.facts) {
+        let Some(id) = app.id else { continue };
+        let (has_own, other) = queues.entry(app.queue.as_str()).or_default();
         if id.timestamp == own {
             *has_own = true;
         } else {

@@ -3,8 +3,9 @@
 use hadoop_rpc::security::kerberos::{self, Acceptor, Cause, Initiator};
 
 use super::{Finding, Level, cause, read_metrics};
-use crate::config::{Config, Kerberos, MemberConfig};
-use crate::federation::{ClusterStatus, Error, Scope};
+use crate::config::{Config, Kerberos};
+use crate::federation::{ClusterStatus, Error};
+use crate::member::Member;
 
 /// Kerberos refuses tickets past 300 s, unless `krb5.conf` says otherwise.
 const SKEW_REFUSED: u64 = 300;
@@ -105,9 +106,9 @@ pub fn clock(cluster: &ClusterStatus) -> Option<Finding> {
 }
 
 /// Whether a secured member lets the gateway act for `user`.
-pub async fn proxy_rights(scope: &Scope<'_>, member: &MemberConfig, user: &str) -> Option<Finding> {
-    let login = &member.kerberos.as_ref()?.login.principal;
-    let cause = match read_metrics(scope, &member.probe.caller().acting_for(user)).await {
+pub async fn proxy_rights(member: &Member, user: &str) -> Option<Finding> {
+    let login = &member.config().kerberos.as_ref()?.login.principal;
+    let cause = match read_metrics(member, &member.own_caller().acting_for(user)).await {
         Ok(()) => return Some((Level::Ok, format!("it lets {login} act for {user}"))),
         Err(refusal @ Error::Refused(_)) => cause(refusal),
         // The check of REST says why.

@@ -7,13 +7,12 @@ use futures::StreamExt;
 use futures::stream;
 use hadoop_common::Exception;
 use yarn_api::ApplicationId;
-use yarn_api::rest::{Request, Shape};
-use yarn_api::token::{Grant, Token};
+use yarn_api::token::Grant;
 
-use super::{Result, invalid};
-use crate::federation::rest::is_not_found;
-use crate::federation::{Error, Scope};
+use super::{DelegationTokens, Result, invalid};
+use crate::federation::Error;
 use crate::model::Outcome;
+use crate::protocol::Tokens;
 use crate::store::{self, Millis, PlacementState};
 
 /// The jobs of one token that are asked for at once.
@@ -31,24 +30,24 @@ enum JobState {
     Unknown,
 }
 
-impl Scope<'_> {
+impl DelegationTokens {
     /// Ties the gateway's tokens among `tokens` to a job that is about to be submitted.
-    pub(in crate::federation) async fn note_job_tokens(
+    pub(in crate::federation) async fn tie_to_job<R>(
         &self,
         job: ApplicationId,
-        tokens: &[(String, Token)],
+        tokens: &Tokens,
         cancel_at_end: bool,
-    ) -> Result<()> {
+    ) -> std::result::Result<(), Error<R>> {
         let own = tokens.iter().map(|(_, token)| token).filter(|token| super::job::is_the_gateways(token));
         for token in Vec::from_iter(own.take(TOKENS_PER_JOB)) {
             match self.verify(token).await {
                 Ok(grant) => {
-                    self.federation.store.add_token_job(grant.serial, job, !cancel_at_end).await?;
-                    self.renew(&grant, store::now()).await?;
+                    self.store.add_token_job(grant.serial, job, !cancel_at_end).await?;
+                    self.renew_at(&grant, store::now()).await?;
                 }
                 // The job may never use it, and must not bring it back into force.
                 Err(Error::Refused(_)) => {}
-                Err(error) => return Err(error),
+                Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => return Err(Error::Unavailable(cause)),
             }
         }
         Ok(())
@@ -56,18 +55,18 @@ impl Scope<'_> {
 
     /// When a token lapses that was issued or renewed at `moment`.
     pub fn renewed_until(&self, grant: &Grant, moment: Millis) -> Millis {
-        moment.saturating_add(store::millis(self.member_set.config.tokens.renew_interval)).min(grant.expires)
+        moment.saturating_add(store::millis(self.members.config().tokens.renew_interval)).min(grant.expires)
     }
 
-    pub(super) async fn renew(&self, grant: &Grant, moment: Millis) -> Result<Millis> {
+    pub(super) async fn renew_at(&self, grant: &Grant, moment: Millis) -> std::result::Result<Millis, store::Error> {
         let until = self.renewed_until(grant, moment);
-        self.federation.store.renew_token(grant.serial, until).await?;
+        self.store.renew_token(grant.serial, until).await?;
         Ok(until)
     }
 
     /// Refuses a token whose last job has ended, or that neither a job nor a renewal keeps in force.
     pub(super) async fn check_use(&self, grant: &Grant) -> Result<()> {
-        let (store, now) = (&self.federation.store, store::now());
+        let (store, now) = (&self.store, store::now());
         let Some(known) = store.token_use(grant.serial).await? else { return Ok(()) };
         let is_renewed = now < known.renewed_until;
         if is_renewed && known.outlives_jobs {
@@ -90,9 +89,9 @@ impl Scope<'_> {
         }
         drop(states);
         if let Some(id) = unknown.filter(|_| !is_live) {
-            let doubt =
+            let unknown =
                 || Error::unavailable(format!("the token is in force only if {id} runs, and its home does not say"));
-            return if is_renewed { Ok(()) } else { Err(doubt()) };
+            return if is_renewed { Ok(()) } else { Err(unknown()) };
         }
         if !is_live && !ended.is_empty() && !known.outlives_jobs {
             store.cancel_token(grant.serial, grant.expires).await?;
@@ -103,36 +102,32 @@ impl Scope<'_> {
             if self.renewed_until(grant, last_used) <= now {
                 return Err(invalid("it has expired, since it was not renewed"));
             }
-            self.renew(grant, last_used).await?;
+            self.renew_at(grant, last_used).await?;
         }
         Ok(store.remove_token_jobs(grant.serial, &ended).await?)
     }
 
     async fn job_state(&self, id: ApplicationId) -> Result<JobState> {
-        let state = self.read_placement_state(id.into()).await?;
+        let context = &self.members.own_context();
+        let state = self.locator.placement_state(id.into()).await?;
         let is_outdated = matches!(state, PlacementState::Outdated(..));
         let (home, record) = match state {
             PlacementState::Bound(home, record) | PlacementState::Outdated(home, record) => (home, record),
             PlacementState::Retired => return Ok(JobState::Ended(0)),
             PlacementState::Fresh | PlacementState::Unknown => return Ok(JobState::NotStarted),
         };
-        let Ok(home) = self.configured::<Exception>(id.into(), &home) else { return Ok(JobState::Unknown) };
+        let Ok(home) = self.locator.member_for::<Exception>(context, id.into(), &home) else {
+            return Ok(JobState::Unknown);
+        };
         let found = match is_outdated {
-            true => self.find_home::<Exception>(&home.own_caller(), id.into(), "").await,
+            true => self.locator.find_home::<Exception>(context, id.into(), "").await,
             false => Ok(None),
         };
         let Ok(home) = found.map(|found| found.unwrap_or(home)) else { return Ok(JobState::Unknown) };
         let is_in_flight = record.is_in_flight(store::now());
-        // An RM tells anyone the state of an application.
-        let request = Request::api(&home.own_caller(), &["apps", &id.to_string()]).serving_write();
-        let state = home.read(&request, self.arrived).await.not_here_if(is_not_found).read(|document| {
-            Shape::APPLICATION.open(&document).map(|report| match report.get("state").text() {
-                "FINISHED" | "FAILED" | "KILLED" => JobState::Ended(report.get("finishedTime").as_i64().unwrap_or(0)),
-                _ => JobState::Live,
-            })
-        });
-        Ok(match state {
-            Outcome::Answered(state) => state,
+        Ok(match home.look_up(id, context.arrived).await {
+            Outcome::Answered(app) if app.facts.has_ended() => JobState::Ended(app.facts.finished),
+            Outcome::Answered(_) => JobState::Live,
             Outcome::NotHere(_) if record.accepted => JobState::Ended(0),
             Outcome::NotHere(_) if is_in_flight => JobState::Live,
             Outcome::NotHere(_) => JobState::NotStarted,

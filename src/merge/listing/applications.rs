@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use yarn_api::ApplicationId;
 use yarn_api::json::{self, Reader};
 use yarn_api::queue::QueueFilter;
-use yarn_api::rest::{Application, Element};
+use yarn_api::rest::Element;
+use yarn_api::{App, AppState};
 
-use super::{Facet, Key, Row, Summary, amount, is_among, text};
-use crate::merge::join::{Joined, Part, Role};
+use super::{Facet, Key, Row, Summary, amount, is_among, shortened, text};
 use crate::model::MemberName;
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -23,7 +22,7 @@ pub struct ApplicationSummary {
     kind: Box<str>,
     /// Joined by commas.
     tags: Box<str>,
-    state: Box<str>,
+    state: &'static str,
     final_status: Box<str>,
     /// In whole percent.
     progress: i64,
@@ -34,8 +33,6 @@ pub struct ApplicationSummary {
     memory_mb: i64,
     vcores: i64,
     containers: i64,
-    #[serde(skip)]
-    unmanaged: bool,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -75,29 +72,19 @@ enum ApplicationOrder {
     Containers,
 }
 
-/// A member's place among the lists, and an element's place in its list.
-type At = (usize, usize);
-
 impl Element for ApplicationSummary {
-    const KEYS: [&'static str; 2] = Application::KEYS;
+    const KEYS: [&'static str; 2] = App::KEYS;
 
-    fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
+    fn read_field(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
-            "id" => self.id = text(value)?,
-            "name" => self.name = text(value)?,
-            "user" => self.user = text(value)?,
-            "queue" => self.queue = text(value)?,
             "applicationType" => self.kind = text(value)?,
             "applicationTags" => self.tags = text(value)?,
-            "state" => self.state = text(value)?,
             "finalStatus" => self.final_status = text(value)?,
             "progress" => self.progress = value.scalar()?.parse().unwrap_or(0.0_f64).clamp(0.0, 100.0) as i64,
-            "startedTime" => self.started = amount(value)?,
             "elapsedTime" => self.elapsed = amount(value)?,
             "allocatedMB" => self.memory_mb = amount(value)?,
             "allocatedVCores" => self.vcores = amount(value)?,
             "runningContainers" => self.containers = amount(value)?,
-            "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
             _ => return Ok(false),
         }
         Ok(true)
@@ -105,7 +92,18 @@ impl Element for ApplicationSummary {
 }
 
 impl Summary for ApplicationSummary {
+    type Facts = App;
     type Filter = ApplicationFilter;
+
+    fn order(app: &App) -> Option<impl Ord> {
+        app.id
+    }
+
+    fn with_facts(self, app: &App) -> Self {
+        let [name, user, queue] = [&app.name, &app.user, &app.queue].map(|text| shortened(text));
+        let id = app.id.map(|id| id.to_string()).unwrap_or_default().into();
+        Self { id, name, user, queue, state: app.state.map_or("", AppState::name), started: app.started.max(0), ..self }
+    }
 
     /// The name is first, so that sorting by these sorts by name, in any case.
     fn texts(&self) -> impl IntoIterator<Item = &str> {
@@ -119,7 +117,7 @@ impl Summary for ApplicationSummary {
             filter.queues.get(&row.cluster).is_some_and(|queue| queue.admits(&row.summary.queue, false))
         };
         vec![
-            facet("state", &filter.state, |row| &row.summary.state).matching(is_among),
+            facet("state", &filter.state, |row| row.summary.state).matching(is_among),
             facet("final_status", &filter.final_status, |row| &row.summary.final_status).matching(is_among),
             facet("cluster", &filter.cluster, |row| row.cluster.as_str()),
             facet("user", &filter.user, |row| &row.summary.user),
@@ -135,7 +133,7 @@ impl Summary for ApplicationSummary {
             ApplicationOrder::User => Key::Text(&summary.user),
             ApplicationOrder::Queue => Key::Text(&summary.queue),
             ApplicationOrder::Cluster => Key::Text(cluster.as_str()),
-            ApplicationOrder::State => Key::Text(&summary.state),
+            ApplicationOrder::State => Key::Text(summary.state),
             ApplicationOrder::Started => Key::Number(summary.started),
             ApplicationOrder::Elapsed => Key::Number(summary.elapsed),
             ApplicationOrder::Progress => Key::Number(summary.progress),
@@ -144,35 +142,4 @@ impl Summary for ApplicationSummary {
             ApplicationOrder::Containers => Key::Number(summary.containers),
         }
     }
-}
-
-/// What [`crate::merge::join::join`] takes. An element with no id has no page to lead to, and is left out.
-pub fn application_parts(lists: &[Vec<ApplicationSummary>]) -> impl Iterator<Item = Part<At>> {
-    lists.iter().enumerate().flat_map(|(member, list)| {
-        list.iter().enumerate().filter_map(move |(index, summary)| {
-            let role = Role::of(summary.unmanaged, &summary.name);
-            Some(Part { id: summary.id.parse().ok()?, member, role, started: summary.started, at: (member, index) })
-        })
-    })
-}
-
-/// One row for each joined application, in the order of the ids.
-pub fn application_rows(
-    members: &[MemberName],
-    lists: &[Vec<ApplicationSummary>],
-    mut joined: Vec<Joined<At>>,
-) -> Vec<Row<ApplicationSummary>> {
-    let at = |(member, index): At| &lists[member][index];
-    joined.sort_by_cached_key(|application| at(application.main).id.parse::<ApplicationId>().ok());
-    let row = |Joined { main, extra, rename, .. }: Joined<At>| {
-        let mut whole = at(main).clone();
-        for part in extra.into_iter().map(at) {
-            whole.memory_mb = whole.memory_mb.saturating_add(part.memory_mb);
-            whole.vcores = whole.vcores.saturating_add(part.vcores);
-            whole.containers = whole.containers.saturating_add(part.containers);
-        }
-        whole.name = rename.map_or(whole.name, Into::into);
-        Row::new(&members[main.0], whole)
-    };
-    joined.into_iter().map(row).collect()
 }

@@ -4,18 +4,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use yarn_api::json::{self, Kind, Reader};
 use yarn_api::queue::partition_name;
-use yarn_api::rest::{Element, Node};
+use yarn_api::rest::Element;
+use yarn_api::{Node, NodeState};
 
-use super::{Facet, Key, Row, Summary, amount, is_among, text};
-use crate::merge::nodes::{Report, current};
-use crate::model::MemberName;
+use super::{Facet, Key, Row, Summary, amount, is_among, shortened, text};
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct NodeSummary {
     id: Box<str>,
     /// The host and port of the NodeManager's pages.
     web: Box<str>,
-    state: Box<str>,
+    state: &'static str,
     rack: Box<str>,
     /// Empty in the default partition.
     label: Box<str>,
@@ -62,18 +61,16 @@ enum NodeOrder {
 impl Element for NodeSummary {
     const KEYS: [&'static str; 2] = Node::KEYS;
 
-    fn note(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
+    fn read_field(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
-            "id" => self.id = text(value)?,
             "nodeHTTPAddress" => self.web = text(value)?,
-            "state" => self.state = text(value)?,
-            "rack" => self.rack = text(value)?,
             // A node has at most one.
-            "nodeLabels" if value.kind()? == Kind::Array => value.array(|label| self.note(key, label).map(drop))?,
+            "nodeLabels" if value.kind()? == Kind::Array => {
+                value.array(|label| self.read_field(key, label).map(drop))?
+            }
             "nodeLabels" => self.label = text(value)?,
             "version" => self.version = text(value)?,
             "healthReport" => self.health_report = text(value)?,
-            "lastHealthUpdate" => self.last_health_update = amount(value)?,
             "numContainers" => self.containers = amount(value)?,
             "usedMemoryMB" => self.used_mb = amount(value)?,
             "availMemoryMB" => self.available_mb = amount(value)?,
@@ -86,7 +83,18 @@ impl Element for NodeSummary {
 }
 
 impl Summary for NodeSummary {
+    type Facts = Node;
     type Filter = NodeFilter;
+
+    /// `w2` comes before `w10`.
+    fn order(node: &Node) -> Option<impl Ord> {
+        Some((with_padded_numbers(&shortened(&node.id)), &node.id))
+    }
+
+    fn with_facts(self, node: &Node) -> Self {
+        let (id, rack, state) = (shortened(&node.id), shortened(&node.rack), node.state.map_or("", NodeState::name));
+        Self { id, rack, state, last_health_update: node.last_health_update.max(0), ..self }
+    }
 
     fn texts(&self) -> impl IntoIterator<Item = &str> {
         [&self.id, &self.rack, &self.label, &self.version, &self.health_report].map(|text| &**text)
@@ -95,7 +103,7 @@ impl Summary for NodeSummary {
     fn facets(filter: &NodeFilter) -> Vec<Facet<'_, Self>> {
         let facet = Facet::<Self>::new;
         vec![
-            facet("state", &filter.state, |row| &row.summary.state).matching(is_among),
+            facet("state", &filter.state, |row| row.summary.state).matching(is_among),
             facet("cluster", &filter.cluster, |row| row.cluster.as_str()),
             facet("label", &filter.label, |row| row.summary.partition()),
             facet("rack", &filter.rack, |row| &row.summary.rack),
@@ -108,7 +116,7 @@ impl Summary for NodeSummary {
         match filter.sort {
             NodeOrder::Id => Key::Place,
             NodeOrder::Cluster => Key::Text(cluster.as_str()),
-            NodeOrder::State => Key::Text(&summary.state),
+            NodeOrder::State => Key::Text(summary.state),
             NodeOrder::Label => Key::Text(&summary.label),
             NodeOrder::Rack => Key::Text(&summary.rack),
             NodeOrder::Version => Key::Text(&summary.version),
@@ -124,20 +132,6 @@ impl NodeSummary {
     fn partition(&self) -> &str {
         partition_name(&self.label)
     }
-
-    fn report(&self, member: usize) -> Report<'_> {
-        let (id, rack) = (self.id.as_bytes(), self.rack.as_bytes());
-        Report { member, id, rack, gone: Node::is_gone(&self.state), health_time: self.last_health_update }
-    }
-}
-
-/// Each node once, in the order of the ids, with `w2` before `w10`.
-pub fn node_rows(members: &[MemberName], lists: &[Vec<NodeSummary>]) -> Vec<Row<NodeSummary>> {
-    let all = || lists.iter().enumerate().flat_map(|(member, list)| list.iter().map(move |node| (member, node)));
-    let reports: Vec<_> = all().map(|(member, node)| node.report(member)).collect();
-    let mut nodes: Vec<_> = all().zip(current(&reports)).filter_map(|(node, listed)| listed.then_some(node)).collect();
-    nodes.sort_by_cached_key(|&(_, node)| (with_padded_numbers(&node.id), &node.id));
-    nodes.into_iter().map(|(member, node)| Row::new(&members[member], node.clone())).collect()
 }
 
 fn with_padded_numbers(id: &str) -> Vec<u8> {

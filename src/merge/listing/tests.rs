@@ -1,22 +1,16 @@
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use yarn_api::rest::List;
+use yarn_api::Records;
 
 use super::*;
-use crate::merge::join::{self, Rules};
+use crate::merge::{apps, nodes, rest};
 
-fn members() -> [MemberName; 2] {
-    ["east", "west"].map(|name| name.parse().unwrap())
+fn scan<E: Element>(elements: Value) -> Records<E> {
+    list::scan(json!({ E::KEYS[0]: { E::KEYS[1]: elements } }).to_string().into()).unwrap().into()
 }
 
-fn scan<S: Summary>(elements: Value) -> Vec<S> {
-    let [list, item] = S::KEYS;
-    List::<S>::scan(json!({ list: { item: elements } }).to_string().into()).unwrap().iter().cloned().collect()
-}
-
-fn applications(east: Value, west: Value) -> Vec<Row<ApplicationSummary>> {
-    let lists = [scan(east), scan(west)];
-    application_rows(&members(), &lists, join::join(application_parts(&lists), &Rules::default()).applications)
+fn applications(first: Value, second: Value) -> Vec<Row<ApplicationSummary>> {
+    rows(&apps::merged([scan(first), scan(second)], false, rest::add_usage))
 }
 
 fn job(number: u32, name: &str, user: &str, queue: &str, state: &str) -> Value {
@@ -52,7 +46,7 @@ fn searches_filters_and_orders_leave_the_right_rows() {
     for (filter, search, names) in [
         (json!({}), "", &["A Report", "b report", "c", "Zeta", "Übung"][..]),
         (json!({ "sort": "user", "state": "running,FAILED" }), "", &["A Report", "Übung", "b report", "c"]),
-        (json!({ "sort": "name", "cluster": "east", "user": "" }), "", &["b report", "Zeta", "Übung"]),
+        (json!({ "sort": "name", "cluster": "m0", "user": "" }), "", &["b report", "Zeta", "Übung"]),
         (json!({}), " REPORT  alice", &["A Report"]),
         (json!({}), "üBUNG", &["Übung"]),
         (json!({}), "_9999", &["Zeta"]),
@@ -70,7 +64,7 @@ fn a_filter_is_counted_under_all_the_others() {
     assert_eq!((&page["total"], &page["matching"]), (&json!(5), &json!(2)));
     assert_eq!(page["facets"]["user"], counts([("alice", 2), ("bob", 1)]));
     assert_eq!(page["facets"]["state"], counts([("RUNNING", 2), ("FINISHED", 1)]));
-    assert_eq!(page["facets"]["cluster"], counts([("east", 1), ("west", 1)]));
+    assert_eq!(page["facets"]["cluster"], counts([("m0", 1), ("m1", 1)]));
 }
 
 #[test]
@@ -90,17 +84,19 @@ fn the_parts_of_an_application_make_one_row_of_bounded_size() {
     );
     let page = ask(&rows, json!({}), "");
 
-    assert_eq!((column(&page, "cluster"), column(&page, "name")), (vec!["west"], vec![&*"€".repeat(85)]));
+    assert_eq!((column(&page, "cluster"), column(&page, "name")), (vec!["m1"], vec![&*"€".repeat(85)]));
     assert_eq!(["memory_mb", "vcores", "progress"].map(|key| page["rows"][0][key].as_i64().unwrap()), [3072, 0, 0]);
 }
 
 #[test]
 fn nodes_are_listed_once_in_natural_order() {
-    let east = json!([{ "id": "w10:1", "state": "LOST" }, { "id": "w2:1", "nodeLabels": ["gpu"] }]);
-    let rows = node_rows(&members(), &[scan(east), scan(json!([{ "id": "w10:1", "state": "RUNNING" }]))]);
+    let first = json!([{ "id": "w10:1", "state": "LOST" }, { "id": "w2:1", "nodeLabels": ["gpu"] }]);
+    let lists = [("m0", first), ("m1", json!([{ "id": "w10:1", "state": "RUNNING" }]))];
+    let merged = nodes::merge(lists.map(|(name, list)| (name.parse().unwrap(), scan(list))).into(), &[]);
+    let rows = rows::<NodeSummary>(&merged);
     let all = ask(&rows, json!({}), "");
 
-    assert_eq!((column(&all, "id"), column(&all, "cluster")), (vec!["w2:1", "w10:1"], vec!["east", "west"]));
+    assert_eq!((column(&all, "id"), column(&all, "cluster")), (vec!["w2:1", "w10:1"], vec!["m0", "m1"]));
     assert_eq!(column(&ask(&rows, json!({ "label": "gpu" }), ""), "id"), ["w2:1"]);
     assert_eq!(column(&ask(&rows, json!({ "label": "<DEFAULT_PARTITION>" }), ""), "id"), ["w10:1"]);
 }

@@ -68,14 +68,6 @@ pub fn size_source(document: &Json) -> Option<SizeSource> {
     Some(if labelled { SizeSource::Nodes } else { SizeSource::Metrics })
 }
 
-/// Reads the content of the document that [`size_source`] named.
-pub fn sizes(source: SizeSource, content: &Json) -> Sizes {
-    match source {
-        SizeSource::Metrics => [(String::new(), resource::cluster_size(content))].into(),
-        SizeSource::Nodes => resource::partition_sizes(content.list("node")),
-    }
-}
-
 fn own_sizes(root: &Json) -> Sizes {
     let sized = normal::partitions(root).filter(|partition| !partition.get("effectiveMaxResource").is_empty());
     sized

@@ -3,11 +3,12 @@ use std::fmt::Write;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
+use yarn_api::Records;
 use yarn_api::json::Json;
-use yarn_api::rest::{Body, Element, List};
+use yarn_api::rest::{Element, list};
 
 use super::*;
-use crate::merge::join;
+use crate::merge::{MergedList, apps, nodes};
 
 type Merge = for<'a> fn(&[Json<'a>]) -> Json<'a>;
 
@@ -17,20 +18,17 @@ fn merged(merge: Merge, parts: &[Value]) -> Value {
     serde_json::from_str(&merge(&parts).to_string()).unwrap()
 }
 
-fn list<E: Element>(elements: &[Value]) -> List<E> {
-    List::scan(json!({ E::KEYS[0]: { E::KEYS[1]: elements } }).to_string().into()).unwrap()
+fn scan<E: Element>(elements: &[Value]) -> Records<E> {
+    list::scan(json!({ E::KEYS[0]: { E::KEYS[1]: elements } }).to_string().into()).unwrap().into()
 }
 
-fn elements(body: &Body, [outer, inner]: [&str; 2]) -> Vec<Value> {
-    let document: Value = serde_json::from_slice(&body.to_bytes()).unwrap();
-    document[outer][inner].as_array().cloned().unwrap_or_default()
+fn elements<E: Element>(merged: &MergedList<E>) -> Vec<Value> {
+    let document: Value = serde_json::from_slice(&list::write(merged.records()).to_bytes()).unwrap();
+    document[E::KEYS[0]][E::KEYS[1]].as_array().cloned().unwrap_or_default()
 }
 
 fn joined(parts: &[Vec<Value>], partial_reports: bool) -> Vec<Value> {
-    let lists: Vec<_> = parts.iter().map(|part| list(part)).collect();
-    let selections: Vec<_> = lists.iter().map(|list| Selection { list, name: None, queue: None }).collect();
-    let rules = join::Rules { partial_reports, ..Default::default() };
-    elements(&applications(&selections, &rules, None).0, ["apps", "app"])
+    elements(&apps::merged(parts.iter().map(|part| scan(part)), partial_reports, add_usage))
 }
 
 fn part(sequence: u32, name: &str, unmanaged: bool) -> Value {
@@ -145,10 +143,9 @@ fn a_map_of_repeated_keys_is_added_entry_by_entry() {
             format!(r#"{{"id":"application_1_1","unmanagedApplication":{unmanaged},"resourceSecondsMap":{{{map}}}}}"#);
         format!(r#"{{"apps":{{"app":[{element}]}}}}"#)
     };
-    let lists = [false, true].map(|unmanaged| List::scan(document(unmanaged).into()).unwrap());
-    let selections = lists.each_ref().map(|list| Selection { list, name: None, queue: None });
+    let lists = [false, true].map(|unmanaged| list::scan(document(unmanaged).into()).unwrap().into());
 
-    let (body, _) = applications(&selections, &join::Rules::default(), None);
+    let body = list::write(apps::merged(lists, false, add_usage).records());
 
     assert_eq!(body.to_bytes(), document(false).replace(r#""2""#, r#""4""#));
 }
@@ -207,10 +204,10 @@ proptest! {
             applications[home].push(part(sequence, "job \"\\ é", false));
             nodes_of[home].push(json!({ "id": format!("n:{sequence}") }));
         }
-        let lists: Vec<_> = nodes_of.iter().map(|part| list(part)).collect();
+        let lists: Vec<_> = nodes_of.iter().map(|part| ("m".parse().unwrap(), scan(part))).collect();
 
         prop_assert_eq!(joined(&applications, false), applications.concat());
-        prop_assert_eq!(elements(&nodes(&Vec::from_iter(&lists), None), ["nodes", "node"]), nodes_of.concat());
+        prop_assert_eq!(elements(&nodes::merge(lists, &[])), nodes_of.concat());
     }
 
     #[test]

@@ -34,42 +34,6 @@ const OVERVIEW: Table = &[
     (Rule::With(resource_types), &["schedulingResourceType"]),
 ];
 
-/// The counters of applications in one member's metrics.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct AppCounts {
-    pub submitted: i64,
-    pub pending: i64,
-    pub running: i64,
-}
-
-impl AppCounts {
-    pub fn of(metrics: &Json) -> Self {
-        let [submitted, pending, running] =
-            ["appsSubmitted", "appsPending", "appsRunning"].map(|key| metrics.get(key).as_i64().unwrap_or_default());
-        Self { submitted, pending, running }
-    }
-
-    /// Counts a live application's report as an RM does: it is pending until it gets its first container.
-    pub fn count(&mut self, report: &Json) {
-        let never_had_any =
-            ["runningContainers", "memorySeconds"].iter().all(|key| report.get(key).as_i64() == Some(0));
-        match report.get("state").text() {
-            "RUNNING" if !never_had_any => self.running += 1,
-            "RUNNING" | "ACCEPTED" => self.pending += 1,
-            _ => {}
-        }
-    }
-
-    /// Takes these live applications out of a member's metrics.
-    pub fn subtract_from(self, metrics: &mut Json) {
-        for (key, count) in [("appsPending", self.pending), ("appsRunning", self.running)] {
-            if let Some(all) = metrics.get(key).as_i64().filter(|_| count > 0) {
-                metrics.set(key, all.saturating_sub(count).max(0).into());
-            }
-        }
-    }
-}
-
 /// A member that lacks a counter adds nothing to it.
 pub fn cluster_metrics<'a>(parts: &[Json<'a>]) -> Json<'a> {
     rules::merge(parts, METRICS)

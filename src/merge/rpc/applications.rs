@@ -1,72 +1,18 @@
-//! Application reports. Nearly all go on as the bytes that came.
+//! The usage of an application that has unmanaged parts.
 
 use bytes::Bytes;
 use indexmap::IndexMap;
-use yarn_api::Combine;
 use yarn_api::proto::yarn::{ApplicationReportHead, ApplicationResourceUsageReportProto, StringLongMapProto};
-use yarn_api::proto::{self, Fields, Malformed};
+use yarn_api::proto::{self, Fields};
+use yarn_api::{App, Combine, Record};
 
 use super::resources::combine_encoded;
-use super::{Merged, decode_all, holding, records};
-use crate::merge::join::{Join, Joined, Part, Role, Rules, join};
-use crate::merge::rest::scheduler::QueueUsers;
+use super::{Merged, decode_all};
 
-/// Reads what the join needs of one member's reports, and keeps those that `admits` does.
-pub fn application_parts(
-    reports: Vec<Bytes>,
-    admits: impl Fn(&ApplicationReportHead) -> bool,
-) -> Result<Vec<Part<Bytes>>, Malformed> {
-    let mut parts = Vec::with_capacity(reports.len());
-    for at in reports {
-        let head: ApplicationReportHead = proto::decode(&at)?;
-        let id = head.application_id.ok_or_else(|| Malformed::new("an application report has no id"))?.into();
-        parts.extend(admits(&head).then(|| Part { id, member: 0, role: role(&head), started: head.start_time(), at }));
-    }
-    Ok(parts)
+pub fn add_usage(reports: &[&Record<App>], name: Option<&str>) -> Option<Bytes> {
+    sum(&Vec::from_iter(reports.iter().map(|report| report.raw())), name.map(str::to_owned)).ok()
 }
 
-pub fn role(head: &ApplicationReportHead) -> Role {
-    Role::of(head.unmanaged_application(), &String::from_utf8_lossy(head.name()))
-}
-
-/// The owners of the applications that a reply lists.
-pub fn owners_by_queue(reply: &Bytes) -> Result<QueueUsers, Malformed> {
-    let mut owners = QueueUsers::new();
-    for head in decode_all::<ApplicationReportHead>(&proto::items(reply)?)? {
-        let [queue, user] = [head.queue(), head.user()].map(|text| String::from_utf8_lossy(text).into_owned());
-        owners.entry(queue).or_default().insert(user);
-    }
-    Ok(owners)
-}
-
-/// The reports of all applications in member order, or else of the newest `limit`; and the join that they came from.
-pub fn applications<'a>(
-    lists: &'a [Vec<Part<Bytes>>],
-    rules: &Rules,
-    limit: Option<usize>,
-) -> (Result<Vec<Bytes>, Malformed>, Join<&'a Bytes>) {
-    let parts = lists.iter().enumerate().flat_map(|(member, list)| {
-        list.iter().map(move |part| Part { id: part.id, member, role: part.role, started: part.started, at: &part.at })
-    });
-    let join = join(parts, rules).newest(limit);
-    (join.applications.iter().map(application).collect(), join)
-}
-
-/// The reply with one application's report, with the usage in those of its unmanaged `parts`.
-pub fn application_with_parts(main: &Bytes, parts: &[Bytes]) -> Option<Bytes> {
-    let replies = [std::slice::from_ref(main), parts].concat();
-    holding(&replies[..1], sum(&records(&replies).ok()?, None).ok()?).ok()
-}
-
-fn application(joined: &Joined<&Bytes>) -> Merged {
-    if joined.extra.is_empty() {
-        return Ok(joined.main.clone());
-    }
-    let parts: Vec<Bytes> = [joined.main].into_iter().chain(joined.extra.iter().copied()).cloned().collect();
-    sum(&parts, joined.rename.clone())
-}
-
-/// The first report, with the usage of all.
 fn sum(parts: &[Bytes], rename: Option<String>) -> Merged {
     let mut usages = Vec::new();
     for usage in decode_all::<ApplicationReportHead>(parts)?.into_iter().filter_map(|head| head.app_resource_usage) {
@@ -75,14 +21,14 @@ fn sum(parts: &[Bytes], rename: Option<String>) -> Merged {
             usages.push(usage);
         }
     }
-    let usage = if usages.is_empty() { None } else { Some(add_usage(&usages)?) };
+    let usage = if usages.is_empty() { None } else { Some(sum_usages(&usages)?) };
     let change =
         ApplicationReportHead { name: rename.map(Bytes::from), app_resource_usage: usage, ..Default::default() };
     Ok(Fields::first_of(parts.first())?.with(&change)?.into_bytes())
 }
 
 /// Percentages stay those of the first part, since they are relative to its cluster.
-fn add_usage(usages: &[Bytes]) -> Merged {
+fn sum_usages(usages: &[Bytes]) -> Merged {
     let each = decode_all::<ApplicationResourceUsageReportProto>(usages)?;
     let resource = |field: fn(&ApplicationResourceUsageReportProto) -> &Option<Bytes>| {
         let resources: Vec<_> = each.iter().filter_map(|usage| field(usage).clone()).collect();
@@ -139,9 +85,12 @@ mod tests {
     }
 
     fn merge(members: &[Vec<Bytes>], partial_reports: bool) -> Vec<Bytes> {
-        let lists: Vec<_> =
-            members.iter().map(|reports| application_parts(reports.clone(), |_| true).unwrap()).collect();
-        applications(&lists, &Rules { partial_reports, ..Default::default() }, None).0.unwrap()
+        let decode =
+            |reports: &Vec<Bytes>| Vec::from_iter(reports.iter().map(|it| App::decode(it.clone()).unwrap())).into();
+        crate::merge::apps::merged(members.iter().map(decode), partial_reports, add_usage)
+            .records()
+            .map(Record::raw)
+            .collect()
     }
 
     #[test]

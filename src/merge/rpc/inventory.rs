@@ -1,46 +1,13 @@
-//! Nodes, their counts, labels and attributes, and reservations.
-
-use std::collections::HashSet;
+//! Nodes' counts, labels and attributes, and reservations.
 
 use bytes::Bytes;
-use yarn_api::proto::yarn::{
-    GetClusterNodeLabelsResponseProto, GetClusterNodesRequestProto, Group, NodeAttributeKeyProto, NodeLabelProto,
-    NodeReportHead, NodeState,
-};
+use yarn_api::proto::yarn::{GetClusterNodeLabelsResponseProto, Group, NodeAttributeKeyProto, NodeLabelProto};
 use yarn_api::proto::{self, Fields, Malformed};
 
 use super::{Merged, decode_all, elements, first, group, holding, join_by, listing, records, union};
-use crate::merge::nodes::{Report, current};
 
 pub fn metrics(parts: &[Bytes]) -> Merged {
     holding(parts, Fields::sum(&records(parts)?)?.into_bytes())
-}
-
-/// Lists each node once, if `filter` admits it. One that moved is shown as its new member reports it.
-pub fn nodes(parts: &[Bytes], filter: &GetClusterNodesRequestProto) -> Merged {
-    let mut nodes = Vec::new();
-    for (member, part) in parts.iter().enumerate() {
-        for node in proto::items(part)? {
-            nodes.push((member, proto::decode::<NodeReportHead>(&node)?, node));
-        }
-    }
-    let reports = nodes.iter().map(|(member, head, _)| Report {
-        member: *member,
-        id: head.node_id(),
-        rack: head.rack_name(),
-        gone: !is_present(head.node_state()),
-        health_time: head.last_health_report_time(),
-    });
-    let listed = current(&reports.collect::<Vec<_>>());
-    let wanted: HashSet<_> = filter.node_states.iter().copied().collect();
-    let admits =
-        |head: &NodeReportHead| wanted.is_empty() || head.node_state.is_some_and(|state| wanted.contains(&state));
-    let shown = nodes.into_iter().zip(listed).filter(|((_, head, _), listed)| *listed && admits(head));
-    listing(parts, shown.map(|((.., node), _)| node).collect())
-}
-
-fn is_present(state: NodeState) -> bool {
-    matches!(state, NodeState::New | NodeState::Running | NodeState::Unhealthy | NodeState::Decommissioning)
 }
 
 pub fn labels(parts: &[Bytes]) -> Merged {
@@ -88,17 +55,7 @@ fn unite<Key>(_: &Key, same: &[Bytes]) -> Merged {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use yarn_api::proto::yarn::{NodeIdProto, NodeReportProto, YarnClusterMetricsProto};
-
-    fn node(host: &str, state: NodeState, health_time: i64) -> NodeReportProto {
-        let id = Some(NodeIdProto { host: host.into(), port: 1 });
-        NodeReportProto {
-            node_id: id,
-            node_state: Some(state.into()),
-            last_health_report_time: Some(health_time),
-            ..Default::default()
-        }
-    }
+    use yarn_api::proto::yarn::YarnClusterMetricsProto;
 
     fn entry(key: impl Into<Bytes>, members: &[&'static str]) -> Group {
         Group { key: key.into(), members: members.iter().map(|member| Bytes::from(*member)).collect() }
@@ -118,13 +75,6 @@ mod tests {
             proto::one(&YarnClusterMetricsProto { num_rebooted_nms: n, num_unhealthy_nms: n, ..counts })
         };
         assert_eq!(metrics(&[counts(1), Bytes::new(), counts(2)]).unwrap(), counts(3));
-    }
-
-    #[test]
-    fn a_node_that_moved_is_listed_as_its_new_member_reports_it() {
-        let (stayed, moved) = (node("a", NodeState::Running, 1), node("b", NodeState::Running, 10));
-        let parts = [proto::list([node("b", NodeState::Lost, 9), stayed.clone()]), proto::list([moved.clone()])];
-        assert_eq!(nodes(&parts, &GetClusterNodesRequestProto::default()).unwrap(), proto::list([stayed, moved]));
     }
 
     #[test]
@@ -167,9 +117,8 @@ mod tests {
     #[test]
     fn a_single_real_reply_comes_out_as_it_went_in() {
         type Merge = fn(&[Bytes]) -> Merged;
-        let merges: [(&str, Merge); 8] = [
+        let merges: [(&str, Merge); 7] = [
             ("getClusterMetrics", metrics),
-            ("getClusterNodes", |parts| nodes(parts, &GetClusterNodesRequestProto::default())),
             ("getClusterNodeLabels", labels),
             ("getLabelsToNodes", groups),
             ("getNodeToLabels", groups),

@@ -19,6 +19,10 @@ pub struct Renewing<T> {
 }
 
 impl<T: Send + Sync + 'static> Renewing<T> {
+    pub fn fixed(value: T) -> Self {
+        Self { current: Arc::new(ArcSwap::from_pointee(value)), _watch: None }
+    }
+
     pub(super) fn start(
         files: Vec<PathBuf>,
         make: impl Fn() -> Result<T, Error> + Send + Sync + 'static,

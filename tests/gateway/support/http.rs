@@ -48,7 +48,7 @@ impl Answer {
 /// It keeps no connections, since each test has a runtime of its own.
 pub fn client() -> &'static Client {
     static CLIENT: LazyLock<Client> = LazyLock::new(|| {
-        let builder = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+        let builder = Client::builder().no_proxy().no_gzip().tls_certs_only([]).pool_max_idle_per_host(0);
         builder.redirect(reqwest::redirect::Policy::none()).timeout(super::PATIENCE).build().unwrap()
     });
     &CLIENT

@@ -71,7 +71,7 @@ impl From<Full> for Failure {
 
 /// What one message counts for, until this is dropped.
 pub struct MemoryPermit {
-    quota_permit: QuotaPermit<'static>,
+    quota_permit: QuotaPermit,
     refusal: Full,
 }
 
@@ -117,7 +117,7 @@ impl MemoryPermit {
 /// A turn to parse and merge documents, and the memory for that, until this is dropped.
 #[must_use]
 pub struct MergePermit {
-    _permits: Option<[QuotaPermit<'static>; 2]>,
+    _permits: Option<[QuotaPermit; 2]>,
 }
 
 impl MergePermit {

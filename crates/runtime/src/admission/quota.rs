@@ -6,6 +6,7 @@ mod usage;
 mod wait_queues;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
 
 use hadoop_common::Caller;
 use parking_lot::Mutex;
@@ -29,10 +30,12 @@ struct Account {
     call_kind: CallKind,
 }
 
+/// A clone draws on the same amount.
+#[derive(Clone)]
 pub struct Quota {
     /// What its refusals are counted under.
     limit: Limit,
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
 }
 
 struct State {
@@ -41,8 +44,8 @@ struct State {
 }
 
 /// What one call holds of a [`Quota`], until it is dropped.
-pub struct QuotaPermit<'q> {
-    quota: &'q Quota,
+pub struct QuotaPermit {
+    quota: Quota,
     account: Account,
     amount: usize,
     /// Set while it waits in line for its amount.
@@ -51,12 +54,15 @@ pub struct QuotaPermit<'q> {
 
 impl Quota {
     pub fn new(limit: Limit, total: usize) -> Self {
-        Self { limit, state: Mutex::new(State { usage: Usage::new(total), wait_queues: WaitQueues::default() }) }
+        Self {
+            limit,
+            state: Arc::new(Mutex::new(State { usage: Usage::new(total), wait_queues: WaitQueues::default() })),
+        }
     }
 
     /// Reads may then take only three quarters.
-    pub fn with_room_for_writes(mut self) -> Self {
-        self.state.get_mut().usage.keeps_room_for_writes = true;
+    pub fn with_room_for_writes(self) -> Self {
+        self.state.lock().usage.keeps_room_for_writes = true;
         self
     }
 
@@ -74,20 +80,25 @@ impl Quota {
     }
 
     /// A permit for nothing yet.
-    pub fn open(&self, caller: &Caller, call_kind: CallKind) -> QuotaPermit<'_> {
+    pub fn open(&self, caller: &Caller, call_kind: CallKind) -> QuotaPermit {
         let mut user = DefaultHasher::new();
         caller.user().hash(&mut user);
-        QuotaPermit { quota: self, account: Account { user: user.finish(), call_kind }, amount: 0, position: None }
+        QuotaPermit {
+            quota: self.clone(),
+            account: Account { user: user.finish(), call_kind },
+            amount: 0,
+            position: None,
+        }
     }
 
     /// Takes one, if there is room now.
-    pub fn take(&self, caller: &Caller, call_kind: CallKind) -> Option<QuotaPermit<'_>> {
+    pub fn take(&self, caller: &Caller, call_kind: CallKind) -> Option<QuotaPermit> {
         let mut quota_permit = self.open(caller, call_kind);
         quota_permit.grow_to(1).then_some(quota_permit)
     }
 
     /// Takes one, and waits for room if it must. Users take turns, however many calls each of them has waiting.
-    pub async fn take_by(&self, deadline: Instant, caller: &Caller, call_kind: CallKind) -> Option<QuotaPermit<'_>> {
+    pub async fn take_by(&self, deadline: Instant, caller: &Caller, call_kind: CallKind) -> Option<QuotaPermit> {
         self.take_many_by(1, deadline, caller, call_kind).await
     }
 
@@ -98,7 +109,7 @@ impl Quota {
         deadline: Instant,
         caller: &Caller,
         call_kind: CallKind,
-    ) -> Option<QuotaPermit<'_>> {
+    ) -> Option<QuotaPermit> {
         let mut quota_permit = self.open(caller, call_kind);
         let called = {
             let mut state = self.state.lock();
@@ -122,7 +133,7 @@ impl Quota {
     }
 }
 
-impl QuotaPermit<'_> {
+impl QuotaPermit {
     /// Whether there was room. If not, the permit stays as it was.
     #[must_use]
     pub fn grow_to(&mut self, amount: usize) -> bool {
@@ -141,7 +152,7 @@ impl QuotaPermit<'_> {
     }
 }
 
-impl Drop for QuotaPermit<'_> {
+impl Drop for QuotaPermit {
     fn drop(&mut self) {
         if self.is_empty() {
             return;

@@ -69,12 +69,6 @@ impl yarn::ResourceProto {
     }
 }
 
-impl yarn::AppState {
-    pub fn has_ended(self) -> bool {
-        matches!(self, Self::Finished | Self::Failed | Self::Killed)
-    }
-}
-
 impl ResourceInformationProto {
     /// The value in other units, saturating. Units that YARN does not know leave it as it is.
     pub fn value_in(&self, units: &str) -> i64 {

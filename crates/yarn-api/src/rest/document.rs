@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::Format;
+use super::{Format, Reply};
 use crate::json::Json;
 use crate::{text, xml};
 
@@ -15,6 +15,12 @@ pub struct Document {
 #[derive(Debug, thiserror::Error)]
 #[error("Cannot read the request's body: {0}")]
 pub struct BadDocument(String);
+
+impl From<BadDocument> for Reply {
+    fn from(error: BadDocument) -> Self {
+        Self::bad_request(error.to_string())
+    }
+}
 
 /// A document's fields, without its root.
 #[derive(Debug)]
@@ -66,7 +72,14 @@ impl<'a> Fields<'a> {
         }
     }
 
-    /// The same for a value of any kind.
+    /// The id of an application or a reservation, which is its `kind`.
+    pub fn id<Id: std::str::FromStr>(&self, kind: &str) -> Result<Id, Reply> {
+        let text = self.one(&format!("{kind}-id"))?;
+        text.parse()
+            .map_err(|_| Reply::bad_request(format!("java.lang.Exception: Could not parse {kind} id {text:.256}")))
+    }
+
+    /// The one value of `key`, of any kind.
     pub fn once(&self, key: &str) -> Result<&Json<'_>, BadDocument> {
         let mut values = self.content.fields().iter().filter(|(name, _)| name == key).map(|(_, value)| value);
         match (values.next(), values.next()) {

@@ -4,7 +4,7 @@ use http::{HeaderValue, Response, StatusCode};
 
 use super::{Body, Format};
 use crate::json::{Json, Reader};
-use crate::xml;
+use crate::{error, xml};
 
 /// A REST answer, from an RM or for a client. Its body is JSON, or the plain text that some refusals are.
 #[derive(Clone, Debug)]
@@ -35,17 +35,15 @@ impl Reply {
     }
 
     pub fn bad_request(message: impl Into<String>) -> Self {
-        let exception = Exception::new("org.apache.hadoop.yarn.webapp.BadRequestException", message);
-        Self::error(StatusCode::BAD_REQUEST, &exception)
+        Self::error(StatusCode::BAD_REQUEST, &Exception::new(error::BAD_REQUEST, message))
     }
 
     pub fn not_found(message: impl Into<String>) -> Self {
-        let exception = Exception::new("org.apache.hadoop.yarn.webapp.NotFoundException", message);
-        Self::error(StatusCode::NOT_FOUND, &exception)
+        Self::error(StatusCode::NOT_FOUND, &Exception::new(error::NOT_FOUND, message))
     }
 
     pub fn forbidden(message: impl Into<String>) -> Self {
-        Self::error(StatusCode::FORBIDDEN, &Exception::new("org.apache.hadoop.yarn.webapp.ForbiddenException", message))
+        Self::error(StatusCode::FORBIDDEN, &Exception::new(error::FORBIDDEN, message))
     }
 
     /// A refusal for which an RM has no class of its own.

@@ -24,17 +24,10 @@ pub struct Request {
 
 impl Request {
     /// A request for the route whose decoded path segments follow [`API`].
-    pub fn api(caller: &Caller, segments: &[&str]) -> Self {
-        let mut path = API.to_owned();
-        for segment in segments {
-            path.push('/');
-            // A URL would resolve these, however they are encoded, and so reach another route.
-            let segment = if matches!(*segment, "." | "..") { "..." } else { segment };
-            path.extend(utf8_percent_encode(segment, SEGMENT));
-        }
+    pub fn api<S: AsRef<str>>(caller: &Caller, segments: &[S]) -> Self {
         Self {
             caller: caller.clone(),
-            path,
+            path: api_path(segments),
             query: Query::default(),
             accept: Format::Json,
             serves_write: false,
@@ -44,13 +37,21 @@ impl Request {
 
     /// A request for one of the RM's own settings.
     pub fn setting(caller: &Caller, name: &str) -> Self {
-        let mut request = Self { path: "/conf".to_owned(), ..Self::api(caller, &[]) };
-        request.query.set("name", name);
-        request
+        Self { path: "/conf".to_owned(), ..Self::api(caller, &["conf"]) }.with_parameter("name", name)
     }
 
     pub fn with_query(self, query: Query) -> Self {
         Self { query, ..self }
+    }
+
+    pub fn with_parameter(mut self, name: &str, value: &str) -> Self {
+        self.query.set(name, value);
+        self
+    }
+
+    pub fn without_parameter(mut self, name: &str) -> Self {
+        self.query.remove(name);
+        self
     }
 
     pub fn serving_write(self) -> Self {
@@ -63,7 +64,7 @@ impl Request {
 
     /// The same caller and parameters, for another route.
     pub fn at(&self, segments: &[&str]) -> Self {
-        Self::api(&self.caller, segments).with_query(self.query.clone())
+        Self { path: api_path(segments), caller: self.caller.clone(), query: self.query.clone(), ..*self }
     }
 
     pub fn path(&self) -> &str {
@@ -86,6 +87,17 @@ impl Request {
             query => format!("{}?{query}", self.path),
         }
     }
+}
+
+fn api_path(segments: &[impl AsRef<str>]) -> String {
+    let mut path = API.to_owned();
+    for segment in segments.iter().map(AsRef::as_ref) {
+        path.push('/');
+        // A URL would resolve these, however they are encoded, and so reach another route.
+        let segment = if matches!(segment, "." | "..") { "..." } else { segment };
+        path.extend(utf8_percent_encode(segment, SEGMENT));
+    }
+    path
 }
 
 /// Reads the id in a path, or refuses it in an RM's words.

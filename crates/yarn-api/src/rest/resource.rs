@@ -79,11 +79,6 @@ fn leading_amount(text: &str) -> Option<(i64, &str)> {
     Some((amount.parse().ok()?, rest))
 }
 
-/// The size of the default partition, from the content of `metrics`.
-pub fn cluster_size(metrics: &Json) -> Resource {
-    Resource::new(sum(metrics, &["totalMB"]), sum(metrics, &["totalVirtualCores"]))
-}
-
 /// What the nodes that the scheduler uses have together, by partition. The default one is `""`.
 pub fn partition_sizes<'a>(nodes: impl Iterator<Item: Borrow<Json<'a>>>) -> BTreeMap<String, Resource> {
     let mut sizes = BTreeMap::<_, Resource>::new();

@@ -2,7 +2,7 @@ use serde_json::Value;
 use yarn_api::json::Json;
 use yarn_api::rest::Shape;
 
-use super::{Part, SizeSource, Sizes, merge, queue_paths, size_source, sizes};
+use super::{Part, SizeSource, Sizes, merge, queue_paths, size_source};
 use crate::merge::rest::cluster_metrics;
 
 /// How far a merged figure may be from the one big cluster's, by the field that holds it. The rest must be equal.
@@ -96,7 +96,8 @@ fn hadoop_2_is_weighed_by_its_nodes() {
     let [old, nodes, new] =
         ["2.10.2/scheduler", "2.10.2/nodes", "3.4.2/scheduler"].map(|name| recordings::rest(&format!("{name}.json")));
     assert_eq!([&old, &new].map(|text| size_source(&part(text).document)), [Some(SizeSource::Nodes), None]);
-    let old = Part { sizes: sizes(SizeSource::Nodes, &open("nodes", &nodes)), ..part(&old) };
+    let old =
+        Part { sizes: yarn_api::rest::resource::partition_sizes(open("nodes", &nodes).list("node")), ..part(&old) };
 
     let merged = merge(vec![old, part(&new)]);
 

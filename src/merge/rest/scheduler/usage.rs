@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use yarn_api::Resource;
 use yarn_api::json::Json;
 use yarn_api::rest::resource;
+use yarn_api::{App, Record, Resource};
 
 use super::{Part, normal, normal_tree};
 use crate::model::MemberName;
@@ -62,12 +62,13 @@ struct Holding {
 pub struct Holdings(HashMap<String, BTreeMap<String, Holding>>);
 
 impl Holdings {
-    /// Counts one live application's report.
-    pub fn add(&mut self, application: &Json) {
-        let amount = |key| application.get(key).as_i64().unwrap_or_default().max(0);
+    /// Counts one live application's JSON report.
+    pub fn add(&mut self, app: &Record<App>) {
+        let report = app.json();
+        let amount = |key| report.get(key).as_i64().unwrap_or_default().max(0);
         let holding =
             Holding { applications: 1, used: Resource::new(amount("allocatedMB"), amount("allocatedVCores")) };
-        let [queue, user] = ["queue", "user"].map(|key| application.get(key).text().to_owned());
+        let (queue, user) = (app.facts.queue.to_string(), app.facts.user.to_string());
         self.0.entry(queue).or_default().entry(user).or_default().add(&holding);
     }
 }

@@ -1,11 +1,13 @@
 use serde_json::{Value, json};
-use yarn_api::rest::Shape;
+use yarn_api::rest::{Shape, list};
 
 use super::*;
 
 fn usage(members: &[(&str, &str)], applications: &[&str]) -> Value {
     let mut holdings = Holdings::default();
-    applications.iter().for_each(|report| holdings.add(&Json::parse(report).unwrap()));
+    applications
+        .iter()
+        .for_each(|report| holdings.add(&list::scan_one(format!(r#"{{"app":{report}}}"#).into()).unwrap()));
     let members: Vec<_> = members.iter().map(|(name, file)| (name.parse().unwrap(), recordings::rest(file))).collect();
     let parts = members.iter().map(|(name, text)| {
         let document = Shape::Wrapped("scheduler").open(text.as_bytes()).unwrap();

@@ -1,0 +1,124 @@
+//! An application, as JSON and protobuf both describe it.
+
+use bytes::Bytes;
+use compact_str::CompactString;
+
+use crate::json::{self, Reader};
+use crate::proto::yarn::ApplicationReportHead;
+use crate::proto::{self, Malformed};
+use crate::queue::QueueFilter;
+use crate::rest::Element;
+use crate::{AppState, ApplicationId, Record};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct App {
+    pub id: Option<ApplicationId>,
+    pub name: CompactString,
+    pub user: CompactString,
+    /// As its RM spells it.
+    pub queue: CompactString,
+    pub state: Option<AppState>,
+    /// In milliseconds since the epoch.
+    pub started: i64,
+    /// It is 0 until the application has ended.
+    pub finished: i64,
+    pub unmanaged: bool,
+}
+
+/// What one RM has of an application.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Role {
+    Managed,
+    /// An unmanaged master that a user started, under a name of their own.
+    Unmanaged,
+    /// What Hadoop's federation starts on a second cluster, to borrow containers for a job that lives elsewhere.
+    UnmanagedPart,
+}
+
+/// The filters of a list that not every RM applies rightly. The others are left to the RMs.
+#[derive(Clone, Debug, Default)]
+pub struct AppQuery {
+    pub name: Option<String>,
+    pub queues: Vec<String>,
+    /// Keeps only so many, the newest first.
+    pub limit: Option<usize>,
+}
+
+impl App {
+    pub fn has_ended(&self) -> bool {
+        self.state.is_some_and(AppState::has_ended)
+    }
+
+    pub fn role(&self) -> Role {
+        match self.unmanaged {
+            false => Role::Managed,
+            // Without the dash, it is the default name of a job of Hadoop's own launcher.
+            true if self.name.starts_with("UnmanagedAM-") => Role::UnmanagedPart,
+            true => Role::Unmanaged,
+        }
+    }
+
+    /// Reads an `ApplicationReportProto`.
+    pub fn decode(report: Bytes) -> Result<Record<Self>, Malformed> {
+        let head: ApplicationReportHead = proto::decode(&report)?;
+        let id = head.application_id.ok_or_else(|| Malformed::new("an application report has no id"))?;
+        let app = Self {
+            id: Some(id.into()),
+            name: proto::text(head.name()),
+            user: proto::text(head.user()),
+            queue: proto::text(head.queue()),
+            state: head.yarn_application_state.and_then(|state| state.try_into().ok()),
+            started: head.start_time(),
+            finished: head.finish_time(),
+            unmanaged: head.unmanaged_application(),
+        };
+        Ok(Record::new(app, report))
+    }
+}
+
+impl Element for App {
+    const KEYS: [&'static str; 2] = ["apps", "app"];
+
+    fn read_field(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
+        match key {
+            "id" => self.id = value.scalar()?.parse().ok(),
+            "name" => self.name = value.scalar()?.into(),
+            "user" => self.user = value.scalar()?.into(),
+            "queue" => self.queue = value.scalar()?.into(),
+            "state" => self.state = AppState::from_name(&value.scalar()?),
+            "startedTime" => self.started = value.scalar()?.parse().unwrap_or_default(),
+            "finishedTime" => self.finished = value.scalar()?.parse().unwrap_or_default(),
+            "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+}
+
+impl AppQuery {
+    /// `queues` is what the query's queues mean on the application's RM, unless that RM has applied them itself.
+    pub fn matches(&self, app: &App, queues: Option<&QueueFilter>) -> bool {
+        self.name.as_ref().is_none_or(|name| *name == app.name)
+            && queues.is_none_or(|queues| queues.admits(&app.queue, app.has_ended()))
+    }
+}
+
+impl AppState {
+    const ALL: [Self; 8] = {
+        use AppState::*;
+        [Finished, Running, Accepted, Failed, Killed, Submitted, NewSaving, New]
+    };
+
+    /// As REST spells it.
+    pub fn name(self) -> &'static str {
+        &self.as_str_name()["APP_STATE_".len()..]
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|state| state.name() == name)
+    }
+
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Finished | Self::Failed | Self::Killed)
+    }
+}

@@ -1,0 +1,129 @@
+//! Pages of the long lists. Each caller's list is kept for a while, so that a key press costs the RMs nothing.
+
+mod snapshots;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use aide::axum::routing::get_with;
+use axum::extract::State;
+use axum::{Extension, Json};
+use futures::future::join_all;
+use heddle_runtime::work;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use yarn_api::AppQuery;
+use yarn_api::error::RemoteError;
+use yarn_api::rest::{Reply, Request};
+
+use self::snapshots::{Snapshot, Snapshots};
+use super::extract::{LONGEST_PAGE, bounded};
+use super::{Context, MergedResult, Parameters, Routes, summary};
+use crate::federation::{Answer, Federation, nodes};
+use crate::merge::MergedList;
+use crate::merge::listing::{
+    self, ApplicationFilter, ApplicationSummary, NodeFilter, NodeSummary, Page, Row, Summary, Window,
+};
+use crate::protocol::rest::Rest;
+
+const LONGEST_SEARCH: usize = 256;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .api_route(
+            "/heddle/v1/applications",
+            get_with(applications, summary("Search, filter, sort and page the applications")),
+        )
+        .api_route("/heddle/v1/nodes", get_with(nodes, summary("Search, filter, sort and page the nodes")))
+        .layer(Extension(Snapshots::<ApplicationSummary>::start(256 << 20)))
+        .layer(Extension(Snapshots::<NodeSummary>::start(64 << 20)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct PageQuery {
+    /// Words, in any case. A row must hold them all.
+    #[serde(default)]
+    q: String,
+    #[serde(default)]
+    descending: bool,
+    #[serde(default)]
+    offset: usize,
+    /// The most rows to give. The default is 50.
+    #[schemars(range(min = 1, max = LONGEST_PAGE))]
+    limit: Option<u32>,
+    /// How many seconds old the caller's kept list may be. The default is 2, or 1 for each 1,000 rows. None is kept
+    /// for more than 120.
+    max_age: Option<u32>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(rename = "{S}Listing")]
+struct Listing<S> {
+    /// How long ago the members were asked, in milliseconds.
+    age_ms: u64,
+    #[serde(flatten)]
+    page: Page<S>,
+}
+
+async fn applications(
+    State(federation): State<Arc<Federation>>,
+    Extension(kept): Extension<Arc<Snapshots<ApplicationSummary>>>,
+    Parameters(mut filter): Parameters<ApplicationFilter>,
+    Parameters(page): Parameters<PageQuery>,
+    Context(context): Context,
+) -> MergedResult<Listing<ApplicationSummary>> {
+    let (window, max_age) = page.check()?;
+    if let Some(name) = filter.queue.as_ref().filter(|name| !name.is_empty()) {
+        // The trees that placement keeps serve here too.
+        join_all(Vec::from_iter(context.enabled_states().map(|state| state.renew_queues(context.config())))).await;
+        for member in context.members() {
+            let queue = context.state_of(member).queues().tree.filter(&[name]).map_err(Reply::ambiguous_queue)?;
+            filter.queues.insert(member.name().clone(), queue);
+        }
+    }
+    // The wait for a turn to fetch must not use up the members' deadlines.
+    let fetch = async {
+        // These are two thirds of a running application's report.
+        let request = Request::api(context.caller(), &["apps"])
+            .with_parameter("deSelects", "resourceRequests,resourceInfo,timeouts");
+        Ok(federation.reader.applications(&context.restarted(), &Rest(request), &AppQuery::default()).await?.map(rows))
+    };
+    Ok(kept.get((context.caller().clone(), context.accepts_partial), max_age, fetch).await?.page(&filter, &window))
+}
+
+async fn nodes(
+    Extension(kept): Extension<Arc<Snapshots<NodeSummary>>>,
+    Parameters(filter): Parameters<NodeFilter>,
+    Parameters(page): Parameters<PageQuery>,
+    Context(context): Context,
+) -> MergedResult<Listing<NodeSummary>> {
+    let (window, max_age) = page.check()?;
+    let fetch = async {
+        Ok(nodes::list(&context.restarted(), &Rest::get(context.caller(), &["nodes"]), Vec::new()).await?.map(rows))
+    };
+    Ok(kept.get((context.caller().clone(), context.accepts_partial), max_age, fetch).await?.page(&filter, &window))
+}
+
+fn rows<S: Summary>(merged: MergedList<S::Facts>) -> Vec<Row<S>> {
+    work::over_items(merged.iter().len(), || listing::rows(&merged))
+}
+
+impl<S: Summary> Snapshot<S> {
+    fn page(&self, filter: &S::Filter, window: &Window) -> Answer<Json<Listing<S>>> {
+        let page = work::over_items(self.rows.value.len(), || listing::page(&self.rows.value, filter, window));
+        let age_ms = self.asked.elapsed().as_millis().try_into().unwrap_or(u64::MAX);
+        Answer { missing: self.rows.missing.clone(), ..Answer::local(Json(Listing { age_ms, page })) }
+    }
+}
+
+impl PageQuery {
+    fn check(self) -> Result<(Window, Option<Duration>), Reply> {
+        let Self { q: search, descending, offset, limit, max_age } = self;
+        let limit = bounded("limit", limit, 50, LONGEST_PAGE)? as usize;
+        if search.len() > LONGEST_SEARCH {
+            return Err(Reply::bad_request(format!("a search may have up to {LONGEST_SEARCH} bytes")));
+        }
+        let max_age = max_age.map(|seconds| Duration::from_secs(seconds.into()));
+        Ok((Window { search, descending, offset, limit }, max_age))
+    }
+}

@@ -1,0 +1,101 @@
+//! What one call is about: who asks, since when, and of which members.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+
+use hadoop_common::{Caller, Exception};
+use heddle_runtime::admission::memory::{Full, MergePermit};
+use tokio::time::Instant;
+use yarn_api::error::{BAD_REQUEST, NOT_FOUND};
+
+use super::members::MemberSet;
+use crate::config::Config;
+use crate::member::{Member, MemberState};
+use crate::model::Intent;
+
+/// Who asks, and from where.
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub caller: Caller,
+    pub peer: IpAddr,
+    /// Whether the caller has shown that it runs on the gateway's host. A loopback `peer` may be a proxy.
+    pub is_local: bool,
+}
+
+#[derive(Clone)]
+pub struct RequestContext {
+    pub origin: Origin,
+    /// The moment from which the call's deadlines count.
+    pub arrived: Instant,
+    /// Whether the client accepts an answer that leaves a member out, if it said.
+    pub accepts_partial: Option<bool>,
+    /// The member that the call is about, if it is not about all.
+    pub only: Option<Arc<Member>>,
+    /// A call keeps the members and the config that it began with, also over a reload.
+    pub(super) all: Arc<MemberSet>,
+}
+
+impl Origin {
+    pub fn new(caller: Caller, peer: IpAddr) -> Self {
+        Self { caller, peer, is_local: false }
+    }
+
+    /// For what the gateway does by itself.
+    pub fn own(caller: Caller) -> Self {
+        Self::new(caller, Ipv4Addr::LOCALHOST.into())
+    }
+}
+
+impl RequestContext {
+    pub fn caller(&self) -> &Caller {
+        &self.origin.caller
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.all.config
+    }
+
+    /// The members that the call is about.
+    pub fn members(&self) -> &[Arc<Member>] {
+        self.only.as_ref().map_or(&self.all.members, std::slice::from_ref)
+    }
+
+    /// The same call, about one member alone.
+    pub fn for_member(self, name: &str) -> Result<Self, Exception> {
+        let member = self.all.get(name).ok_or_else(|| Exception::new(NOT_FOUND, self.all.no_such_member(name)))?;
+        Ok(Self { only: Some(member.clone()), ..self })
+    }
+
+    /// The same call, with deadlines that count from now.
+    pub fn restarted(&self) -> Self {
+        Self { arrived: Instant::now(), ..self.clone() }
+    }
+
+    /// For a route that makes sense only for one cluster.
+    pub fn sole_member(&self) -> Result<&Arc<Member>, Exception> {
+        let [member] = self.members() else {
+            let way_out = format!("put /clusters/NAME before its path; the clusters are {}", self.all.names());
+            return Err(Exception::new(BAD_REQUEST, format!("this route is about one cluster: {way_out}")));
+        };
+        Ok(member)
+    }
+
+    pub fn state_of(&self, member: &Member) -> &MemberState {
+        &self.all.states[member.name()]
+    }
+
+    /// The states of its members, except those that are disabled.
+    pub fn enabled_states(&self) -> impl Iterator<Item = &MemberState> {
+        self.members().iter().filter(|member| member.intent() != Intent::Disabled).map(|member| self.state_of(member))
+    }
+
+    /// The name under which `member` knows `queue`.
+    pub async fn queue_name_on(&self, member: &Member, queue: &str) -> String {
+        self.state_of(member).queue_name(queue, self.config(), self.arrived).await
+    }
+
+    /// Waits for room to parse `bytes` of members' documents.
+    pub async fn merge_permit(&self, bytes: usize) -> Result<MergePermit, Full> {
+        MergePermit::acquire(self.caller(), bytes, self.config().limits.merge_deadline(self.arrived)).await
+    }
+}

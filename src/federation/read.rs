@@ -1,0 +1,126 @@
+//! Reads of applications, over either protocol.
+
+pub mod nodes;
+mod parts;
+
+use std::sync::Arc;
+
+use futures::future::join_all;
+use heddle_runtime::work;
+use yarn_api::error::RemoteError;
+use yarn_api::{App, AppQuery, ApplicationId, Record};
+
+use self::parts::PartLocations;
+use super::{Answer, Answers, Error, Locator, ReadKind, RequestContext, fan_out};
+use crate::member::Member;
+use crate::merge::MergedList;
+use crate::merge::apps::{self, AppList, Rules};
+use crate::model::Outcome;
+use crate::protocol::Protocol;
+use crate::store::PlacementState;
+
+/// The most homes that one list looks up in the store.
+const STORE_LOOKUPS: usize = 100;
+
+#[derive(Clone)]
+pub struct Reader {
+    locator: Locator,
+    parts: PartLocations,
+}
+
+impl Reader {
+    pub(super) fn new(locator: Locator) -> Self {
+        Self { locator, parts: PartLocations::default() }
+    }
+
+    pub async fn applications<P: Protocol>(
+        &self,
+        context: &RequestContext,
+        protocol: &P,
+        query: &AppQuery,
+    ) -> Result<Answer<MergedList<App>>, Error<P::Refusal>> {
+        let outcomes = fan_out(context, |member| protocol.applications(member, query, context.arrived)).await;
+        let Answer { value: lists, home, missing } = outcomes.check_missing(ReadKind::Applications)?;
+        Ok(Answer { value: self.merge::<P>(context, lists, query).await, home, missing })
+    }
+
+    /// Merges lists of applications, and once more if the recorded homes settle something that it had to guess.
+    pub async fn merge<P: Protocol>(
+        &self,
+        context: &RequestContext,
+        lists: Answers<'_, AppList>,
+        query: &AppQuery,
+    ) -> MergedList<App> {
+        let (members, lists) = (lists.members.clone(), lists.named());
+        let count = lists.iter().map(|(_, list)| list.records.len()).sum();
+        let merge = |rules: &Rules| work::over_items(count, || apps::merge(&lists, query, rules, P::add_usage));
+        // One member alone shows all that it has.
+        let partial_reports = context.only.is_some() || context.config().merge.partial_reports;
+        let mut rules = Rules { partial_reports, ..Rules::default() };
+        let mut merged = merge(&rules);
+        if let Some(id) = merged.doubled.first() {
+            tracing::warn!(%id, count = merged.doubled.len(), "applications run on two clusters at once; each is listed once");
+        }
+        let is_known = |id: &ApplicationId| self.locator.known_home(context, *id).is_some();
+        let (known, unknown): (Vec<_>, Vec<_>) = merged.undecided.drain(..).partition(is_known);
+        let ids = known.into_iter().chain(unknown.into_iter().take(STORE_LOOKUPS));
+        for (id, home) in join_all(ids.map(|id| self.recorded_home(context, id))).await.into_iter().flatten() {
+            rules.homes.extend(members.iter().position(|member| Arc::ptr_eq(member, home)).map(|home| (id, home)));
+        }
+        if !rules.homes.is_empty() {
+            merged = merge(&rules);
+        }
+        for (id, member) in merged.parts {
+            if self.parts.insert(id, members[member]) {
+                context.state_of(members[member]).recount_parts();
+            }
+        }
+        merged.list
+    }
+
+    /// An application's report from its home, with the usage of its unmanaged parts.
+    pub async fn application<P: Protocol>(
+        &self,
+        context: &RequestContext,
+        protocol: &P,
+        id: ApplicationId,
+    ) -> Result<Answer<Record<App>>, Error<P::Refusal>> {
+        let fetch = |member| protocol.application(Arc::as_ref(member), id, context.arrived);
+        let (home, report) = self.locator.locate(context, id, fetch).await?;
+        let outcome = match report {
+            Some(report) => Outcome::Answered(report),
+            None => fetch(home).await,
+        };
+        let answer = self.locator.answer_from_home(context, id, home, outcome)?;
+        Ok(match self.parts.members_of(id) {
+            Some(members) => Box::pin(parts::add_to(answer, context, protocol, id, &members)).await,
+            None => answer,
+        })
+    }
+
+    /// Puts any other question about an application to its home. `protocol` serves to find that.
+    pub async fn ask_home<'c, P: Protocol, T, Call: Future<Output = Outcome<T, P::Refusal>>>(
+        &self,
+        context: &'c RequestContext,
+        protocol: &P,
+        id: ApplicationId,
+        ask: impl FnOnce(&'c Arc<Member>) -> Call,
+    ) -> Result<Answer<T>, Error<P::Refusal>> {
+        let (home, _) = self.locator.locate(context, id, |it| protocol.application(it, id, context.arrived)).await?;
+        self.locator.answer_from_home(context, id, home, ask(home).await.not_here_if(RemoteError::is_not_found))
+    }
+
+    async fn recorded_home<'c>(
+        &self,
+        context: &'c RequestContext,
+        id: ApplicationId,
+    ) -> Option<(ApplicationId, &'c Arc<Member>)> {
+        if let Some(home) = self.locator.known_home(context, id) {
+            return Some((id, home));
+        }
+        match self.locator.try_placement_state(id.into()).await? {
+            PlacementState::Bound(cluster, _) => Some((id, context.all.of_cluster(&cluster)?)),
+            _ => None,
+        }
+    }
+}

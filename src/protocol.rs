@@ -1,0 +1,114 @@
+//! A client's call, as it is put to one member. REST and RPC each go to a member as themselves, since each has fields
+//! that the other lacks. The rules in `federation` are generic over the two.
+
+pub mod rest;
+pub mod rpc;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+use yarn_api::error::RemoteError;
+use yarn_api::queue::QueueTree;
+use yarn_api::token::Token;
+use yarn_api::{App, AppQuery, ApplicationId, Node, Record, Records};
+
+use crate::member::Member;
+use crate::merge::apps::AppList;
+use crate::model::Outcome;
+use crate::routing::Job;
+use crate::store::Key;
+
+/// How one protocol fetches, decodes and changes records. Deadlines count from when the client's call `arrived`.
+pub trait Protocol: Sync {
+    type Refusal: RemoteError;
+
+    /// It is `NotHere` for the member's "not found".
+    fn application(
+        &self,
+        member: &Member,
+        id: ApplicationId,
+        arrived: Instant,
+    ) -> impl Future<Output = Outcome<Record<App>, Self::Refusal>> + Send;
+
+    /// At least the applications that `query` selects. The call's other filters are applied by the member.
+    fn applications(
+        &self,
+        member: &Member,
+        query: &AppQuery,
+        arrived: Instant,
+    ) -> impl Future<Output = Outcome<AppList, Self::Refusal>> + Send;
+
+    fn nodes(
+        &self,
+        member: &Member,
+        arrived: Instant,
+    ) -> impl Future<Output = Outcome<Records<Node>, Self::Refusal>> + Send;
+
+    /// The first report with the usage of all, and with another name if one is given.
+    fn add_usage(reports: &[&Record<App>], name: Option<&str>) -> Option<Bytes>;
+}
+
+/// Tokens by their aliases.
+pub type Tokens = Vec<(String, Token)>;
+
+/// A job or a reservation, and its request as it came. It borrows nothing, so it can be kept and sent later.
+pub struct Submission<P> {
+    pub id: Key,
+    pub job: Job,
+    pub tokens: Tokens,
+    /// Whether its tokens end with it.
+    pub cancels_tokens: bool,
+    pub payload: P,
+}
+
+/// What is changed in a submission for the member that gets it.
+#[derive(Default)]
+pub struct Changes {
+    pub queue: Option<String>,
+    pub tokens: Option<Tokens>,
+    /// Whether its master is to call that member's scheduler, and not the gateway's.
+    pub direct_master: bool,
+}
+
+/// The request of a submission.
+pub trait Payload: Sync {
+    type Answer: Send;
+    type Refusal: RemoteError;
+
+    /// Makes one attempt.
+    fn send(
+        &self,
+        member: &Member,
+        changes: &Changes,
+        arrived: Instant,
+    ) -> impl Future<Output = Outcome<Self::Answer, Self::Refusal>> + Send;
+}
+
+impl<P> Submission<P> {
+    fn without_tokens(id: impl Into<Key>, job: Job, payload: P) -> Self {
+        Self { id: id.into(), job, tokens: Tokens::new(), cancels_tokens: false, payload }
+    }
+}
+
+/// Asks for a queue by `name`. An RM knows a queue by only some of its names, which depend on its version and on the
+/// call. Only if it does not know this one is its `tree` read, for the others.
+async fn ask_by_any_name<T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
+    name: &str,
+    tree: impl Future<Output = QueueTree>,
+    ask: impl Fn(String) -> Call,
+) -> Outcome<T, R> {
+    let unknown = match ask(name.to_owned()).await {
+        Outcome::NotHere(unknown) => unknown,
+        outcome => return outcome,
+    };
+    let others = match tree.await.other_names(name) {
+        Ok(others) => others,
+        Err(error) => return Outcome::Refused(R::ambiguous_queue(error)),
+    };
+    for other in others {
+        match ask(other).await {
+            Outcome::NotHere(_) => {}
+            outcome => return outcome,
+        }
+    }
+    Outcome::NotHere(unknown)
+}

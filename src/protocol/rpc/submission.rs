@@ -1,0 +1,151 @@
+//! Submissions over RPC.
+
+use bytes::Bytes;
+use hadoop_common::Exception;
+use tokio::time::Instant;
+use yarn_api::proto::master::{self, DIRECT_SLOTS};
+use yarn_api::proto::yarn::{
+    ApplicationSubmissionContextProto, One, ReservationSubmissionRequestProto, StringStringMapProto,
+};
+use yarn_api::proto::{self, Method, required};
+use yarn_api::token::Credentials;
+use yarn_api::{ApplicationId, ReservationId, Resource};
+
+use super::{Rpc, edited};
+use crate::member::Member;
+use crate::model::Outcome;
+use crate::protocol::{Changes, Payload, Submission};
+use crate::routing::Job;
+
+/// The place in a master's request that stands for any node.
+const ANYWHERE: &str = "*";
+
+impl Rpc {
+    pub fn into_application(self) -> Result<Submission<Self>, Exception> {
+        let encoded = self.submission_context()?;
+        let context: ApplicationSubmissionContextProto = proto::decode(&encoded)?;
+        Ok(Submission {
+            id: ApplicationId::from(required(context.application_id)?).into(),
+            tokens: credentials(&encoded).map(|credentials| credentials.tokens).unwrap_or_default(),
+            cancels_tokens: context.cancel_tokens_when_complete(),
+            job: job(context),
+            payload: self,
+        })
+    }
+
+    pub fn into_reservation(self) -> Result<Submission<Self>, Exception> {
+        let request: ReservationSubmissionRequestProto = proto::decode(&self.request)?;
+        let id = ReservationId::from(required(request.reservation_id)?);
+        let name = request.reservation_definition.and_then(|it| it.reservation_name).unwrap_or_default();
+        let job = Job { queue: request.queue.unwrap_or_default(), name, ..Job::default() };
+        Ok(Submission::without_tokens(id, job, self))
+    }
+
+    fn submission_context(&self) -> Result<Bytes, Exception> {
+        Ok(proto::item(&self.request)?.unwrap_or_default())
+    }
+}
+
+impl Payload for Rpc {
+    type Answer = Bytes;
+    type Refusal = Exception;
+
+    async fn send(&self, member: &Member, changes: &Changes, arrived: Instant) -> Outcome<Bytes, Exception> {
+        let call = match self.method {
+            Method::SubmitReservation => {
+                self.with(&ReservationSubmissionRequestProto { queue: changes.queue.clone(), ..Default::default() })
+            }
+            _ => self.with(&One { item: self.submission_context().ok().map(|it| changed(&it, member, changes)) }),
+        };
+        call.write(member, arrived).await
+    }
+}
+
+fn changed(context: &Bytes, member: &Member, changes: &Changes) -> Bytes {
+    let queue = ApplicationSubmissionContextProto { queue: changes.queue.clone(), ..Default::default() };
+    let mut context = edited(context, |fields| fields.with(&queue));
+    if changes.direct_master {
+        context = master::with_environment(&context, addresses_of(member)).unwrap_or(context);
+    }
+    if let Some(tokens) = &changes.tokens
+        && let Some(mut credentials) = credentials(&context)
+    {
+        credentials.tokens.clone_from(tokens);
+        context = master::with_credentials(&context, credentials.write()).unwrap_or(context);
+    }
+    context
+}
+
+/// None if they cannot be read, for which the RM has its own words.
+fn credentials(context: &Bytes) -> Option<Credentials> {
+    Credentials::read(&master::credentials(context)?).ok()
+}
+
+fn job(submission: ApplicationSubmissionContextProto) -> Job {
+    let requests = &submission.am_container_resource_request;
+    let anywhere = requests.iter().find(|request| request.resource_name() == ANYWHERE).or(requests.first());
+    let size = anywhere.and_then(|request| request.capability.as_ref()).or(submission.resource.as_ref());
+    let size = size.filter(|_| !submission.unmanaged_am()).map(Resource::from).unwrap_or_default();
+    let given = |label: Option<&String>| label.filter(|label| !label.trim().is_empty()).cloned();
+    // Only a rack's name starts with a slash.
+    let mut near: Vec<_> = requests
+        .iter()
+        .map(|request| request.resource_name())
+        .filter(|place| !["", ANYWHERE].contains(place))
+        .collect();
+    near.sort_by_key(|place| place.starts_with('/'));
+    Job {
+        queue: submission.queue().to_owned(),
+        name: submission.application_name().to_owned(),
+        kind: submission.application_type().to_owned(),
+        label: given(submission.node_label_expression.as_ref()),
+        master_label: given(anywhere.and_then(|request| request.node_label_expression.as_ref())),
+        // A client lists every resource type that it knows of, wanted or not.
+        master: size.iter().filter(|(_, amount)| *amount != 0).collect(),
+        near: near.into_iter().map(str::to_owned).collect(),
+        reservation: submission.reservation_id.map(Into::into),
+        tags: submission.application_tags,
+        ..Job::default()
+    }
+}
+
+/// What leads a direct master to `member`. A lone RM fills every slot.
+fn addresses_of(member: &Member) -> Vec<StringStringMapProto> {
+    let rms = member.status().rms;
+    let slots = (1..=DIRECT_SLOTS).zip(rms.iter().cycle());
+    let variables = slots.filter_map(|(slot, rm)| {
+        Some([
+            (master::scheduler_variable(slot), rm.scheduler.clone()?),
+            (master::web_variable(slot), rm.web.host_and_port()),
+        ])
+    });
+    variables.flatten().map(|(key, value)| StringStringMapProto { key, value }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use yarn_api::proto::yarn;
+    use yarn_api::proto::yarn::application_submission_context_proto::ResourceRequestProto;
+
+    #[test]
+    fn a_masters_size_label_and_places_are_read_from_its_requests() {
+        let size = |memory| Some(yarn::ResourceProto::from(&Resource::new(memory, 0)));
+        let request = |place: &str| ResourceRequestProto {
+            resource_name: Some(place.into()),
+            capability: size(2048),
+            node_label_expression: Some("ssd".into()),
+        };
+        let master_requests = vec![request("/rack"), request("*"), request("host")];
+
+        let job = job(ApplicationSubmissionContextProto {
+            resource: size(1),
+            am_container_resource_request: master_requests,
+            ..ApplicationSubmissionContextProto::default()
+        });
+
+        assert_eq!(job.master.iter().collect::<Vec<_>>(), [("memory-mb", 2048)]);
+        assert_eq!((job.master_label.as_deref(), job.queue.as_str()), (Some("ssd"), "default"));
+        assert_eq!(job.near, ["host", "/rack"]);
+    }
+}
