@@ -3,7 +3,8 @@
     cargo build --release
     PYTHONPATH=tests HEDDLE_BIN=target/release/heddle python3 benches/router.py
 
-Prints Markdown tables. It needs wrk and nginx, and takes about 20 minutes on two cores.
+Prints Markdown tables. It needs wrk and nginx, and takes about 20 minutes on two cores. With
+`--baseline`, it compares this build with another one instead.
 """
 
 import argparse
@@ -170,10 +171,12 @@ def usage_of(daemon: Daemon) -> Usage:
     return Usage(pid)
 
 
-def start_heddle(folder: Path, config: str, cleanup: ExitStack) -> Target:
+def start_heddle(
+    folder: Path, config: str, cleanup: ExitStack, binary: Path | None = None
+) -> Target:
     folder.mkdir()
     (folder / "heddle.toml").write_text(config)
-    gateway = Gateway(folder, ["--config", "heddle.toml"])
+    gateway = Gateway(folder, ["--config", "heddle.toml"], binary=binary)
     cleanup.callback(gateway.kill)
     return Target(
         Usage(gateway.process.pid), gateway.addresses["http"], gateway.addresses["rpc"], 3
@@ -225,6 +228,30 @@ def compare(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.Namespac
         raise LabError("Heddle gave wrong answers")
 
 
+def compare_builds(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.Namespace) -> None:
+    """The builds take turns, so that the warm-up of the RMs helps them alike."""
+    config = members(lab.clusters.values())
+    old = start_heddle(scratch / "old", config, cleanup, args.baseline.resolve())
+    new = start_heddle(scratch / "new", config, cleanup)
+    app = waiting_application(lab, Rest(lab.router["http"]))
+    clients = cleanup.enter_context(rpc_clients(lab.clusters["a"].conf))
+    builds = [(each.usage, each.loads(app, clients)) for each in (old, new)]
+    print("| Call | Baseline, one user | This build | Change | 8 users | This build | Change |")
+    print("|---|" + "--:|" * 6)
+    for call in builds[0][1]:
+        cells = []
+        for users in (ONE_USER, EIGHT_USERS):
+            turns = [
+                [cost(loads[call], usage, users, args.seconds) for usage, loads in builds]
+                for _ in range(2)
+            ]
+            before, after = map(min, zip(*turns, strict=True))
+            cells += [f"{before:,.3f}", f"{after:,.3f}", f"{after / before - 1:+.0%}"]
+        print(f"| {call} | {' | '.join(cells)} |", flush=True)
+    if wrong_at(new.http):
+        raise LabError("Heddle gave wrong answers")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -232,6 +259,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=3, help="the length of a round")
     parser.add_argument("--warm-up", type=float, default=30, help="the Router's seconds per call")
     parser.add_argument("--lab", type=Path, help="keep the lab up in this folder, or reuse it")
+    parser.add_argument("--baseline", type=Path, help="another build of heddle, to compare with")
     args = parser.parse_args()
     heddle_binary()  # fail before the long set-up
     with ExitStack() as cleanup:
@@ -240,7 +268,7 @@ def main() -> None:
         lab = Lab.open(folder) if folder.exists() else filled_lab(folder)
         if not args.lab:
             cleanup.callback(lab.down)
-        compare(lab, scratch, cleanup, args)
+        (compare_builds if args.baseline else compare)(lab, scratch, cleanup, args)
 
 
 if __name__ == "__main__":

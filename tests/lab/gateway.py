@@ -49,13 +49,17 @@ class Server:
     """Any `heddle` command that prints a `listening` line. It runs and logs in `folder`."""
 
     def __init__(
-        self, folder: Path, arguments: Iterable[object], environment: dict[str, str] | None = None
+        self,
+        folder: Path,
+        arguments: Iterable[object],
+        environment: dict[str, str] | None = None,
+        binary: Path | None = None,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.log = folder / "heddle.log"
         self.addresses: dict[str, str] = {}
-        self._command = [str(heddle_binary()), *map(str, arguments)]
+        self._command = [str(binary or heddle_binary()), *map(str, arguments)]
         self._environment = os.environ | (environment or {})
         self.start()
 
@@ -105,11 +109,12 @@ class Gateway(Server):
         arguments: Iterable[object],
         ports: Iterable[int] = (0, 0, 0),
         environment: dict[str, str] | None = None,
+        binary: Path | None = None,
     ) -> None:
         listeners = [
             f"--{name}={HOST}:{port}" for name, port in zip(LISTENERS, ports, strict=False)
         ]
-        super().__init__(folder, ["serve", *listeners, *arguments], environment)
+        super().__init__(folder, ["serve", *listeners, *arguments], environment, binary)
 
     def _ready(self) -> bool:
         return self.rest(user=None).get("/readyz").status == 200
