@@ -24,7 +24,7 @@ EIGHT_USERS = [f"user{number}" for number in range(8)]
 SIZE_TOLERANCE = 0.02
 MOST_ROUNDS = 8
 # Silence for this long counts as a wrong answer.
-PATIENCE_SECONDS = 45
+TIMEOUT_SECONDS = 45
 # Wrong answers, by address and path. A peer's must not end the run.
 WRONG = Counter[tuple[str, str]]()
 
@@ -115,7 +115,7 @@ class Listing:
         verdicts: list[bool] = []
         headers = {"Accept": JSON, "Accept-Encoding": "gzip" if self.gzip else "identity"}
         target = Rest(self.address, user).target(self.path)
-        connection = http.client.HTTPConnection(self.address, timeout=PATIENCE_SECONDS)
+        connection = http.client.HTTPConnection(self.address, timeout=TIMEOUT_SECONDS)
         with closing(connection):
             for turn in count(number):
                 try:

@@ -26,7 +26,7 @@ mod tokens;
 use std::sync::Arc;
 
 use hadoop_common::{Caller, Exception};
-use heddle_runtime::admission::memory::{self, MemoryPermit};
+use heddle_runtime::admission::memory::{self, Memory, MemoryPermit};
 use heddle_runtime::admission::{CallKind, Quota, QuotaPermit};
 use heddle_runtime::overload::Limit;
 use tokio_util::task::TaskTracker;
@@ -70,6 +70,7 @@ pub struct Federation {
     pub operations: Operations,
     pub history: History,
     pub audit: Audit,
+    pub memory: Memory,
     /// In milliseconds since the epoch.
     pub started: i64,
     store: Store,
@@ -103,6 +104,7 @@ impl Federation {
             operations: Operations::new(members.clone(), store.clone(), access.clone(), audit.clone()),
             history: History::new(store.clone(), members.clone(), groups),
             client_calls: Quota::new(Limit::ClientCalls, 0).with_room_for_writes(),
+            memory: members.current().memory.clone(),
             members,
             locator,
             placer,
@@ -130,7 +132,7 @@ impl Federation {
     fn follow_limits(&self) {
         let limits = &self.config().limits;
         self.client_calls.resize(limits.client_calls.get() as usize);
-        memory::limit_answers(limits.buffered_bytes());
+        self.memory.limit_answers(limits.buffered_bytes());
     }
 
     /// Counts a client's call as under way, for as long as the result is held. `weight` is the memory that its question
@@ -144,7 +146,7 @@ impl Federation {
         let full = || Error::unavailable("the calls under way fill limits.client_calls, or this user's share of it");
         let call = self.client_calls.take(caller, kind).ok_or_else(full)?;
         let copies = if weight > memory::SHORT { self.members.current().members.len() } else { 0 };
-        Ok((call, MemoryPermit::for_answer(caller).of(copies * weight)?))
+        Ok((call, self.memory.for_answer(caller).of(copies * weight)?))
     }
 
     /// Runs a write to its end even if its client hangs up, so that its outcome is recorded.

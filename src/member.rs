@@ -23,6 +23,7 @@ pub use dialect::Dialect;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use hadoop_common::{Caller, Exception, Failure, MissingReason};
+use heddle_runtime::admission::memory::Memory;
 use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
@@ -71,6 +72,7 @@ pub struct Member {
     intent: Mutex<Intent>,
     /// Any number of reads can share a fetch. If the member froze, they would take all the room for clients' calls.
     readers: Quota,
+    memory: Memory,
     documents: Shared<Request, Bytes, Reply>,
     applications: Shared<Request, Records<App>, Reply>,
     nodes: Shared<Request, Records<Node>, Reply>,
@@ -80,11 +82,11 @@ pub struct Member {
 
 impl Member {
     /// Starts to watch the cluster's RMs, until the member is dropped.
-    pub fn start(config: MemberConfig) -> Result<Self, tls::Error> {
+    pub fn start(config: MemberConfig, memory: Memory) -> Result<Self, tls::Error> {
         let readers = Quota::new(Limit::WaitingReads, config.limits.client_calls.get().div_ceil(2) as usize);
         // However many poll a slow member, it then has about ten equal fetches under way at most.
         let wait = config.limits.answer_timeout / 10;
-        let transport = Arc::new(Transport::new(config)?);
+        let transport = Arc::new(Transport::new(config, memory.clone())?);
         let probe = |rm| {
             let transport = transport.clone();
             work::restarting("a probe", move || probe::watch(transport.clone(), rm))
@@ -97,6 +99,7 @@ impl Member {
             transport,
             intent: Mutex::default(),
             readers,
+            memory,
             documents: SingleFlight::new(wait),
             applications: SingleFlight::new(wait),
             nodes: SingleFlight::new(wait),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lab.gateway import REPOSITORY, Server
 from lab.ports import HOST
-from lab.waiting import PATIENCE_SECONDS, LabError
+from lab.waiting import TIMEOUT_SECONDS, LabError
 
 
 def run(folder: Path, line: str, *more: object) -> None:
@@ -53,7 +53,7 @@ def check_demo(binary: Path, folder: Path) -> None:
         clusters = demo.rest().read("/heddle/v1/clusters")["clusters"]
         nodes, page = demo.rest().nodes(), demo.rest().get("/cluster", accept="text/html")
         demo.process.send_signal(signal.SIGINT)
-        status = demo.process.wait(PATIENCE_SECONDS)
+        status = demo.process.wait(TIMEOUT_SECONDS)
     finally:
         demo.kill()
     if len(clusters) != 3 or not nodes or page.status != 200 or status != 0:

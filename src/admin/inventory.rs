@@ -41,7 +41,7 @@ pub fn routes() -> Routes {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct QueueTree {
+struct Queues {
     root: QueueUsage,
 }
 
@@ -73,7 +73,7 @@ struct ResourceProfiles {
     profiles: BTreeMap<String, Resource>,
 }
 
-async fn queues(State(federation): State<Arc<Federation>>, Context(context): Context) -> MergedResult<QueueTree> {
+async fn queues(State(federation): State<Arc<Federation>>, Context(context): Context) -> MergedResult<Queues> {
     let only = federation.access.visible_user_under_kerberos(&context.origin).await?;
     let outcomes = fan_out(&context, |member| member.scheduler_with_users(context.caller(), context.arrived)).await;
     let bytes = outcomes.answers().map(|(document, _)| document.bytes.len()).sum();
@@ -85,7 +85,7 @@ async fn queues(State(federation): State<Arc<Federation>>, Context(context): Con
                 members.iter().zip(values).map(|(member, (tree, holdings))| (member.name(), tree, holdings)),
             );
             only.inspect(|user| root.confine_to(user));
-            Json(QueueTree { root })
+            Json(Queues { root })
         }))
     })
 }

@@ -12,7 +12,6 @@ use axum::Extension;
 use axum::extract::{ConnectInfo, State};
 use axum::response::{IntoResponse, Response};
 use hadoop_common::Caller;
-use heddle_runtime::admission::memory::MemoryPermit;
 use heddle_runtime::overload::{self, Limit};
 use heddle_runtime::work;
 use http::header::CONTENT_TYPE;
@@ -69,7 +68,7 @@ async fn scrape(
     let (text, _turn) = work::joined(spawn_blocking(|| (telemetry::exposition(readings), turn))).await;
     let text = text.map_err(|error| Reply::unavailable(error.to_string()))?;
     // Scrapers have a share of their own, so that a greedy anonymous reader cannot blind them.
-    let memory_permit = MemoryPermit::for_answer(&Caller::gateway(METRICS_ROUTE)).of(text.len())?;
+    let memory_permit = federation.memory.for_answer(&Caller::gateway(METRICS_ROUTE)).of(text.len())?;
     Ok(Text(([(CONTENT_TYPE, telemetry::CONTENT_TYPE)], memory_permit.attach(text.into())).into_response()))
 }
 

@@ -78,7 +78,8 @@ impl Gateway {
         tokio::spawn(return_freed_memory());
         let serving_rpc = ports.serve(service, federation.clone(), stop.clone());
         let serving_rpc = tokio::spawn(work::essential("the RPC server", serving_rpc));
-        let serving = rest::serve(http, router, tls, federation.config().limits.http_connections.get(), stop.clone());
+        let connections = federation.config().limits.http_connections.get();
+        let serving = rest::serve(http, router, tls, connections, federation.memory.clone(), stop.clone());
         let serving = tokio::spawn(work::essential("the HTTP server", serving));
         let delay = loop {
             match (signals.next().await, &sources) {

@@ -52,8 +52,11 @@ impl Ports {
     /// Serves until `stop`, and then until the calls in flight have their answers.
     pub async fn serve(self, service: rpc::ClientService, federation: Arc<Federation>, stop: CancellationToken) {
         let limits = federation.config().limits.clone();
-        let server_limits =
-            ServerLimits { connections: limits.rpc_connections.get() as usize, ..ServerLimits::default() };
+        let server_limits = ServerLimits {
+            memory: federation.memory.clone(),
+            connections: limits.rpc_connections.get() as usize,
+            ..ServerLimits::default()
+        };
         tokio::join!(
             hadoop_rpc::serve(self.rpc, service, server_limits, stop.clone()),
             relay::serve(self.scheduler, federation, limits.relayed_connections.get() as usize, stop),

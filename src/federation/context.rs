@@ -96,6 +96,6 @@ impl RequestContext {
 
     /// Waits for room to parse `bytes` of members' documents.
     pub async fn merge_permit(&self, bytes: usize) -> Result<MergePermit, Full> {
-        MergePermit::acquire(self.caller(), bytes, self.config().limits.merge_deadline(self.arrived)).await
+        self.all.memory.for_merge(self.caller(), bytes, self.config().limits.merge_deadline(self.arrived)).await
     }
 }

@@ -71,7 +71,7 @@ impl Locator {
                 // Its RM may have moved, and not be recognized yet.
                 Err(removed) => search(context, id, fetch).await.or(Err(removed))?,
             },
-            Some(PlacementState::Outdated(cluster, record)) => match search(context, id, &fetch).await {
+            Some(PlacementState::MaybeBound(cluster, record)) => match search(context, id, &fetch).await {
                 Err(Error::Refused(_)) => {
                     let home = self.member_for(context, key, &cluster)?;
                     (home, Some(self.confirm(id, home, &record, fetch(home)).await?))
@@ -153,7 +153,7 @@ impl Locator {
     pub(super) async fn placement_state(&self, key: Key) -> Result<PlacementState, store::Error> {
         Ok(match self.store.working()?.placement_state(key).await? {
             PlacementState::Bound(cluster, home) if self.is_confusable(&cluster) => {
-                PlacementState::Outdated(cluster, home)
+                PlacementState::MaybeBound(cluster, home)
             }
             state => state,
         })

@@ -1,7 +1,8 @@
 //! Exactly once: an application or reservation is sent to one member, however often and wherever it is submitted.
 //!
-//! Each attempt is on record before it is sent, and is taken back only if it is proven unsent. The store moves a home only
-//! when no attempt is left. Sending again to the same home is always safe, as an RM ignores an id that it knows.
+//! Each attempt is on record before it is sent, and is taken back only if it is proven unsent, or if the member refused
+//! the caller before it read the submit. The store moves a home only when no attempt is left. Sending again to the same
+//! home is always safe, as an RM ignores an id that it knows.
 
 mod retry;
 
@@ -96,7 +97,7 @@ impl Submitter {
                 Claim::Granted(cluster) if is_found && self.locator.is_confusable(&cluster) => wanted,
                 Claim::Granted(cluster) => self.locator.member_for(context, key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
-                Claim::TooSoon => return Err(just_restored(key)),
+                Claim::JustRestored => return Err(just_restored(key)),
                 Claim::Closed(intent) => {
                     wanted.set_intent(intent);
                     failed.insert(
@@ -154,7 +155,7 @@ impl Submitter {
     ) -> Result<(Attempt, Option<String>), Error<R>> {
         let state = self.locator.placement_state(key).await?;
         let found = match state {
-            PlacementState::Unknown | PlacementState::Outdated(..) => {
+            PlacementState::Unknown | PlacementState::MaybeBound(..) => {
                 self.locator.find_home(context, key, &job.queue).await?
             }
             _ => None,
@@ -162,7 +163,7 @@ impl Submitter {
         let (member, basis, if_rejected) = match (found, state) {
             (Some(member), _) => (member, AttemptReason::Found, None),
             (None, PlacementState::Retired) => return Err(retired(key)),
-            (None, PlacementState::Bound(cluster, home) | PlacementState::Outdated(cluster, home)) => {
+            (None, PlacementState::Bound(cluster, home) | PlacementState::MaybeBound(cluster, home)) => {
                 let (member, recorded) = (self.locator.member_for(context, key, &cluster)?, home.placement());
                 if !recorded.as_ref().is_some_and(|recorded| job.repeats(&recorded.job)) {
                     check_other_job(context, key, job, member).await?;

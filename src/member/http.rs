@@ -9,7 +9,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use bytes::Bytes;
 use hadoop_common::{Caller, Delivery, Failure, MissingReason};
-use heddle_runtime::admission::memory::MemoryPermit;
+use heddle_runtime::admission::memory::{Memory, MemoryPermit};
 use heddle_runtime::{net, work};
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
@@ -66,6 +66,7 @@ pub struct Client {
     own_caller: Caller,
     pub secured: Option<Secured>,
     gzip: bool,
+    memory: Memory,
     connect_timeout: Duration,
     answer_bytes: usize,
     /// The size of the last answer, by the hash of its route. An RM does not state the length of a long one.
@@ -95,7 +96,7 @@ fn builder(connect_timeout: Duration) -> ClientBuilder {
 }
 
 impl Client {
-    pub fn new(config: &MemberConfig) -> Result<Self, tls::Error> {
+    pub fn new(config: &MemberConfig, memory: Memory) -> Result<Self, tls::Error> {
         let rms: Vec<_> = config.resource_managers.iter().map(|rm| rm.web.clone()).collect();
         let connect_timeout = config.limits.connect_within();
         let client = match rms.iter().any(WebAddress::is_https) {
@@ -109,6 +110,7 @@ impl Client {
             own_caller: config.probe.caller(),
             secured: Secured::of(config),
             gzip: config.gzip,
+            memory,
             connect_timeout,
             answer_bytes: config.limits.answer_bytes(),
             sizes: [const { AtomicUsize::new(0) }; 256],
@@ -184,7 +186,7 @@ impl Client {
 
         let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));
         let size = &self.sizes[route as usize % self.sizes.len()];
-        let mut permit = MemoryPermit::for_answer(&request.caller);
+        let mut permit = self.memory.for_answer(&request.caller);
         let body = self.read_body(&mut response, size.load(Ordering::Relaxed), &mut permit).await?;
         size.store(body.len(), Ordering::Relaxed);
 

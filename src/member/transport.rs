@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use hadoop_common::{Caller, Delivery, Exception, Failure, MissingReason};
 use hadoop_rpc::{Login, Pool, PoolLimits, ProvenServer};
+use heddle_runtime::admission::memory::Memory;
 use heddle_runtime::admission::{CallKind, Quota, QuotaPermit};
 use heddle_runtime::overload::Limit;
 use tokio::sync::{Notify, SetOnce, watch};
@@ -55,11 +56,12 @@ pub struct Transport {
 }
 
 impl Transport {
-    pub fn new(config: MemberConfig) -> Result<Self, tls::Error> {
+    pub fn new(config: MemberConfig, memory: Memory) -> Result<Self, tls::Error> {
         let limits = &config.limits;
         let places = usize::from(limits.calls_in_flight.get());
         let usual = PoolLimits::default();
         let pool = PoolLimits {
+            memory: memory.clone(),
             // Each call in flight may be another user's.
             connections: usual.connections.max(places),
             connect: limits.connect_within(),
@@ -71,7 +73,7 @@ impl Transport {
             .clone()
             .map(|it| Login::new(it.login.keytab, it.login.principal, it.rm_principal, it.rpc_protection));
         Ok(Self {
-            http: Client::new(&config)?,
+            http: Client::new(&config, memory)?,
             meter: MemberMeter::new(&config.name),
             view: watch::Sender::new(View::new(&config)),
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),

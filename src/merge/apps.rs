@@ -30,7 +30,7 @@ pub struct Rules {
     pub homes: HashMap<ApplicationId, usize>,
 }
 
-pub struct Merged {
+pub struct MergedApps {
     /// In member order, or else the newest first if the query has a limit.
     pub list: MergedList<App>,
     /// Ids for which a recorded home would decide. Look them up, and merge again if any has one.
@@ -49,7 +49,7 @@ impl AppList {
     }
 }
 
-pub fn merge(lists: &[(MemberName, AppList)], query: &AppQuery, rules: &Rules, add_usage: AddUsage) -> Merged {
+pub fn merge(lists: &[(MemberName, AppList)], query: &AppQuery, rules: &Rules, add_usage: AddUsage) -> MergedApps {
     let record = |(member, index): Position| &lists[member].1.records[index];
     let role = |at: Position| record(at).facts.role();
     let (by_id, without_id) = group_by_id(lists, query);
@@ -85,7 +85,7 @@ pub fn merge(lists: &[(MemberName, AppList)], query: &AppQuery, rules: &Rules, a
     listed.extend(without_id);
     listed.truncate(query.limit.unwrap_or(usize::MAX));
     let lists = lists.iter().map(|(member, list)| (member.clone(), list.records.clone())).collect();
-    Merged { list: MergedList { lists, listed, changed }, undecided, doubled, parts }
+    MergedApps { list: MergedList { lists, listed, changed }, undecided, doubled, parts }
 }
 
 /// The first of `reports`, with the usage of all. If that cannot be read, it stays as it is.

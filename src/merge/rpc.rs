@@ -19,7 +19,7 @@ pub use queues::{QueuePart, parts_that_may_share_users, queue};
 pub use resources::{profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
 use yarn_api::proto::{self, Fields, Malformed, yarn};
 
-type Merged = Result<Bytes, Malformed>;
+type MergeResult = Result<Bytes, Malformed>;
 
 /// The elements of the lists of all `parts`.
 fn elements(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
@@ -28,7 +28,7 @@ fn elements(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
 }
 
 /// A reply like `parts` that lists `items`.
-fn listing(parts: &[Bytes], items: Vec<Bytes>) -> Merged {
+fn listing(parts: &[Bytes], items: Vec<Bytes>) -> MergeResult {
     let any_list = yarn::List { items: vec![Bytes::new()] };
     let others = Fields::first_of(parts)?.without(&any_list)?.into_bytes();
     let mut reply = proto::Message::encode_to_vec(&yarn::List { items });
@@ -42,7 +42,7 @@ fn records(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
 }
 
 /// A reply like `parts` that holds `item`.
-fn holding(parts: &[Bytes], item: Bytes) -> Merged {
+fn holding(parts: &[Bytes], item: Bytes) -> MergeResult {
     Ok(Fields::first_of(parts)?.with(&yarn::One { item: Some(item) })?.into_bytes())
 }
 
@@ -62,14 +62,14 @@ fn group<Key: Hash + Eq>(
 fn join_by<Key: Hash + Eq>(
     parts: &[Bytes],
     key: impl Fn(&Bytes) -> Result<Key, Malformed>,
-    join: impl Fn(&Key, &[Bytes]) -> Merged,
-) -> Merged {
+    join: impl Fn(&Key, &[Bytes]) -> MergeResult,
+) -> MergeResult {
     let groups = group(elements(parts)?, key)?;
     listing(parts, groups.iter().map(|(key, same)| join(key, same)).collect::<Result<_, _>>()?)
 }
 
 /// Where members disagree about one thing, the first is right.
-fn first<Key>(_: &Key, same: &[Bytes]) -> Merged {
+fn first<Key>(_: &Key, same: &[Bytes]) -> MergeResult {
     Ok(Fields::first_of(same)?.into_bytes())
 }
 

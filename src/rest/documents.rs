@@ -15,14 +15,14 @@ use crate::merge::rest as merge;
 use crate::protocol::rest::Endpoint;
 
 #[derive(Clone, Copy)]
-pub struct Merged {
+pub struct MergedRoute {
     pub endpoint: Endpoint,
     merge: for<'a> fn(&[Json<'a>]) -> Json<'a>,
     /// The status with which a member says that it lacks the queue in question.
     lacks_queue: Option<StatusCode>,
 }
 
-impl Merged {
+impl MergedRoute {
     pub const STATISTICS: Self = Self::of(Endpoint::of(Shape::STATISTICS), merge::statistics);
     pub const LABELS: Self = Self::of(Endpoint::of(Shape::LABELS), merge::labels);
     pub const PARTITIONS: Self = Self::of(Self::LABELS.endpoint.optional(), merge::labels);
@@ -40,7 +40,10 @@ impl Merged {
     }
 }
 
-pub async fn read(Call { context, rest, .. }: Call, Merged { endpoint, merge, lacks_queue }: Merged) -> RestResult {
+pub async fn read(
+    Call { context, rest, .. }: Call,
+    MergedRoute { endpoint, merge, lacks_queue }: MergedRoute,
+) -> RestResult {
     let (context, rest) = (&context, &rest);
     let outcomes = fan_out(context, |member| async move {
         rest.fetch(member, endpoint, context.arrived).await.not_here_if(|refusal| Some(refusal.status) == lacks_queue)

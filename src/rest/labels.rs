@@ -10,7 +10,7 @@ use yarn_api::rest::{Document, Reply, Shape};
 
 use super::call::{WithDocument, WriteCall};
 use super::cluster::configure;
-use super::documents::Merged;
+use super::documents::MergedRoute;
 use super::{Problem, RestResult};
 use crate::federation::{Action, Answer, Error, RequestContext, from_member, nodes};
 use crate::model::MemberName;
@@ -80,7 +80,7 @@ async fn check(Share { entries, context, write, .. }: &Share<'_>) -> Result<(), 
     from_member(member.name(), empty.send(member, ENDPOINT, context.arrived).await)?;
 
     let labels = Rest::before_write(context.caller(), &["get-node-labels"]);
-    let listed = labels.fetch(member, Merged::LABELS.endpoint, context.arrived).await;
+    let listed = labels.fetch(member, MergedRoute::LABELS.endpoint, context.arrived).await;
     let known = from_member(member.name(), listed.as_ref().read(|document| Shape::LABELS.open(document)))?.value;
     let is_known = |name: &str| known.list("nodeLabelInfo").any(|label| label.get("name").text() == name);
     for entry in entries {

@@ -11,7 +11,7 @@ use bytes::Bytes;
 use futures::StreamExt;
 use hadoop_common::Caller;
 use heddle_runtime::admission::CallKind;
-use heddle_runtime::admission::memory::{LARGE_REQUEST, LONGEST_REQUEST, MemoryPermit};
+use heddle_runtime::admission::memory::{LARGE_REQUEST, LONGEST_REQUEST, Memory, MemoryPermit};
 use http::{Method, StatusCode, Uri};
 use tokio::time::timeout;
 use yarn_api::rest::Reply;
@@ -44,7 +44,7 @@ async fn write(federation: Arc<Federation>, request: Request, next: Next) -> Res
     let (caller, (head, body)) = (caller(request.extensions()), request.into_parts());
     let _under_way = federation.admit::<Reply>(&caller, CallKind::Write, weight(&head.uri))?;
     // Before the handler begins, since the members' deadlines count from then.
-    let (body, _memory) = read_body(body, &caller).await?;
+    let (body, _memory) = read_body(body, &caller, &federation.memory).await?;
     Ok(next.run(Request::from_parts(head, body.into())).await)
 }
 
@@ -55,10 +55,10 @@ fn weight(uri: &Uri) -> usize {
 }
 
 /// The body counts against the limit until its permit is dropped.
-pub async fn read_body(body: Body, caller: &Caller) -> Result<(Bytes, MemoryPermit), Reply> {
+pub async fn read_body(body: Body, caller: &Caller, memory: &Memory) -> Result<(Bytes, MemoryPermit), Reply> {
     let late = |_| Reply::declined(StatusCode::REQUEST_TIMEOUT, format!("the request's body took over {TIMEOUT:?}"));
     let (stated, mut chunks) = (body.size_hint().lower().try_into().unwrap_or(usize::MAX), body.into_data_stream());
-    let collected = timeout(TIMEOUT, collect(&mut chunks, stated, caller)).await.map_err(late)?;
+    let collected = timeout(TIMEOUT, collect(&mut chunks, stated, caller, memory)).await.map_err(late)?;
     if collected.is_err() {
         // Many clients read no answer until they have sent everything, and would see only a broken connection.
         _ = timeout(LINGER, async { while let Some(Ok(_)) = chunks.next().await {} }).await;
@@ -66,9 +66,14 @@ pub async fn read_body(body: Body, caller: &Caller) -> Result<(Bytes, MemoryPerm
     collected
 }
 
-async fn collect(chunks: &mut BodyDataStream, stated: usize, caller: &Caller) -> Result<(Bytes, MemoryPermit), Reply> {
+async fn collect(
+    chunks: &mut BodyDataStream,
+    stated: usize,
+    caller: &Caller,
+    memory: &Memory,
+) -> Result<(Bytes, MemoryPermit), Reply> {
     let mut whole = Vec::with_capacity(allowed(stated)?.min(LARGE_REQUEST));
-    let (mut memory_permit, mut values) = (MemoryPermit::for_request(caller), 0);
+    let (mut memory_permit, mut values) = (memory.for_request(caller), 0);
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| Reply::bad_request(format!("the request's body broke off: {error}")))?;
         values += memchr::memchr3_iter(b',', b'[', b'<', &chunk).count();

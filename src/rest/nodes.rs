@@ -4,7 +4,7 @@ use yarn_api::NodeState;
 use yarn_api::rest::{Reply, list};
 
 use super::call::{Call, Id, WriteCall};
-use super::documents::{self, Merged};
+use super::documents::{self, MergedRoute};
 use super::{RestResult, cluster};
 use crate::federation::{Error, from_member, nodes};
 use crate::protocol::rest::{Endpoint, Rest};
@@ -27,10 +27,10 @@ pub async fn labels(call: Call, Id(id): Id) -> RestResult {
     let Call { context, rest, .. } = &call;
     let home = match nodes::locate(context, |member| rest.node(member, &id, context.arrived)).await {
         // A host may have labels before any node has registered from it.
-        Err(Error::Refused(_)) => return documents::read(call, Merged::LABELS).await,
+        Err(Error::Refused(_)) => return documents::read(call, MergedRoute::LABELS).await,
         found => found?.value.0,
     };
-    from_member(home.name(), rest.read(home, Merged::LABELS.endpoint, context.arrived).await)
+    from_member(home.name(), rest.read(home, MergedRoute::LABELS.endpoint, context.arrived).await)
 }
 
 /// Switches on the tracing of one node's allocations, or of one cluster's.

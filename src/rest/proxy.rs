@@ -118,7 +118,7 @@ async fn handle(
     body: axum::body::Body,
 ) -> Result<Response, Problem> {
     let page = Page::parse(&request.uri).ok_or_else(|| Reply::not_found("the path must be /proxy/APPLICATION_ID/…"))?;
-    let (body, _memory) = limits::read_body(body, &origin.caller).await?;
+    let (body, _memory) = limits::read_body(body, &origin.caller, &proxy.federation.memory).await?;
     let (rest, context) = (Rest::get(&origin.caller, &["apps"]), &proxy.federation.members.context(origin));
     let web_proxy = |home| rest.web_proxy(Arc::as_ref(home), page.id, context.arrived);
     let home = proxy.federation.reader.ask_home(context, &rest, page.id, web_proxy).await?;

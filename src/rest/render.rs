@@ -10,7 +10,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures::TryStreamExt;
 use hadoop_common::Caller;
-use heddle_runtime::admission::memory::{MemoryPermit, SHORT};
+use heddle_runtime::admission::memory::SHORT;
 use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
@@ -84,11 +84,11 @@ impl Renderer {
         }
         // Slices of a member's answer are counted already, however many clients share them.
         for piece in body.pieces_mut().filter(|piece| piece.len() > SHORT && piece.is_unique()) {
-            *piece = MemoryPermit::for_answer(caller).of(piece.len())?.attach(std::mem::take(piece));
+            *piece = self.federation.memory.for_answer(caller).of(piece.len())?.attach(std::mem::take(piece));
         }
         // A short answer leaves in one burst of packets either way.
         let encoder = (body.size() > SHORT && self.federation.config().http.gzip)
-            .then(|| MemoryPermit::for_answer(caller).of(if may_compress { ENCODER_BYTES } else { 0 }).ok());
+            .then(|| self.federation.memory.for_answer(caller).of(if may_compress { ENCODER_BYTES } else { 0 }).ok());
         let Some(encoder) = encoder.flatten() else { return Ok(Response::from_parts(head, Body::new(body))) };
         head.extensions.insert(Compressible);
         Ok(Response::from_parts(head, Body::new(body.inspect_frame(move |_| _ = &encoder))))

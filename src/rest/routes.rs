@@ -13,7 +13,7 @@ use yarn_api::rest::{API, Reply};
 
 use super::cache::{self, Cache};
 use super::call::{Api, WithDocument};
-use super::documents::{self, Merged};
+use super::documents::{self, MergedRoute};
 use super::render::{self, Renderer};
 use super::{applications, cluster, info, labels, limits, nodes, reservations, scheduler, tokens};
 use crate::federation::{Action, Answer, Federation};
@@ -86,13 +86,13 @@ fn of_totals() -> Vec<Route> {
         ("/userinfo", get(info::user)),
         ("/metrics", get(documents::metrics)),
         ("/scheduler", get(scheduler::read)),
-        ("/appstatistics", merged(Merged::STATISTICS)),
-        ("/scheduler-overview", merged(Merged::SCHEDULER_OVERVIEW)),
-        ("/queues/{queue}/access", merged(Merged::QUEUE_ACCESS)),
-        ("/get-node-labels", merged(Merged::LABELS)),
-        ("/get-rm-node-labels", merged(Merged::PARTITIONS)),
-        ("/get-node-to-labels", merged(Merged::NODE_TO_LABELS)),
-        ("/label-mappings", merged(Merged::LABEL_MAPPINGS)),
+        ("/appstatistics", merged(MergedRoute::STATISTICS)),
+        ("/scheduler-overview", merged(MergedRoute::SCHEDULER_OVERVIEW)),
+        ("/queues/{queue}/access", merged(MergedRoute::QUEUE_ACCESS)),
+        ("/get-node-labels", merged(MergedRoute::LABELS)),
+        ("/get-rm-node-labels", merged(MergedRoute::PARTITIONS)),
+        ("/get-node-to-labels", merged(MergedRoute::NODE_TO_LABELS)),
+        ("/label-mappings", merged(MergedRoute::LABEL_MAPPINGS)),
     ]
 }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::extract::ConnectInfo;
 use futures::FutureExt;
+use heddle_runtime::admission::memory::Memory;
 use heddle_runtime::admission::{Activity, Port, WriteTimeout};
 use heddle_runtime::overload::Limit;
 use hyper::server::conn::http1;
@@ -31,13 +32,14 @@ pub async fn serve(
     router: Router,
     tls: Option<Renewing<Acceptor>>,
     connections: u32,
+    memory: Memory,
     stop: CancellationToken,
 ) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(TIMEOUT).max_buf_size(LONGEST_HEAD).title_case_headers(true);
     let port = Port { listener, connections: connections as usize, limit: Limit::HttpConnections, refusal: refusal() };
     let serve_connection = |stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
-        let stream = WriteTimeout::new(stream, activity.clone());
+        let stream = WriteTimeout::new(stream, activity.clone(), memory.clone());
         let router = router.clone();
         let service = service_fn(move |mut request: http::Request<_>| {
             request.extensions_mut().insert(ConnectInfo(peer));

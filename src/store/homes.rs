@@ -18,7 +18,7 @@ pub enum PlacementState {
     /// It can go to no other member.
     Bound(ClusterId, Home),
     /// The same, unless another member has it. For one, the record was still open when the store was restored.
-    Outdated(ClusterId, Home),
+    MaybeBound(ClusterId, Home),
     /// Issued under the current timestamp and never sent, so it runs nowhere.
     Fresh,
     /// It may run anywhere: an RM issued it, or its record was lost with a restored backup.
@@ -34,7 +34,7 @@ pub enum Claim {
     /// The operator has closed that member to new jobs.
     Closed(Intent),
     /// The store was just restored, and an attempt that it lost may still reach a member.
-    TooSoon,
+    JustRestored,
     Retired,
 }
 
@@ -62,10 +62,10 @@ impl Store {
     pub async fn placement_state(&self, key: Key) -> Result<PlacementState, Error> {
         // One statement sees one moment, so a purge cannot slip between the record and the mark that replaces it.
         let statement = Statement::new("SELECT home.*, home.kind IS NOT NULL AS has_record, ")
-            .sql("ledger.id_timestamp AS timestamp, ledger.id_sequence AS last_issued, ");
-        let statement = purge::count_marks(statement, key).sql(" AS marks, ledger.restored_at, ");
+            .sql("store.id_timestamp AS timestamp, store.id_sequence AS last_issued, ");
+        let statement = purge::count_marks(statement, key).sql(" AS marks, store.restored_at, ");
         let statement = id_counter::is_copy(statement, &self.backend.database)
-            .sql(" FROM heddle_store ledger LEFT JOIN (SELECT ")
+            .sql(" FROM heddle_store store LEFT JOIN (SELECT ")
             .sql(COLUMNS)
             .sql(" FROM heddle_homes")
             .where_key(key)
@@ -78,7 +78,7 @@ impl Store {
             match home.member.clone() {
                 None => return Ok(PlacementState::Retired),
                 Some(member) if home.is_bound() && home.is_outdated(restored_at) => {
-                    return Ok(PlacementState::Outdated(member, home));
+                    return Ok(PlacementState::MaybeBound(member, home));
                 }
                 Some(member) if home.is_bound() => return Ok(PlacementState::Bound(member, home)),
                 // Nothing was sent, so the record says nothing of where the id may run by now.
@@ -105,15 +105,13 @@ impl Store {
         };
         let claim = self.write(Some(key), move |batch| {
             let (recorded, restored_at) = (batch.homes.get(&key), batch.id_counter.restored_at);
-            let is_outdated = key.timestamp() != batch.id_counter.timestamp
+            let is_unsure = key.timestamp() != batch.id_counter.timestamp
                 && recorded.is_none_or(|home| home.is_outdated(restored_at));
-            if is_outdated && !found && batch.now < restored_at.saturating_add(lasts) {
-                return (Claim::TooSoon, record);
+            if is_unsure && !found && batch.now < restored_at.saturating_add(lasts) {
+                return (Claim::JustRestored, record);
             }
             let mut home = match (recorded, batch.intents.get(&member)) {
-                (Some(home), _) if (home.is_bound() && !(is_outdated && found)) || home.member.is_none() => {
-                    home.clone()
-                }
+                (Some(home), _) if (home.is_bound() && !(is_unsure && found)) || home.member.is_none() => home.clone(),
                 // Checked here, so that a drain holds on every replica from the moment it is stored.
                 (_, Some(intent)) if placement.is_some() => return (Claim::Closed(*intent), record),
                 (unbound, _) => {

@@ -9,7 +9,7 @@ use std::process::Stdio;
 use nix::sys::signal::Signal;
 use tokio::time::timeout;
 
-use crate::support::{Fault, Gateway, PATIENCE, Process, Stub, cluster, until};
+use crate::support::{Fault, Gateway, Process, Stub, TIMEOUT, cluster, until};
 
 async fn gateway_logging_to(log: impl Into<Stdio>, east: &Stub) -> Gateway {
     let folder = tempfile::tempdir().unwrap();
@@ -45,7 +45,7 @@ async fn probes_reloads_and_stops(mut gateway: Gateway, east: &Stub) {
     gateway.await_health("west", "up").await;
 
     gateway.process.signal(Signal::SIGTERM);
-    assert!(timeout(PATIENCE, gateway.process.child.wait()).await.unwrap().unwrap().success());
+    assert!(timeout(TIMEOUT, gateway.process.child.wait()).await.unwrap().unwrap().success());
 }
 
 #[tokio::test]
@@ -82,6 +82,6 @@ async fn lines_past_the_queue_are_dropped_and_the_log_says_so_once_it_is_read_ag
     })
     .await;
 
-    reader.set_read_timeout(Some(PATIENCE)).unwrap();
+    reader.set_read_timeout(Some(TIMEOUT)).unwrap();
     assert!(BufReader::new(reader).lines().any(|line| line.unwrap().contains("the log has a gap")));
 }

@@ -23,7 +23,7 @@ pub use site::{Site, job};
 pub use stub::{Fault, Stub};
 
 /// No test measures time. This only turns a hang into a failure.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Polls until `condition` gives a value.
 pub async fn until<T>(what: &str, mut condition: impl AsyncFnMut() -> Option<T>) -> T {
@@ -35,7 +35,7 @@ pub async fn until<T>(what: &str, mut condition: impl AsyncFnMut() -> Option<T>)
             tokio::time::sleep(Duration::from_millis(10)).await;
         }
     };
-    tokio::time::timeout(PATIENCE, poll).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"))
+    tokio::time::timeout(TIMEOUT, poll).await.unwrap_or_else(|_| panic!("gave up waiting until {what}"))
 }
 
 /// `heddle serve`, in a folder of its own.

@@ -172,6 +172,8 @@ async fn a_bad_write_is_refused_with_its_cause_and_reaches_no_member() {
         let answer = site.post(path, body).await;
         assert!(answer.status == status && answer.body.contains(cause), "{answer:?}");
     }
+    let read = site.get("apps/new-application").await;
+    assert_eq!((read.status, read.header("Allow")), (405, "POST"));
     let form = client().post(site.gateway.url("apps")).header("Origin", "http://elsewhere.test");
     assert_eq!(send(form.body(job(&id, json!({})).to_string())).await.status, 403);
 

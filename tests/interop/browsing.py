@@ -4,9 +4,9 @@ import re
 
 from playwright.sync_api import expect
 
-from lab.browser import LAPTOP, PATIENCE_MS, settle
+from lab.browser import LAPTOP, TIMEOUT_MS, settle
 
-expect.set_options(timeout=PATIENCE_MS)
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 class Tab:

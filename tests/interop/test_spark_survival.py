@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from frameworks import Spark, routes_by_tag
-from lab.browser import PATIENCE_MS, chromium
+from lab.browser import TIMEOUT_MS, chromium
 from lab.postgres import postgres
 from lab.waiting import until
 from shell_jobs import await_state, await_success, tagged, unique
@@ -99,10 +99,10 @@ def test_its_ui_works_in_a_browser_and_cannot_reach_the_api(working, start_gatew
         page.on("pageerror", lambda error: errors.append(error.stack))
         page.goto(f"{gateway.rest().url}/proxy/{app}/")
         page.get_by_text("Event Timeline").click()
-        expect(page.locator(".vis-timeline")).to_be_visible(timeout=PATIENCE_MS)
+        expect(page.locator(".vis-timeline")).to_be_visible(timeout=TIMEOUT_MS)
         page.get_by_role("link", name="Executors").click()
         expect(page.locator("#active-executors-table")).to_contain_text(
-            "driver", timeout=PATIENCE_MS
+            "driver", timeout=TIMEOUT_MS
         )
         assert (errors, page.evaluate("document.compatMode")) == ([], "CSS1Compat")
 

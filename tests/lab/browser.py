@@ -16,7 +16,7 @@ from lab.waiting import LabError
 
 LAPTOP: ViewportSize = {"width": 1366, "height": 800}
 PHONE: ViewportSize = {"width": 390, "height": 844}
-PATIENCE_MS = 60_000
+TIMEOUT_MS = 60_000
 # Playwright itself turns off the browser's own traffic, but for this.
 FLAGS = ["--disable-gpu", "--disable-quic"]
 
@@ -50,13 +50,13 @@ def chromium(
             locale="en-US",
         ) as context,
     ):
-        context.set_default_timeout(PATIENCE_MS)
+        context.set_default_timeout(TIMEOUT_MS)
         yield context.pages[0]
 
 
 def settle(page: Page) -> None:
     """Wait until every read of the view has its answer."""
-    page.evaluate(SETTLED, PATIENCE_MS)
+    page.evaluate(SETTLED, TIMEOUT_MS)
 
 
 def demo(folder: Path) -> Server:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab.secure import Realm
 from lab.toolchain import QUICK_START, TOOLS_VERSION, java, java_environment, programs
-from lab.waiting import PATIENCE_SECONDS, LabError
+from lab.waiting import TIMEOUT_SECONDS, LabError
 
 YARN_TOOLS = {
     "application": "ApplicationCLI",
@@ -55,7 +55,7 @@ class Client:
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=3 * PATIENCE_SECONDS,
+            timeout=3 * TIMEOUT_SECONDS,
             check=False,
         )
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lab.ports import HOST, free_ports
-from lab.waiting import PATIENCE_SECONDS, LabError
+from lab.waiting import TIMEOUT_SECONDS, LabError
 
 
 def postgres_programs() -> Path:
@@ -52,7 +52,7 @@ def postgres(
             login += ["--auth-host=scram-sha-256", "--pwfile=password"]
         run("initdb", *login, "-E", "UTF8", "--no-locale", "--no-sync")
         options = f"-h {HOST} -p {port} -k {folder}"
-        run("pg_ctl", "-l", "log", "-t", str(PATIENCE_SECONDS), "-o", options, "start")
+        run("pg_ctl", "-l", "log", "-t", str(TIMEOUT_SECONDS), "-o", options, "start")
         try:
             if database != "postgres":
                 run("createdb", "-h", folder, "-p", str(port), "-U", user, database)

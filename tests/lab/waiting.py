@@ -7,14 +7,14 @@ from typing import TypeVar
 T = TypeVar("T")
 
 # Long enough for a machine that is busy with other work: no test measures time.
-PATIENCE_SECONDS = 300
+TIMEOUT_SECONDS = 300
 
 
 class LabError(Exception):
     """The lab could not do what it was asked."""
 
 
-def until(probe: Callable[[], T | None], what: str, seconds: float = PATIENCE_SECONDS) -> T:
+def until(probe: Callable[[], T | None], what: str, seconds: float = TIMEOUT_SECONDS) -> T:
     """Return the first true result of `probe`."""
     deadline = time.monotonic() + seconds
     while not (result := probe()):

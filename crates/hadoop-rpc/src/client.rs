@@ -12,7 +12,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use hadoop_common::proto::Malformed;
 use hadoop_common::{Caller, Delivery, Exception, Failure, MissingReason};
-use heddle_runtime::admission::memory::{MemoryPermit, SHORT};
+use heddle_runtime::admission::memory::SHORT;
 use heddle_runtime::net::connect;
 use parking_lot::Mutex;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
@@ -174,7 +174,7 @@ impl Drop for Pending {
 
 impl Shared {
     async fn run(self: Arc<Self>, to: Destination, limits: PoolLimits, queue: mpsc::UnboundedReceiver<i32>) {
-        let Err(end) = self.converse(&to, limits, queue).await;
+        let Err(end) = self.connect_and_run(&to, limits, queue).await;
         let mut calls = self.calls.lock();
         calls.usable = false;
         for (_, call) in calls.waiting.drain() {
@@ -188,7 +188,7 @@ impl Shared {
         }
     }
 
-    async fn converse(
+    async fn connect_and_run(
         &self,
         destination: &Destination,
         limits: PoolLimits,
@@ -204,14 +204,14 @@ impl Shared {
             }
             None => to.write_all(&handshake::preamble(AUTH_NONE)).await.map(|()| (None, handshake::claim(caller)))?,
         };
-        let reader = caller.clone();
-        let admit = move |size| Ok(MemoryPermit::for_answer(&reader).of(frame::within(size, limits.reply_bytes)?)?);
+        let (reader, memory) = (caller.clone(), limits.memory.clone());
+        let admit = move |size| Ok(memory.for_answer(&reader).of(frame::within(size, limits.reply_bytes)?)?);
         let (from, mut to) = channel::open((from, to), agreed, Role::Client, admit);
         to.send(handshake::context(&self.client_id, users, destination.protocol)).await?;
         tokio::select! {
             // A close that has already arrived must be seen before another call is written.
             biased;
-            end = self.read_replies(from, caller, limits.reply_bytes) => end,
+            end = self.read_replies(from, caller, &limits) => end,
             end = self.write_calls(to, queue) => end,
             () = self.idle(limits.idle) => Err(End::Broken(MissingReason::Unreachable, "it was idle".into())),
         }
@@ -238,11 +238,11 @@ impl Shared {
         &self,
         mut from: FrameReader<OwnedReadHalf>,
         caller: &Caller,
-        limit: usize,
+        limits: &PoolLimits,
     ) -> Result<Infallible, End> {
         loop {
-            let size = Messages::read_size(&mut from, limit).await?;
-            let memory_permit = MemoryPermit::for_answer(caller).of(size);
+            let size = Messages::read_size(&mut from, limits.reply_bytes).await?;
+            let memory_permit = limits.memory.for_answer(caller).of(size);
             let mut messages =
                 Messages::read_content(&mut from, if memory_permit.is_ok() { size } else { SHORT }).await?;
             if memory_permit.is_err() {

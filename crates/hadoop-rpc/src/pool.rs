@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hadoop_common::{Caller, Exception, Failure, MissingReason};
+use heddle_runtime::admission::memory::Memory;
 use parking_lot::Mutex;
 
 use super::client::{Connection, Pending};
@@ -19,14 +20,16 @@ const COUNT_EVERY: usize = 64;
 
 type Connections = Mutex<HashMap<Destination, Arc<Connection>>>;
 
+/// Descriptors belong to the process, so the limit on idle ones does too.
 static POOLS: Mutex<Vec<Weak<Connections>>> = Mutex::new(Vec::new());
 static OPENED: AtomicUsize = AtomicUsize::new(0);
 
 /// The server's answer, which may be an exception, or why there is none.
 pub type Reply = Result<Result<Bytes, Exception>, Failure>;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub struct PoolLimits {
+    pub memory: Memory,
     /// When they are all open, the one that has been idle longest makes room.
     pub connections: usize,
     pub connect: Duration,
@@ -38,6 +41,7 @@ pub struct PoolLimits {
 impl Default for PoolLimits {
     fn default() -> Self {
         Self {
+            memory: Memory::default(),
             connections: 512,
             connect: Duration::from_secs(4),
             idle: Duration::from_secs(10),
@@ -121,7 +125,7 @@ impl Pool {
             };
             connections.remove(&oldest);
         }
-        let connection = Arc::new(Connection::open(destination.clone(), self.limits, self.login.clone()));
+        let connection = Arc::new(Connection::open(destination.clone(), self.limits.clone(), self.login.clone()));
         let call = connection.start(protocol, method, request);
         let call = call.ok_or_else(|| {
             Failure::unsent(MissingReason::Unreachable, format!("{}: no connection", destination.address))

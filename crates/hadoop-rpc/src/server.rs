@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use hadoop_common::{Caller, Exception};
-use heddle_runtime::admission::memory::{self, Full, MemoryPermit};
+use heddle_runtime::admission::memory::{self, Full, Memory, MemoryPermit};
 use heddle_runtime::admission::{Activity, Port, WriteTimeout};
 use heddle_runtime::overload::Limit;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -56,8 +56,9 @@ pub struct Call<'a> {
     pub request: Bytes,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone)]
 pub struct ServerLimits {
+    pub memory: Memory,
     pub connections: usize,
     /// Calls of one connection whose reply is unwritten. Further ones stay unread.
     pub calls_per_connection: usize,
@@ -71,6 +72,7 @@ pub struct ServerLimits {
 impl Default for ServerLimits {
     fn default() -> Self {
         Self {
+            memory: Memory::default(),
             connections: 10_000,
             calls_per_connection: 256,
             request_bytes: memory::LONGEST_REQUEST,
@@ -82,9 +84,9 @@ impl Default for ServerLimits {
 
 /// Serves until `shutdown`, and then answers the calls that it has read.
 pub async fn serve(listener: TcpListener, service: impl Service, limits: ServerLimits, shutdown: CancellationToken) {
-    let server = Server::new(service, limits, shutdown.clone());
     let port = Port { listener, connections: limits.connections, limit: Limit::RpcConnections, refusal: Vec::new() };
-    port.serve(&shutdown, |stream, peer, activity| server.clone().converse(stream, peer, activity)).await;
+    let server = Server::new(service, limits, shutdown.clone());
+    port.serve(&shutdown, |stream, peer, activity| server.clone().serve_connection(stream, peer, activity)).await;
 }
 
 pub struct Server<S> {
@@ -111,9 +113,10 @@ impl<S: Service> Server<S> {
     }
 
     /// Serves one connection. Dropping the future closes it.
-    pub async fn converse(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
+    pub async fn serve_connection(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
         let (from, to) = stream.into_split();
-        let (mut from, mut to) = (BufReader::with_capacity(1024, from), WriteTimeout::new(to, activity.clone()));
+        let (mut from, memory) = (BufReader::with_capacity(1024, from), self.limits.memory.clone());
+        let mut to = WriteTimeout::new(to, activity.clone(), memory.clone());
         let (login, agreed) = match self.in_time(self.log_in(&mut from, &mut to)).await {
             Ok(Some(login)) => login,
             Ok(None) => return,
@@ -123,7 +126,7 @@ impl<S: Service> Server<S> {
             }
         };
         let (longest, sender) = (self.limits.request_bytes + WRAPPING, login.clone());
-        let admit = move |size| request_permit(&sender, frame::within(size, longest)?);
+        let admit = move |size| request_permit(&memory, &sender, frame::within(size, longest)?);
         let (mut from, mut to) = channel::open((from, to), agreed, Role::Server, admit);
         if let Err(fatal) = self.answer_all(&mut from, &mut to, Client { caller: login, peer, activity }).await {
             fatal.log(peer);
@@ -182,7 +185,7 @@ impl<S: Service> Server<S> {
                 }
                 batch.extend([first].into_iter().chain(std::iter::from_fn(|| queue.try_recv().ok()).take(BATCH - 1)));
                 let hangs_up = batch.iter().any(Option::is_none);
-                let (frames, _charges): (Vec<_>, Vec<_>) = batch.drain(..).map_while(|reply| reply).unzip();
+                let (frames, _permits): (Vec<_>, Vec<_>) = batch.drain(..).map_while(|reply| reply).unzip();
                 timeout(self.limits.transfer, to.send_all(frames)).await??;
                 if hangs_up {
                     return Err(io::Error::from(io::ErrorKind::ConnectionReset).into());
@@ -230,7 +233,7 @@ impl<S: Service> Server<S> {
                     Err(malformed) => Err(malformed.into()),
                 };
                 drop(memory_permit);
-                let memory_permit = |size: usize| MemoryPermit::for_answer(&caller).of(size.max(least));
+                let memory_permit = |size: usize| server.limits.memory.for_answer(&caller).of(size.max(least));
                 slot.send(reply(&header, &invocation, result, memory_permit));
                 drop(working);
             });
@@ -245,7 +248,7 @@ impl<S: Service> Server<S> {
     ) -> Result<(Messages, MemoryPermit), FatalError> {
         let size = Messages::read_size(from, self.limits.request_bytes).await?;
         // A frame that only claims to be large must not take much memory from others.
-        let (mut content, mut memory_permit) = (Vec::new(), MemoryPermit::for_request(caller));
+        let (mut content, mut memory_permit) = (Vec::new(), self.limits.memory.for_request(caller));
         while content.len() < size {
             let more = (size - content.len()).min(content.len().max(memory::LARGE_REQUEST));
             memory_permit.grow_request(caller, content.len() + more, 0).map_err(io::Error::from)?;
@@ -266,8 +269,8 @@ impl<S: Service> Server<S> {
 }
 
 /// Without room the connection closes, and Hadoop's client then sends the call again.
-fn request_permit(caller: &Caller, size: usize) -> io::Result<MemoryPermit> {
-    let mut memory_permit = MemoryPermit::for_request(caller);
+fn request_permit(memory: &Memory, caller: &Caller, size: usize) -> io::Result<MemoryPermit> {
+    let mut memory_permit = memory.for_request(caller);
     memory_permit.grow_request(caller, size, 0)?;
     Ok(memory_permit)
 }

@@ -168,15 +168,15 @@ impl Shared {
     /// Returns once the fault is in force, with each port open or closed as it demands.
     async fn set_fault(self: &Arc<Self>, fault: Fault) -> Result<(), Error> {
         let mut ports = self.ports.lock().await;
-        let doors = [
-            (web::converse(self, Listener::Public), fault.fault != Kind::Refuse),
+        let handlers = [
+            (web::connection_handler(self, Listener::Public), fault.fault != Kind::Refuse),
             (rpc::clients(self), !fault.is_outage()),
             (rpc::nodes(self), !fault.is_outage()),
-            (web::converse(self, Listener::Control), true),
+            (web::connection_handler(self, Listener::Control), true),
         ];
         self.faults.set(fault);
-        for (port, (converse, open)) in ports.iter_mut().zip(doors) {
-            let done = if open { port.open(converse, &self.stop) } else { port.close().await };
+        for (port, (connection_handler, open)) in ports.iter_mut().zip(handlers) {
+            let done = if open { port.open(connection_handler, &self.stop) } else { port.close().await };
             done.map_err(|cause| Error::Listen { address: port.address, cause })?;
         }
         Ok(())

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 const MAX_CONNECTIONS: usize = 16_384;
 
 /// Serves one connection. Dropping the future closes it.
-pub type Converse = Arc<dyn Fn(TcpStream, SocketAddr) -> BoxFuture<'static, ()> + Send + Sync>;
+pub type ConnectionHandler = Arc<dyn Fn(TcpStream, SocketAddr) -> BoxFuture<'static, ()> + Send + Sync>;
 
 pub struct Port {
     pub address: SocketAddr,
@@ -30,17 +30,17 @@ impl Port {
         Ok(Self { address: socket.local_addr()?, closed: Some(socket), open: None })
     }
 
-    pub fn open(&mut self, converse: Converse, stop: &CancellationToken) -> io::Result<()> {
+    pub fn open(&mut self, connection_handler: ConnectionHandler, stop: &CancellationToken) -> io::Result<()> {
         if self.open.is_none() {
             let listener = self.closed.take().map_or_else(|| bind(self.address), Ok)?.listen(BACKLOG)?;
             let close = stop.child_token();
             let closing = close.clone();
             let serving = tokio::spawn(async move {
                 let task = |stream, peer, activity: Arc<Activity>| {
-                    let conversation = closing.clone().run_until_cancelled_owned(converse(stream, peer));
+                    let connection = closing.clone().run_until_cancelled_owned(connection_handler(stream, peer));
                     async move {
-                        let _keeps_its_place = activity.work();
-                        conversation.await;
+                        let _busy = activity.work();
+                        connection.await;
                     }
                 };
                 // A simulated cluster serves no metrics, so the limit's name does not matter.

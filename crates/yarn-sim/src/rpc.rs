@@ -22,7 +22,7 @@ use self::Handler::{Change, Issue, Read};
 use super::Shared;
 use super::cluster::{Cluster, Refusal, Size};
 use super::faults::{Effect, Mishap};
-use super::port::Converse;
+use super::port::ConnectionHandler;
 
 struct Call {
     caller: Caller,
@@ -170,16 +170,16 @@ impl Service for NodeManagers {
     }
 }
 
-fn converse(service: impl Service) -> Converse {
-    // The port ends a conversation by dropping it, so the server is never told to wind down.
+fn connection_handler(service: impl Service) -> ConnectionHandler {
+    // The port ends a connection by dropping it, so the server is never told to wind down.
     let server = Server::new(service, ServerLimits::default(), CancellationToken::new());
-    Arc::new(move |stream, peer| server.clone().converse(stream, peer, Arc::default()).boxed())
+    Arc::new(move |stream, peer| server.clone().serve_connection(stream, peer, Arc::default()).boxed())
 }
 
-pub(super) fn clients(shared: &Arc<Shared>) -> Converse {
-    converse(Clients(shared.clone()))
+pub(super) fn clients(shared: &Arc<Shared>) -> ConnectionHandler {
+    connection_handler(Clients(shared.clone()))
 }
 
-pub(super) fn nodes(shared: &Arc<Shared>) -> Converse {
-    converse(NodeManagers(shared.clone()))
+pub(super) fn nodes(shared: &Arc<Shared>) -> ConnectionHandler {
+    connection_handler(NodeManagers(shared.clone()))
 }

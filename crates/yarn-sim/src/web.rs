@@ -23,7 +23,7 @@ use yarn_api::xml::escape;
 
 pub use self::request::Request;
 use super::faults::{Kind, Mishap};
-use super::port::Converse;
+use super::port::ConnectionHandler;
 use super::{Shared, control};
 
 /// How long a connection may wait for the head of its next request.
@@ -38,11 +38,11 @@ pub enum Listener {
     Control,
 }
 
-pub(super) fn converse(shared: &Arc<Shared>, entrance: Listener) -> Converse {
+pub(super) fn connection_handler(shared: &Arc<Shared>, listener: Listener) -> ConnectionHandler {
     let shared = shared.clone();
     Arc::new(move |stream, _| {
         let shared = shared.clone();
-        let service = hyper::service::service_fn(move |request| serve(shared.clone(), entrance, request));
+        let service = hyper::service::service_fn(move |request| serve(shared.clone(), listener, request));
         let mut builder = http1::Builder::new();
         builder.timer(TokioTimer::new()).header_read_timeout(IDLE);
         builder.serve_connection(TokioIo::new(stream), service).map(drop).boxed()
@@ -50,12 +50,12 @@ pub(super) fn converse(shared: &Arc<Shared>, entrance: Listener) -> Converse {
 }
 
 /// An error closes the connection without a reply.
-async fn serve(shared: Arc<Shared>, entrance: Listener, request: http::Request<Incoming>) -> io::Result<Response> {
+async fn serve(shared: Arc<Shared>, listener: Listener, request: http::Request<Incoming>) -> io::Result<Response> {
     let request = match Request::read(request).await {
         Ok(request) => request,
         Err(refusal) => return Ok(refusal),
     };
-    if entrance == Listener::Control {
+    if listener == Listener::Control {
         return Ok(match request.path().as_slice() {
             ["sim", rest @ ..] => control::answer(&shared, &request, rest).await,
             _ => answer(&shared, &request, false),

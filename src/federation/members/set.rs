@@ -2,6 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures::future::join_all;
+use heddle_runtime::admission::memory::Memory;
 
 use crate::config::Config;
 use crate::member::{Member, MemberState};
@@ -15,6 +16,8 @@ pub struct MemberSet {
     pub members: Vec<Arc<Member>>,
     /// One for each member.
     pub states: BTreeMap<MemberName, MemberState>,
+    /// The same in every set that follows this one.
+    pub memory: Memory,
 }
 
 impl MemberSet {
@@ -29,7 +32,7 @@ impl MemberSet {
             let state = match self.states.get(&wanted.name).filter(|old| old.member.config() == wanted) {
                 Some(unchanged) => unchanged.clone(),
                 None => {
-                    let member = Arc::new(Member::start(wanted.clone())?);
+                    let member = Arc::new(Member::start(wanted.clone(), self.memory.clone())?);
                     match self.states.values().find(shares_an_rm) {
                         Some(old) => old.continued_by(member),
                         None => MemberState::new(member),
@@ -39,7 +42,7 @@ impl MemberSet {
             members.push(state.member.clone());
             states.insert(wanted.name.clone(), state);
         }
-        Ok(Self { config: Arc::new(config), members, states })
+        Ok(Self { config: Arc::new(config), members, states, memory: self.memory.clone() })
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Member>> {

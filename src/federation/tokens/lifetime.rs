@@ -110,16 +110,16 @@ impl DelegationTokens {
     async fn job_state(&self, id: ApplicationId) -> Result<JobState> {
         let context = &self.members.own_context();
         let state = self.locator.placement_state(id.into()).await?;
-        let is_outdated = matches!(state, PlacementState::Outdated(..));
+        let is_unsure = matches!(state, PlacementState::MaybeBound(..));
         let (home, record) = match state {
-            PlacementState::Bound(home, record) | PlacementState::Outdated(home, record) => (home, record),
+            PlacementState::Bound(home, record) | PlacementState::MaybeBound(home, record) => (home, record),
             PlacementState::Retired => return Ok(JobState::Ended(0)),
             PlacementState::Fresh | PlacementState::Unknown => return Ok(JobState::NotStarted),
         };
         let Ok(home) = self.locator.member_for::<Exception>(context, id.into(), &home) else {
             return Ok(JobState::Unknown);
         };
-        let found = match is_outdated {
+        let found = match is_unsure {
             true => self.locator.find_home::<Exception>(context, id.into(), "").await,
             false => Ok(None),
         };

@@ -7,12 +7,12 @@ use yarn_api::proto::yarn::QueueUserAclInfoProto;
 use yarn_api::proto::{self, Fields, Malformed, QueueInfoTree};
 use yarn_api::queue::{QueueTree, is_path};
 
-use super::{Merged, decode_all, elements, join_by, listing, union};
+use super::{MergeResult, decode_all, elements, join_by, listing, union};
 
 /// One entry for each queue, with the union of the rights.
 ///
 /// Hadoop 2 names a queue by its leaf. Such a name is looked up among the paths that the other members give.
-pub fn queue_acls(parts: &[Bytes]) -> Merged {
+pub fn queue_acls(parts: &[Bytes]) -> MergeResult {
     let acls: Vec<QueueUserAclInfoProto> = decode_all(&elements(parts)?)?;
     let tree: QueueTree = acls.into_iter().map(|acl| acl.queue_name).filter(|name| is_path(name)).collect();
     let path = |acl: &Bytes| {
@@ -39,7 +39,7 @@ pub fn has_short_names(reply: &Bytes) -> bool {
 }
 
 /// Renames one member's entries to their paths in its own tree.
-pub fn acls_by_path(reply: &Bytes, root: &QueueInfoTree) -> Merged {
+pub fn acls_by_path(reply: &Bytes, root: &QueueInfoTree) -> MergeResult {
     let paths: HashMap<_, _> = root.all().into_iter().map(|tree| (tree.queue.queue_name(), &tree.path)).collect();
     let rename = |entry: &Bytes| {
         let acl: QueueUserAclInfoProto = proto::decode(entry)?;

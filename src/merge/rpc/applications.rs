@@ -7,13 +7,13 @@ use yarn_api::proto::{self, Fields};
 use yarn_api::{App, Combine, Record};
 
 use super::resources::combine_encoded;
-use super::{Merged, decode_all};
+use super::{MergeResult, decode_all};
 
 pub fn add_usage(reports: &[&Record<App>], name: Option<&str>) -> Option<Bytes> {
     sum(&Vec::from_iter(reports.iter().map(|report| report.raw())), name.map(str::to_owned)).ok()
 }
 
-fn sum(parts: &[Bytes], rename: Option<String>) -> Merged {
+fn sum(parts: &[Bytes], rename: Option<String>) -> MergeResult {
     let mut usages = Vec::new();
     for usage in decode_all::<ApplicationReportHead>(parts)?.into_iter().filter_map(|head| head.app_resource_usage) {
         // A part that the caller may not view has -1 throughout.
@@ -28,7 +28,7 @@ fn sum(parts: &[Bytes], rename: Option<String>) -> Merged {
 }
 
 /// Percentages stay those of the first part, since they are relative to its cluster.
-fn sum_usages(usages: &[Bytes]) -> Merged {
+fn sum_usages(usages: &[Bytes]) -> MergeResult {
     let each = decode_all::<ApplicationResourceUsageReportProto>(usages)?;
     let resource = |field: fn(&ApplicationResourceUsageReportProto) -> &Option<Bytes>| {
         let resources: Vec<_> = each.iter().filter_map(|usage| field(usage).clone()).collect();

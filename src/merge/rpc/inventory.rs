@@ -4,13 +4,13 @@ use bytes::Bytes;
 use yarn_api::proto::yarn::{GetClusterNodeLabelsResponseProto, Group, NodeAttributeKeyProto, NodeLabelProto};
 use yarn_api::proto::{self, Fields, Malformed};
 
-use super::{Merged, decode_all, elements, first, group, holding, join_by, listing, records, union};
+use super::{MergeResult, decode_all, elements, first, group, holding, join_by, listing, records, union};
 
-pub fn metrics(parts: &[Bytes]) -> Merged {
+pub fn metrics(parts: &[Bytes]) -> MergeResult {
     holding(parts, Fields::sum(&records(parts)?)?.into_bytes())
 }
 
-pub fn labels(parts: &[Bytes]) -> Merged {
+pub fn labels(parts: &[Bytes]) -> MergeResult {
     let lists = decode_all::<GetClusterNodeLabelsResponseProto>(parts)?;
     let names = union(lists.iter().flat_map(|list| list.deprecated_node_labels.clone()));
     let groups = group(lists.into_iter().flat_map(|list| list.node_labels), |label| {
@@ -23,19 +23,19 @@ pub fn labels(parts: &[Bytes]) -> Merged {
 }
 
 /// Labels to nodes, nodes to labels, or hosts to attributes.
-pub fn groups(parts: &[Bytes]) -> Merged {
+pub fn groups(parts: &[Bytes]) -> MergeResult {
     join_by(parts, |entry| Ok(proto::decode::<Group>(entry)?.key), unite)
 }
 
-pub fn attributes(parts: &[Bytes]) -> Merged {
+pub fn attributes(parts: &[Bytes]) -> MergeResult {
     join_by(parts, attribute_key, first)
 }
 
-pub fn attributes_to_nodes(parts: &[Bytes]) -> Merged {
+pub fn attributes_to_nodes(parts: &[Bytes]) -> MergeResult {
     join_by(parts, attribute_key, unite)
 }
 
-pub fn reservations(parts: &[Bytes]) -> Merged {
+pub fn reservations(parts: &[Bytes]) -> MergeResult {
     listing(parts, elements(parts)?)
 }
 
@@ -45,7 +45,7 @@ fn attribute_key(entry: &Bytes) -> Result<(String, String), Malformed> {
     Ok((key.attribute_prefix().to_owned(), key.attribute_name))
 }
 
-fn unite<Key>(_: &Key, same: &[Bytes]) -> Merged {
+fn unite<Key>(_: &Key, same: &[Bytes]) -> MergeResult {
     let entries = decode_all::<Group>(same)?;
     let key = entries.first().map(|entry| entry.key.clone()).unwrap_or_default();
     let members = union(entries.into_iter().flat_map(|entry| entry.members));
@@ -116,7 +116,7 @@ mod tests {
 
     #[test]
     fn a_single_real_reply_comes_out_as_it_went_in() {
-        type Merge = fn(&[Bytes]) -> Merged;
+        type Merge = fn(&[Bytes]) -> MergeResult;
         let merges: [(&str, Merge); 7] = [
             ("getClusterMetrics", metrics),
             ("getClusterNodeLabels", labels),

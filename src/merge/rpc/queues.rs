@@ -14,7 +14,7 @@ use yarn_api::proto::yarn::{GetQueueInfoRequestProto, One, QueueInfoProto};
 use yarn_api::proto::{self, Fields, QueueInfoTree};
 use yarn_api::queue::is_under;
 
-use super::{Merged, union};
+use super::{MergeResult, union};
 use crate::merge::rest::scheduler::{self, QueueUsers};
 
 pub struct QueuePart {
@@ -52,7 +52,7 @@ pub fn queue(
     path: &str,
     query: &GetQueueInfoRequestProto,
     apps: Vec<Bytes>,
-) -> Merged {
+) -> MergeResult {
     let mut sides: Vec<_> = parts.iter().map(|member| Side { member, tree: &member.root }).collect();
     let mut shares = scheduler::root(scheduler);
     // A plan's default queue has "root" inside its path, in Hadoop 3 only.

@@ -6,13 +6,13 @@ use yarn_api::proto::yarn::{self, ResourceProfileEntry, ResourceTypeInfoProto};
 use yarn_api::proto::{self, Fields, Malformed};
 use yarn_api::{Combine, Resource};
 
-use super::{Merged, decode_all, first, group, holding, join_by, records};
+use super::{MergeResult, decode_all, first, group, holding, join_by, records};
 
-pub fn resource_types(parts: &[Bytes]) -> Merged {
+pub fn resource_types(parts: &[Bytes]) -> MergeResult {
     join_by(parts, |kind| Ok(proto::decode::<ResourceTypeInfoProto>(kind)?.name), first)
 }
 
-pub fn profiles(parts: &[Bytes], rule: Combine) -> Merged {
+pub fn profiles(parts: &[Bytes], rule: Combine) -> MergeResult {
     let name = |profile: &Bytes| Ok(proto::decode::<ResourceProfileEntry>(profile)?.name);
     let item = join_by(&records(parts)?, name, |name, same| {
         let sizes: Vec<_> =
@@ -24,7 +24,7 @@ pub fn profiles(parts: &[Bytes], rule: Combine) -> Merged {
 }
 
 /// A profile asked for by name, from the members that have it.
-pub fn profile(parts: &[Bytes], rule: Combine) -> Merged {
+pub fn profile(parts: &[Bytes], rule: Combine) -> MergeResult {
     holding(parts, combine_encoded(&records(parts)?, rule)?)
 }
 
@@ -48,7 +48,7 @@ fn read_resource(message: &Bytes) -> Result<Resource, Malformed> {
 }
 
 /// Combines `Resource` messages. An amount keeps the units, tags and attributes of the first that names it.
-pub(super) fn combine_encoded(resources: &[Bytes], rule: Combine) -> Merged {
+pub(super) fn combine_encoded(resources: &[Bytes], rule: Combine) -> MergeResult {
     let apply = |a: i64, b: i64| if rule == Combine::Add { a.saturating_add(b) } else { a.max(b) };
     let decoded = decode_all::<yarn::ResourceProto>(resources)?;
     let plain = |name| decoded.iter().map(|resource| Resource::from(resource).get(name)).reduce(apply);

@@ -15,7 +15,7 @@ use crate::support::fields::yarn_application_state::RUNNING;
 use crate::support::fields::{RESULT, SASL_CALL_ID, rpc_sasl as sasl};
 use crate::support::rpc::{Proto, frame, header, read_frame, read_reply};
 use crate::support::rpc_stub::Script;
-use crate::support::{Gateway, PATIENCE, cluster, until};
+use crate::support::{Gateway, TIMEOUT, cluster, until};
 
 fn opening() -> Vec<u8> {
     [&b"hrpc\x09\0\xdf"[..], &frame(&[header(SASL_CALL_ID), Proto::new().int(sasl::STATE, NEGOTIATE)])].concat()
@@ -37,7 +37,7 @@ pub async fn master(gateway: &Gateway, id: &str) -> TcpStream {
 
 /// Plays the RM: it must get the master's own first bytes, and the master its offer.
 pub async fn meet(scheduler: &TcpListener, master: &mut TcpStream) -> TcpStream {
-    let (mut rm, _) = tokio::time::timeout(PATIENCE, scheduler.accept()).await.unwrap().unwrap();
+    let (mut rm, _) = tokio::time::timeout(TIMEOUT, scheduler.accept()).await.unwrap().unwrap();
     let mut heard = vec![0; opening().len()];
     rm.read_exact(&mut heard).await.unwrap();
     assert_eq!(heard, opening());

@@ -49,7 +49,7 @@ impl Answer {
 pub fn client() -> &'static Client {
     static CLIENT: LazyLock<Client> = LazyLock::new(|| {
         let builder = Client::builder().no_proxy().no_gzip().tls_certs_only([]).pool_max_idle_per_host(0);
-        builder.redirect(reqwest::redirect::Policy::none()).timeout(super::PATIENCE).build().unwrap()
+        builder.redirect(reqwest::redirect::Policy::none()).timeout(super::TIMEOUT).build().unwrap()
     });
     &CLIENT
 }

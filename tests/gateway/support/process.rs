@@ -87,6 +87,6 @@ fn command(folder: &Path, arguments: &[&str]) -> Command {
 
 /// Runs a command to its end, and gives its exit code with all that it printed.
 pub async fn heddle(folder: &Path, arguments: &[&str]) -> (i32, String) {
-    let output = tokio::time::timeout(super::PATIENCE, command(folder, arguments).output()).await.unwrap().unwrap();
+    let output = tokio::time::timeout(super::TIMEOUT, command(folder, arguments).output()).await.unwrap().unwrap();
     (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
 }

@@ -5,7 +5,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpSocket, TcpStream};
 use tokio::time::timeout;
 
-use super::{PATIENCE, Process};
+use super::{Process, TIMEOUT};
 
 impl Process {
     /// Its window is small, so that what it leaves unread stays with the server.
@@ -20,7 +20,7 @@ impl Process {
     /// Sends as much of `bytes` as the server takes before it closes.
     pub async fn say(&self, listener: &str, bytes: impl AsRef<[u8]>) -> TcpStream {
         let mut stream = self.connect(listener).await;
-        _ = timeout(PATIENCE, stream.write_all(bytes.as_ref())).await.expect("it neither reads nor closes");
+        _ = timeout(TIMEOUT, stream.write_all(bytes.as_ref())).await.expect("it neither reads nor closes");
         stream
     }
 }
@@ -33,14 +33,14 @@ pub fn head(method: &str, route: &str, headers: &str) -> String {
 /// Reads no further than an answer's status. `None` if the connection ends first.
 pub async fn status(stream: &mut TcpStream) -> Option<u16> {
     let mut start = [0; "HTTP/1.1 200".len()];
-    timeout(PATIENCE, stream.read_exact(&mut start)).await.expect("no answer came").ok()?;
+    timeout(TIMEOUT, stream.read_exact(&mut start)).await.expect("no answer came").ok()?;
     str::from_utf8(&start[9..]).unwrap().parse().ok()
 }
 
 /// Waits until the server closes, and gives how many bytes it sent.
 pub async fn drain(stream: &mut TcpStream) -> usize {
     let (mut chunk, mut total) = (vec![0; 1 << 16], 0);
-    while let Ok(size @ 1..) = timeout(PATIENCE, stream.read(&mut chunk)).await.expect("it stays open") {
+    while let Ok(size @ 1..) = timeout(TIMEOUT, stream.read(&mut chunk)).await.expect("it stays open") {
         total += size;
     }
     total

@@ -155,7 +155,7 @@ pub async fn read_frame(stream: &mut TcpStream) -> io::Result<Vec<Proto>> {
         let mut content = vec![0; stream.read_u32().await? as usize];
         stream.read_exact(&mut content).await.map(|_| content)
     };
-    let content = tokio::time::timeout(super::PATIENCE, read).await.expect("no RPC reply came")?;
+    let content = tokio::time::timeout(super::TIMEOUT, read).await.expect("no RPC reply came")?;
     let (mut rest, mut messages) = (content.as_slice(), Vec::new());
     while !rest.is_empty() {
         let size = decode_varint(&mut rest).unwrap() as usize;

@@ -1,10 +1,8 @@
 //! The memory of all long requests, and of all long answers from a member's first byte until the client takes the last.
-//!
-//! The budgets belong to the process, as its memory does.
 
 use std::io;
 use std::num::NonZero;
-use std::sync::LazyLock;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::available_parallelism;
 
@@ -28,23 +26,68 @@ const REQUEST_COPIES: usize = 5;
 /// The trees of members' documents, the merged tree and its text take up to this many times the documents' size.
 const PARSED_SIZE: usize = 3;
 
-static REQUESTS: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::RequestMemory, 128 << 20));
-/// Merges and large requests count as writes. So answers that wait for their merge cannot leave it no room.
-static ANSWERS: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::AnswerMemory, 2 << 30).with_room_for_writes());
-/// Merges wait for a part of the quarter that answers leave free. Taking more would leave no room for their replies.
-static MERGES: LazyLock<Quota> = LazyLock::new(|| Quota::new(Limit::Merges, (2 << 30) / 4));
-/// More at once would be no faster.
-static MOST_MERGES: LazyLock<usize> = LazyLock::new(|| 2 * available_parallelism().map_or(1, NonZero::get));
-static SHORTAGES: AtomicU64 = AtomicU64::new(0);
+/// A clone draws on the same budgets.
+#[derive(Clone)]
+pub struct Memory(Arc<Budgets>);
 
-pub fn limit_answers(bytes: usize) {
-    ANSWERS.resize(bytes);
-    MERGES.resize(bytes / 4);
+struct Budgets {
+    requests: Quota,
+    /// Merges and large requests count as writes. So answers that wait for their merge cannot leave it no room.
+    answers: Quota,
+    /// Merges wait for a part of the quarter that answers leave free. Taking more would leave no room for their replies.
+    merges: Quota,
+    /// More at once would be no faster.
+    most_merges: usize,
+    shortages: AtomicU64,
 }
 
-/// How many answers have found no room so far.
-pub(super) fn shortages() -> u64 {
-    SHORTAGES.load(Relaxed)
+impl Default for Memory {
+    fn default() -> Self {
+        Self(Arc::new(Budgets {
+            requests: Quota::new(Limit::RequestMemory, 128 << 20),
+            answers: Quota::new(Limit::AnswerMemory, 2 << 30).with_room_for_writes(),
+            merges: Quota::new(Limit::Merges, (2 << 30) / 4),
+            most_merges: 2 * available_parallelism().map_or(1, NonZero::get),
+            shortages: AtomicU64::new(0),
+        }))
+    }
+}
+
+impl Memory {
+    pub fn limit_answers(&self, bytes: usize) {
+        self.0.answers.resize(bytes);
+        self.0.merges.resize(bytes / 4);
+    }
+
+    /// How many answers have found no room so far.
+    pub(super) fn shortages(&self) -> u64 {
+        self.0.shortages.load(Relaxed)
+    }
+
+    pub fn for_request(&self, caller: &Caller) -> MemoryPermit {
+        let quota_permit = self.0.requests.open(caller, CallKind::Write);
+        MemoryPermit { memory: self.clone(), quota_permit, refusal: Full::Requests }
+    }
+
+    pub fn for_answer(&self, caller: &Caller) -> MemoryPermit {
+        let quota_permit = self.0.answers.open(caller, CallKind::Read);
+        MemoryPermit { memory: self.clone(), quota_permit, refusal: Full::Answers }
+    }
+
+    /// Short documents need no permit: they are merged on the threads that serve calls, so only a few at a time.
+    pub async fn for_merge(&self, caller: &Caller, bytes: usize, deadline: Instant) -> Result<MergePermit, Full> {
+        if bytes < work::LONG {
+            return Ok(MergePermit { _permits: None });
+        }
+        let Budgets { answers, merges, most_merges, shortages, .. } = &*self.0;
+        // A merge that needs more than the whole quarter runs alone.
+        let (size, quarter) = (PARSED_SIZE * bytes, merges.total());
+        let part = size.clamp(quarter / most_merges, quarter);
+        let turn = merges.take_many_by(part, deadline, caller, CallKind::Read).await.ok_or(Full::Merges)?;
+        let memory = answers.take_many_by(size, deadline, caller, CallKind::Write).await;
+        shortages.fetch_add(u64::from(memory.is_none()), Relaxed);
+        Ok(MergePermit { _permits: Some([turn, memory.ok_or(Full::Merges)?]) })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -71,19 +114,12 @@ impl From<Full> for Failure {
 
 /// What one message counts for, until this is dropped.
 pub struct MemoryPermit {
+    memory: Memory,
     quota_permit: QuotaPermit,
     refusal: Full,
 }
 
 impl MemoryPermit {
-    pub fn for_request(caller: &Caller) -> Self {
-        Self { quota_permit: REQUESTS.open(caller, CallKind::Write), refusal: Full::Requests }
-    }
-
-    pub fn for_answer(caller: &Caller) -> Self {
-        Self { quota_permit: ANSWERS.open(caller, CallKind::Read), refusal: Full::Answers }
-    }
-
     /// For a message whose size is known.
     pub fn of(mut self, size: usize) -> Result<Self, Full> {
         self.grow_to(size).map(|()| self)
@@ -93,7 +129,7 @@ impl MemoryPermit {
         if size <= SHORT || self.quota_permit.grow_to(size) {
             return Ok(());
         }
-        SHORTAGES.fetch_add(u64::from(self.refusal == Full::Answers), Relaxed);
+        self.memory.0.shortages.fetch_add(u64::from(self.refusal == Full::Answers), Relaxed);
         Err(self.refusal)
     }
 
@@ -103,7 +139,7 @@ impl MemoryPermit {
             return self.grow_to(size + parsed);
         }
         if self.refusal == Full::Requests {
-            *self = Self { quota_permit: ANSWERS.open(caller, CallKind::Write), refusal: Full::Answers };
+            (self.quota_permit, self.refusal) = (self.memory.0.answers.open(caller, CallKind::Write), Full::Answers);
         }
         self.grow_to(REQUEST_COPIES * (size + parsed))
     }
@@ -118,22 +154,6 @@ impl MemoryPermit {
 #[must_use]
 pub struct MergePermit {
     _permits: Option<[QuotaPermit; 2]>,
-}
-
-impl MergePermit {
-    /// Short documents need none: they are merged on the threads that serve calls, so only a few at a time.
-    pub async fn acquire(caller: &Caller, bytes: usize, deadline: Instant) -> Result<Self, Full> {
-        if bytes < work::LONG {
-            return Ok(Self { _permits: None });
-        }
-        // A merge that needs more than the whole quarter runs alone.
-        let (size, quarter) = (PARSED_SIZE * bytes, MERGES.total());
-        let part = size.clamp(quarter / *MOST_MERGES, quarter);
-        let turn = MERGES.take_many_by(part, deadline, caller, CallKind::Read).await.ok_or(Full::Merges)?;
-        let memory = ANSWERS.take_many_by(size, deadline, caller, CallKind::Write).await;
-        SHORTAGES.fetch_add(u64::from(memory.is_none()), Relaxed);
-        Ok(Self { _permits: Some([turn, memory.ok_or(Full::Merges)?]) })
-    }
 }
 
 struct PermittedBytes {

@@ -11,7 +11,8 @@ use futures::future::BoxFuture;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::time::{Instant, sleep};
 
-use super::{Activity, memory};
+use super::Activity;
+use super::memory::Memory;
 
 /// An RM allows as much.
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -21,19 +22,20 @@ const TIMEOUT_WHEN_SHORT_OF_MEMORY: Duration = Duration::from_secs(3);
 pub struct WriteTimeout<S> {
     stream: S,
     activity: Arc<Activity>,
+    memory: Memory,
     /// Ends when the write that is waiting has waited too long.
     stall: Option<BoxFuture<'static, ()>>,
 }
 
 impl<S> WriteTimeout<S> {
-    pub fn new(stream: S, activity: Arc<Activity>) -> Self {
-        Self { stream, activity, stall: None }
+    pub fn new(stream: S, activity: Arc<Activity>, memory: Memory) -> Self {
+        Self { stream, activity, memory, stall: None }
     }
 }
 
-async fn timed_out() {
-    let (began, shortages) = (Instant::now(), memory::shortages());
-    while began.elapsed() < TIMEOUT && memory::shortages() == shortages {
+async fn timed_out(memory: Memory) {
+    let (began, shortages) = (Instant::now(), memory.shortages());
+    while began.elapsed() < TIMEOUT && memory.shortages() == shortages {
         sleep(TIMEOUT_WHEN_SHORT_OF_MEMORY).await;
     }
 }
@@ -44,7 +46,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
         context: &mut Context,
         buffers: &[IoSlice],
     ) -> Poll<io::Result<usize>> {
-        let Self { stream, activity, stall } = self.get_mut();
+        let Self { stream, activity, memory, stall } = self.get_mut();
         let written = Pin::new(stream).poll_write_vectored(context, buffers);
         if written.is_ready() {
             *stall = None;
@@ -52,7 +54,7 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for WriteTimeout<S> {
         }
         let waiting = stall.get_or_insert_with(|| {
             activity.await_client();
-            timed_out().boxed()
+            timed_out(memory.clone()).boxed()
         });
         ready!(waiting.poll_unpin(context));
         *stall = None;
@@ -91,7 +93,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_slow_reader_is_served_and_one_that_stops_is_not() {
         let (server, mut client) = tokio::io::duplex(1);
-        let (mut server, start) = (WriteTimeout::new(server, Arc::default()), Instant::now());
+        let (mut server, start) = (WriteTimeout::new(server, Arc::default(), Memory::default()), Instant::now());
         let pause = TIMEOUT - Duration::from_secs(1);
 
         let (written, ()) = tokio::join!(server.write_all(b"four"), async {

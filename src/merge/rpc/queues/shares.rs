@@ -15,7 +15,7 @@ use yarn_api::{Combine, Resource};
 use super::Side;
 use crate::merge::rest::scheduler;
 use crate::merge::rpc::resources::combine_encoded;
-use crate::merge::rpc::{Merged, decode_all, union};
+use crate::merge::rpc::{MergeResult, decode_all, union};
 
 impl Side<'_> {
     pub(super) fn statistics(&self) -> QueueStatisticsProto {
@@ -62,7 +62,7 @@ fn capacities<'q, 'a>(queue: &'q Json<'a>, partition: &str) -> &'q Json<'a> {
     scheduler::partitions(queue).find(|record| record.get("partitionName").text() == partition).unwrap_or(&Json::Null)
 }
 
-fn partition(sides: &[Side], merged: &Json, name: &str) -> Merged {
+fn partition(sides: &[Side], merged: &Json, name: &str) -> MergeResult {
     let listed = sides
         .iter()
         .flat_map(|side| &side.tree.queue.queue_configurations_map)
@@ -91,7 +91,7 @@ fn partition(sides: &[Side], merged: &Json, name: &str) -> Merged {
     Ok(Fields::first_of(&encoded)?.with(&shares)?.into_bytes())
 }
 
-fn in_units_of(message: &Bytes, resource: &Resource) -> Merged {
+fn in_units_of(message: &Bytes, resource: &Resource) -> MergeResult {
     let amounts =
         decode_all::<ResourceInformationProto>(&proto::decode::<yarn::ResourceProto>(message)?.resource_value_map)?;
     let units = amounts.into_iter().map(|amount| (amount.key, amount.units.unwrap_or_default())).collect();

@@ -13,7 +13,7 @@ fn quota(total: usize) -> Quota {
     Quota::new(Limit::ClientCalls, total)
 }
 
-fn all_of<'q>(quota: &'q Quota, user: &str, call_kind: CallKind) -> Vec<QuotaPermit> {
+fn all_of(quota: &Quota, user: &str, call_kind: CallKind) -> Vec<QuotaPermit> {
     std::iter::from_fn(|| quota.take(&Caller::named(user), call_kind)).collect()
 }
 
