@@ -243,7 +243,7 @@ def compare_builds(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.N
         for users in (ONE_USER, EIGHT_USERS):
             turns = [
                 [cost(loads[call], usage, users, args.seconds) for usage, loads in builds]
-                for _ in range(2)
+                for _ in range(3)
             ]
             before, after = map(min, zip(*turns, strict=True))
             cells += [f"{before:,.3f}", f"{after:,.3f}", f"{after / before - 1:+.0%}"]

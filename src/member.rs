@@ -27,7 +27,7 @@ use heddle_runtime::admission::memory::Memory;
 use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
-pub use http::{Write, Written};
+pub use http::{RmResponse, Write};
 use parking_lot::Mutex;
 pub use scheduler::SchedulerDocument;
 pub use state::{ClusterStatus, ContainerLimit, Freshness, LoadHistory, MemberMetrics, MemberState, SubmitEnd};
@@ -192,7 +192,7 @@ impl Member {
 
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
     /// Whatever an active RM replies is returned, a server error too.
-    pub async fn write(&self, request: &Request, write: &Write, arrived: Instant) -> Result<Written, Failure> {
+    pub async fn write(&self, request: &Request, write: &Write, arrived: Instant) -> Result<RmResponse, Failure> {
         let send = |rm| self.transport.http.send(rm, request, write);
         let (deadline, started) = (self.deadline(arrived)?, Instant::now());
         let result = self.transport.call(&request.caller, Purpose::Write, deadline, send).await;
@@ -288,7 +288,7 @@ fn fetch_list<E: Element + Send + Sync + 'static>(
 ) -> BoxFuture<'static, Outcome<Records<E>, Reply>> {
     let fetch = async move {
         let fetched = transport.get(&request).await;
-        work::sized(fetched.answer().map_or(0, Bytes::len), || fetched.read(list::scan).map(Arc::new)).await
+        work::offload_if_large(fetched.answer().map_or(0, Bytes::len), || fetched.read(list::scan).map(Arc::new)).await
     };
     // A list comes in hundreds of pieces. In a task of its own, each wakes only this and not the whole of a call.
     Box::pin(async move { work::joined(AbortOnDropHandle::new(tokio::spawn(fetch))).await })

@@ -4,13 +4,13 @@
 //! so writes are serial across replicas and the rules in [`home`] can be plain Rust. Writes that arrive together share
 //! one transaction, which makes that lock, and the disk's flush, cheap.
 
-mod adopt;
 mod audit;
 mod clusters;
 mod health;
 mod home;
 mod homes;
 mod id_counter;
+mod import;
 mod intents;
 mod location;
 mod postgres;
@@ -34,12 +34,12 @@ use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-pub use self::adopt::{Adoption, Foreign, Then};
 pub use self::audit::{AuditFilter, AuditRecord};
 use self::health::Outages;
 pub use self::home::{Attempt, AttemptReason, AttemptResult, Home, Key};
 pub use self::homes::{Claim, PlacementState};
 use self::id_counter::IdCounter;
+pub use self::import::{ImportResult, ImportedHome, TransactionEnd};
 pub use self::location::{check_url, file_of};
 pub use self::revocations::Revocations;
 pub use self::secrets::Keys;

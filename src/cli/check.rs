@@ -195,9 +195,9 @@ fn cause(problem: Problem) -> String {
 }
 
 async fn rpc(member: &Member, cluster: &ClusterStatus) -> Finding {
-    const WAY_OUT: &str = r#"set rpc = ["HOST:8032"] in the cluster's config. What needs only REST works without it"#;
+    const HINT: &str = r#"set rpc = ["HOST:8032"] in the cluster's config. What needs only REST works without it"#;
     let Some(address) = cluster.resource_managers.first().and_then(|rm| rm.rpc.as_ref()) else {
-        return (Level::Warning, format!("its /conf gives no RPC address: {WAY_OUT}"));
+        return (Level::Warning, format!("its /conf gives no RPC address: {HINT}"));
     };
     match call(member, Method::GetResourceTypeInfo).await {
         Ok(_) => (Level::Ok, format!("RPC answers at {address}")),
@@ -214,7 +214,7 @@ async fn rpc(member: &Member, cluster: &ClusterStatus) -> Finding {
             (Level::Error, format!("RPC at {address} fails ({}): {advice}", cause.value))
         }
         Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => {
-            (Level::Warning, format!("RPC at {address} fails ({}): open that port, or {WAY_OUT}", cause.value))
+            (Level::Warning, format!("RPC at {address} fails ({}): open that port, or {HINT}", cause.value))
         }
     }
 }

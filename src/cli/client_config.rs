@@ -101,10 +101,10 @@ pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments
         gateways.push(Gateway::at(url, listeners)?);
     }
     if let Some([(one, _), (other, _)]) = stores.array_windows().find(|[one, other]| one.1 != other.1) {
-        let way_out = "Give them one PostgreSQL database with --store, or name only one of them";
+        let hint = "Give them one PostgreSQL database with --store, or name only one of them";
         let cause =
             format!("{one} and {other} have separate stores, so a client that fails over could run a job twice");
-        return Err(format!("{cause}. {way_out}").into());
+        return Err(format!("{cause}. {hint}").into());
     }
     if gateways.is_empty() {
         gateways.push("127.0.0.1".parse()?);

@@ -11,7 +11,7 @@ use self::file::ConfigFile;
 use super::connection::Connection;
 use super::{Failure, say, store, table};
 use crate::import::{self, Findings, Login, Notes, RouterStore, Tally};
-use crate::store::{Store, Then};
+use crate::store::{Store, TransactionEnd};
 
 const AUTH_VARIABLE: &str = "HEDDLE_ZOOKEEPER_AUTH";
 
@@ -45,7 +45,7 @@ pub struct Arguments {
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
-    let then = if arguments.dry_run { Then::RollBack } else { Then::Commit };
+    let then = if arguments.dry_run { TransactionEnd::RollBack } else { TransactionEnd::Commit };
     let file = ConfigFile::read(&arguments.config, arguments.force)?;
     let router = RouterStore::connect(&arguments.zookeeper, &arguments.root, arguments.login()?.as_ref()).await?;
 
@@ -55,9 +55,8 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let Findings { mut notes, unreadable } = findings;
     if !unreadable.is_empty() && !arguments.skip_unreadable {
         let list: String = unreadable.iter().map(|it| format!("\n- {}", table::printable(it))).collect();
-        let way_out =
-            "Nothing was written. Use --skip-unreadable to import the rest, and add these to the config by hand";
-        return Err(format!("some of the Router's records cannot be read:{list}\n{way_out}").into());
+        let hint = "Nothing was written. Use --skip-unreadable to import the rest, and add these to the config by hand";
+        return Err(format!("some of the Router's records cannot be read:{list}\n{hint}").into());
     }
     notes.extend(unreadable.into_iter().map(|record| format!("{record} It is left out.")));
     if members.is_empty() {
@@ -75,8 +74,8 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     // The store comes first, so that no config is left behind that names one which cannot be opened.
     let url = arguments.store.url(&settings)?;
     let store = match then {
-        Then::Commit => Some(Store::attach(&url).await?),
-        Then::RollBack => Store::existing(&url).await?,
+        TransactionEnd::Commit => Some(Store::attach(&url).await?),
+        TransactionEnd::RollBack => Store::existing(&url).await?,
     };
     let store = match store {
         Some(store) => store,

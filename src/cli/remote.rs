@@ -82,7 +82,7 @@ impl Remote {
         if self.json {
             return super::print(format!("{answer:#}\n").as_bytes());
         }
-        Ok(text(serde_json::from_value(answer).map_err(|error| self.stranger(error))?)?)
+        Ok(text(serde_json::from_value(answer).map_err(|error| self.not_a_gateway(error))?)?)
     }
 
     async fn call(
@@ -113,7 +113,7 @@ impl Remote {
         let missing = response.headers().get(MISSING_HEADER).and_then(|it| it.to_str().ok()).map(str::to_owned);
         let (status, body) = (response.status(), connection::body(response, LONGEST_ANSWER).await.map_err(failed)?);
         if status.is_success() {
-            let document = serde_json::from_slice(&body).map_err(|error| self.stranger(error))?;
+            let document = serde_json::from_slice(&body).map_err(|error| self.not_a_gateway(error))?;
             return Ok(Answer { document, missing });
         }
         match Reply::new(status, body).exception() {
@@ -121,11 +121,11 @@ impl Remote {
             Some(exception) => Err(exception.message.lines().map(printable).collect::<Vec<_>>().join("\n").into()),
             // A load balancer answers so while the gateways restart.
             None if status.is_server_error() => Err(Outage(format!("{} answers {status}", self.url)).into()),
-            None => Err(self.stranger(status)),
+            None => Err(self.not_a_gateway(status)),
         }
     }
 
-    fn stranger(&self, sign: impl std::fmt::Display) -> Failure {
+    fn not_a_gateway(&self, sign: impl std::fmt::Display) -> Failure {
         format!("{} does not answer as a Heddle gateway does ({sign}); name one with --url", self.url).into()
     }
 }

@@ -20,7 +20,7 @@ use ratatui::crossterm::{cursor, execute, terminal};
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use self::controls::{Controls, Interest, Paging};
+use self::controls::{Controls, FetchSelection, Paging};
 use self::feeds::{Feed, FeedUpdate, Snapshot};
 use super::Failure;
 use super::remote::Remote;
@@ -53,7 +53,7 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
 
 /// It fails only if there is nothing at all to show.
 async fn snapshot(remote: &Remote) -> Result<(), Failure> {
-    let updates = join_all(Feed::ALL.map(|feed| feed.fetch(remote, Controls::default().interest()))).await;
+    let updates = join_all(Feed::ALL.map(|feed| feed.fetch(remote, Controls::default().selection()))).await;
     if let [FeedUpdate { answer: Err(problem), .. }, ..] = &updates[..]
         && updates.iter().all(|update| update.answer.is_err())
     {
@@ -83,9 +83,10 @@ async fn watch(remote: &Remote, interval: Duration) -> Result<(), Failure> {
     // Not a task: the runtime would wait for the next key before it ends.
     std::thread::spawn(move || while sender.blocking_send(event::read()).is_ok() {});
     let (mut snapshot, mut controls) = (Snapshot::default(), Controls::default());
-    let (interest, (reporter, mut updates)) = (watch::Sender::new(controls.interest()), mpsc::unbounded_channel());
+    let (selection, (reporter, mut updates)) = (watch::Sender::new(controls.selection()), mpsc::unbounded_channel());
     // Each has its own pace, so a frozen member that holds up the queues does not hide its health.
-    let mut polls = pin!(join_all(Feed::ALL.map(|feed| poll(feed, remote, interval, interest.subscribe(), &reporter))));
+    let mut polls =
+        pin!(join_all(Feed::ALL.map(|feed| poll(feed, remote, interval, selection.subscribe(), &reporter))));
     loop {
         let mut paging = Paging::default();
         terminal.draw(|frame| paging = screen::draw(frame, remote.address(), &snapshot, &controls))?;
@@ -96,7 +97,7 @@ async fn watch(remote: &Remote, interval: Duration) -> Result<(), Failure> {
             event = events.recv() => if let Event::Key(key) = event.ok_or("the keyboard is gone")?? {
                 let Some(next) = controls.press(key, paging) else { return Ok(()) };
                 controls = next;
-                interest.send_if_modified(|old| std::mem::replace(old, next.interest()) != next.interest());
+                selection.send_if_modified(|old| std::mem::replace(old, next.selection()) != next.selection());
             },
         }
     }
@@ -126,14 +127,14 @@ async fn poll(
     feed: Feed,
     remote: &Remote,
     interval: Duration,
-    mut interest: watch::Receiver<Interest>,
+    mut selection: watch::Receiver<FetchSelection>,
     reporter: &mpsc::UnboundedSender<FeedUpdate>,
 ) {
     loop {
-        let wanted = *interest.borrow_and_update();
+        let wanted = *selection.borrow_and_update();
         if wanted.view.panes().iter().any(|pane| pane.feeds().contains(&feed)) {
             _ = reporter.send(feed.fetch(remote, wanted).await);
         }
-        _ = tokio::time::timeout(interval, interest.changed()).await;
+        _ = tokio::time::timeout(interval, selection.changed()).await;
     }
 }

@@ -228,8 +228,8 @@ impl Text {
             }
             (None, addresses @ [_, ..]) => (addresses.iter().cloned().map(Into::into).collect(), <_>::default()),
             _ => {
-                let way_out = r#"either resource_managers = ["http://rm1:8088"] or hadoop_conf = "/etc/hadoop/conf""#;
-                return Err(self.error(name.span(), format_args!("cluster \"{}\" needs {way_out}", name.get_ref())));
+                let hint = r#"either resource_managers = ["http://rm1:8088"] or hadoop_conf = "/etc/hadoop/conf""#;
+                return Err(self.error(name.span(), format_args!("cluster \"{}\" needs {hint}", name.get_ref())));
             }
         };
         let count = rms.len();

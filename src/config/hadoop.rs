@@ -142,12 +142,9 @@ impl Site {
             web = self.address(key, suffix, port, rpc_host.or(host))?;
         }
         let web = web.ok_or_else(|| {
-            let way_out =
+            let hint =
                 format!("set {PREFIX}hostname{suffix} or {PREFIX}{key}{suffix}, or give the cluster's URL instead");
-            self.error(
-                &format!("{PREFIX}{key}{suffix}"),
-                format!("it names no host for the ResourceManager: {way_out}"),
-            )
+            self.error(&format!("{PREFIX}{key}{suffix}"), format!("it names no host for the ResourceManager: {hint}"))
         })?;
         if host.is_some() {
             tracing::warn!("{} names no host, so its ResourceManager is taken to be at {web}", self.file);

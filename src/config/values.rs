@@ -26,10 +26,10 @@ impl OneOrMany {
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    const WAY_OUT: &str = r#"write a duration of up to a year, with its unit and in quotes, such as "500ms" or "10s""#;
-    let text = String::deserialize(input).map_err(|_| D::Error::custom(WAY_OUT))?;
+    const HINT: &str = r#"write a duration of up to a year, with its unit and in quotes, such as "500ms" or "10s""#;
+    let text = String::deserialize(input).map_err(|_| D::Error::custom(HINT))?;
     let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| duration.as_secs() <= 366 * 86_400);
-    duration.ok_or_else(|| D::Error::custom(format!("{text:?} is not valid: {WAY_OUT}")))
+    duration.ok_or_else(|| D::Error::custom(format!("{text:?} is not valid: {HINT}")))
 }
 
 /// A duration that is not zero.

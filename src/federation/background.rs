@@ -16,8 +16,8 @@ use crate::model::MemberName;
 use crate::store::{self, Millis};
 
 const SECOND: Duration = Duration::from_secs(1);
-const LEARN: Duration = Duration::from_secs(5);
-const PURGE: Duration = Duration::from_hours(1);
+const MEMBER_STATE_INTERVAL: Duration = Duration::from_secs(5);
+const PURGE_INTERVAL: Duration = Duration::from_hours(1);
 /// While somebody looks, a sample of the load is renewed sooner. They wait for it only so long.
 const WATCHED_INTERVAL: Millis = 2000;
 const SAMPLE_TIMEOUT: Duration = Duration::from_millis(300);
@@ -45,8 +45,8 @@ pub(super) fn spawn(federation: &Arc<Federation>) {
             state.probe_submits().await;
         }
     }));
-    tokio::spawn(every(LEARN, weak.clone(), |it| it.members.current().learn()));
-    tokio::spawn(every(PURGE, weak, |it| async move { purge::old_records(&it.store, &it.members).await }));
+    tokio::spawn(every(MEMBER_STATE_INTERVAL, weak.clone(), |it| it.members.current().learn()));
+    tokio::spawn(every(PURGE_INTERVAL, weak, |it| async move { purge::old_records(&it.store, &it.members).await }));
 }
 
 async fn every<Work: Future<Output = ()>>(pause: Duration, weak: Weak<Federation>, work: fn(Arc<Federation>) -> Work) {

@@ -74,8 +74,8 @@ impl RequestContext {
     /// For a route that makes sense only for one cluster.
     pub fn sole_member(&self) -> Result<&Arc<Member>, Exception> {
         let [member] = self.members() else {
-            let way_out = format!("put /clusters/NAME before its path; the clusters are {}", self.all.names());
-            return Err(Exception::new(BAD_REQUEST, format!("this route is about one cluster: {way_out}")));
+            let hint = format!("put /clusters/NAME before its path; the clusters are {}", self.all.names());
+            return Err(Exception::new(BAD_REQUEST, format!("this route is about one cluster: {hint}")));
         };
         Ok(member)
     }

@@ -152,7 +152,7 @@ impl Locator {
     /// What the store knows of `key`, and how far its home can be believed.
     pub(super) async fn placement_state(&self, key: Key) -> Result<PlacementState, store::Error> {
         Ok(match self.store.working()?.placement_state(key).await? {
-            PlacementState::Bound(cluster, home) if self.is_confusable(&cluster) => {
+            PlacementState::Bound(cluster, home) if self.has_moved_address(&cluster) => {
                 PlacementState::MaybeBound(cluster, home)
             }
             state => state,
@@ -180,13 +180,13 @@ impl Locator {
 
     pub(super) fn set_clusters(&self, clusters: Clusters) {
         let clusters = Arc::new(clusters);
-        if self.clusters.swap(clusters.clone()).confusable() != clusters.confusable() {
+        if self.clusters.swap(clusters.clone()).with_moved_address() != clusters.with_moved_address() {
             self.homes.invalidate_all();
         }
     }
 
-    pub(super) fn is_confusable(&self, cluster: &ClusterId) -> bool {
-        self.clusters.load().confusable().contains(cluster)
+    pub(super) fn has_moved_address(&self, cluster: &ClusterId) -> bool {
+        self.clusters.load().with_moved_address().contains(cluster)
     }
 
     /// For an id that no member has. It may have been sent straight to a cluster that has left the config.
@@ -200,6 +200,6 @@ impl Locator {
 }
 
 fn not_configured<R>(key: Key, home: &MemberName) -> Error<R> {
-    let way_out = format!("an operator must put it back, or run `heddle cluster forget {home}`");
-    Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {way_out}"))
+    let hint = format!("an operator must put it back, or run `heddle cluster forget {home}`");
+    Error::unavailable(format!("{key} belongs to the cluster {home}, which is not in the config: {hint}"))
 }

@@ -94,7 +94,7 @@ impl Submitter {
             let wanted = self.locator.member_for(context, key, &attempt.member)?;
             record.cluster = Some(wanted.name().to_string());
             let home = match store.claim(key, attempt, record).await? {
-                Claim::Granted(cluster) if is_found && self.locator.is_confusable(&cluster) => wanted,
+                Claim::Granted(cluster) if is_found && self.locator.has_moved_address(&cluster) => wanted,
                 Claim::Granted(cluster) => self.locator.member_for(context, key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
                 Claim::JustRestored => return Err(just_restored(key)),

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{Error, Member, Notes};
 use crate::config::{Config, MemberConfig};
 use crate::model::{Clusters, Intent, MemberName, Observed, Registration};
-use crate::store::{Store, Then};
+use crate::store::{Store, TransactionEnd};
 
 /// `counterparts` gives the member for each of the Router's clusters. One that an operator has disabled stays so.
 pub async fn record_clusters(
@@ -13,7 +13,7 @@ pub async fn record_clusters(
     counterparts: &HashMap<String, MemberName>,
     config: &Config,
     store: &Store,
-    then: Then,
+    then: TransactionEnd,
 ) -> Result<Notes, Error> {
     let draining = members.iter().filter(|member| member.is_draining).filter_map(|member| counterparts.get(&member.id));
     let record = |clusters: &mut Clusters| {
@@ -25,8 +25,8 @@ pub async fn record_clusters(
         draining.filter_map(|name| drain(clusters, name)).collect()
     };
     Ok(match then {
-        Then::Commit => store.change_clusters(record).await?.0,
-        Then::RollBack => record(&mut store.clusters().await?),
+        TransactionEnd::Commit => store.change_clusters(record).await?.0,
+        TransactionEnd::RollBack => record(&mut store.clusters().await?),
     })
 }
 

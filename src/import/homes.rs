@@ -8,7 +8,7 @@ use futures::{StreamExt, TryStreamExt};
 use super::zookeeper::Entry;
 use super::{Error, Notes, RouterStore, records};
 use crate::model::MemberName;
-use crate::store::{Adoption, Foreign, Key, Store, Then};
+use crate::store::{ImportResult, ImportedHome, Key, Store, TransactionEnd};
 
 /// Small enough that the submits of a running gateway hardly wait for it. SQLite's time to bind a statement's
 /// parameters grows with their square.
@@ -41,10 +41,10 @@ pub async fn copy_homes(
     router: &RouterStore,
     members: &HashMap<String, MemberName>,
     store: &Store,
-    then: Then,
+    then: TransactionEnd,
 ) -> Result<Tally, Error> {
     let mut tally = Tally::default();
-    let homes = router.homes().await?.map_ok(|entry| foreign(&entry, members));
+    let homes = router.homes().await?.map_ok(|entry| imported(&entry, members));
     let mut batches = pin!(homes.chunks(BATCH));
     while let Some(batch) = batches.next().await {
         let mut homes = Vec::new();
@@ -54,21 +54,24 @@ pub async fn copy_homes(
                 Err((why, example)) => tally.omit(why, example),
             }
         }
-        for (home, adoption) in homes.iter().zip(store.adopt(&homes, then).await?) {
-            tally.count(home, adoption);
+        for (home, result) in homes.iter().zip(store.import_homes(&homes, then).await?) {
+            tally.count(home, result);
         }
     }
     Ok(tally)
 }
 
-pub(super) fn foreign(entry: &Entry, members: &HashMap<String, MemberName>) -> Result<Foreign, (Omission, String)> {
+pub(super) fn imported(
+    entry: &Entry,
+    members: &HashMap<String, MemberName>,
+) -> Result<ImportedHome, (Omission, String)> {
     let Entry { id, value, created } = entry;
 
     let (Ok(key), Ok(cluster)) = (id.parse::<Key>(), records::home(value)) else {
         return Err((Omission::Unreadable, format!("{id:.80}")));
     };
     let member = members.get(&cluster).ok_or_else(|| (Omission::NoMember, format!("{key} on {cluster:.80}")))?;
-    Ok(Foreign { key, member: member.clone(), placed_at: *created })
+    Ok(ImportedHome { key, member: member.clone(), placed_at: *created })
 }
 
 impl Tally {
@@ -89,13 +92,13 @@ impl Tally {
         self.omitted.iter().map(note).collect()
     }
 
-    fn count(&mut self, Foreign { key, member, .. }: &Foreign, adoption: Adoption) {
-        match adoption {
-            Adoption::New => self.new += 1,
-            Adoption::Known => self.known += 1,
-            Adoption::Moved => self.moved += 1,
-            Adoption::Disputed => return self.omit(Omission::Disputed, format!("{key} on {member}")),
-            Adoption::Retired => return self.omit(Omission::Retired, key.to_string()),
+    fn count(&mut self, ImportedHome { key, member, .. }: &ImportedHome, result: ImportResult) {
+        match result {
+            ImportResult::New => self.new += 1,
+            ImportResult::Known => self.known += 1,
+            ImportResult::Moved => self.moved += 1,
+            ImportResult::Disputed => return self.omit(Omission::Disputed, format!("{key} on {member}")),
+            ImportResult::Retired => return self.omit(Omission::Retired, key.to_string()),
         }
         match key {
             Key::Application(_) => self.applications += 1,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use yarn_api::proto::Malformed;
-use yarn_api::queue::{below_root, leaf};
+use yarn_api::queue::is_short_for;
 
 use super::records::Policy;
 use super::{Findings, Member};
@@ -83,7 +83,7 @@ pub fn routes(mut policies: Vec<Policy>, members: &[Member], findings: &mut Find
                 continue;
             }
         };
-        if let Some(earlier) = routes.iter().find(|earlier| may_be_one_queue(&earlier.name, &policy.queue)) {
+        if let Some(earlier) = routes.iter().find(|earlier| is_short_for(&policy.queue, &earlier.name)) {
             note(&format!("yields to that of {:?}, since a route takes every spelling of its queue", earlier.name));
         }
         spreading.extend((reach == Reach::Anywhere).then(|| format!("{:?}", policy.queue)));
@@ -145,9 +145,4 @@ fn globs(queue: &str) -> Vec<String> {
         "default" => vec![queue.to_owned(), String::new()],
         _ => vec![globset::escape(&queue.replace('\\', r"\\"))],
     }
-}
-
-/// The Router compares the text that the client sent, so it can have two policies for `root.prod.etl` and `etl`.
-fn may_be_one_queue(path: &str, shorter: &str) -> bool {
-    below_root(path) == shorter || leaf(path) == shorter
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use prost::Message;
 
-use super::homes::{Omission, foreign};
+use super::homes::{Omission, imported};
 use super::records::{Cluster, Membership, Policy, State};
 use super::routes::Action;
 use super::zookeeper::Entry;
@@ -13,7 +13,7 @@ use super::*;
 use crate::config::Config;
 use crate::model::{Clusters, Intent};
 use crate::routing::Job;
-use crate::store::{Store, Then};
+use crate::store::{Store, TransactionEnd};
 
 /// The names and values below one folder.
 fn znodes(folder: &str) -> Vec<(String, Vec<u8>)> {
@@ -141,10 +141,10 @@ async fn a_cluster_that_the_router_gives_no_jobs_is_drained_unless_it_is_disable
         store.clusters().await.unwrap().intents.iter().map(|(id, intent)| format!("{id} {intent}")).collect::<Vec<_>>()
     };
 
-    assert_eq!(import(Then::RollBack).await, [""; 0]);
-    assert_eq!(import(Then::Commit).await, ["b draining", "c draining", "d draining"]);
+    assert_eq!(import(TransactionEnd::RollBack).await, [""; 0]);
+    assert_eq!(import(TransactionEnd::Commit).await, ["b draining", "c draining", "d draining"]);
     store.change_clusters(disable).await.unwrap();
-    assert_eq!(import(Then::Commit).await, ["b draining", "c draining", "d disabled"]);
+    assert_eq!(import(TransactionEnd::Commit).await, ["b draining", "c draining", "d disabled"]);
 }
 
 #[test]
@@ -203,7 +203,7 @@ fn stale_clusters_are_left_out_and_odd_names_are_mended() {
 fn homes_are_read_in_the_formats_of_hadoop_3_4_and_of_older_ones() {
     let members: HashMap<_, _> = east_and_west().into_iter().map(|member| (member.id, member.name)).collect();
     let read = |id: &str, value: &[u8], members| {
-        let home = foreign(&Entry { id: id.into(), value: value.into(), created: 0 }, members);
+        let home = imported(&Entry { id: id.into(), value: value.into(), created: 0 }, members);
         home.map(|home| format!("{} {}", home.key, home.member)).map_err(|(why, _)| why)
     };
     let [(app, long), (reservation, short)] = ["applications/", "reservation/"].map(|it| znodes(it).remove(0));

@@ -118,8 +118,8 @@ impl RouterStore {
     async fn children(&self, path: &str) -> Result<Vec<String>, Error> {
         let count = self.count(path).await?;
         if count > MAX_CHILDREN {
-            let (root, way_out) = (&self.root, "have the Router delete the homes of ended applications");
-            let problem = format!("{root}/{path} has {count} znodes, and at most {MAX_CHILDREN} are read: {way_out}");
+            let (root, hint) = (&self.root, "have the Router delete the homes of ended applications");
+            let problem = format!("{root}/{path} has {count} znodes, and at most {MAX_CHILDREN} are read: {hint}");
             return Err(Error::ZooKeeper(problem));
         }
         let mut names = self.call(path, async |path| self.client.list_children(path).await).await?.unwrap_or_default();

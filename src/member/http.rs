@@ -9,7 +9,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use bytes::Bytes;
 use hadoop_common::{Caller, Delivery, Failure, MissingReason};
-use heddle_runtime::admission::memory::{Memory, MemoryPermit};
+use heddle_runtime::admission::memory::{Memory, MemoryPermit, SHORT};
 use heddle_runtime::{net, work};
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
@@ -19,7 +19,7 @@ use yarn_api::error::{RemoteError, Wording};
 use yarn_api::rest::{Format, Reply, Request};
 use yarn_api::xml;
 
-use super::secured::Secured;
+use super::secured::KerberosHttp;
 use super::web::{self, WebSettings};
 use crate::config::{MemberConfig, WebAddress};
 use crate::model::{CSRF_HEADER, Outcome};
@@ -52,7 +52,7 @@ impl Write {
 
 /// An active RM's reply, with its body as JSON or plain text.
 #[derive(Clone)]
-pub struct Written {
+pub struct RmResponse {
     pub status: StatusCode,
     /// They may hold the gateway's own cookie, so they stay in this layer.
     pub(super) headers: HeaderMap,
@@ -64,7 +64,7 @@ pub struct Client {
     rms: Vec<WebAddress>,
     settings: Vec<ArcSwap<WebSettings>>,
     own_caller: Caller,
-    pub secured: Option<Secured>,
+    pub secured: Option<KerberosHttp>,
     gzip: bool,
     memory: Memory,
     connect_timeout: Duration,
@@ -108,7 +108,7 @@ impl Client {
             settings: rms.iter().map(|_| ArcSwap::default()).collect(),
             rms,
             own_caller: config.probe.caller(),
-            secured: Secured::of(config),
+            secured: KerberosHttp::of(config),
             gzip: config.gzip,
             memory,
             connect_timeout,
@@ -131,12 +131,12 @@ impl Client {
                 {
                     may_repeat = false;
                 }
-                reply => return reply.map(Written::into_outcome),
+                reply => return reply.map(RmResponse::into_outcome),
             }
         }
     }
 
-    pub async fn send(&self, rm: usize, request: &Request, write: &Write) -> Result<Written, Failure> {
+    pub async fn send(&self, rm: usize, request: &Request, write: &Write) -> Result<RmResponse, Failure> {
         let answer = self.send_once(rm, request, write).await?;
         if !(write.passes_csrf_filter() && web::is_csrf_refusal(&answer)) {
             return Ok(answer);
@@ -150,7 +150,7 @@ impl Client {
         Box::pin(self.send_once(rm, request, write)).await
     }
 
-    async fn send_once(&self, rm: usize, request: &Request, write: &Write) -> Result<Written, Failure> {
+    async fn send_once(&self, rm: usize, request: &Request, write: &Write) -> Result<RmResponse, Failure> {
         match &self.secured {
             Some(secured) => Box::pin(secured.send(self, rm, request, write)).await,
             None => self.exchange(rm, request, &request.target(), write).await,
@@ -164,7 +164,7 @@ impl Client {
         request: &Request,
         target: &str,
         write: &Write,
-    ) -> Result<Written, Failure> {
+    ) -> Result<RmResponse, Failure> {
         let mut headers = write.headers.clone();
         headers.insert(ACCEPT, HeaderValue::from_static(request.accept.media_type()));
         if !self.gzip {
@@ -180,7 +180,7 @@ impl Client {
         }
         let mut response = match sending.headers(headers).send().await {
             Ok(response) => response,
-            Err(error) if error.is_builder() => return Ok(Written::own(StatusCode::URI_TOO_LONG)),
+            Err(error) if error.is_builder() => return Ok(RmResponse::own(StatusCode::URI_TOO_LONG)),
             Err(error) => return Err(self.failure(&error)),
         };
 
@@ -190,8 +190,8 @@ impl Client {
         let body = self.read_body(&mut response, size.load(Ordering::Relaxed), &mut permit).await?;
         size.store(body.len(), Ordering::Relaxed);
 
-        let written = Written { status: response.status(), headers: std::mem::take(response.headers_mut()), body };
-        let written = work::sized(written.body.len(), move || written.decode(permit)).await?;
+        let written = RmResponse { status: response.status(), headers: std::mem::take(response.headers_mut()), body };
+        let written = work::offload_if_large(written.body.len(), move || written.decode(permit)).await?;
         if request.route_is_optional && written.is_unknown_route() {
             return Err(Failure::unsent(MissingReason::Unsupported, "its version of Hadoop lacks this route"));
         }
@@ -215,8 +215,7 @@ impl Client {
                 return Err(Failure::maybe_sent(MissingReason::Invalid, cause));
             }
             if needed > body.capacity() {
-                let guess = (likely_size + likely_size / 16).max(2 * body.len()).clamp(needed, self.answer_bytes);
-                let capacity = stated.unwrap_or(guess);
+                let capacity = stated.unwrap_or(capacity_for(needed, likely_size).min(self.answer_bytes));
                 permit.grow_to(capacity)?;
                 body.reserve_exact(capacity - body.len());
             }
@@ -241,7 +240,16 @@ impl Client {
     }
 }
 
-impl Written {
+/// A short answer must need no permit, however long the one before it was.
+fn capacity_for(needed: usize, likely_size: usize) -> usize {
+    match needed {
+        ..=SHORT => needed.next_power_of_two(),
+        _ if needed <= likely_size => likely_size + likely_size / 16,
+        _ => 2 * needed,
+    }
+}
+
+impl RmResponse {
     fn own(status: StatusCode) -> Self {
         Self { status, headers: HeaderMap::new(), body: status.to_string().into() }
     }
@@ -259,8 +267,8 @@ impl Written {
         {
             return Err(Failure::unsent(MissingReason::Standby, "the ResourceManager is standby"));
         }
-        let body =
-            if str::from_utf8(&body).is_ok() { body } else { String::from_utf8_lossy(&body).into_owned().into() };
+        let is_utf8 = body.is_ascii() || str::from_utf8(&body).is_ok();
+        let body = if is_utf8 { body } else { String::from_utf8_lossy(&body).into_owned().into() };
         let is_xml = media_type.contains("/xml") && body.len() <= LONGEST_XML;
         let from_xml = is_xml.then(|| xml::to_json(&String::from_utf8_lossy(&body)).ok()).flatten();
         let body = from_xml.map_or(body, |json| json.to_string().into());
@@ -290,5 +298,17 @@ impl Written {
         };
         let cause = exception.map(|exception| format!(": {:.300}", exception.to_string())).unwrap_or_default();
         Failure::maybe_sent(reason, format_args!("it answered {status}{cause}")).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_long_answer_gets_the_room_that_the_last_one_took() {
+        let capacities = [3000, SHORT, SHORT + 1, 2_000_000].map(|needed| capacity_for(needed, 1_600_000));
+
+        assert_eq!(capacities, [4096, SHORT, 1_700_000, 4_000_000]);
     }
 }

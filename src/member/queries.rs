@@ -10,7 +10,7 @@ use yarn_api::error::RemoteError;
 use yarn_api::rest::{Reply, Request, Shape, list};
 use yarn_api::{App, AppState, ApplicationId, ClusterMetrics, Record, Records, ReservationId};
 
-use super::{Member, Write, Written};
+use super::{Member, RmResponse, Write};
 use crate::model::Outcome;
 
 const LIVE_STATES: &str = "NEW,NEW_SAVING,SUBMITTED,ACCEPTED,RUNNING";
@@ -90,14 +90,14 @@ impl Member {
     pub async fn kill(&self, caller: &Caller, id: ApplicationId, arrived: Instant) -> Outcome<(), Reply> {
         let request = Request::api(caller, &["apps", &id.to_string(), "state"]);
         let written = self.write(&request, &Write::json(Method::PUT, r#"{"state":"KILLED"}"#), arrived).await;
-        written.map_or_else(Outcome::Failed, Written::into_outcome).map(drop)
+        written.map_or_else(Outcome::Failed, RmResponse::into_outcome).map(drop)
     }
 
     /// Asks for an id of the member's own, which is the only write that changes nothing.
     pub async fn new_application(&self, arrived: Instant) -> Outcome<Bytes, Reply> {
         let (request, post) = (self.own_request(&["apps", "new-application"]), Method::POST);
         let written = self.write(&request, &Write { method: post, ..Write::default() }, arrived).await;
-        written.map_or_else(Outcome::Failed, Written::into_outcome)
+        written.map_or_else(Outcome::Failed, RmResponse::into_outcome)
     }
 
     /// A request of the gateway's own that a write waits for.

@@ -14,7 +14,7 @@ use yarn_api::error::Wording;
 use yarn_api::json::Json;
 use yarn_api::rest::Request;
 
-use super::http::{Client, Write, Written};
+use super::http::{Client, RmResponse, Write};
 use crate::config::{MemberConfig, MemberKerberos, WebAddress};
 
 /// Whom an RM is asked to act for, to see whether it does. No such user need exist.
@@ -22,7 +22,7 @@ const PROBE_USER: &str = "heddle-probe";
 /// How long a failure to log in answers for further calls, which spares the KDC.
 const PAUSE: Duration = Duration::from_secs(1);
 
-pub struct Secured {
+pub struct KerberosHttp {
     settings: MemberKerberos,
     /// One for each RM.
     sessions: Vec<Session>,
@@ -47,7 +47,7 @@ struct State {
     failed: Option<(Instant, Failure)>,
 }
 
-impl Secured {
+impl KerberosHttp {
     pub fn of(config: &MemberConfig) -> Option<Self> {
         let addresses = config.resource_managers.iter().map(|rm| rm.web.clone()).enumerate();
         let session = |(rm, address)| Session { rm, address, state: Mutex::default(), turn: None.into() };
@@ -55,7 +55,13 @@ impl Secured {
         Some(Self { settings: config.kerberos.clone()?, sessions })
     }
 
-    pub async fn send(&self, http: &Client, rm: usize, request: &Request, write: &Write) -> Result<Written, Failure> {
+    pub async fn send(
+        &self,
+        http: &Client,
+        rm: usize,
+        request: &Request,
+        write: &Write,
+    ) -> Result<RmResponse, Failure> {
         let (session, do_as) = (&self.sessions[rm], do_as(&request.caller)?);
         let target = request.target_as(do_as);
         // A 401 comes before the RM acts, so even a write may go again.
@@ -155,7 +161,7 @@ impl Session {
     }
 
     /// Keeps the cookie from the answer to a ticket.
-    fn begin(&self, answer: &Written) -> Result<HeaderValue, Failure> {
+    fn begin(&self, answer: &RmResponse) -> Result<HeaderValue, Failure> {
         let date = DateTimeParser::new().parse_timestamp(answer.header(DATE)).ok();
         let mut state = self.state.lock();
         state.clock_skew = date.map(|date| date.as_second().abs_diff(Timestamp::now().as_second()));
@@ -163,7 +169,7 @@ impl Session {
     }
 
     /// Forgets a cookie that the RM no longer takes: it has expired, or the RM has a new key.
-    fn was_refused(&self, cookie: &HeaderValue, answer: &Written) -> bool {
+    fn was_refused(&self, cookie: &HeaderValue, answer: &RmResponse) -> bool {
         let refused = answer.status == StatusCode::UNAUTHORIZED && answer.headers.contains_key(WWW_AUTHENTICATE);
         let mut state = self.state.lock();
         if refused && state.cookie.as_ref() == Some(cookie) {
@@ -182,7 +188,7 @@ fn do_as(caller: &Caller) -> Result<Option<&str>, Failure> {
     }
 }
 
-fn session_cookie(answer: &Written) -> Result<&str, String> {
+fn session_cookie(answer: &RmResponse) -> Result<&str, String> {
     if matches!(answer.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN) {
         // Only known causes are repeated: the RM's page may quote the token.
         let cause = Wording::BadTicket.find(&answer.body).unwrap_or("see its log");

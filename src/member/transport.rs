@@ -52,18 +52,18 @@ pub struct Transport {
     /// Set when the first Kerberos login over RPC has worked or failed.
     pub login_tried: SetOnce<()>,
     pool: Pool,
-    places: Quota,
+    call_slots: Quota,
 }
 
 impl Transport {
     pub fn new(config: MemberConfig, memory: Memory) -> Result<Self, tls::Error> {
         let limits = &config.limits;
-        let places = usize::from(limits.calls_in_flight.get());
+        let call_slots = usize::from(limits.calls_in_flight.get());
         let usual = PoolLimits::default();
         let pool = PoolLimits {
             memory: memory.clone(),
             // Each call in flight may be another user's.
-            connections: usual.connections.max(places),
+            connections: usual.connections.max(call_slots),
             connect: limits.connect_within(),
             reply_bytes: limits.answer_bytes(),
             ..usual
@@ -79,7 +79,7 @@ impl Transport {
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
             login_tried: SetOnce::new(),
             pool: Pool::new(pool).logging_in(login),
-            places: Quota::new(Limit::MemberCalls, places).with_room_for_writes(),
+            call_slots: Quota::new(Limit::MemberCalls, call_slots).with_room_for_writes(),
             config,
         })
     }
@@ -154,7 +154,7 @@ impl Transport {
         attempt: impl Fn(usize) -> Attempt,
     ) -> Result<T, Failure> {
         let mut rm = self.choose(deadline, &[]).await?;
-        let _place = self.admit(caller, purpose, deadline).await?;
+        let _slot = self.admit(caller, purpose, deadline).await?;
         let mut tried = Vec::new();
         loop {
             let result = tokio::select! {
@@ -210,7 +210,7 @@ impl Transport {
     }
 
     async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit, Failure> {
-        self.places.take_by(deadline.min(Instant::now() + TIMEOUT), caller, purpose.call_kind()).await.ok_or_else(
+        self.call_slots.take_by(deadline.min(Instant::now() + TIMEOUT), caller, purpose.call_kind()).await.ok_or_else(
             || {
                 let limit = self.config.limits.calls_in_flight;
                 Failure::unsent(

@@ -8,7 +8,7 @@ use yarn_api::json::Json;
 use yarn_api::rest::Reply;
 
 use super::Member;
-use super::http::Written;
+use super::http::RmResponse;
 use crate::config::WebAddress;
 use crate::model::{CSRF_HEADER, Outcome};
 
@@ -60,7 +60,7 @@ pub fn csrf_header(name: Option<String>) -> HeaderName {
 }
 
 /// The filter answers before the RM sees the request.
-pub fn is_csrf_refusal(answer: &Written) -> bool {
+pub fn is_csrf_refusal(answer: &RmResponse) -> bool {
     answer.status == StatusCode::BAD_REQUEST
         && !answer.body.starts_with(b"{")
         && Wording::NoCsrfHeader.is_in(&answer.body)

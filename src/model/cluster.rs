@@ -151,17 +151,17 @@ impl Clusters {
 
     /// The clusters between which an address has moved: one RM's start was seen at both, and a later start at one. A
     /// home that was recorded as either may be the other.
-    pub fn confusable(&self) -> BTreeSet<&ClusterId> {
-        let mut confusable = BTreeSet::new();
+    pub fn with_moved_address(&self) -> BTreeSet<&ClusterId> {
+        let mut with_moved_address = BTreeSet::new();
         for cluster in self.by_id.values() {
             let earlier_starts = || cluster.issued.0.iter().rev().skip(1);
             let shares =
                 |other: &&Cluster| other.id != cluster.id && earlier_starts().any(|it| other.issued.contains(*it));
             for other in self.by_id.values().filter(shares) {
-                confusable.extend(cluster.ids().chain(other.ids()));
+                with_moved_address.extend(cluster.ids().chain(other.ids()));
             }
         }
-        confusable
+        with_moved_address
     }
 
     pub fn named(&self, name: &MemberName) -> Option<&Cluster> {

@@ -20,7 +20,7 @@ use yarn_api::{App, AppQuery, ApplicationId, Node, Record, Records, Version};
 
 use super::{Protocol, ask_by_any_name};
 pub use crate::member::SchedulerDocument;
-use crate::member::{Member, Write, Written};
+use crate::member::{Member, RmResponse, Write};
 use crate::merge;
 use crate::merge::apps::AppList;
 use crate::model::{Health, Outcome};
@@ -88,7 +88,7 @@ impl Rest {
             let request = request_for(member, &self.0, endpoint, arrived).await?;
             member.write(&request, &Write::default(), arrived).await
         };
-        let outcome = sent.await.map_or_else(Outcome::Failed, Written::into_outcome);
+        let outcome = sent.await.map_or_else(Outcome::Failed, RmResponse::into_outcome);
         outcome.map(|body| endpoint.translate(&body).unwrap_or_else(|_| Reply::ok(body)))
     }
 

@@ -61,7 +61,7 @@ pub async fn serve(State(cache): State<Arc<Cache>>, request: Request, next: Next
         return Response::from_parts(head, body);
     }
     // A copy, since slices would keep the whole of each member's answer alive.
-    let body = pieces(body).await.to_bytes();
-    cache.kept.insert(key, (fetched, head.clone(), body.clone()));
-    Response::from_parts(head, body.into())
+    let body = pieces(body).await;
+    cache.kept.insert(key, (fetched, head.clone(), Bytes::copy_from_slice(&body.to_bytes())));
+    Response::from_parts(head, Body::new(body))
 }

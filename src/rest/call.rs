@@ -82,7 +82,7 @@ impl FromRequestParts<Arc<Api>> for Call {
         if let Some(name) = before.strip_prefix("/clusters/") {
             context = context.for_member(name)?;
         }
-        query.keep_harmless();
+        query.retain_forwarded();
         let segments = route.split_terminator('/').skip(1).map(|it| percent_decode_str(it).decode_utf8_lossy());
         let request = rest::Request::api(context.caller(), &Vec::from_iter(segments)).with_query(query);
         Ok(Self { api: api.clone(), context, rest: Rest(request) })

@@ -6,7 +6,7 @@ use heddle_runtime::work;
 use http::StatusCode;
 use yarn_api::AppCounts;
 use yarn_api::json::Json;
-use yarn_api::rest::Shape::{self, Loose};
+use yarn_api::rest::Shape::{self, Untyped};
 
 use super::RestResult;
 use super::call::Call;
@@ -26,13 +26,13 @@ impl MergedRoute {
     pub const STATISTICS: Self = Self::of(Endpoint::of(Shape::STATISTICS), merge::statistics);
     pub const LABELS: Self = Self::of(Endpoint::of(Shape::LABELS), merge::labels);
     pub const PARTITIONS: Self = Self::of(Self::LABELS.endpoint.optional(), merge::labels);
-    pub const NODE_TO_LABELS: Self = Self::of(Endpoint::of(Loose("nodeToLabelsInfo")), merge::node_to_labels);
-    pub const LABEL_MAPPINGS: Self = Self::of(Endpoint::of(Loose("labelsToNodesInfo")), merge::label_mappings);
+    pub const NODE_TO_LABELS: Self = Self::of(Endpoint::of(Untyped("nodeToLabelsInfo")), merge::node_to_labels);
+    pub const LABEL_MAPPINGS: Self = Self::of(Endpoint::of(Untyped("labelsToNodesInfo")), merge::label_mappings);
     pub const SCHEDULER_OVERVIEW: Self =
-        Self::of(Endpoint::of(Loose("scheduler")).optional(), merge::scheduler_overview);
+        Self::of(Endpoint::of(Untyped("scheduler")).optional(), merge::scheduler_overview);
     pub const QUEUE_ACCESS: Self = Self {
         lacks_queue: Some(StatusCode::FORBIDDEN),
-        ..Self::of(Endpoint::of(Loose("rmQueueAclInfo")).optional().with_broken_json(), merge::queue_access)
+        ..Self::of(Endpoint::of(Untyped("rmQueueAclInfo")).optional().with_broken_json(), merge::queue_access)
     };
 
     const fn of(endpoint: Endpoint, merge: for<'a> fn(&[Json<'a>]) -> Json<'a>) -> Self {

@@ -188,8 +188,8 @@ impl Proxy {
         if is_fetching && page.is_bare() && text_of(header::USER_AGENT).starts_with("Java/") {
             return StatusCode::OK.into_response();
         }
-        let own_place = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
-        let Some(places) = own_place
+        let own_slot = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
+        let Some(slots) = own_slot
             .ok()
             .and_then(|own| Some((own, self.fetches.take(page_request.context.caller(), CallKind::Read)?)))
         else {
@@ -221,7 +221,7 @@ impl Proxy {
             None => {}
         }
         let status = answer.status();
-        let content = answer.bytes_stream().inspect(move |_| _ = &places);
+        let content = answer.bytes_stream().inspect(move |_| _ = &slots);
         (status, headers, axum::body::Body::from_stream(content)).into_response()
     }
 

@@ -104,7 +104,7 @@ impl Renderer {
         let turn =
             turn.ok_or_else(|| Problem::unavailable("too many answers are being turned into XML; JSON costs less"))?;
         // The turn lasts as long as the work, which goes on if the client leaves.
-        Ok(work::sized(XML_COST * size, move || (reply.into_response(Format::Xml), turn).0).await)
+        Ok(work::offload_if_large(XML_COST * size, move || (reply.into_response(Format::Xml), turn).0).await)
     }
 }
 

@@ -8,7 +8,7 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::{MethodRouter, get, post, put};
 use http::{Method, StatusCode};
 use tower::ServiceBuilder;
-use yarn_api::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
+use yarn_api::rest::Shape::{Bare, LatelyWrapped, Untyped, Wrapped};
 use yarn_api::rest::{API, Reply};
 
 use super::cache::{self, Cache};
@@ -63,9 +63,9 @@ fn of_applications() -> Vec<Route> {
         ("/apps/{id}/timeouts", read(Endpoint::of(Wrapped("timeouts")))),
         ("/apps/{id}/timeouts/{type}", read(TIMEOUT)),
         ("/apps/{id}/appattempts", read(Endpoint::of(Wrapped("appAttempts")))),
-        ("/apps/{id}/appattempts/{attempt}", read(Endpoint::of(Loose("appAttempt")).with_broken_json())),
-        ("/apps/{id}/appattempts/{attempt}/containers", read(Endpoint::of(Loose("containers")))),
-        ("/apps/{id}/appattempts/{attempt}/containers/{container}", read(Endpoint::of(Loose("container")))),
+        ("/apps/{id}/appattempts/{attempt}", read(Endpoint::of(Untyped("appAttempt")).with_broken_json())),
+        ("/apps/{id}/appattempts/{attempt}/containers", read(Endpoint::of(Untyped("containers")))),
+        ("/apps/{id}/appattempts/{attempt}/containers/{container}", read(Endpoint::of(Untyped("container")))),
         ("/containers/{id}/signal/{command}", post(|id, call| applications::signal(id, call, PLAIN.optional()))),
         ("/scheduler/app-activities/{id}", get(applications::activities)),
         ("/reservation/list", get(reservations::list)),
@@ -122,7 +122,7 @@ fn of_one_cluster() -> Vec<Route> {
         ("/scheduler/bulk-activities", get(|call| cluster::send_get(call, BULK_ACTIVITIES))),
         ("/scheduler-conf", read(CONFIGURATION).put(change_by_document(PLAIN))),
         ("/scheduler-conf/validate", post(change_by_document(CONFIGURATION.optional()))),
-        ("/scheduler-conf/version", read(Endpoint::of(Loose("configversion")).optional())),
+        ("/scheduler-conf/version", read(Endpoint::of(Untyped("configversion")).optional())),
         ("/scheduler-conf/format", get(cluster::format_scheduler_conf)),
     ]
 }

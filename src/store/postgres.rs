@@ -87,9 +87,9 @@ impl Pool {
         let place = format!("{}:{}", self.options.get_host(), self.options.get_port());
         let refused = |cause: &dyn std::fmt::Display| Error::Misnamed(format!("cannot use the store {place}: {cause}"));
         let insecure = |cause: &dyn std::fmt::Display| {
-            let way_out =
+            let hint =
                 "Name its authority with ?sslrootcert=FILE, or, if nobody else is on the network, add ?sslmode=disable";
-            refused(&format_args!("no verified TLS ({cause}). {way_out}"))
+            refused(&format_args!("no verified TLS ({cause}). {hint}"))
         };
         let is_tcp = self.options.get_socket().is_none() && !self.options.get_host().starts_with('/');
         match error {

@@ -9,8 +9,8 @@ use super::*;
 use crate::model::{ClusterId, Intent, MemberName, Observed, Registration};
 use crate::routing::{self, Job, Placement, Routes};
 
-mod adopting;
 mod file;
+mod importing;
 mod released;
 mod suite;
 

@@ -11,7 +11,7 @@ pub const LONG: usize = 512 << 10;
 const MANY: usize = 10_000;
 
 /// Runs `work`, whose cost goes with `bytes`: at once if it is short, and else on a thread of its own.
-pub async fn sized<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn offload_if_large<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     if bytes < LONG { work() } else { joined(tokio::task::spawn_blocking(work)).await }
 }
 

@@ -154,9 +154,9 @@ pub fn is_under(path: &str, parent: &str) -> bool {
     path.strip_prefix(parent).is_some_and(|rest| rest.starts_with('.'))
 }
 
-/// Whether `name` is `path` without some of its first parts.
+/// Whether [`QueueTree::resolve`] could take `name` for the queue at `path`, where no tree is at hand.
 pub fn is_short_for(name: &str, path: &str) -> bool {
-    path.strip_suffix(name).is_some_and(|rest| rest.ends_with('.'))
+    below_root(path) == name || leaf(path) == name
 }
 
 /// A partition's name as an RM shows it to people.

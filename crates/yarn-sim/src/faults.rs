@@ -81,12 +81,12 @@ pub enum Effect {
 
 /// Why a client gets no answer from its call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mishap {
+pub enum InjectedFailure {
     HangUp,
     ServerError,
 }
 
-impl Mishap {
+impl InjectedFailure {
     /// What a call that meets [`Self::ServerError`] is told.
     pub fn exception() -> Exception {
         Exception::new("java.io.IOException", "A simulated fault")
@@ -104,7 +104,7 @@ pub struct Status {
 }
 
 impl Status {
-    fn meet(&mut self, effect: Effect) -> Kind {
+    fn failure_for(&mut self, effect: Effect) -> Kind {
         let Fault { fault, calls, count, .. } = self.current;
         let hit = match (calls, effect) {
             (Calls::All, Effect::Tracking) => count.is_none(),
@@ -142,23 +142,23 @@ impl Faults {
         &self,
         effect: Effect,
         call: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Mishap> {
+    ) -> Result<T, InjectedFailure> {
         let mut changes = self.status.subscribe();
         let (mut kind, mut delay) = (Kind::None, None);
         self.status.send_if_modified(|status| {
-            (kind, delay) = (status.meet(effect), status.current.delay);
+            (kind, delay) = (status.failure_for(effect), status.current.delay);
             false
         });
         match kind {
             Kind::None | Kind::Standby => Ok(call()),
-            Kind::Refuse => Err(Mishap::HangUp),
-            Kind::Error => Err(Mishap::ServerError),
+            Kind::Refuse => Err(InjectedFailure::HangUp),
+            Kind::Error => Err(InjectedFailure::ServerError),
             Kind::LoseReply => {
                 call();
-                Err(Mishap::HangUp)
+                Err(InjectedFailure::HangUp)
             }
             Kind::Hang | Kind::Slow => {
-                let place = self.held.clone().try_acquire_owned().map_err(|_| Mishap::HangUp)?;
+                let place = self.held.clone().try_acquire_owned().map_err(|_| InjectedFailure::HangUp)?;
                 // A task of its own, so that the call outlives its connection.
                 let held = tokio::spawn(async move {
                     let _place = place;
@@ -168,7 +168,7 @@ impl Faults {
                     let died = tokio::time::timeout(delay.unwrap_or(Duration::MAX), lifted).await;
                     matches!(died, Ok(Ok(false)) | Err(_)).then(call)
                 });
-                held.await.ok().flatten().ok_or(Mishap::HangUp)
+                held.await.ok().flatten().ok_or(InjectedFailure::HangUp)
             }
         }
     }

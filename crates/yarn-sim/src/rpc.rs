@@ -21,7 +21,7 @@ use yarn_api::proto::{self, CLIENT_PROTOCOL, Message, Method, TRACKER_PROTOCOL, 
 use self::Handler::{Change, Issue, Read};
 use super::Shared;
 use super::cluster::{Cluster, Refusal, Size};
-use super::faults::{Effect, Mishap};
+use super::faults::{Effect, InjectedFailure};
 use super::port::ConnectionHandler;
 
 struct Call {
@@ -138,8 +138,8 @@ async fn dispatch(
     };
     match shared.faults.run(effect, run).await {
         Ok(outcome) => Ok(outcome?),
-        Err(Mishap::HangUp) => Err(hadoop_rpc::CallError::HangUp),
-        Err(Mishap::ServerError) => Err(Mishap::exception().into()),
+        Err(InjectedFailure::HangUp) => Err(hadoop_rpc::CallError::HangUp),
+        Err(InjectedFailure::ServerError) => Err(InjectedFailure::exception().into()),
     }
 }
 

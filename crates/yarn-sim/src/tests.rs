@@ -72,11 +72,11 @@ async fn a_job_waits_until_a_node_registers_and_a_kill_completes_when_repeated()
         ..Default::default()
     };
     let registered: RegisterNodeManagerResponseProto = sim.track("registerNodeManager", &offer).await;
-    let beat = NodeHeartbeatRequestProto {
+    let heartbeat = NodeHeartbeatRequestProto {
         node_status: Some(NodeStatusProto { node_id: node, ..Default::default() }),
         ..Default::default()
     };
-    let orders: NodeHeartbeatResponseProto = sim.track("nodeHeartbeat", &beat).await;
+    let orders: NodeHeartbeatResponseProto = sim.track("nodeHeartbeat", &heartbeat).await;
 
     assert_eq!((registered.node_action(), registered.rm_identifier()), (Action::Normal, sim.shared.cluster().started));
     assert_eq!(

@@ -22,7 +22,7 @@ use yarn_api::rest::Reply;
 use yarn_api::xml::escape;
 
 pub use self::request::Request;
-use super::faults::{Kind, Mishap};
+use super::faults::{InjectedFailure, Kind};
 use super::port::ConnectionHandler;
 use super::{Shared, control};
 
@@ -65,10 +65,12 @@ async fn serve(shared: Arc<Shared>, listener: Listener, request: http::Request<I
     let call = move || answer(&server, &request, server.faults.status().current.fault == Kind::Standby);
     match shared.faults.run(effect, call).await {
         Ok(response) => Ok(response),
-        Err(Mishap::HangUp) => Err(io::ErrorKind::ConnectionAborted.into()),
-        Err(Mishap::ServerError) => Ok(Reply::error(StatusCode::INTERNAL_SERVER_ERROR, &Mishap::exception())
-            .into_response(format)
-            .map(Body::new)),
+        Err(InjectedFailure::HangUp) => Err(io::ErrorKind::ConnectionAborted.into()),
+        Err(InjectedFailure::ServerError) => {
+            Ok(Reply::error(StatusCode::INTERNAL_SERVER_ERROR, &InjectedFailure::exception())
+                .into_response(format)
+                .map(Body::new))
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf, absolute};
 
 use crate::cli::{Failure, store};
 use crate::config::{self, Config, Sources};
-use crate::store::Then;
+use crate::store::TransactionEnd;
 
 pub struct ConfigFile {
     path: PathBuf,
@@ -60,14 +60,14 @@ impl ConfigFile {
     }
 
     /// Says what became of the file.
-    pub fn save(&self, text: &str, then: Then) -> Result<String, Failure> {
+    pub fn save(&self, text: &str, then: TransactionEnd) -> Result<String, Failure> {
         let (shown, old) = (self.path.display(), self.path.with_added_extension("old"));
         let verdict = match &self.found {
             Some(found) if found == text.as_bytes() => return Ok(format!("{shown} is up to date")),
             Some(_) if !self.may_replace => {
                 return Ok(format!("{shown} differs, and is kept. --dry-run shows the new one, and --force writes it"));
             }
-            _ if then == Then::RollBack => return Ok(format!("{shown} would be written")),
+            _ if then == TransactionEnd::RollBack => return Ok(format!("{shown} would be written")),
             Some(_) => {
                 fs::copy(&self.path, &old).map_err(|error| format!("cannot write {}: {error}", old.display()))?;
                 format!("{shown} is replaced, and the old one is {}", old.display())

@@ -35,7 +35,7 @@ pub struct Paging {
 
 /// The part of the controls that decides what is fetched.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Interest {
+pub struct FetchSelection {
     pub view: View,
     pub applications: Order,
 }
@@ -84,8 +84,8 @@ impl Controls {
         self.orders[pane as usize]
     }
 
-    pub fn interest(&self) -> Interest {
-        Interest { view: self.view, applications: self.order(Pane::Applications) }
+    pub fn selection(&self) -> FetchSelection {
+        FetchSelection { view: self.view, applications: self.order(Pane::Applications) }
     }
 
     /// `None` means to quit. `shown` is what the viewer was looking at.

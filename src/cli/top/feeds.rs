@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use yarn_api::Resource;
 
-use super::controls::Interest;
+use super::controls::FetchSelection;
 use super::panes::Pane;
 use crate::cli::cluster::Clusters;
 use crate::cli::remote::{Answer, Remote};
@@ -108,7 +108,11 @@ impl Feed {
         ["clusters", "load", "queues", "applications"][self as usize]
     }
 
-    pub async fn fetch(self, remote: &Remote, Interest { applications: order, .. }: Interest) -> FeedUpdate {
+    pub async fn fetch(
+        self,
+        remote: &Remote,
+        FetchSelection { applications: order, .. }: FetchSelection,
+    ) -> FeedUpdate {
         let mut query = vec![("partial", true.to_string())];
         if self == Self::Applications {
             query.extend([

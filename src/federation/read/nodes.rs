@@ -73,7 +73,7 @@ pub async fn homes<'c, P: Protocol>(
     protocol: &P,
     names: &[&str],
 ) -> Result<Vec<&'c Arc<Member>>, Error<P::Refusal>> {
-    const WAY_OUT: &str = "put /clusters/NAME before the path to name one";
+    const HINT: &str = "put /clusters/NAME before the path to name one";
     if let [member] = context.members() {
         return Ok(vec![member; names.len()]);
     }
@@ -96,7 +96,7 @@ pub async fn homes<'c, P: Protocol>(
             let message = format!("no cluster lists the node {name:.256}");
             return Err(match missing.has_outage() {
                 true => Error::Unavailable(Answer { value: message, home: None, missing: missing.clone() }),
-                false => Error::exception(NOT_FOUND, format!("{message}: {WAY_OUT}")),
+                false => Error::exception(NOT_FOUND, format!("{message}: {HINT}")),
             });
         };
         match reports.iter().find(|it| it.member != best.member && it.node.id == best.node.id && !it.node.is_gone()) {
@@ -105,7 +105,7 @@ pub async fn homes<'c, P: Protocol>(
                     [best.member.min(other.member), best.member.max(other.member)].map(|it| members[it].name());
                 Err(Error::exception(
                     BAD_REQUEST,
-                    format!("the clusters {one} and {other} each have a node {name:.256}: {WAY_OUT}"),
+                    format!("the clusters {one} and {other} each have a node {name:.256}: {HINT}"),
                 ))
             }
             None => Ok(members[best.member]),

@@ -25,7 +25,7 @@ pub struct QueuePart {
 
 /// One member's side of a merged queue.
 #[derive(Clone, Copy)]
-struct Side<'a> {
+struct MemberQueue<'a> {
     member: &'a QueuePart,
     tree: &'a QueueInfoTree,
 }
@@ -36,7 +36,7 @@ pub fn parts_that_may_share_users(parts: &[QueuePart], path: &str, with_children
     let mut active_on = HashMap::<&str, Vec<usize>>::new();
     for (index, part) in parts.iter().enumerate() {
         for tree in part.root.all().into_iter().filter(is_shown) {
-            if (Side { member: part, tree }).statistics().num_active_users() > 0 {
+            if (MemberQueue { member: part, tree }).statistics().num_active_users() > 0 {
                 active_on.entry(&tree.path).or_default().push(index);
             }
         }
@@ -53,7 +53,7 @@ pub fn queue(
     query: &GetQueueInfoRequestProto,
     apps: Vec<Bytes>,
 ) -> MergeResult {
-    let mut sides: Vec<_> = parts.iter().map(|member| Side { member, tree: &member.root }).collect();
+    let mut sides: Vec<_> = parts.iter().map(|member| MemberQueue { member, tree: &member.root }).collect();
     let mut shares = scheduler::root(scheduler);
     // A plan's default queue has "root" inside its path, in Hadoop 3 only.
     for step in path.split('.').filter(|step| *step != "root") {
@@ -71,17 +71,22 @@ pub fn queue(
     }))
 }
 
-fn children<'a>(sides: &[Side<'a>]) -> IndexMap<&'a str, Vec<Side<'a>>> {
+fn children<'a>(sides: &[MemberQueue<'a>]) -> IndexMap<&'a str, Vec<MemberQueue<'a>>> {
     let mut children = IndexMap::<_, Vec<_>>::new();
     for side in sides {
         for tree in &side.tree.children {
-            children.entry(tree.leaf()).or_default().push(Side { tree, ..*side });
+            children.entry(tree.leaf()).or_default().push(MemberQueue { tree, ..*side });
         }
     }
     children
 }
 
-fn merge(sides: &[Side], shares: &Json, several_members: bool, depth: usize) -> Result<Fields, proto::Malformed> {
+fn merge(
+    sides: &[MemberQueue],
+    shares: &Json,
+    several_members: bool,
+    depth: usize,
+) -> Result<Fields, proto::Malformed> {
     // Where schedulers or versions are mixed, the queue is named as the Capacity Scheduler of Hadoop 3.4 names it.
     let mut by_dialect = sides.to_vec();
     by_dialect.sort_by_key(|side| (side.tree.is_fair(), side.tree.queue.queue_path.is_none()));
@@ -101,7 +106,7 @@ fn merge(sides: &[Side], shares: &Json, several_members: bool, depth: usize) -> 
     Fields::first_of(by_dialect.iter().map(|side| &side.tree.bytes))?.without(&any_child)?.with(&merged)
 }
 
-fn combine(sides: &[Side], shares: &Json) -> Result<QueueInfoProto, proto::Malformed> {
+fn combine(sides: &[MemberQueue], shares: &Json) -> Result<QueueInfoProto, proto::Malformed> {
     let queues = || sides.iter().map(|side| &side.tree.queue);
     let sum = |field: fn(&QueueInfoProto) -> Option<i64>| queues().filter_map(field).reduce(i64::saturating_add);
     let sum_32 = |field: fn(&QueueInfoProto) -> Option<i32>| queues().filter_map(field).reduce(i32::saturating_add);

@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use futures::future::join_all;
 
-pub use super::adopting::*;
+pub use super::importing::*;
 pub use super::released::*;
 use super::*;
 use crate::store::schema::{MIGRATIONS, Migration, migrate};

@@ -138,8 +138,8 @@ async fn a_members_queues_may_nest_64_deep() {
 }
 
 /// Without a bound, these readers would hold 360 MB, or twice that.
-async fn unread_answers_are_bounded(accept: &str, route: impl Fn(usize) -> String) {
-    let federation = Federation::with(BUDGET).await;
+async fn unread_answers_are_bounded(config: &str, accept: &str, route: impl Fn(usize) -> String) {
+    let federation = Federation::with(&format!("{BUDGET}\n{config}")).await;
     let (gateway, _cap) = (&federation.gateway.process, federation.gateway.process.cap_growth(200));
     federation.west.answer("nodes", long_nodes(LONG));
     federation.east.hold(&[application(Federation::EAST, 1)]);
@@ -169,12 +169,18 @@ async fn unread_answers_are_bounded(accept: &str, route: impl Fn(usize) -> Strin
 
 #[tokio::test]
 async fn unread_json_is_bounded_however_many_users_ask() {
-    unread_answers_are_bounded("application/json", |index| format!("nodes?partial=false&user.name=u{index}")).await;
+    unread_answers_are_bounded("", "application/json", |index| format!("nodes?partial=false&user.name=u{index}")).await;
+}
+
+#[tokio::test]
+async fn unread_json_is_bounded_though_the_cache_had_it() {
+    let accept = "application/json\r\nCache-Control: no-cache";
+    unread_answers_are_bounded("[reads]\ncache_for = '1h'", accept, |_| "nodes?partial=false".to_owned()).await;
 }
 
 #[tokio::test]
 async fn unread_xml_is_bounded() {
-    unread_answers_are_bounded("application/xml", |_| "nodes?partial=false".to_owned()).await;
+    unread_answers_are_bounded("", "application/xml", |_| "nodes?partial=false".to_owned()).await;
 }
 
 #[tokio::test]

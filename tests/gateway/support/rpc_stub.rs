@@ -59,7 +59,7 @@ impl RpcStub {
         let server = stub.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(server.clone().converse(stream));
+                tokio::spawn(server.clone().serve_connection(stream));
             }
         });
         stub
@@ -73,7 +73,7 @@ impl RpcStub {
         self.heard.lock().iter().filter(|call| call.method == method).cloned().collect()
     }
 
-    async fn converse(self, mut stream: TcpStream) -> io::Result<()> {
+    async fn serve_connection(self, mut stream: TcpStream) -> io::Result<()> {
         stream.read_exact(&mut [0; 7]).await?;
         let user = read_frame(&mut stream).await?[1].get(USER_INFO).get(EFFECTIVE_USER).text();
         loop {

@@ -145,7 +145,7 @@ impl Stub {
             tokio::spawn(async move {
                 let mut connections = JoinSet::new();
                 while let Ok((stream, _)) = listener.accept().await {
-                    connections.spawn(converse(stream, state.clone()));
+                    connections.spawn(serve_connection(stream, state.clone()));
                 }
             })
         });
@@ -170,7 +170,7 @@ fn exception(name: &str, message: &str) -> String {
     json!({ "RemoteException": { "exception": name, "message": message, "javaClassName": class } }).to_string()
 }
 
-async fn converse(stream: TcpStream, state: Arc<State>) -> std::io::Result<()> {
+async fn serve_connection(stream: TcpStream, state: Arc<State>) -> std::io::Result<()> {
     let (mut stream, mut head) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut head).await? > 2 {}
     let target = head.split(' ').nth(1).unwrap_or_default().to_owned();

@@ -44,8 +44,8 @@ impl Query {
     }
 
     /// Drops what would not travel upstream anyway, so that reads which differ only there count as equal.
-    pub fn keep_harmless(&mut self) {
-        self.0.retain(|(name, _)| is_harmless(name));
+    pub fn retain_forwarded(&mut self) {
+        self.0.retain(|(name, _)| is_forwarded(name));
     }
 
     /// The query to send to a plain RM for `caller`. Every byte is encoded anew, since an RM also splits at `;`.
@@ -60,14 +60,14 @@ impl Query {
     pub(super) fn with_identity(&self, login: Option<&str>, do_as: Option<&str>) -> String {
         let identity = [("user.name", login), ("doAs", do_as)];
         form_urlencoded::Serializer::new(String::new())
-            .extend_pairs(self.0.iter().filter(|(name, _)| is_harmless(name)))
+            .extend_pairs(self.0.iter().filter(|(name, _)| is_forwarded(name)))
             .extend_pairs(identity.into_iter().filter_map(|(name, value)| Some((name, value?))))
             .finish()
     }
 }
 
 /// Only plain ASCII passes: Java's case-blind comparison takes "doAſ" for "doAs".
-fn is_harmless(name: &str) -> bool {
+fn is_forwarded(name: &str) -> bool {
     !name.is_empty()
         && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
         && !RESERVED.iter().any(|reserved| name.eq_ignore_ascii_case(reserved))

@@ -11,22 +11,22 @@ pub enum Shape {
     /// Typed JSON with no root key.
     Bare(&'static str),
     /// No root key; numbers and booleans are strings, and a list of one is a lone item.
-    Loose(&'static str),
+    Untyped(&'static str),
 }
 
 impl Shape {
     pub const APPLICATION: Self = Self::Wrapped("app");
     pub const INFO: Self = Self::Wrapped("clusterInfo");
-    pub const LABELS: Self = Self::Loose("nodeLabelsInfo");
+    pub const LABELS: Self = Self::Untyped("nodeLabelsInfo");
     pub const METRICS: Self = Self::Wrapped("clusterMetrics");
     pub const NEW_APPLICATION: Self = Self::Bare("NewApplication");
     pub const NODES: Self = Self::Wrapped("nodes");
-    pub const RESERVATIONS: Self = Self::Loose("reservationListInfo");
+    pub const RESERVATIONS: Self = Self::Untyped("reservationListInfo");
     pub const SCHEDULER: Self = Self::Wrapped("scheduler");
     pub const STATISTICS: Self = Self::Wrapped("appStatInfo");
 
     pub fn root(self) -> &'static str {
-        let (Self::Wrapped(root) | Self::LatelyWrapped(root) | Self::Bare(root) | Self::Loose(root)) = self;
+        let (Self::Wrapped(root) | Self::LatelyWrapped(root) | Self::Bare(root) | Self::Untyped(root)) = self;
         root
     }
 
@@ -60,7 +60,7 @@ impl Shape {
         let (document, xml_root) = match self {
             Self::Wrapped(root) | Self::LatelyWrapped(root) => (Json::object([(root, content)]), None),
             Self::Bare(root) => (content, Some(root)),
-            Self::Loose(root) => {
+            Self::Untyped(root) => {
                 if let Json::Object(fields) = &mut content {
                     loosen_fields(fields);
                 }
@@ -75,15 +75,15 @@ impl Shape {
 
 fn loosen_fields(fields: &mut crate::json::Object) {
     fields.retain(|(_, value)| !matches!(value, Json::Array(items) if items.is_empty()));
-    fields.iter_mut().for_each(|(_, value)| loosen(value));
+    fields.iter_mut().for_each(|(_, value)| stringify_scalars(value));
 }
 
-fn loosen(value: &mut Json) {
+fn stringify_scalars(value: &mut Json) {
     match value {
         Json::Null | Json::String(_) | Json::Folded(_) => {}
         Json::Bool(_) | Json::Number(_) => *value = value.text().to_owned().into(),
         Json::Array(items) => {
-            items.iter_mut().for_each(loosen);
+            items.iter_mut().for_each(stringify_scalars);
             if let [lone] = items.as_mut_slice() {
                 *value = std::mem::take(lone);
             }
@@ -99,7 +99,7 @@ fn loosen(value: &mut Json) {
 
 #[cfg(test)]
 mod tests {
-    use super::Shape::{self, Bare, LatelyWrapped, Loose, Wrapped};
+    use super::Shape::{self, Bare, LatelyWrapped, Untyped, Wrapped};
 
     fn translate(shape: Shape, text: &str) -> Option<String> {
         Some(String::from_utf8(shape.close(shape.open(text.as_bytes()).ok()?).body.to_bytes().to_vec()).unwrap())
@@ -109,11 +109,11 @@ mod tests {
     fn every_version_comes_out_in_one_dialect() {
         for (shape, text, expected) in [
             (
-                Loose("c"),
+                Untyped("c"),
                 r#"{"c":{"n":1,"l":[{"b":true}],"m":{"entry":[]}}}"#,
                 r#"{"n":"1","l":{"b":"true"},"m":null}"#,
             ),
-            (Loose("c"), "null", "{}"),
+            (Untyped("c"), "null", "{}"),
             (Bare("appstate"), r#"{"state":"NEW"}"#, r#"{"state":"NEW"}"#),
             (Wrapped("apps"), r#"{"apps":null}"#, r#"{"apps":{}}"#),
             (LatelyWrapped("activities"), r#"{"a":"1"}"#, r#"{"activities":{"a":"1"}}"#),

@@ -100,11 +100,11 @@ fn for_each_entry(text: &str, mut read: impl FnMut(&str) -> Result<(), String>) 
 
 /// Splits at white space, but not beside `=` or `:`, so that a stray space cannot lose a size.
 fn words(text: &str) -> Vec<String> {
-    const JOINTS: [char; 2] = ['=', ':'];
+    const SEPARATORS: [char; 2] = ['=', ':'];
     let mut words: Vec<String> = Vec::new();
     for piece in text.split_whitespace() {
         match words.last_mut() {
-            Some(word) if word.ends_with(JOINTS) || piece.starts_with(JOINTS) => word.push_str(piece),
+            Some(word) if word.ends_with(SEPARATORS) || piece.starts_with(SEPARATORS) => word.push_str(piece),
             _ => words.push(piece.to_owned()),
         }
     }

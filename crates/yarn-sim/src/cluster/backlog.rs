@@ -8,26 +8,26 @@ use yarn_api::ApplicationId;
 use super::app::{App, Ask, Rank};
 use super::{Partition, Size};
 
-pub type Lane = (Arc<str>, Ask);
+pub type GroupKey = (Arc<str>, Ask);
 
-/// Waiting applications, by user and request. All in one lane pass or fail every limit together, so the scheduler
+/// Waiting applications, by user and request. All in one group pass or fail every limit together, so the scheduler
 /// looks only at the heads, however many wait behind them.
 #[derive(Debug, Default)]
-pub struct Lanes(BTreeMap<Lane, BTreeSet<Rank>>);
+pub struct Groups(BTreeMap<GroupKey, BTreeSet<Rank>>);
 
-impl Lanes {
-    /// The first application of each lane, in the order in which they are served.
-    pub fn heads(&self) -> impl Iterator<Item = (ApplicationId, &Lane)> {
-        let mut heads: Vec<_> = self.0.iter().filter_map(|(lane, ranks)| Some((*ranks.first()?, lane))).collect();
+impl Groups {
+    /// The first application of each group, in the order in which they are served.
+    pub fn heads(&self) -> impl Iterator<Item = (ApplicationId, &GroupKey)> {
+        let mut heads: Vec<_> = self.0.iter().filter_map(|(group, ranks)| Some((*ranks.first()?, group))).collect();
         heads.sort_unstable_by_key(|(rank, _)| *rank);
-        heads.into_iter().map(|((_, id), lane)| (id, lane))
+        heads.into_iter().map(|((_, id), group)| (id, group))
     }
 
-    fn book(&mut self, lane: Lane, rank: Rank, sign: i64) {
+    fn book(&mut self, group: GroupKey, rank: Rank, sign: i64) {
         if sign > 0 {
-            self.0.entry(lane).or_default().insert(rank);
-        } else if self.0.get_mut(&lane).is_some_and(|ranks| ranks.remove(&rank) && ranks.is_empty()) {
-            self.0.remove(&lane);
+            self.0.entry(group).or_default().insert(rank);
+        } else if self.0.get_mut(&group).is_some_and(|ranks| ranks.remove(&rank) && ranks.is_empty()) {
+            self.0.remove(&group);
         }
     }
 }
@@ -53,9 +53,9 @@ impl Masters {
 #[derive(Debug, Default)]
 pub struct Backlog {
     /// Held back by the limit on masters.
-    pub inactive: Lanes,
+    pub inactive: Groups,
     /// Activated, and waiting for containers.
-    pub asking: Lanes,
+    pub asking: Groups,
     pub masters: Masters,
     by_user: BTreeMap<Arc<str>, Masters>,
 }

@@ -12,7 +12,7 @@ pub struct HostLists {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum HostListStatus {
     Allowed,
     Excluded,
     /// Not excluded, but missing from the include list.
@@ -26,16 +26,16 @@ impl HostLists {
         text.split(['\n', '\r']).flat_map(words).map(str::to_owned).collect()
     }
 
-    pub fn standing(&self, host: &str, address: Option<IpAddr>) -> Standing {
+    pub fn list_status(&self, host: &str, address: Option<IpAddr>) -> HostListStatus {
         let has = |list: &Hosts| {
             list.contains(host) || address.is_some_and(|ip| list.contains(&ip.to_canonical().to_string()))
         };
         if has(&self.exclude) {
-            Standing::Excluded
+            HostListStatus::Excluded
         } else if self.include.is_empty() || has(&self.include) {
-            Standing::Allowed
+            HostListStatus::Allowed
         } else {
-            Standing::Unlisted
+            HostListStatus::Unlisted
         }
     }
 }

@@ -8,7 +8,7 @@ use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
 use super::access::AppRight;
 use super::app::{App, AppState, Attempt, Container};
-use super::scheduler::Hold;
+use super::scheduler::PendingReason;
 use super::size::Scale;
 use super::{Cluster, Refusal, Size, time};
 
@@ -124,10 +124,10 @@ impl Cluster {
             ("Activated, waiting for resources to be assigned for AM. ".to_owned(), " ; ", details)
         } else {
             let cause = match self.hold(queue, &app.user, master) {
-                Some(Hold::EmptyCluster) => "Skipping AM assignment as cluster resource is empty. ",
-                Some(Hold::QueueMasters) => "Queue's AM resource limit exceeded. ",
-                Some(Hold::UserMasters) => "User's AM resource limit exceeded. ",
-                Some(Hold::Parallelism) | None => "",
+                Some(PendingReason::EmptyCluster) => "Skipping AM assignment as cluster resource is empty. ",
+                Some(PendingReason::QueueMasters) => "Queue's AM resource limit exceeded. ",
+                Some(PendingReason::UserMasters) => "User's AM resource limit exceeded. ",
+                Some(PendingReason::Parallelism) | None => "",
             };
             let details = vec![
                 ("AM Resource Request", show(master.size)),
@@ -138,7 +138,7 @@ impl Cluster {
             (format!("added to the scheduler and is not yet activated. {cause}"), "; ", details)
         };
         let details: String = details.iter().map(|(name, value)| format!("{name} = {value}{separator}")).collect();
-        let when = time::spoken(attempt.started);
+        let when = time::diagnostic_time(attempt.started);
         format!("[{when}] Application is {state} Details : AM Partition = {partition}{separator}{details}").into()
     }
 }

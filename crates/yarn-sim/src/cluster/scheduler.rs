@@ -1,4 +1,4 @@
-//! Decides who gets which container next. The work depends on the number of queues and lanes, not of applications.
+//! Decides who gets which container next. The work depends on the number of queues and groups, not of applications.
 
 use std::cell::LazyCell;
 
@@ -19,7 +19,7 @@ enum Step {
 
 /// Why an application is not activated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hold {
+pub enum PendingReason {
     EmptyCluster,
     Parallelism,
     QueueMasters,
@@ -68,20 +68,20 @@ impl Cluster {
         })
     }
 
-    pub(super) fn hold(&self, queue: &Queue, user: &str, master: &Ask) -> Option<Hold> {
+    pub(super) fn hold(&self, queue: &Queue, user: &str, master: &Ask) -> Option<PendingReason> {
         let (limits, masters) = (self.limits(queue, &master.partition), &queue.backlog.masters);
         let fits = |used: Size, limit| limits.scale.fits(used + master.size, limit);
         if self.nodes.pools().is_empty() {
-            Some(Hold::EmptyCluster)
+            Some(PendingReason::EmptyCluster)
         } else if masters.count >= queue.rules.limits.max_parallel_apps {
-            Some(Hold::Parallelism)
+            Some(PendingReason::Parallelism)
         } else if masters.used(&master.partition) == Size::ZERO {
             // However low the limit is, a queue can run one application.
             None
         } else if !fits(masters.used(&master.partition), limits.for_masters()) {
-            Some(Hold::QueueMasters)
+            Some(PendingReason::QueueMasters)
         } else if !fits(queue.backlog.masters_of(user).used(&master.partition), limits.for_masters_of_a_user()) {
-            Some(Hold::UserMasters)
+            Some(PendingReason::UserMasters)
         } else {
             None
         }

@@ -11,7 +11,7 @@ pub fn iso(millis: i64) -> String {
 }
 
 /// The form that opens a diagnostic.
-pub fn spoken(millis: i64) -> String {
+pub fn diagnostic_time(millis: i64) -> String {
     format(millis, "%a %b %d %H:%M:%S +0000 %Y")
 }
 

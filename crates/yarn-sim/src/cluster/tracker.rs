@@ -7,7 +7,7 @@ use std::net::IpAddr;
 
 use yarn_api::{ApplicationId, ContainerId};
 
-use super::hosts::{HostLists, Standing};
+use super::hosts::{HostListStatus, HostLists};
 use super::node::{Attribute, Health, Node, NodeId, NodeState, Utilization};
 use super::nodes::MAX_NODES;
 use super::{Cluster, Size, Timer};
@@ -51,7 +51,7 @@ pub enum Order {
 
 /// A NORMAL answer to a heartbeat.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Beat {
+pub struct HeartbeatResponse {
     pub response_id: i32,
     pub interval_ms: i64,
     /// Applications that the node runs and the manager does not.
@@ -111,7 +111,7 @@ impl Cluster {
                  SHUTDOWN signal to NodeManager."
             ));
         }
-        if !self.is_welcome(&node.id, node.peer) {
+        if !self.is_allowed(&node.id, node.peer) {
             return Err(format!("Disallowed NodeManager from  {host}, Sending SHUTDOWN signal to the NodeManager."));
         }
         if node.size.memory() < minimum.memory() || node.size.cores() < minimum.cores() {
@@ -124,20 +124,20 @@ impl Cluster {
         self.nodes.has_room_for(&node.id).then_some(()).ok_or(format!("This cluster has {MAX_NODES} nodes already."))
     }
 
-    fn is_welcome(&self, id: &NodeId, peer: Option<IpAddr>) -> bool {
-        self.hosts.standing(&id.host, id.address(peer)) == Standing::Allowed
+    fn is_allowed(&self, id: &NodeId, peer: Option<IpAddr>) -> bool {
+        self.hosts.list_status(&id.host, id.address(peer)) == HostListStatus::Allowed
             || self.nodes.get(id).is_some_and(|node| node.state == NodeState::Decommissioning)
     }
 
-    pub fn heartbeat(&mut self, beat: Heartbeat) -> Result<Beat, Order> {
-        let id = &beat.id;
-        if !self.is_welcome(id, beat.peer) {
+    pub fn heartbeat(&mut self, heartbeat: Heartbeat) -> Result<HeartbeatResponse, Order> {
+        let id = &heartbeat.id;
+        if !self.is_allowed(id, heartbeat.peer) {
             return Err(Order::Shutdown(format!("Disallowed NodeManager nodeId: {id} hostname: {}", id.host)));
         }
         let Some(node) = self.nodes.get(id).filter(|node| node.state.is_live()) else {
             return Err(Order::Resync(format!("Node not found resyncing {id}")));
         };
-        let (last, sent) = (node.response_id, beat.response_id);
+        let (last, sent) = (node.response_id, heartbeat.response_id);
         let drained = node.state == NodeState::Decommissioning && node.containers.is_empty();
         if sent != last && sent >= 0 && next(sent) == last {
             self.restart_silence(id);
@@ -151,19 +151,23 @@ impl Cluster {
             self.set_node_state(id, NodeState::Decommissioned);
             return Err(Order::Shutdown(format!("DECOMMISSIONING {id} is ready to be decommissioned")));
         }
-        self.apply_health(id, beat.status.health.unhealthy);
-        self.hear(id, beat.status);
+        self.apply_health(id, heartbeat.status.health.unhealthy);
+        self.hear(id, heartbeat.status);
         self.nodes.update(id, |node| node.response_id = next(last));
         Ok(self.answer(id, next(last)))
     }
 
     /// A clean-up list goes with one response id, so that a repeated answer holds it again.
-    fn answer(&mut self, id: &NodeId, response_id: i32) -> Beat {
+    fn answer(&mut self, id: &NodeId, response_id: i32) -> HeartbeatResponse {
         let due = self.clean_ups.get(id).filter(|(with, _)| *with == response_id).map(|(_, apps)| apps.clone());
         if due.is_none() {
             self.clean_ups.remove(id);
         }
-        Beat { response_id, interval_ms: self.settings.tracker.heartbeat_ms, clean_up: due.unwrap_or_default() }
+        HeartbeatResponse {
+            response_id,
+            interval_ms: self.settings.tracker.heartbeat_ms,
+            clean_up: due.unwrap_or_default(),
+        }
     }
 
     pub fn unregister(&mut self, id: &NodeId) {
@@ -191,15 +195,15 @@ impl Cluster {
     pub fn refresh_nodes(&mut self, hosts: HostLists, refresh: Refresh) {
         self.hosts = hosts;
         let live = self.nodes.iter().filter(|node| node.state.is_live());
-        let live = live.map(|node| (node.id.clone(), node.state, self.hosts.standing(&node.id.host, node.address)));
-        for (id, state, standing) in live.collect::<Vec<_>>() {
-            match (standing, refresh) {
-                (Standing::Allowed, _) if state == NodeState::Decommissioning => {
+        let live = live.map(|node| (node.id.clone(), node.state, self.hosts.list_status(&node.id.host, node.address)));
+        for (id, state, list_status) in live.collect::<Vec<_>>() {
+            match (list_status, refresh) {
+                (HostListStatus::Allowed, _) if state == NodeState::Decommissioning => {
                     self.set_node_state(&id, NodeState::Running);
                 }
-                (Standing::Allowed, _) => {}
+                (HostListStatus::Allowed, _) => {}
                 (_, Refresh::Graceful(seconds)) => self.drain(&id, seconds),
-                (Standing::Unlisted, _) if self.settings.tracker.unlisted_is_shutdown => {
+                (HostListStatus::Unlisted, _) if self.settings.tracker.unlisted_is_shutdown => {
                     self.set_node_state(&id, NodeState::Shutdown);
                 }
                 _ => self.set_node_state(&id, NodeState::Decommissioned),

@@ -52,7 +52,7 @@ impl Generator {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Stay {
+enum JobDuration {
     Brief,
     UntilKilled,
 }
@@ -63,13 +63,13 @@ impl Cluster {
         for left in (1..=workload.finished as i64).rev() {
             let length = self.generator.chance.random_range(10_000..300_000);
             self.now = start - length - left * 1000;
-            let id = self.make_up(Stay::Brief);
+            let id = self.make_up(JobDuration::Brief);
             self.now += length;
             id.into_iter().for_each(|id| self.finish_for_good(id));
         }
         self.now = start;
         for _ in 0..workload.running {
-            self.make_up(Stay::UntilKilled);
+            self.make_up(JobDuration::UntilKilled);
         }
         (0..workload.reservations).for_each(|index| self.make_up_reservation(index));
         self.await_arrival();
@@ -84,7 +84,7 @@ impl Cluster {
     pub(super) fn arrive(&mut self, caught_up_at: i64) {
         // After a long pause, such as a laptop's sleep, only the last minute is made up for.
         self.now = self.now.max(caught_up_at - 60_000);
-        self.make_up(Stay::Brief);
+        self.make_up(JobDuration::Brief);
         self.await_arrival();
     }
 
@@ -96,10 +96,11 @@ impl Cluster {
         }
     }
 
-    fn make_up(&mut self, stay: Stay) -> Option<ApplicationId> {
+    fn make_up(&mut self, job_duration: JobDuration) -> Option<ApplicationId> {
         let mut chance = StdRng::from_rng(&mut self.generator.chance);
-        let has_room =
-            |queue: &Queue| stay == Stay::UntilKilled || self.metrics.of(&queue.path).own.apps.pending < MAX_WAITING;
+        let has_room = |queue: &Queue| {
+            job_duration == JobDuration::UntilKilled || self.metrics.of(&queue.path).own.apps.pending < MAX_WAITING
+        };
         let open = |queue: &&Queue| queue.kind == Kind::Leaf && !queue.rules.stopped && has_room(queue);
         let places = self.queues.iter().filter(open).flat_map(|queue| {
             let usable = |label: &str| queue.share(label).min.memory() > 0 && queue.rules.may_access(label);
@@ -116,7 +117,7 @@ impl Cluster {
         ];
         let special = self.settings.types.amounts(largest).skip(2).find(|(_, amount)| *amount > 0);
         tags.extend(special.map(|(kind, _)| format!("sim:{}=1", kind.name)));
-        if stay == Stay::Brief {
+        if job_duration == JobDuration::Brief {
             tags.push(format!("sim:seconds={}", chance.random_range(10..120)));
             tags.extend(
                 ["sim:outcome=failed", "sim:outcome=crashed"].get(chance.random_range(0..20)).map(|&tag| tag.into()),
@@ -134,7 +135,7 @@ impl Cluster {
         };
         let id = self.new_application();
         self.submit(id, user, submission).ok()?;
-        if stay == Stay::UntilKilled {
+        if job_duration == JobDuration::UntilKilled {
             self.amend(id, |app| app.job.run_ms = None);
         }
         self.settle();

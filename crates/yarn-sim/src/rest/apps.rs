@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use hadoop_common::Exception;
 use yarn_api::rest::Reply;
-use yarn_api::rest::Shape::{Loose, Wrapped};
+use yarn_api::rest::Shape::{Untyped, Wrapped};
 
 use super::app_info::{DESELECTABLE, View};
 use super::call::{Call, Outcome, bad_request, forbidden, list, no_constant, ok};
@@ -164,20 +164,20 @@ pub fn attempt(cluster: &Cluster, call: &Call) -> Outcome {
         "startedTime": attempt.started,
         "finishedTime": attempt.finished,
     };
-    ok(Loose("appAttempt"), attempt)
+    ok(Untyped("appAttempt"), attempt)
 }
 
 pub fn containers(cluster: &Cluster, call: &Call) -> Outcome {
     let (app, containers) = cluster.containers(id(call, 1)?, call.user).map_err(refused)?;
     ok(
-        Loose("containers"),
+        Untyped("containers"),
         object! { "container": each(containers, |container| container_info(cluster, app, container)) },
     )
 }
 
 pub fn container(cluster: &Cluster, call: &Call) -> Outcome {
     let (app, container) = cluster.container(id(call, 2)?, call.user).map_err(refused)?;
-    ok(Loose("container"), container_info(cluster, app, container))
+    ok(Untyped("container"), container_info(cluster, app, container))
 }
 
 fn container_info(cluster: &Cluster, app: &App, container: &Container) -> Value {

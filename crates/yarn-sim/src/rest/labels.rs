@@ -1,7 +1,7 @@
 use http::StatusCode;
 use yarn_api::queue::partition_name;
 use yarn_api::rest::Reply;
-use yarn_api::rest::Shape::Loose;
+use yarn_api::rest::Shape::Untyped;
 
 use super::call::{Call, Outcome, illegal, ok, plain, unauthorized};
 use crate::cluster::labels::Sharing;
@@ -26,7 +26,7 @@ fn sized(cluster: &Cluster, name: &str) -> Value {
 
 pub fn all(cluster: &Cluster, _: &Call) -> Outcome {
     ok(
-        Loose("nodeLabelsInfo"),
+        Untyped("nodeLabelsInfo"),
         object! { "nodeLabelInfo": each(cluster.labels.known.keys(), |name| sized(cluster, name)) },
     )
 }
@@ -35,14 +35,14 @@ pub fn partitions(cluster: &Cluster, _: &Call) -> Outcome {
     let names = [""].into_iter().chain(cluster.labels.known.keys().map(|name| &**name));
     let nodes = |name| cluster.nodes.pools().get(name).map_or(0, |pool| pool.nodes);
     let partitions = each(names, |name| object! { ..sized(cluster, name), "activeNMs": nodes(name) });
-    ok(Loose("nodeLabelsInfo"), object! { "nodeLabelInfo": partitions })
+    ok(Untyped("nodeLabelsInfo"), object! { "nodeLabelInfo": partitions })
 }
 
 pub fn by_node(cluster: &Cluster, _: &Call) -> Outcome {
     let entries = each(cluster.labels.mappings(), |(id, name)| {
         object! { "key": id.to_string(), "value": object! { "nodeLabelInfo": label(cluster, name) } }
     });
-    ok(Loose("nodeToLabelsInfo"), object! { "nodeToLabels": object! { "entry": entries } })
+    ok(Untyped("nodeToLabelsInfo"), object! { "nodeToLabels": object! { "entry": entries } })
 }
 
 pub fn mappings(cluster: &Cluster, call: &Call) -> Outcome {
@@ -54,7 +54,7 @@ pub fn mappings(cluster: &Cluster, call: &Call) -> Outcome {
             "value": object! { "nodes": each(nodes, NodeId::to_string), "partitionInfo": size },
         }
     });
-    ok(Loose("labelsToNodesInfo"), object! { "labelsToNodes": object! { "entry": entries } })
+    ok(Untyped("labelsToNodesInfo"), object! { "labelsToNodes": object! { "entry": entries } })
 }
 
 /// A host without a port stands for all its nodes.
@@ -65,7 +65,7 @@ fn node_id(text: &str) -> Result<NodeId, Reply> {
 
 pub fn of_node(cluster: &Cluster, call: &Call) -> Outcome {
     let name = cluster.labels.partition_of(&node_id(call.argument(0))?);
-    ok(Loose("nodeLabelsInfo"), object! { "nodeLabelInfo": (!name.is_empty()).then(|| label(cluster, &name)) })
+    ok(Untyped("nodeLabelsInfo"), object! { "nodeLabelInfo": (!name.is_empty()).then(|| label(cluster, &name)) })
 }
 
 fn as_admin(

@@ -36,7 +36,7 @@ impl<'a> QueueInfo<'a> {
             "capacities": self.capacities(),
             "health": health,
         };
-        object! { ..head, ..self.policies(), ..self.nature(), }
+        object! { ..head, ..self.policies(), ..self.capacity_mode(), }
     }
 
     fn below_root(self) -> Value {
@@ -75,7 +75,7 @@ impl<'a> QueueInfo<'a> {
         } else {
             object! {}
         };
-        object! { ..head, ..self.policies(), ..creation, ..self.nature(), ..tail, }
+        object! { ..head, ..self.policies(), ..creation, ..self.capacity_mode(), ..tail, }
     }
 
     fn leaf(self) -> Value {
@@ -149,7 +149,7 @@ impl<'a> QueueInfo<'a> {
         }
     }
 
-    fn nature(self) -> Value {
+    fn capacity_mode(self) -> Value {
         let units = self.configured("").and_then(|configured| configured.vector.as_ref());
         let units = each(units.into_iter().flat_map(|vector| vector.values()), |amount| amount.unit);
         let mode = match units.first() {

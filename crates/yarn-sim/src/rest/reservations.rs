@@ -2,7 +2,7 @@ use http::StatusCode;
 use yarn_api::ReservationId;
 use yarn_api::json::Json;
 use yarn_api::rest::Reply;
-use yarn_api::rest::Shape::{Bare, Loose};
+use yarn_api::rest::Shape::{Bare, Untyped};
 
 use super::call::{Call, Outcome, bad_request, illegal, number, ok, plain, size, text};
 use crate::cluster::planner::{Definition, Interpreter, Stage};
@@ -78,7 +78,7 @@ pub fn list(cluster: &Cluster, call: &Call) -> Outcome {
     let found = cluster.list_reservations(call.query.get("queue").unwrap_or("default"), id, times).map_err(refused)?;
     let with_blocks = call.query.get("include-resource-allocations") == Some("true");
     let reservations = each(found, |reservation| info(cluster, reservation, with_blocks));
-    ok(Loose("reservationListInfo"), object! { "reservations": reservations })
+    ok(Untyped("reservationListInfo"), object! { "reservations": reservations })
 }
 
 fn info(cluster: &Cluster, reservation: &Reservation, with_blocks: bool) -> Value {

@@ -1,7 +1,7 @@
 //! The scheduler's routes.
 
 use http::StatusCode;
-use yarn_api::rest::Shape::{Loose, Wrapped};
+use yarn_api::rest::Shape::{Untyped, Wrapped};
 
 use super::call::{Call, Outcome, bad_request, forbidden, illegal, not_found, ok, plain, unauthorized};
 use super::queue_info::QueueInfo;
@@ -57,7 +57,7 @@ pub fn overview(cluster: &Cluster, _: &Call) -> Outcome {
         "rmDispatcherEventQueueSize": 0,
         "schedulerDispatcherEventQueueSize": 0,
     };
-    ok(Loose("scheduler"), overview)
+    ok(Untyped("scheduler"), overview)
 }
 
 const NO_NODES: &str = "No node manager running in the cluster";
@@ -81,7 +81,7 @@ pub fn app_activities(cluster: &Cluster, call: &Call) -> Outcome {
         "applicationId": call.app_id()?.to_string(),
         "diagnostic": "waiting for display",
         "timestamp": cluster.now,
-        "dateTime": time::spoken(cluster.now).replace("+0000", "UTC"),
+        "dateTime": time::diagnostic_time(cluster.now).replace("+0000", "UTC"),
     };
     ok(Wrapped("appActivities"), activities)
 }
@@ -118,5 +118,5 @@ pub fn access(cluster: &Cluster, call: &Call) -> Outcome {
         }
     };
     let why = (!allowed).then(|| format!("User={user} doesn't have access to queue={name} with acl-type={kind}"));
-    ok(Loose("rmQueueAclInfo"), object! { "allowed": allowed, "user": user, "diagnostics": why.unwrap_or_default() })
+    ok(Untyped("rmQueueAclInfo"), object! { "allowed": allowed, "user": user, "diagnostics": why.unwrap_or_default() })
 }

@@ -4,7 +4,7 @@ use http::StatusCode;
 use yarn_api::json::Json;
 use yarn_api::properties::Properties;
 use yarn_api::rest::Reply;
-use yarn_api::rest::Shape::{Bare, Loose};
+use yarn_api::rest::Shape::{Bare, Untyped};
 
 use super::call::{Call, Outcome, ok, plain, unauthorized};
 use crate::capacity::PREFIX;
@@ -44,7 +44,7 @@ pub fn show(cluster: &Cluster, call: &Call) -> Outcome {
 
 pub fn version(cluster: &Cluster, call: &Call) -> Outcome {
     check(cluster, call)?;
-    ok(Loose("configversion"), object! { "versionID": cluster.queues_version })
+    ok(Untyped("configversion"), object! { "versionID": cluster.queues_version })
 }
 
 /// Formatting empties an RM's store and leaves its running queues alone. Here there is no store.

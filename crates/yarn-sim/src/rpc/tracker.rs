@@ -55,7 +55,7 @@ fn status(sent: &tracker::NodeStatusProto, attributes: Option<&NodeAttributesPro
     }
 }
 
-fn spoken(order: Order) -> (Option<i32>, Option<String>) {
+fn encode_order(order: Order) -> (Option<i32>, Option<String>) {
     match order {
         Order::Resync(why) => (Some(Action::Resync.into()), Some(why)),
         Order::Shutdown(why) => (Some(Action::Shutdown.into()), Some(why)),
@@ -89,7 +89,7 @@ pub fn register(cluster: &mut Cluster, call: &Call) -> Outcome {
             ..Default::default()
         },
         Err(order) => {
-            let (node_action, diagnostics_message) = spoken(order);
+            let (node_action, diagnostics_message) = encode_order(order);
             tracker::RegisterNodeManagerResponseProto { node_action, diagnostics_message, ..Default::default() }
         }
     };
@@ -100,19 +100,19 @@ pub fn heartbeat(cluster: &mut Cluster, call: &Call) -> Outcome {
     let sent: tracker::NodeHeartbeatRequestProto = call.read()?;
     let own = required(sent.node_status.as_ref())?;
     let status = status(own, sent.node_attributes.as_ref());
-    let beat =
+    let heartbeat =
         Heartbeat { id: node_id(own.node_id.as_ref())?, peer: Some(call.peer), response_id: own.response_id(), status };
-    let reply = match cluster.heartbeat(beat) {
-        Ok(beat) => tracker::NodeHeartbeatResponseProto {
-            response_id: Some(beat.response_id),
+    let reply = match cluster.heartbeat(heartbeat) {
+        Ok(heartbeat) => tracker::NodeHeartbeatResponseProto {
+            response_id: Some(heartbeat.response_id),
             node_action: Some(Action::Normal.into()),
-            applications_to_cleanup: beat.clean_up.into_iter().map(Into::into).collect(),
-            next_heart_beat_interval: Some(beat.interval_ms),
+            applications_to_cleanup: heartbeat.clean_up.into_iter().map(Into::into).collect(),
+            next_heart_beat_interval: Some(heartbeat.interval_ms),
             are_node_attributes_accepted_by_rm: Some(sent.node_attributes.is_some()),
             ..Default::default()
         },
         Err(order) => {
-            let (node_action, diagnostics_message) = spoken(order);
+            let (node_action, diagnostics_message) = encode_order(order);
             tracker::NodeHeartbeatResponseProto { node_action, diagnostics_message, ..Default::default() }
         }
     };

@@ -62,7 +62,7 @@ const QUEUE: Table = &[
 ];
 
 /// One member's record, of a queue or of a queue's partition.
-type Held<'p, 'a> = (&'p Json<'a>, &'p Tree<'a>);
+type MemberRecord<'p, 'a> = (&'p Json<'a>, &'p Tree<'a>);
 
 pub fn merge<'a>(trees: &[Tree<'a>]) -> Json<'a> {
     let roots: Vec<_> = trees.iter().map(|tree| (&tree.root, tree)).collect();
@@ -76,7 +76,7 @@ pub fn merge<'a>(trees: &[Tree<'a>]) -> Json<'a> {
     root
 }
 
-fn queue<'a>(held: &[Held<'_, 'a>], trees: &[Tree<'a>]) -> Json<'a> {
+fn queue<'a>(held: &[MemberRecord<'_, 'a>], trees: &[Tree<'a>]) -> Json<'a> {
     let mut merged = record(held, "", QUEUE, trees);
     let partitions = by_key(held, |partition| partition.get("partitionName").text(), normal::partitions);
     let partitions: Vec<_> = partitions.iter().map(|(name, held)| record(held, name, PARTITION, trees)).collect();
@@ -100,10 +100,10 @@ fn queue<'a>(held: &[Held<'_, 'a>], trees: &[Tree<'a>]) -> Json<'a> {
 
 /// Groups the records that `list` finds in each of `held` by `key`.
 fn by_key<'p, 'a, List: Iterator<Item = &'p Json<'a>>>(
-    held: &[Held<'p, 'a>],
+    held: &[MemberRecord<'p, 'a>],
     key: impl Fn(&'p Json<'a>) -> &'p str,
     list: impl Fn(&'p Json<'a>) -> List,
-) -> IndexMap<&'p str, Vec<Held<'p, 'a>>> {
+) -> IndexMap<&'p str, Vec<MemberRecord<'p, 'a>>> {
     let mut groups = IndexMap::<_, Vec<_>>::new();
     for &(holder, tree) in held {
         for record in list(holder) {
@@ -114,7 +114,7 @@ fn by_key<'p, 'a, List: Iterator<Item = &'p Json<'a>>>(
 }
 
 /// Members count by the size of `partition`. One that lacks the queue gives it no share of its own resources.
-fn record<'a>(held: &[Held<'_, 'a>], partition: &str, table: Table, trees: &[Tree]) -> Json<'a> {
+fn record<'a>(held: &[MemberRecord<'_, 'a>], partition: &str, table: Table, trees: &[Tree]) -> Json<'a> {
     let parts: Vec<_> = held.iter().map(|&(value, tree)| Part { value, weight: tree.memory(partition) }).collect();
     let mut merged = rules::record(&parts, table);
     let (present, total) = match trees.iter().map(|tree| tree.memory(partition)).sum() {

@@ -90,13 +90,13 @@ impl Totals<'_> {
         normal::edit_partitions(queue, |record| {
             let name = record.get("partitionName").text().to_owned();
             if let Some(above) = parent_capacities.items().find(|above| above.get("partitionName").text() == name) {
-                relate(record, above);
+                set_relative_capacities(record, above);
             }
             if let (Some(used), Some(size)) = (uses.next().flatten(), self.sizes.get(&name)) {
                 self.usage(record, &used, size);
             }
         });
-        relate(queue, parent);
+        set_relative_capacities(queue, parent);
         let capacities = Json::Array(normal::partitions(queue).map(percentages).collect());
         let default = capacities.items().find(|record| record.get("partitionName").is_empty());
         for key in OWN {
@@ -128,7 +128,7 @@ fn percentages(record: &Json) -> Json<'static> {
 }
 
 /// A setting that already agrees stays as it is written, free of rounding noise.
-fn relate(record: &mut Json, parent: &Json) {
+fn set_relative_capacities(record: &mut Json, parent: &Json) {
     for (relative, absolute) in RELATIVE {
         let above = parent.get(absolute).as_f64().filter(|above| *above > 0.0);
         if let (Some(own), Some(above)) = (record.get(absolute).as_f64(), above) {

@@ -47,19 +47,19 @@ pub struct Amounts {
 #[derive(Debug, Default, Serialize, JsonSchema)]
 pub struct UserUsage {
     #[serde(flatten)]
-    total: Holding,
-    members: BTreeMap<MemberName, Holding>,
+    total: UsedResources,
+    members: BTreeMap<MemberName, UsedResources>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
-struct Holding {
+struct UsedResources {
     applications: i64,
     used: Resource,
 }
 
 /// What users hold in each queue, by its path, on a member whose tree does not say.
 #[derive(Debug, Default)]
-pub struct Holdings(HashMap<String, BTreeMap<String, Holding>>);
+pub struct Holdings(HashMap<String, BTreeMap<String, UsedResources>>);
 
 impl Holdings {
     /// Counts one live application's JSON report.
@@ -67,7 +67,7 @@ impl Holdings {
         let report = app.json();
         let amount = |key| report.get(key).as_i64().unwrap_or_default().max(0);
         let holding =
-            Holding { applications: 1, used: Resource::new(amount("allocatedMB"), amount("allocatedVCores")) };
+            UsedResources { applications: 1, used: Resource::new(amount("allocatedMB"), amount("allocatedVCores")) };
         let (queue, user) = (app.facts.queue.to_string(), app.facts.user.to_string());
         self.0.entry(queue).or_default().entry(user).or_default().add(&holding);
     }
@@ -112,7 +112,7 @@ impl QueueUsage {
             queue.get("users").list("user").map(|user| (user.get("username").text().to_owned(), holding(user)));
         let own = listed.chain(holdings.0.get(&path).cloned().unwrap_or_default());
         let alone =
-            |holding: Holding| UserUsage { members: [(member.clone(), holding.clone())].into(), total: holding };
+            |holding: UsedResources| UserUsage { members: [(member.clone(), holding.clone())].into(), total: holding };
         let mut users = own.map(|(name, holding)| (name, alone(holding))).collect();
         queues.iter().for_each(|child| add_each(&mut users, &child.users, UserUsage::add));
 
@@ -163,10 +163,10 @@ fn partitions(queue: &Json, children: &[QueueUsage]) -> BTreeMap<String, Amounts
     partitions.iter().map(|(name, amounts)| (name.clone(), complete(amounts))).collect()
 }
 
-fn holding(user: &Json) -> Holding {
+fn holding(user: &Json) -> UsedResources {
     let counts = ["numActiveApplications", "numPendingApplications"].map(|key| user.get(key).as_i64());
     let applications = counts.into_iter().flatten().fold(0, i64::saturating_add);
-    Holding { applications, used: resource::read(user.get("resourcesUsed")) }
+    UsedResources { applications, used: resource::read(user.get("resourcesUsed")) }
 }
 
 fn add_each<K: Clone + Ord, V: Default>(sums: &mut BTreeMap<K, V>, parts: &BTreeMap<K, V>, add: fn(&mut V, &V)) {
@@ -202,11 +202,11 @@ impl Amounts {
 impl UserUsage {
     fn add(&mut self, other: &Self) {
         self.total.add(&other.total);
-        add_each(&mut self.members, &other.members, Holding::add);
+        add_each(&mut self.members, &other.members, UsedResources::add);
     }
 }
 
-impl Holding {
+impl UsedResources {
     fn add(&mut self, other: &Self) {
         self.applications = self.applications.saturating_add(other.applications);
         add(&mut self.used, &other.used);

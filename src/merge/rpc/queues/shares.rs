@@ -12,12 +12,12 @@ use yarn_api::proto::{self, Fields, Malformed};
 use yarn_api::rest::resource;
 use yarn_api::{Combine, Resource};
 
-use super::Side;
+use super::MemberQueue;
 use crate::merge::rest::scheduler;
 use crate::merge::rpc::resources::combine_encoded;
 use crate::merge::rpc::{MergeResult, decode_all, union};
 
-impl Side<'_> {
+impl MemberQueue<'_> {
     pub(super) fn statistics(&self) -> QueueStatisticsProto {
         self.tree
             .queue
@@ -29,13 +29,14 @@ impl Side<'_> {
 }
 
 /// `merged` is the queue in the merged `scheduler` document. What that lacks stays as the first member has it.
-pub(super) fn combine(sides: &[Side], merged: &Json) -> Result<QueueInfoProto, Malformed> {
-    let names =
-        union(sides.iter().flat_map(|side| &side.tree.queue.queue_configurations_map).map(|each| &each.partition_name));
+pub(super) fn combine(queues: &[MemberQueue], merged: &Json) -> Result<QueueInfoProto, Malformed> {
+    let names = union(
+        queues.iter().flat_map(|side| &side.tree.queue.queue_configurations_map).map(|each| &each.partition_name),
+    );
     let partitions = names.into_iter().map(|name| {
         Ok(QueueConfigurationsMapProto {
             partition_name: name.clone(),
-            queue_configurations: Some(partition(sides, merged, name)?),
+            queue_configurations: Some(partition(queues, merged, name)?),
         })
     });
     // The Fair Scheduler's tree has no percentages. Over RPC it gives them by the instantaneous fair share.
@@ -48,7 +49,7 @@ pub(super) fn combine(sides: &[Side], merged: &Json) -> Result<QueueInfoProto, M
         maximum_capacity: fraction(merged, "maxCapacity"),
         current_capacity: fraction(merged, "usedCapacity").or_else(|| ratio("usedResources", "fairResources")),
         weight: merged.get("weight").as_f64().map(|weight| weight as f32),
-        queue_statistics: statistics(sides, merged)?,
+        queue_statistics: statistics(queues, merged)?,
         queue_configurations_map: partitions.collect::<Result<_, Malformed>>()?,
         ..Default::default()
     })
@@ -62,8 +63,8 @@ fn capacities<'q, 'a>(queue: &'q Json<'a>, partition: &str) -> &'q Json<'a> {
     scheduler::partitions(queue).find(|record| record.get("partitionName").text() == partition).unwrap_or(&Json::Null)
 }
 
-fn partition(sides: &[Side], merged: &Json, name: &str) -> MergeResult {
-    let listed = sides
+fn partition(queues: &[MemberQueue], merged: &Json, name: &str) -> MergeResult {
+    let listed = queues
         .iter()
         .flat_map(|side| &side.tree.queue.queue_configurations_map)
         .filter(|each| each.partition_name == name);
@@ -99,9 +100,9 @@ fn in_units_of(message: &Bytes, resource: &Resource) -> MergeResult {
 }
 
 /// Each user once. One whose name is unknown counts as a user of that member alone.
-fn active_users(sides: &[Side]) -> Option<i64> {
+fn active_users(queues: &[MemberQueue]) -> Option<i64> {
     let (mut sum, mut unnamed, mut named) = (None, 0_i64, HashSet::new());
-    for side in sides {
+    for side in queues {
         let Some(count) = side.statistics().num_active_users else { continue };
         let names = side.member.active_users.get(&side.tree.path).filter(|_| count > 0);
         sum = Some(count.saturating_add(sum.unwrap_or(0)));
@@ -111,8 +112,8 @@ fn active_users(sides: &[Side]) -> Option<i64> {
     Some(sum?.min(unnamed.saturating_add(named.len() as i64)))
 }
 
-fn statistics(sides: &[Side], merged: &Json) -> Result<Option<Bytes>, Malformed> {
-    let encoded: Vec<_> = sides.iter().filter_map(|side| side.tree.queue.queue_statistics.as_ref()).collect();
+fn statistics(queues: &[MemberQueue], merged: &Json) -> Result<Option<Bytes>, Malformed> {
+    let encoded: Vec<_> = queues.iter().filter_map(|side| side.tree.queue.queue_statistics.as_ref()).collect();
     if encoded.is_empty() {
         return Ok(None);
     }
@@ -120,7 +121,7 @@ fn statistics(sides: &[Side], merged: &Json) -> Result<Option<Bytes>, Malformed>
     let (guarantee, used) = (capacities(merged, "").get("effectiveMinResource"), scheduler::used(merged, ""));
     let available = |key, name| Some(guarantee.get(key).as_i64()?.saturating_sub(used.as_ref()?.get(name)).max(0));
     let corrected = QueueStatisticsProto {
-        num_active_users: active_users(sides),
+        num_active_users: active_users(queues),
         available_memory_mb: available("memory", Resource::MEMORY),
         available_v_cores: available("vCores", Resource::VCORES),
         ..Default::default()

@@ -7,7 +7,7 @@ use super::{Account, CallKind};
 
 /// A user may hold this many times what is left for the others. So one who is alone gets seven eighths, several greedy
 /// ones even out, and a newcomer finds room.
-const GREED: usize = 7;
+const USER_SHARE_RATIO: usize = 7;
 
 pub struct Usage {
     pub total: usize,
@@ -40,7 +40,9 @@ impl Usage {
         let Some(left) = self.room(account.call_kind).checked_sub(amount) else { return false };
         match self.accounts.entry(account) {
             Entry::Vacant(first) => _ = first.insert(amount),
-            Entry::Occupied(held) if held.get() + amount <= left.saturating_mul(GREED) => *held.into_mut() += amount,
+            Entry::Occupied(held) if held.get() + amount <= left.saturating_mul(USER_SHARE_RATIO) => {
+                *held.into_mut() += amount
+            }
             Entry::Occupied(_) => return false,
         }
         self.taken[account.call_kind as usize] += amount;

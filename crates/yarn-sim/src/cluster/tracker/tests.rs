@@ -47,28 +47,28 @@ impl Rm {
         self.then(|cluster| cluster.register(registration))
     }
 
-    fn beat_as(&mut self, host: &str, response_id: i32, unhealthy: bool) -> Result<Beat, Order> {
+    fn beat_as(&mut self, host: &str, response_id: i32, unhealthy: bool) -> Result<HeartbeatResponse, Order> {
         let status = Status { health: Health { unhealthy, ..Health::default() }, ..Status::default() };
         self.then(|cluster| cluster.heartbeat(Heartbeat { id: id(host), peer: None, response_id, status }))
     }
 
-    fn report(&mut self, (host, _): (&str, i64), unhealthy: bool) -> Result<Beat, Order> {
+    fn report(&mut self, (host, _): (&str, i64), unhealthy: bool) -> Result<HeartbeatResponse, Order> {
         let last = self.nodes.get(&id(host)).map_or(0, |node| node.response_id);
         self.beat_as(host, last, unhealthy)
     }
 
-    fn beat(&mut self, node: (&str, i64)) -> Result<Beat, Order> {
+    fn heartbeat(&mut self, node: (&str, i64)) -> Result<HeartbeatResponse, Order> {
         self.report(node, false)
     }
 
     fn is_shut_down(&mut self, node: (&str, i64)) -> bool {
-        matches!(self.beat(node), Err(Order::Shutdown(_)))
+        matches!(self.heartbeat(node), Err(Order::Shutdown(_)))
     }
 
     fn up(mut self, nodes: &[(&str, i64)]) -> Self {
         for node in nodes {
             self.offer(offer(*node)).unwrap();
-            self.beat(*node).unwrap();
+            self.heartbeat(*node).unwrap();
         }
         self
     }
@@ -90,7 +90,7 @@ impl Rm {
 fn answers_carry_the_configured_interval() {
     let mut rm = Rm::new("", "yarn.resourcemanager.nodemanagers.heartbeat-interval-ms=4000").up(&[A, B]);
 
-    assert_eq!([A, B].map(|node| rm.beat(node).unwrap().interval_ms), [4000, 4000]);
+    assert_eq!([A, B].map(|node| rm.heartbeat(node).unwrap().interval_ms), [4000, 4000]);
 }
 
 #[test]
@@ -100,8 +100,8 @@ fn a_node_dropped_from_the_include_list_is_decommissioned() {
     rm.refresh("host1 127.0.0.1", "", Refresh::Immediate);
 
     assert_eq!(rm.nodes.count(Decommissioned), 1);
-    assert!(rm.beat(A).is_ok() && rm.beat(L).is_ok());
-    assert_eq!(rm.beat(B), shutdown("Disallowed NodeManager nodeId: host2:1234 hostname: host2"));
+    assert!(rm.heartbeat(A).is_ok() && rm.heartbeat(L).is_ok());
+    assert_eq!(rm.heartbeat(B), shutdown("Disallowed NodeManager nodeId: host2:1234 hostname: host2"));
     assert_eq!((rm.nodes.count(Decommissioned), rm.nodes.count(Shutdown)), (1, 0));
 }
 
@@ -121,7 +121,7 @@ fn excluded_nodes_are_decommissioned_and_may_come_back() {
 
     rm.refresh("", "host2 127.0.0.1", Refresh::Immediate);
     assert_eq!(rm.nodes.count(Decommissioned), 2);
-    assert!(rm.beat(A).is_ok() && rm.is_shut_down(B) && rm.is_shut_down(L));
+    assert!(rm.heartbeat(A).is_ok() && rm.is_shut_down(B) && rm.is_shut_down(L));
 
     rm.refresh("", "", Refresh::Immediate);
     assert_eq!(rm.up(&[L]).nodes.count(Decommissioned), 1);
@@ -134,7 +134,7 @@ fn a_list_that_is_set_later_takes_effect() {
 
         rm.refresh(include, exclude, Refresh::Immediate);
 
-        assert!(rm.beat(A).is_ok() && rm.is_shut_down(B));
+        assert!(rm.heartbeat(A).is_ok() && rm.is_shut_down(B));
         assert_eq!(rm.nodes.count(Decommissioned), 1);
     }
 }
@@ -188,7 +188,7 @@ fn a_wrong_response_id_reboots_the_node() {
         let message = format!("Too far behind rm response id:0 nm response id:{wrong}");
         assert_eq!(rm.beat_as("host2", wrong, false), Err(Order::Resync(message)));
         assert_eq!((rm.nodes.count(Rebooted), rm.nodes.count(Running)), (1, 1));
-        assert_eq!(rm.beat(B), Err(Order::Resync("Node not found resyncing host2:1234".into())));
+        assert_eq!(rm.heartbeat(B), Err(Order::Resync("Node not found resyncing host2:1234".into())));
     }
 }
 
@@ -198,10 +198,10 @@ fn the_previous_id_repeats_the_previous_answer_and_ids_wrap() {
     let mut rm = Rm::new("", "");
     rm.offer(Registration { applications: vec![stray], ..offer(A) }).unwrap();
 
-    let first = rm.beat(A).unwrap();
+    let first = rm.heartbeat(A).unwrap();
     assert_eq!((first.response_id, &first.clean_up[..]), (1, &[stray][..]));
     assert_eq!(rm.beat_as("host1", 0, true), Ok(first));
-    assert_eq!((rm.state_of(A), rm.beat(A).unwrap().clean_up.len()), (Running, 0));
+    assert_eq!((rm.state_of(A), rm.heartbeat(A).unwrap().clean_up.len()), (Running, 0));
 
     rm.nodes.update(&id("host1"), |node| node.response_id = i32::MAX);
     assert_eq!([(); 2].map(|()| rm.beat_as("host1", i32::MAX, false).unwrap().response_id), [0, 0]);
@@ -268,7 +268,7 @@ fn a_node_that_reconnects_keeps_its_state_and_takes_its_new_size() {
     assert_eq!((gauges(&rm), rm.state_of(B)), ((1, 1, 5120), Unhealthy));
 
     let mut rm = rm.up(&[B]);
-    rm.beat(B).unwrap();
+    rm.heartbeat(B).unwrap();
     assert_eq!(gauges(&rm), (2, 0, 10240));
 
     let mut rm = rm.up(&[("host2", 10240)]);
@@ -276,11 +276,11 @@ fn a_node_that_reconnects_keeps_its_state_and_takes_its_new_size() {
 
     let applications = vec![ApplicationId { timestamp: 1, sequence: 0 }];
     rm.offer(Registration { size: Size::new(15360, 2), applications, ..offer(B) }).unwrap();
-    rm.beat(B).unwrap();
+    rm.heartbeat(B).unwrap();
     assert_eq!(gauges(&rm), (2, 0, 20480));
 
     rm.offer(Registration { http_port: 3, ..offer(A) }).unwrap();
-    assert!(rm.beat(A).is_ok() && rm.beat(A).is_ok());
+    assert!(rm.heartbeat(A).is_ok() && rm.heartbeat(A).is_ok());
     let node = rm.nodes.get(&id("host1")).unwrap();
     assert_eq!((node.http_port, node.size.memory(), gauges(&rm)), (3, 5120, (2, 0, 20480)));
 }
@@ -289,7 +289,7 @@ fn a_node_that_reconnects_keeps_its_state_and_takes_its_new_size() {
 fn a_silent_node_is_lost_and_one_that_unregisters_is_shut_down() {
     let mut rm = Rm::new("described= res=1024", "").up(&[A, B, L]);
     rm.wait(599);
-    rm.beat(A).unwrap();
+    rm.heartbeat(A).unwrap();
     rm.then(|cluster| cluster.unregister(&id("localhost")));
 
     rm.wait(1);
@@ -314,7 +314,7 @@ fn draining(seconds: Option<i32>) -> (Rm, ApplicationId) {
     let mut rm = Rm::new("", "yarn.nm.liveness-monitor.expiry-interval-ms=86400000").up(&[A]);
     let app = rm.run("alice", job("default", ""));
     rm.refresh("", "host1", Refresh::Graceful(seconds));
-    assert!(rm.beat(A).is_ok() && rm.state_of(A) == Decommissioning);
+    assert!(rm.heartbeat(A).is_ok() && rm.state_of(A) == Decommissioning);
     (rm, app)
 }
 
@@ -325,7 +325,7 @@ fn a_draining_node_leaves_when_its_applications_have() {
 
     rm.stop(app);
 
-    assert_eq!(rm.beat(A), shutdown("DECOMMISSIONING host1:1234 is ready to be decommissioned"));
+    assert_eq!(rm.heartbeat(A), shutdown("DECOMMISSIONING host1:1234 is ready to be decommissioned"));
     assert_eq!((rm.state_of(A), rm.state(late)), (Decommissioned, AppState::Accepted));
 }
 

@@ -9,14 +9,14 @@ use crate::model::{ClusterId, MemberName};
 use crate::telemetry::StoreUse;
 
 #[derive(Clone, Debug)]
-pub struct Foreign {
+pub struct ImportedHome {
     pub key: Key,
     pub member: MemberName,
     pub placed_at: Millis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Adoption {
+pub enum ImportResult {
     New,
     /// The store agrees already.
     Known,
@@ -30,64 +30,68 @@ pub enum Adoption {
 
 /// What becomes of a transaction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Then {
+pub enum TransactionEnd {
     Commit,
     RollBack,
 }
 
 impl Store {
     /// Records each as a submit that may have arrived, which is all that the other gateway's record proves.
-    pub async fn adopt(&self, foreign: &[Foreign], then: Then) -> Result<Vec<Adoption>, Error> {
-        if foreign.is_empty() {
+    pub async fn import_homes(
+        &self,
+        imported: &[ImportedHome],
+        then: TransactionEnd,
+    ) -> Result<Vec<ImportResult>, Error> {
+        if imported.is_empty() {
             return Ok(Vec::new());
         }
         let work = async {
             let (mut transaction, before) = IdCounter::lock(&self.backend.database).await?;
-            let recorded = transaction.run(homes::select(foreign.iter().map(|home| home.key))).await?;
+            let recorded = transaction.run(homes::select(imported.iter().map(|home| home.key))).await?;
             let recorded: HashMap<_, _> = homes::decode(&recorded)?.into_iter().collect();
-            let purged = purged(&mut transaction, foreign).await?;
+            let purged = purged(&mut transaction, imported).await?;
             let clusters = clusters::load(&mut transaction).await?;
 
             let (now, mut id_counter, mut changed) = (super::now(), before, BTreeMap::new());
-            let adopt = |(Foreign { key, member, placed_at }, is_purged): (&Foreign, bool)| {
+            let import = |(ImportedHome { key, member, placed_at }, is_purged): (&ImportedHome, bool)| {
                 let cluster = clusters.id_for(member);
-                let adoption = judge(recorded.get(key), &clusters.ids_of(&cluster), is_purged);
-                if matches!(adoption, Adoption::New | Adoption::Moved) {
+                let result = judge(recorded.get(key), &clusters.ids_of(&cluster), is_purged);
+                if matches!(result, ImportResult::New | ImportResult::Moved) {
                     let copy = Home { attempts: 1, placed_at: *placed_at, ..Home::new(cluster, None, now) };
                     changed.insert(*key, copy);
                     id_counter.skip_past(*key);
                 }
-                adoption
+                result
             };
-            let adoptions = foreign.iter().zip(purged).map(adopt).collect();
-            if then == Then::Commit && !changed.is_empty() {
+            let results = imported.iter().zip(purged).map(import).collect();
+            if then == TransactionEnd::Commit && !changed.is_empty() {
                 transaction.run(homes::save(&changed)).await?;
                 transaction.run(id_counter.save(&self.backend.database)).await?;
                 transaction.commit().await?;
             }
-            Ok(adoptions)
+            Ok(results)
         };
         self.backend.watch(StoreUse::Write, work).await
     }
 }
 
-async fn purged(transaction: &mut Transaction, foreign: &[Foreign]) -> Result<Vec<bool>, Error> {
-    let row = |statement: Statement, (index, home): (i64, &Foreign)| {
+async fn purged(transaction: &mut Transaction, imported: &[ImportedHome]) -> Result<Vec<bool>, Error> {
+    let row = |statement: Statement, (index, home): (i64, &ImportedHome)| {
         let statement = statement.sql(if index == 0 { "(" } else { ", (" }).value(index).sql(", ");
         purge::count_marks(statement, home.key).sql(")")
     };
-    let statement = (0..).zip(foreign).fold(Statement::new("SELECT column2 > 0 FROM (VALUES "), row);
+    let statement = (0..).zip(imported).fold(Statement::new("SELECT column2 > 0 FROM (VALUES "), row);
     transaction.run(statement.sql(") marks ORDER BY column1")).await?.column()
 }
 
 /// `ids` are those of the cluster that the other gateway names.
-fn judge(recorded: Option<&Home>, ids: &[ClusterId], is_purged: bool) -> Adoption {
+fn judge(recorded: Option<&Home>, ids: &[ClusterId], is_purged: bool) -> ImportResult {
     match recorded {
-        Some(Home { member: None, .. }) => Adoption::Retired,
-        Some(home) if home.is_bound() && home.member.as_ref().is_some_and(|id| ids.contains(id)) => Adoption::Known,
-        Some(home) if home.is_imported() => Adoption::Moved,
-        Some(home) if home.is_bound() => Adoption::Disputed,
-        _ if is_purged => Adoption::Retired,
-        _ => Adoption::New,
+        Some(Home { member: None, .. }) => ImportResult::Retired,
+        Some(home) if home.is_bound() && home.member.as_ref().is_some_and(|id| ids.contains(id)) => ImportResult::Known,
+        Some(home) if home.is_imported() => ImportResult::Moved,
+        Some(home) if home.is_bound() => ImportResult::Disputed,
+        _ if is_purged => ImportResult::Retired,
+        _ => ImportResult::New,
     }
 }
