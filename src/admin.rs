@@ -9,20 +9,21 @@ mod listing;
 mod metrics;
 mod openapi;
 mod operator;
+mod setup;
 
 use std::sync::Arc;
 
 use aide::axum::ApiRouter;
 use aide::axum::routing::get_with;
 use axum::{Json, Router};
-use http::StatusCode;
+use http::{HeaderMap, StatusCode};
 use tokio_util::sync::CancellationToken;
 
 use self::extract::{Context, Id, Name, Operator, Parameters};
 use self::openapi::{Text, summary};
 use crate::federation::{Answer, Federation};
 use crate::model::{LISTENERS_ROUTE, Listeners, Replica};
-use crate::rest::Problem;
+use crate::rest::{Problem, is_proxied};
 
 type Routes = ApiRouter<Arc<Federation>>;
 type JsonResult<T> = Result<Json<T>, Problem>;
@@ -38,8 +39,10 @@ pub fn router(federation: Arc<Federation>, listeners: Listeners, stopping: Cance
         false => Text((StatusCode::OK, "ready\n")),
     };
     let shared = federation.clone();
-    let replica =
-        async move || Json(Replica { listeners, store: shared.store_keys().map(|keys| keys.store_id.clone()) });
+    let replica = async move |headers: HeaderMap| {
+        let store = shared.store_keys().map(|keys| keys.store_id.clone());
+        Json(Replica { listeners, store, public: shared.config().public.clone(), proxied: is_proxied(&headers) })
+    };
     let routes = || {
         Routes::new()
             .api_route("/healthz", get_with(async || Text("ok\n"), summary("Whether the gateway is alive")))
@@ -55,6 +58,7 @@ pub fn router(federation: Arc<Federation>, listeners: Listeners, stopping: Cance
             .merge(metrics::routes())
             .merge(listing::routes())
             .merge(dashboard::routes())
+            .merge(setup::routes())
     };
     openapi::with_document(routes).with_state(federation)
 }

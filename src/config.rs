@@ -1,12 +1,14 @@
 //! Files and flags, turned into settings that are known to be valid.
 
 mod address;
+mod digests;
 mod file;
 mod hadoop;
 mod masters;
 mod members;
 mod metrics;
 mod operating;
+mod proxies;
 mod routes;
 mod schema;
 mod sections;
@@ -14,6 +16,8 @@ mod security;
 mod tokens;
 mod values;
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -23,13 +27,15 @@ pub use masters::Masters;
 pub use members::{ClusterFlag, MemberConfig, ResourceManager};
 pub use metrics::Metrics;
 pub use operating::{Groups, Operators, Shutdown, Store};
+pub use proxies::Proxies;
 pub use schema::{drop_nulls, schema};
 pub use sections::{Http, Limits, Listen, Merge, Probe, Reads};
 pub use security::{Accept, Kerberos, MemberKerberos, Tls};
 pub use tokens::{HomeToken, Tokens};
 
-use crate::model::MemberName;
+use crate::model::{Addresses, Listeners, MemberName};
 use crate::routing::Routes;
+use crate::site::MasterRoutes;
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -53,6 +59,13 @@ pub struct Config {
     pub tokens: Tokens,
     pub kerberos: Option<Kerberos>,
     pub tls: Tls,
+    pub public: Option<Addresses>,
+    pub proxies: Proxies,
+    /// Of each section that replicas should share.
+    pub digests: BTreeMap<String, String>,
+    /// `public`, or else where the gateway listens. This and the next are empty until it does.
+    pub addresses: Addresses,
+    pub replica_name: String,
 }
 
 /// Where the settings come from.
@@ -103,6 +116,25 @@ impl Config {
         Ok((Routes { only_if_named: self.routes.only_if_named.clone(), ..routes }, groups))
     }
 
+    /// Adds what is known once the ports are open. As an RM does, a gateway that listens everywhere goes by its host's name.
+    pub fn listening_on(mut self, listeners: Listeners) -> Self {
+        let machine = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+        let host = match listeners.http.ip() {
+            ip if ip.is_unspecified() => machine.clone(),
+            IpAddr::V6(ip) => format!("[{ip}]"),
+            ip => ip.to_string(),
+        };
+        let own = || Addresses::on(&host, listeners.ports(), self.tls.server.is_some());
+        self.addresses = self.public.clone().unwrap_or_else(own);
+        self.replica_name = format!("{machine}/{}", listeners.http);
+        self.members.iter_mut().for_each(|member| member.gateway_url = Some(self.addresses.url.clone()));
+        self
+    }
+
+    pub fn master_routes(&self) -> MasterRoutes {
+        MasterRoutes { direct: self.masters.direct, home_is_proxy: self.public.is_some() }
+    }
+
     /// A key that differs in `new`, and that a running gateway cannot change.
     pub fn needs_restart_for(&self, new: &Self) -> Option<&'static str> {
         let accept = |config: &Self| config.kerberos.as_ref().map(|kerberos| kerberos.accept.clone());
@@ -110,6 +142,7 @@ impl Config {
             ("the accepting identity in [kerberos]", accept(self) != accept(new)),
             ("a path in [tls]", self.tls.server != new.tls.server),
             ("[listen]", self.listen != new.listen),
+            ("proxies.proxy_protocol", self.proxies.proxy_protocol != new.proxies.proxy_protocol),
             ("store.url", self.store.url != new.store.url),
             ("store.password_file", self.store.password_file != new.store.password_file),
             ("limits.http_connections", self.limits.http_connections != new.limits.http_connections),

@@ -4,6 +4,7 @@
 //! [`Protocol`](crate::protocol::Protocol), or a closure that asks one member.
 
 mod access;
+mod administer;
 mod answer;
 mod audit;
 mod background;
@@ -18,6 +19,7 @@ mod operate;
 mod place;
 mod purge;
 mod read;
+mod sites;
 mod submit;
 #[cfg(test)]
 mod testing;
@@ -33,6 +35,7 @@ use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use self::access::Access;
+pub use self::administer::on_members;
 pub use self::answer::{Answer, Error, from_member};
 pub use self::audit::Action;
 use self::audit::Audit;
@@ -45,16 +48,18 @@ use self::history::History;
 pub use self::history::{PlacementRecord, Replay};
 use self::locate::Locator;
 use self::members::Members;
+pub use self::members::ReplicaStatus;
 use self::operate::Operations;
 pub use self::operate::{Command, Occupancy};
 use self::place::Placer;
 use self::read::Reader;
 pub use self::read::nodes;
+pub use self::sites::{client_conf, comparison};
 use self::submit::Submitter;
 use self::tokens::DelegationTokens;
 pub use self::tokens::may_handle_tokens;
 use crate::config::Config;
-pub use crate::member::{ClusterStatus, MemberMetrics};
+pub use crate::member::{ClusterStatus, Member, MemberMetrics};
 use crate::store::{self, Store};
 pub use crate::store::{AuditFilter, AuditRecord, Key};
 
@@ -85,6 +90,8 @@ pub struct GatewayStatus {
     pub queued_writes: usize,
     /// The config on disk is not the one in force.
     pub reload_refused: bool,
+    /// The running replicas with another config.
+    pub differing_replicas: usize,
 }
 
 impl Federation {
@@ -158,6 +165,7 @@ impl Federation {
     pub async fn finish(&self) {
         self.tasks.close();
         self.tasks.wait().await;
+        self.members.note_stop().await;
         self.store.close().await;
     }
 
@@ -175,6 +183,7 @@ impl Federation {
             store_works: self.store.read_outage().is_none() && self.store.write_outage().is_none(),
             queued_writes: self.store.queued_writes(),
             reload_refused: self.members.was_reload_refused(),
+            differing_replicas: self.members.replicas().iter().filter(|it| !it.differs_in.is_empty()).count(),
         }
     }
 }

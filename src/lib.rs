@@ -16,6 +16,7 @@ mod rest;
 mod routing;
 mod rpc;
 mod security;
+mod site;
 mod store;
 mod telemetry;
 

@@ -1,7 +1,9 @@
 //! One member cluster: how to reach its active RM, what it speaks, and how much may be asked of it at once.
 
 mod cluster;
+mod conf;
 mod dialect;
+mod history;
 mod http;
 mod probe;
 mod queries;
@@ -39,8 +41,9 @@ use yarn_api::proto::Method;
 use yarn_api::rest::{Element, Reply, Request, list};
 use yarn_api::{App, Node, Records};
 
+use self::history::HistoryPool;
 use self::single_flight::SingleFlight;
-use self::transport::{Purpose, Transport};
+use self::transport::{Purpose, RmMethod, Transport};
 use crate::config::MemberConfig;
 use crate::model::{Intent, MemberName, Outcome};
 use crate::security::tls;
@@ -72,7 +75,7 @@ pub struct Member {
     intent: Mutex<Intent>,
     /// Any number of reads can share a fetch. If the member froze, they would take all the room for clients' calls.
     readers: Quota,
-    memory: Memory,
+    history: HistoryPool,
     documents: Shared<Request, Bytes, Reply>,
     applications: Shared<Request, Records<App>, Reply>,
     nodes: Shared<Request, Records<Node>, Reply>,
@@ -86,7 +89,7 @@ impl Member {
         let readers = Quota::new(Limit::WaitingReads, config.limits.client_calls.get().div_ceil(2) as usize);
         // However many poll a slow member, it then has about ten equal fetches under way at most.
         let wait = config.limits.answer_timeout / 10;
-        let transport = Arc::new(Transport::new(config, memory.clone())?);
+        let transport = Arc::new(Transport::new(config, memory)?);
         let probe = |rm| {
             let transport = transport.clone();
             work::restarting("a probe", move || probe::watch(transport.clone(), rm))
@@ -99,7 +102,7 @@ impl Member {
             transport,
             intent: Mutex::default(),
             readers,
-            memory,
+            history: HistoryPool::default(),
             documents: SingleFlight::new(wait),
             applications: SingleFlight::new(wait),
             nodes: SingleFlight::new(wait),
@@ -183,11 +186,13 @@ impl Member {
     }
 
     pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Records<App>, Reply> {
-        self.share(&self.applications, &self.meter().rest, request, arrived, fetch_list).await
+        let fetch = |transport, request| fetch_list(transport, request, Transport::point_at_gateway);
+        self.share(&self.applications, &self.meter().rest, request, arrived, fetch).await
     }
 
     pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Records<Node>, Reply> {
-        self.share(&self.nodes, &self.meter().rest, request, arrived, fetch_list).await
+        let fetch = |transport, request| fetch_list(transport, request, |_, _, document| Outcome::Answered(document));
+        self.share(&self.nodes, &self.meter().rest, request, arrived, fetch).await
     }
 
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
@@ -212,9 +217,11 @@ impl Member {
         request: Bytes,
         arrived: Instant,
     ) -> Outcome<Bytes, Exception> {
-        let fetch = |transport: Arc<Transport>, (caller, method, request)| {
-            async move { transport.rpc(Purpose::Read, transport.deadline(Instant::now()), &caller, method, &request).await }
-                .boxed()
+        let fetch = |transport: Arc<Transport>, (caller, method, request): (_, Method, _)| {
+            async move {
+                transport.rpc(Purpose::Read, transport.deadline(Instant::now()), &caller, method.into(), &request).await
+            }
+            .boxed()
         };
         self.share(&self.calls, &self.meter().rpc, &(caller.clone(), method, request), arrived, fetch).await
     }
@@ -223,7 +230,7 @@ impl Member {
     pub async fn rpc_write(
         &self,
         caller: &Caller,
-        method: Method,
+        method: impl Into<RmMethod>,
         request: Bytes,
         arrived: Instant,
     ) -> Outcome<Bytes, Exception> {
@@ -231,7 +238,7 @@ impl Member {
             Ok(deadline) => (deadline, Instant::now()),
             Err(failure) => return failure.into(),
         };
-        let outcome = self.transport.rpc(Purpose::Write, deadline, caller, method, &request).await;
+        let outcome = self.transport.rpc(Purpose::Write, deadline, caller, method.into(), &request).await;
         self.meter().rpc.record(&outcome, started.elapsed());
         outcome
     }
@@ -277,6 +284,7 @@ impl Member {
     fn deadline(&self, arrived: Instant) -> Result<Instant, Failure> {
         match self.intent() {
             Intent::Disabled => Err(Failure::disabled()),
+            _ if self.is_not_yet_up() => Err(Failure::unsent(MissingReason::NotYetUp, "it has never been seen active")),
             Intent::Active | Intent::Draining => Ok(self.transport.deadline(arrived)),
         }
     }
@@ -285,10 +293,13 @@ impl Member {
 fn fetch_list<E: Element + Send + Sync + 'static>(
     transport: Arc<Transport>,
     request: Request,
+    edit: fn(&Transport, &Caller, Bytes) -> Outcome<Bytes, Reply>,
 ) -> BoxFuture<'static, Outcome<Records<E>, Reply>> {
     let fetch = async move {
         let fetched = transport.get(&request).await;
-        work::offload_if_large(fetched.answer().map_or(0, Bytes::len), || fetched.read(list::scan).map(Arc::new)).await
+        let size = fetched.answer().map_or(0, Bytes::len);
+        let scan = move || fetched.and_then(|document| edit(&transport, &request.caller, document)).read(list::scan);
+        work::offload_if_large(size, scan).await.map(Arc::new)
     };
     // A list comes in hundreds of pieces. In a task of its own, each wakes only this and not the whole of a call.
     Box::pin(async move { work::joined(AbortOnDropHandle::new(tokio::spawn(fetch))).await })

@@ -4,10 +4,12 @@ mod cluster;
 mod listeners;
 mod member;
 mod outcome;
+mod replicas;
 mod routes;
 
 pub use cluster::{Cluster, ClusterId, Clusters, Intents, Observed, Registration, Timestamps};
-pub use listeners::{Listeners, Replica};
-pub use member::{Health, Intent, MemberName};
+pub use listeners::{Addresses, Listeners, Replica};
+pub use member::{FileAccess, Health, Intent, MemberName};
 pub use outcome::{Missing, Outcome};
+pub use replicas::{ReplicaRecord, Replicas};
 pub use routes::{CSRF_HEADER, HOME_HEADER, LISTENERS_ROUTE, METRICS_ROUTE, MISSING_HEADER};

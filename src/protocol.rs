@@ -65,8 +65,8 @@ pub struct Submission<P> {
 pub struct Changes {
     pub queue: Option<String>,
     pub tokens: Option<Tokens>,
-    /// Whether its master is to call that member's scheduler, and not the gateway's.
-    pub direct_master: bool,
+    /// Variables to add to its master's.
+    pub environment: Vec<(String, String)>,
 }
 
 /// The request of a submission.

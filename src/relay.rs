@@ -48,6 +48,8 @@ pub async fn serve(listener: TcpListener, federation: Arc<Federation>, connectio
 }
 
 async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
+    let balancers = federation.config().proxies.balancers();
+    let Ok(peer) = balancers.client(&mut master, peer).await else { return RELAY.fail() };
     // Boxed, so that a connection does not carry the memory of its handshake for the life of the job.
     match Box::pin(connect_to_home(&federation, &mut master, &activity)).await {
         Ok((mut home, _working)) => {

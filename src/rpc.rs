@@ -1,6 +1,8 @@
-//! The RPC front end: the protocol of the `yarn` command, Spark, MapReduce and Flink.
+//! The RPC front end: the protocols of the `yarn` command, Spark, MapReduce and Flink.
 
+mod admin;
 mod authenticator;
+mod history;
 mod queues;
 mod reads;
 mod writes;
@@ -17,7 +19,10 @@ use heddle_runtime::admission::memory::LARGE_REQUEST;
 pub use queues::acls as queue_acls;
 pub use reads::merged;
 use tracing::Instrument;
-use yarn_api::proto::{self, CLIENT_PROTOCOL, HA_PROTOCOL, Message, Method, required, yarn};
+use yarn_api::proto::{
+    self, ADMIN_PROTOCOL, AdminMethod, CLIENT_PROTOCOL, HA_PROTOCOL, HISTORY_PROTOCOL, HistoryMethod, Message, Method,
+    required, yarn,
+};
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
 use self::authenticator::RpcAuthenticator;
@@ -37,18 +42,52 @@ pub struct ClientService {
     authenticator: Option<RpcAuthenticator>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum AnyMethod {
+    Client(Method),
+    Admin(AdminMethod),
+    History(HistoryMethod),
+}
+
+impl AnyMethod {
+    fn of(call: &Call) -> Option<Self> {
+        match call.protocol {
+            CLIENT_PROTOCOL => Method::named(call.method).map(Self::Client),
+            ADMIN_PROTOCOL => AdminMethod::named(call.method).map(Self::Admin),
+            HISTORY_PROTOCOL => HistoryMethod::named(call.method).map(Self::History),
+            _ => None,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Client(method) => method.name(),
+            Self::Admin(method) => method.name(),
+            Self::History(method) => method.name(),
+        }
+    }
+
+    fn kind(self) -> CallKind {
+        match self {
+            Self::Client(method) if writes::is_write(method) => CallKind::Write,
+            Self::Admin(method) if !method.is_read() => CallKind::Write,
+            _ => CallKind::Read,
+        }
+    }
+}
+
 impl Service for ClientService {
-    const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL, HA_PROTOCOL];
+    const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL, HA_PROTOCOL, ADMIN_PROTOCOL, HISTORY_PROTOCOL];
 
     fn authenticator(&self) -> Option<&dyn Authenticator> {
         self.authenticator.as_ref().map(|authenticator| authenticator as _)
     }
 
     async fn call(&self, call: Call<'_>) -> Result<Bytes, CallError> {
-        let (timing, method) = (RpcCall::begin(), Method::named(call.method).filter(|_| call.protocol != HA_PROTOCOL));
+        let (timing, method) = (RpcCall::begin(), AnyMethod::of(&call));
         let replying = async {
             let (outcome, reply) = self.reply(method, &call).await;
-            timing.end(method.map_or("other", Method::name), outcome, call.caller.user(), call.peer);
+            timing.end(method.map_or("other", AnyMethod::name), outcome, call.caller.user(), call.peer);
             reply
         };
         replying.instrument(RequestId::of_call(call.client_id, call.call_id).span()).await
@@ -75,7 +114,7 @@ impl ClientService {
         })
     }
 
-    async fn reply(&self, method: Option<Method>, call: &Call<'_>) -> (RpcOutcome, Result<Bytes, CallError>) {
+    async fn reply(&self, method: Option<AnyMethod>, call: &Call<'_>) -> (RpcOutcome, Result<Bytes, CallError>) {
         let reply = match method {
             None if call.protocol == HA_PROTOCOL => ha(call.method),
             None => Err(CallError::NoSuchMethod),
@@ -89,8 +128,8 @@ impl ClientService {
         (if reply.is_ok() { RpcOutcome::Ok } else { RpcOutcome::Refused }, reply)
     }
 
-    async fn answer(&self, method: Method, call: &Call<'_>) -> RpcResult {
-        let size = if method == Method::SubmitApplication {
+    async fn answer(&self, method: AnyMethod, call: &Call<'_>) -> RpcResult {
+        let size = if method == AnyMethod::Client(Method::SubmitApplication) {
             proto::size::weight_of_submit(&call.request)
         } else {
             call.request.len()
@@ -100,14 +139,24 @@ impl ClientService {
             let message = format!("A request may have up to {most} MiB, besides the launch context of a submit");
             return Err(Error::rejected(message));
         }
-        let kind = if writes::is_write(method) { CallKind::Write } else { CallKind::Read };
-        let weight = if kind == CallKind::Read { DECODED * call.request.len() } else { 0 };
+        let kind = method.kind();
+        let is_passed_on = kind == CallKind::Write && matches!(method, AnyMethod::Client(_));
+        let weight = if is_passed_on { 0 } else { DECODED * call.request.len() };
         let _under_way = self.federation.admit::<Exception>(call.caller, kind, weight)?;
         // An RM refuses a broken request even where it reads nothing from it.
         proto::Fields::read(&call.request)?;
         let context = self.federation.members.context(Origin::new(call.caller.clone(), call.peer.ip()));
-        let call = Rpc::new(call.caller, method, call.request.clone());
         // The largest calls are boxed, so that the task of a poll need not hold the room for them.
+        let method = match method {
+            AnyMethod::Client(method) => method,
+            AnyMethod::Admin(method) => {
+                return Box::pin(admin::answer(&self.federation, context, method, &call.request)).await;
+            }
+            AnyMethod::History(method) => {
+                return Box::pin(history::answer(&self.federation, &context, method, &call.request)).await;
+            }
+        };
+        let call = Rpc::new(call.caller, method, call.request.clone());
         match method {
             _ if kind == CallKind::Write => Box::pin(writes::answer(&self.federation, &context, call)).await,
             Method::GetQueueInfo => Box::pin(queues::queue(&self.federation, &self.scheduler, context, &call)).await,

@@ -16,6 +16,7 @@ mod location;
 mod postgres;
 mod purge;
 mod redact;
+mod replicas;
 mod revocations;
 mod schema;
 mod secrets;

@@ -47,6 +47,8 @@ struct Question {
     resource: Vec<String>,
     /// A host or rack that the master asks for.
     near: Vec<String>,
+    /// Of a file that the job is launched with, such as `hdfs://east`.
+    file_system: Vec<String>,
     /// A reservation's id.
     reservation: Option<String>,
 }
@@ -84,6 +86,7 @@ impl Question {
             tags: self.tag,
             label: self.label,
             near: self.near,
+            file_systems: self.file_system,
             ..Job::default()
         })
     }
@@ -112,6 +115,7 @@ impl<S: Sync> FromRequestParts<S> for Question {
             vcores: number("vcores")?,
             resource: all("resource"),
             near: all("near"),
+            file_system: all("file_system"),
             reservation: text("reservation"),
         })
     }

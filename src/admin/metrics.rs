@@ -77,6 +77,11 @@ fn write_gateway(writer: &mut GaugeWriter, status: &GatewayStatus) -> fmt::Resul
         ("heddle_store_up", "Whether the store can be read and written.", f64::from(status.store_works)),
         ("heddle_store_queued_writes", "Writes that wait for a transaction.", status.queued_writes as f64),
         ("heddle_config_stale", "Whether the last reload was refused.", f64::from(status.reload_refused)),
+        (
+            "heddle_differing_replicas",
+            "Running replicas whose config differs from this one's.",
+            status.differing_replicas as f64,
+        ),
     ];
     gauges.into_iter().try_for_each(|(name, help, value)| writer.gauge(name, help, [([], value)]))
 }

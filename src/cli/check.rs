@@ -17,9 +17,10 @@ use super::{Failure, say, serve, store};
 use crate::config::Config;
 use crate::federation::{ClusterStatus, Error, Federation, from_member};
 use crate::member::Member;
-use crate::model::Health;
+use crate::model::{Health, MemberName};
 use crate::rest::Problem;
 use crate::rpc::RpcResult;
+use crate::site::{self, Comparison};
 use crate::store::{Store, check_url};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,10 +78,28 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         }
         errors += report(cluster.name.as_str(), findings);
     }
+    report_differences(&site::compare(&set.sites()), &clusters);
     match errors {
         0 => Ok(()),
         1 => Err("the check found 1 error".into()),
         _ => Err(format!("the check found {errors} errors").into()),
+    }
+}
+
+/// A member that is down has been reported as such.
+fn report_differences(Comparison { differences, unknown }: &Comparison, clusters: &[ClusterStatus]) {
+    let is_up =
+        |name: &MemberName| clusters.iter().any(|cluster| cluster.name == *name && cluster.health == Health::Up);
+    let unknown = unknown.iter().filter(|(name, _)| clusters.len() > 1 && is_up(name));
+    let mut findings: Vec<_> = unknown.map(|(name, what)| (Level::Note, format!("{name}: {what}"))).collect();
+    for difference in differences {
+        let values = Vec::from_iter(difference.values.iter().map(|(name, value)| format!("{name} has {value:.200}")));
+        let text =
+            format!("{}: {}. {} {}", difference.subject, values.join("; "), difference.breaks, difference.remedy);
+        findings.push((if difference.cured_by_client_config { Level::Note } else { Level::Warning }, text));
+    }
+    if !findings.is_empty() {
+        report("differences between the clusters", findings);
     }
 }
 

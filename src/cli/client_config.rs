@@ -1,20 +1,19 @@
-//! `heddle client-config`: the `yarn-site.xml` that points clients at the gateway.
+//! `heddle client-config`: the Hadoop config that points clients at the gateway.
+
+mod folder;
 
 use std::io::{self, Write};
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
-
-use futures::future::join_all;
-use yarn_api::proto::master::{DIRECT_SLOTS, scheduler_variable, web_variable};
 
 use super::Failure;
 use super::connection::{self, Connection, LONGEST_ANSWER};
 use crate::config::WebAddress;
-use crate::model::{LISTENERS_ROUTE, Listeners, Replica};
+use crate::model::{Addresses, LISTENERS_ROUTE, Listeners, Replica};
+use crate::site::{self, MasterRoutes};
 
-/// Hadoop's 30 s would stall a job that long whenever a gateway restarts or a cluster fails over.
-const RETRY_INTERVAL_MS: u32 = 2000;
 const TIMEOUT: Duration = Duration::from_secs(10);
 /// For a gateway that need not be running.
 const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
@@ -25,24 +24,21 @@ pub struct Arguments {
     /// left out. Clients fail over between several [default: 127.0.0.1]
     #[arg(value_name = "GATEWAY")]
     gateways: Vec<Gateway>,
-    /// A running gateway, as clients and nodes reach it. It is asked for its other ports. May be repeated
+    /// A running gateway or its load balancer. It is asked for its other ports. May be repeated
     #[arg(long = "url", value_name = "URL")]
     urls: Vec<WebAddress>,
     /// Send application masters straight to their cluster. The gateways need `masters.direct = true`
     #[arg(long)]
     direct: bool,
+    /// Write a whole config that holds on every cluster into this folder. The gateway must be running
+    #[arg(long, value_name = "FOLDER")]
+    out: Option<PathBuf>,
     #[command(flatten)]
     connection: Connection,
 }
 
 #[derive(Clone, Debug)]
-struct Gateway {
-    host: url::Host,
-    http: u16,
-    is_https: bool,
-    rpc: u16,
-    scheduler: u16,
-}
+struct Gateway(Addresses);
 
 impl FromStr for Gateway {
     type Err = String;
@@ -57,22 +53,17 @@ impl FromStr for Gateway {
         if ["0.0.0.0", "[::]"].contains(&name) {
             return Err(format!("{name} is an address to listen on; name one that clients can dial"));
         }
-        let mut gateway = Self {
-            host,
-            http: Listeners::HTTP_PORT,
-            is_https: false,
-            rpc: Listeners::RPC_PORT,
-            scheduler: Listeners::SCHEDULER_PORT,
-        };
+        let [mut http, mut rpc, mut scheduler] = [Listeners::HTTP_PORT, Listeners::RPC_PORT, Listeners::SCHEDULER_PORT];
+        let mut is_https = false;
         for piece in pieces {
             let (port, number) = match piece.split_once('=') {
-                Some(("http", number)) => (&mut gateway.http, number),
+                Some(("http", number)) => (&mut http, number),
                 Some(("https", number)) => {
-                    gateway.is_https = true;
-                    (&mut gateway.http, number)
+                    is_https = true;
+                    (&mut http, number)
                 }
-                Some(("rpc", number)) => (&mut gateway.rpc, number),
-                Some(("scheduler", number)) => (&mut gateway.scheduler, number),
+                Some(("rpc", number)) => (&mut rpc, number),
+                Some(("scheduler", number)) => (&mut scheduler, number),
                 _ => {
                     return Err(format!(
                         "{piece:?} is no http=, https=, rpc= or scheduler=PORT; put spaces between gateways"
@@ -81,24 +72,30 @@ impl FromStr for Gateway {
             };
             *port = number.parse::<NonZeroU16>().map_err(|_| format!("{number:?} is no port"))?.get();
         }
-        Ok(gateway)
+        Ok(Self(Addresses::on(&host.to_string(), [http, rpc, scheduler], is_https)))
     }
 }
 
-pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments) -> Result<(), Failure> {
+pub async fn run(Arguments { gateways, urls, direct, out, connection }: Arguments) -> Result<(), Failure> {
     let is_ha_set = gateways.len() + urls.len() > 1;
-    let mut stores = Vec::new();
-    if is_ha_set {
-        stores.extend(join_all(gateways.iter().map(|gateway| gateway.store(&connection))).await.into_iter().flatten());
+    let (mut gateways, mut stores) = (Vec::from_iter(gateways.into_iter().map(|it| it.0)), Vec::new());
+    let mut routes = MasterRoutes { direct, home_is_proxy: false };
+    for gateway in &gateways {
+        if let Ok(replica) = ask(&gateway.url, &connection, SHORT_TIMEOUT).await {
+            routes.home_is_proxy |= replica.public.is_some();
+            stores.extend(replica.store.map(|store| (gateway.url.clone(), store)));
+        }
     }
+    let source = urls.first().map(ToString::to_string).or(gateways.first().map(|it| it.url.clone()));
     for url in &urls {
         let not_a_gateway = |error| format!("{url} does not answer as a gateway: {error}");
-        let Replica { listeners, store } = ask(url, &connection, TIMEOUT).await.map_err(not_a_gateway)?;
+        let replica = ask(url.as_str(), &connection, TIMEOUT).await.map_err(not_a_gateway)?;
+        routes.home_is_proxy |= replica.public.is_some();
+        gateways.push(addresses(url, &replica)?);
         if is_ha_set {
             let unknown = || format!("{url} does not name its store: the store is down, or the gateway is too old");
-            stores.push((url.to_string(), store.ok_or_else(unknown)?));
+            stores.push((url.to_string(), replica.store.ok_or_else(unknown)?));
         }
-        gateways.push(Gateway::at(url, listeners)?);
     }
     if let Some([(one, _), (other, _)]) = stores.array_windows().find(|[one, other]| one.1 != other.1) {
         let hint = "Give them one PostgreSQL database with --store, or name only one of them";
@@ -106,107 +103,54 @@ pub async fn run(Arguments { mut gateways, urls, direct, connection }: Arguments
             format!("{one} and {other} have separate stores, so a client that fails over could run a job twice");
         return Err(format!("{cause}. {hint}").into());
     }
+    gateways.dedup();
     if gateways.is_empty() {
-        gateways.push("127.0.0.1".parse()?);
+        gateways.push("127.0.0.1".parse::<Gateway>()?.0);
     }
-    let mut out = io::stdout().lock();
-    writeln!(out, "<?xml version=\"1.0\"?>\n<configuration>")?;
-    for (key, value) in settings(&gateways, direct) {
-        let name = format!("<name>yarn.resourcemanager.{key}</name>");
-        writeln!(out, "  <property>\n    {name}\n    <value>{value}</value>\n  </property>")?;
-    }
-    Ok(writeln!(out, "</configuration>")?)
+    let mut addresses = site::address_settings(&gateways, routes);
+    let Some(folder) = out else {
+        addresses.0.retain(|key, _| site::file_of(key) == "yarn-site.xml");
+        return Ok(write!(
+            io::stdout(),
+            "<?xml version=\"1.0\"?>\n<configuration>\n{}</configuration>\n",
+            addresses.to_xml()
+        )?);
+    };
+    let mut conf = folder::fetch(source.as_ref().unwrap_or(&gateways[0].url), &connection).await?;
+    conf.0.retain(|key, _| !key.starts_with("yarn.resourcemanager.") || key.ends_with(".principal"));
+    conf.0.extend(addresses.0);
+    folder::write(&folder, &conf)
 }
 
-async fn ask(address: &WebAddress, connection: &Connection, timeout: Duration) -> Result<Replica, Failure> {
-    let request = connection.client(address.is_https())?.get(format!("{address}{LISTENERS_ROUTE}")).timeout(timeout);
+async fn ask(url: &str, connection: &Connection, timeout: Duration) -> Result<Replica, Failure> {
+    let request = connection.client(url.starts_with("https:"))?.get(format!("{url}{LISTENERS_ROUTE}")).timeout(timeout);
     let reply = connection::body(connection::send(request).await?.error_for_status()?, LONGEST_ANSWER).await?;
     Ok(serde_json::from_slice(&reply)?)
 }
 
-impl Gateway {
-    fn at(address: &WebAddress, Listeners { rpc, scheduler, .. }: Listeners) -> Result<Self, Failure> {
-        Ok(Self {
-            http: url::Url::parse(address.as_str())?.port_or_known_default().unwrap_or_default(),
-            is_https: address.is_https(),
-            rpc: rpc.port(),
-            scheduler: scheduler.port(),
-            ..address.host().parse()?
-        })
+/// A replica's own ports say nothing of those of a balancer in front of it.
+fn addresses(url: &WebAddress, replica: &Replica) -> Result<Addresses, String> {
+    let own = Addresses::on(url.host(), replica.listeners.ports(), url.is_https());
+    match &replica.public {
+        Some(public) => Ok(public.clone()),
+        None if own.http == url.host_and_port() && !replica.proxied => Ok(own),
+        None => Err(format!(
+            "{url} leads to a gateway through a proxy, whose other ports are unknown. Set [public] in the gateway's \
+             config, or give them in place of --url, as {},http=PORT,rpc=PORT,scheduler=PORT",
+            url.host()
+        )),
     }
-
-    /// Its address and its store's id, if it is running.
-    async fn store(&self, connection: &Connection) -> Option<(String, String)> {
-        let address = format!("{}://{}:{}", if self.is_https { "https" } else { "http" }, self.host, self.http);
-        let store = ask(&address.parse().ok()?, connection, SHORT_TIMEOUT).await.ok()?.store?;
-        Some((address, store))
-    }
-}
-
-/// Keys are below `yarn.resourcemanager`.
-fn settings(gateways: &[Gateway], direct: bool) -> Vec<(String, String)> {
-    let mut settings = vec![("connect.retry-interval.ms".to_owned(), RETRY_INTERVAL_MS.to_string())];
-    // A direct master takes its home's RMs for the HA set, so the set needs room for them all.
-    let count = if direct { gateways.len().max(DIRECT_SLOTS) } else { gateways.len() };
-    if count > 1 {
-        let ids: Vec<_> = (1..=count).map(|slot| format!("heddle{slot}")).collect();
-        settings.extend([("ha.enabled".to_owned(), "true".to_owned()), ("ha.rm-ids".to_owned(), ids.join(","))]);
-    }
-    for (slot, gateway) in (1..=count).zip(gateways.iter().cycle()) {
-        let address = |port| format!("{}:{port}", gateway.host);
-        // Without the variable, as in a client or an unmanaged master, Hadoop takes what follows `:-`.
-        let unless_set = |variable, port| match direct {
-            true => format!("${{env.{variable}:-{}}}", address(port)),
-            false => address(port),
-        };
-        let suffix = if count > 1 { format!(".heddle{slot}") } else { String::new() };
-        let addresses = [
-            ("address", address(gateway.rpc)),
-            ("admin.address", address(gateway.rpc)),
-            ("scheduler.address", unless_set(scheduler_variable(slot), gateway.scheduler)),
-            ("webapp.address", unless_set(web_variable(slot), gateway.http)),
-        ];
-        settings.extend(addresses.map(|(key, value)| (format!("{key}{suffix}"), value)));
-        if gateway.is_https {
-            settings.push((format!("webapp.https.address{suffix}"), unless_set(web_variable(slot), gateway.http)));
-        }
-    }
-    settings
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn lines(gateways: &[&str], direct: bool) -> Vec<String> {
-        let gateways: Vec<_> = gateways.iter().map(|gateway| gateway.parse().unwrap()).collect();
-        settings(&gateways, direct).iter().map(|(key, value)| format!("{key}={value}")).collect()
-    }
-
     #[test]
-    fn one_gateway_needs_no_ha_set() {
-        let expected = [
-            "connect.retry-interval.ms=2000",
-            "address=gw:1",
-            "admin.address=gw:1",
-            "scheduler.address=gw:8030",
-            "webapp.address=gw:8088",
-        ];
-        assert_eq!(lines(&["gw,rpc=1"], false), expected);
-    }
+    fn a_port_that_is_left_out_is_an_rms() {
+        let Gateway(addresses) = "[::1],scheduler=2,https=3".parse().unwrap();
 
-    #[test]
-    fn several_gateways_are_an_ha_set() {
-        let lines = lines(&["a", "[::1],scheduler=2"], false);
-        for line in ["ha.rm-ids=heddle1,heddle2", "address.heddle1=a:8032", "scheduler.address.heddle2=[::1]:2"] {
-            assert!(lines.contains(&line.to_owned()), "{line}");
-        }
-    }
-
-    #[test]
-    fn a_direct_master_falls_back_on_the_relay() {
-        let line = "scheduler.address.heddle2=${env.HEDDLE_SCHEDULER_2:-gw:8030}".to_owned();
-        assert!(lines(&["gw"], true).contains(&line));
+        assert_eq!(addresses, Addresses::on("[::1]", [3, 8032, 2], true));
     }
 
     #[test]

@@ -16,6 +16,7 @@ use super::signals::{Signal, Signals};
 use super::{Failure, store};
 use crate::config::{Config, Sources};
 use crate::federation::Federation;
+use crate::model::Listeners;
 use crate::security::OperatorKey;
 use crate::security::tls::{Acceptor, Renewing, ServerFiles};
 use crate::store::Store;
@@ -55,7 +56,7 @@ impl Gateway {
         let operator_key = OperatorKey::random();
         let key_socket = publish(operator_key, ports.addresses.http);
         let store = Store::open(&options.store.url(&config.store)?).await?;
-        let federation = Federation::start(config, store).await?;
+        let federation = Federation::start(config.listening_on(ports.addresses), store).await?;
         let authenticator = rest::HttpAuthenticator::new(federation.clone(), operator_key)?;
         let service = rpc::ClientService::new(federation.clone())?;
         Ok(Self { federation, http, ports, service, authenticator, tls, signals, key_socket })
@@ -76,14 +77,14 @@ impl Gateway {
         let others = admin::router(federation.clone(), ports.addresses, stopping.clone()).merge(pages);
         let router = rest::router(federation.clone(), authenticator, others);
         tokio::spawn(return_freed_memory());
+        let listeners = ports.addresses;
         let serving_rpc = ports.serve(service, federation.clone(), stop.clone());
         let serving_rpc = tokio::spawn(work::essential("the RPC server", serving_rpc));
-        let connections = federation.config().limits.http_connections.get();
-        let serving = rest::serve(http, router, tls, connections, federation.memory.clone(), stop.clone());
+        let serving = rest::serve(http, router, tls, federation.clone(), stop.clone());
         let serving = tokio::spawn(work::essential("the HTTP server", serving));
         let delay = loop {
             match (signals.next().await, &sources) {
-                (Signal::Reload, Some(sources)) => reload(&federation, sources).await,
+                (Signal::Reload, Some(sources)) => reload(&federation, sources, listeners).await,
                 (Signal::Terminate, _) => break federation.config().shutdown.delay,
                 (Signal::Interrupt | Signal::Reload, _) => break Duration::ZERO,
             }
@@ -129,8 +130,11 @@ async fn return_freed_memory() {
     }
 }
 
-async fn reload(federation: &Federation, sources: &Sources) {
-    match federation.reload(Config::load(sources).map_err(|error| error.to_string())).await {
+async fn reload(federation: &Federation, sources: &Sources, listeners: Listeners) {
+    match federation
+        .reload(Config::load(sources).map(|config| config.listening_on(listeners)).map_err(|error| error.to_string()))
+        .await
+    {
         Ok(()) => tracing::info!("reloaded the config"),
         Err(problem) => tracing::error!("the old config stays in force: {problem}"),
     }

@@ -54,6 +54,7 @@ impl Ports {
         let limits = federation.config().limits.clone();
         let server_limits = ServerLimits {
             memory: federation.memory.clone(),
+            balancers: federation.config().proxies.balancers(),
             connections: limits.rpc_connections.get() as usize,
             ..ServerLimits::default()
         };

@@ -62,6 +62,9 @@ struct Job {
     /// A host or rack that the master asks for. May be repeated
     #[arg(long, value_name = "PLACE")]
     near: Vec<String>,
+    /// Of a file that the job is launched with, such as hdfs://east. May be repeated
+    #[arg(long, value_name = "URL")]
+    file_system: Vec<String>,
     #[arg(long, value_name = "ID")]
     reservation: Option<String>,
 }
@@ -105,7 +108,8 @@ impl Job {
             ("vcores", self.vcores.map(|amount| amount.to_string())),
             ("reservation", self.reservation),
         ];
-        let repeated = [("tag", self.tag), ("resource", self.resource), ("near", self.near)];
+        let repeated =
+            [("tag", self.tag), ("resource", self.resource), ("near", self.near), ("file_system", self.file_system)];
         let all = single.into_iter().map(|(name, value)| (name, Vec::from_iter(value))).chain(repeated);
         all.flat_map(|(name, values)| values.into_iter().map(move |value| (name, value))).collect()
     }

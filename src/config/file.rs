@@ -11,18 +11,21 @@ use heddle_runtime::read_file;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
-use yarn_api::text;
+use yarn_api::{Conf, text};
 
 use super::address::host_and_port;
+use super::proxies::Public;
 use super::routes::{self, RouteSection, RoutingSection, Weight};
 use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection, plain_beside_secured};
 use super::values::OneOrMany;
 use super::{
     ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Metrics,
-    Operators, Probe, Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, hadoop, values,
+    Operators, Probe, Proxies, Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, digests, hadoop,
+    values,
 };
-use crate::model::{Listeners, MemberName};
+use crate::model::{Intent, Listeners, MemberName};
 use crate::routing::Routes;
+use crate::site::OwnMasters;
 
 /// The settings of `heddle serve`.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -30,6 +33,8 @@ use crate::routing::Routes;
 #[schemars(title = "heddle.toml")]
 pub(super) struct File {
     listen: Listen,
+    public: Option<Public>,
+    proxies: Proxies,
     /// The members, by name. Merged lists keep their order.
     #[schemars(with = "BTreeMap<MemberName, Cluster>")]
     clusters: BTreeMap<Spanned<MemberName>, Cluster>,
@@ -71,6 +76,15 @@ struct Cluster {
     /// The same for the port of application masters.
     #[schemars(with = "Option<Vec<String>>")]
     scheduler: Option<Spanned<Vec<String>>>,
+    /// The same for the port of `yarn rmadmin`.
+    #[schemars(with = "Option<Vec<String>>")]
+    admin: Option<Spanned<Vec<String>>>,
+    /// What it starts with when it is added. From then on, `heddle cluster` changes that.
+    intent: Option<Intent>,
+    /// Hadoop settings that its `/conf` does not show, or shows otherwise than its nodes have them.
+    #[serde(deserialize_with = "values::settings")]
+    conf: BTreeMap<String, String>,
+    masters: MasterSection,
     connect_timeout: Option<Wait>,
     answer_timeout: Option<Wait>,
     calls_in_flight: Option<NonZero<u16>>,
@@ -88,6 +102,18 @@ struct Cluster {
     assume_do_as: bool,
     /// The authorities to trust for it, as PEM.
     ca: Option<PathBuf>,
+}
+
+/// For the application masters that a member gets.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+struct MasterSection {
+    /// Variables, which replace the job's own.
+    #[serde(deserialize_with = "values::variables")]
+    environment: BTreeMap<String, String>,
+    /// Hadoop settings. They reach the masters whose clients have a config from `client-config --out`.
+    #[serde(deserialize_with = "values::settings")]
+    settings: BTreeMap<String, String>,
 }
 
 /// What each member inherits.
@@ -145,6 +171,11 @@ impl Text {
         let File { groups, operators, shutdown, tokens, listen, http, reads, merge, masters, limits, metrics, .. } =
             file;
         Ok(Config {
+            digests: digests::of(&self.text, &members),
+            public: file.public.map(Into::into),
+            proxies: file.proxies,
+            addresses: <_>::default(),
+            replica_name: String::new(),
             members,
             listen,
             http,
@@ -241,6 +272,9 @@ impl Text {
         {
             rm.scheduler = Some(address);
         }
+        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.admin.as_ref(), count, Listeners::ADMIN_PORT)?) {
+            rm.admin = Some(address);
+        }
         if cluster.authentication == Some(Authentication::Kerberos) && security.kerberos.is_none() {
             let problem = "a secured cluster needs [kerberos], so that only authenticated callers reach it";
             return Err(self.error(name.span(), problem));
@@ -248,7 +282,9 @@ impl Text {
         let mut member = file.member(name.get_ref().clone(), (rms, own.or(found)), security);
         member.kerberos.iter_mut().for_each(|kerberos| kerberos.assume_do_as = cluster.assume_do_as);
         member.tls.ca = cluster.ca.as_ref().map(|ca| self.folder().join(ca)).or(member.tls.ca);
-        member.gzip = cluster.gzip;
+        let MasterSection { environment, settings } = &cluster.masters;
+        member.masters = OwnMasters { environment: environment.clone(), settings: settings.clone() }.into();
+        (member.gzip, member.intent, member.conf) = (cluster.gzip, cluster.intent, Conf(cluster.conf.clone()));
         let limits = &mut member.limits;
         limits.connect_timeout = cluster.connect_timeout.as_ref().map_or(limits.connect_timeout, |wait| wait.0);
         limits.answer_timeout = cluster.answer_timeout.as_ref().map_or(limits.answer_timeout, |wait| wait.0);
@@ -294,7 +330,8 @@ impl File {
     ) -> MemberConfig {
         let (kerberos, tls) = (own.behind(security.kerberos.as_ref()), security.tls.client.clone());
         let (limits, probe) = (self.limits.clone(), self.probe.clone());
-        MemberConfig { name, resource_managers, limits, probe, kerberos, tls, gzip: false }
+        let (gzip, intent, conf, masters, gateway_url) = Default::default();
+        MemberConfig { name, resource_managers, limits, probe, kerberos, tls, gzip, intent, conf, masters, gateway_url }
     }
 }
 

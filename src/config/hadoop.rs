@@ -159,6 +159,7 @@ impl Site {
             web: format!("{scheme}://{web}").parse().map_err(|problem| Error::new(&self.file, problem))?,
             rpc: optional("address", Listeners::RPC_PORT)?,
             scheduler: optional("scheduler.address", Listeners::SCHEDULER_PORT)?,
+            admin: optional("admin.address", Listeners::ADMIN_PORT).unwrap_or_default(),
         })
     }
 

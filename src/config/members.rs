@@ -1,10 +1,14 @@
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
+
+use yarn_api::Conf;
 
 use super::security::MemberSecurity;
 use super::{Error, Limits, MemberKerberos, Probe, WebAddress, hadoop};
-use crate::model::MemberName;
+use crate::model::{Intent, MemberName};
 use crate::security::tls::ClientFiles;
+use crate::site::OwnMasters;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MemberConfig {
@@ -18,19 +22,27 @@ pub struct MemberConfig {
     pub tls: ClientFiles,
     /// Whether to ask for compressed answers.
     pub gzip: bool,
+    /// What it starts with, if the store does not know it yet.
+    pub intent: Option<Intent>,
+    /// It stands in for what its `/conf` says.
+    pub conf: Conf,
+    pub masters: Arc<OwnMasters>,
+    /// Where its jobs' tracking URLs are to point.
+    pub gateway_url: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ResourceManager {
     pub web: WebAddress,
-    /// The client and scheduler ports, as `host:port`. The RM is asked for those that are not given.
+    /// The client, scheduler and admin ports, as `host:port`. The RM is asked for those that are not given.
     pub rpc: Option<String>,
     pub scheduler: Option<String>,
+    pub admin: Option<String>,
 }
 
 impl From<WebAddress> for ResourceManager {
     fn from(web: WebAddress) -> Self {
-        Self { web, rpc: None, scheduler: None }
+        Self { web, rpc: None, scheduler: None, admin: None }
     }
 }
 

@@ -79,6 +79,9 @@ struct When {
     name: Option<Spanned<OneOrMany>>,
     #[schemars(with = "Option<OneOrMany>")]
     label: Option<Spanned<OneOrMany>>,
+    /// Of a file that the job is launched with, such as `hdfs://east`.
+    #[schemars(with = "Option<OneOrMany>")]
+    file_system: Option<Spanned<OneOrMany>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -176,8 +179,8 @@ impl RouteSection {
 
 impl When {
     fn is_empty(&self) -> bool {
-        let Self { queue, user, group, tag, r#type, name, label } = self;
-        [queue, user, group, tag, r#type, name, label].iter().all(|globs| globs.is_none())
+        let Self { queue, user, group, tag, r#type, name, label, file_system } = self;
+        [queue, user, group, tag, r#type, name, label, file_system].iter().all(|globs| globs.is_none())
     }
 
     /// A group that is known nowhere has no users, so its route would let every job pass in silence.
@@ -198,6 +201,15 @@ impl When {
                 texts => build(texts).map(Some).map_err(|error| (globs.span(), format!("has a bad pattern: {error}"))),
             }
         };
+        let has_path = |glob: &&String| glob.split_once("://").is_none_or(|(_, rest)| rest.contains('/'));
+        if let Some(globs) = &self.file_system
+            && let Some(glob) = globs.get_ref().as_slice().iter().filter(|glob| *glob != "*").find(has_path)
+        {
+            return Err((
+                globs.span(),
+                format!(r#"has the file system {glob:?}: write one with no path, such as "hdfs://east""#),
+            ));
+        }
         Ok(Conditions {
             queue: pattern(&self.queue, Pattern::new)?,
             user: pattern(&self.user, Pattern::new)?,
@@ -206,6 +218,7 @@ impl When {
             kind: pattern(&self.r#type, Pattern::any_case)?,
             name: pattern(&self.name, Pattern::new)?,
             label: pattern(&self.label, Pattern::new)?,
+            file_system: pattern(&self.file_system, Pattern::any_case)?,
         })
     }
 }

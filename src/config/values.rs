@@ -1,5 +1,6 @@
 //! The kinds of value that several sections of the config file have.
 
+use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -68,4 +69,37 @@ pub fn networks<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<IpNet>, D::Er
         .into_iter()
         .map(|text| network(text.trim()).ok_or_else(|| refusal(text)))
         .collect()
+}
+
+/// Hadoop's settings. Without quotes, TOML reads the dots of a name as nested tables, and a value as a number or a truth.
+pub fn settings<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let (mut flat, mut left) = (BTreeMap::new(), Vec::from_iter(toml::Table::deserialize(input)?));
+    while let Some((name, value)) = left.pop() {
+        let text = match value {
+            toml::Value::Table(below) => {
+                left.extend(below.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)));
+                continue;
+            }
+            toml::Value::String(text) => text,
+            toml::Value::Integer(number) => number.to_string(),
+            toml::Value::Boolean(truth) => truth.to_string(),
+            _ => return Err(D::Error::custom(format!("write the value of {name} in quotes, as Hadoop has it"))),
+        };
+        if flat.insert(name.trim().to_owned(), text).is_some() {
+            return Err(D::Error::custom(format!("{name} is given twice: remove one")));
+        }
+    }
+    Ok(flat)
+}
+
+/// A node puts them into a shell script.
+pub fn variables<'de, D: Deserializer<'de>>(input: D) -> Result<BTreeMap<String, String>, D::Error> {
+    let variables = settings(input)?;
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    };
+    match variables.keys().find(|name| !is_name(name)) {
+        Some(name) => Err(D::Error::custom(format!("{name:?} is no name of a variable: use letters, digits and '_'"))),
+        None => Ok(variables),
+    }
 }

@@ -1,5 +1,7 @@
 // One call to the gateway.
 
+import { located } from "./address.js";
+
 export const YARN = "/ws/v1/cluster";
 export const HEDDLE = "/heddle/v1";
 
@@ -26,7 +28,8 @@ export async function call(address, { method = "GET", body, signal } = {}) {
   const signals = [AbortSignal.timeout(TIMEOUT_MS), ...(signal ? [signal] : [])];
   let response, text;
   try {
-    response = await fetch(address, { method, headers, body: JSON.stringify(body), signal: AbortSignal.any(signals) });
+    const options = { method, headers, body: JSON.stringify(body), signal: AbortSignal.any(signals) };
+    response = await fetch(located(address), options);
     text = await response.text();
   } catch {
     throw new Problem("The gateway does not answer.", 0);

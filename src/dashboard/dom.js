@@ -1,8 +1,11 @@
 // Builds and updates the page. A string only ever becomes a text node or an attribute's value, never markup.
 
+import { located } from "./address.js";
+
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => void)>} Attributes */
 
 const SVG_TAGS = new Set(["svg", "path", "rect", "title"]);
+const ADDRESSES = new Set(["href", "src"]);
 const HANDLERS = ["onclick", "oninput", "onchange", "onsubmit"];
 
 /**
@@ -18,6 +21,7 @@ export function h(name, attributes, ...children) {
   if (classes.length) element.classList.add(...classes);
   for (const [key, value] of Object.entries(attributes ?? {})) {
     if (typeof value === "function") Reflect.set(element, key, value);
+    else if (typeof value === "string" && ADDRESSES.has(key)) element.setAttribute(key, located(value));
     else if (value !== false && value != null) setAttribute(element, key, value === true ? "" : String(value));
   }
   append(element, children);

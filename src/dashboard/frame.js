@@ -20,6 +20,8 @@ const REASONS = {
   unsupported: "has no such data",
   disabled: "is disabled",
   denied: "refuses you",
+  "not-yet-up": "has been added, and is not up yet",
+  "not-configured": "is not in the config of the replica that answered",
 };
 
 const ICONS = {

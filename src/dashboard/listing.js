@@ -1,6 +1,6 @@
 // A long list, which the gateway searches, filters, sorts and pages.
 
-import { here, parameter, url } from "./address.js";
+import { here, parameter, path, url } from "./address.js";
 import { HEDDLE } from "./api.js";
 import { h } from "./dom.js";
 import { count, moment, sentence } from "./format.js";
@@ -27,11 +27,11 @@ export function listing({ name, hint, states, filters, columns, ...list }) {
   /** @type {import("./store.js").Read<Listing<Row>>} */
   const read = use(url(`${HEDDLE}/${name}`, { partial: true, ...chosen, ...part }), { list: name });
   const facets = read.data?.facets ?? {};
-  const clear = (Object.values(chosen).some(Boolean) || read.error?.status === 400) && link(location.pathname, "Clear");
+  const clear = (Object.values(chosen).some(Boolean) || read.error?.status === 400) && link(path(), "Clear");
   const menus = Object.entries(filters).map(([key, title]) => facetMenu(key, title, facets[key]));
   const rows = shown(read, ({ rows, offset, matching, total }) => {
     if (!total) return empty(`There are no ${name}.`);
-    if (!matching) return empty(`None of the ${count(total)} ${name} matches.`, link(location.pathname, "Show all"));
+    if (!matching) return empty(`None of the ${count(total)} ${name} matches.`, link(path(), "Show all"));
     return [table(columns, rows, { order }), pager(offset, matching)];
   });
   const age = read.data && `${count(read.data.total)}, as of ${moment(read.at - read.data.age_ms)}`;

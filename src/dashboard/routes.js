@@ -1,6 +1,6 @@
 // Which page an address shows. Where an RM has the same page, the path is the RM's.
 
-import { parameter, url } from "./address.js";
+import { located, parameter, path, url } from "./address.js";
 import { application } from "./pages/application.js";
 import { applications } from "./pages/applications.js";
 import { attempt, container } from "./pages/attempts.js";
@@ -13,6 +13,7 @@ import { queue } from "./pages/queue.js";
 import { queues } from "./pages/queues.js";
 import { reservations } from "./pages/reservations.js";
 import { routing } from "./pages/routing.js";
+import { setup } from "./pages/setup.js";
 import { empty, link } from "./parts.js";
 
 /**
@@ -28,6 +29,7 @@ export const SECTIONS = [
   { title: "Reservations", key: "v", pages: { reservations } },
   { title: "Profiles", key: "p", pages: { profiles } },
   { title: "Routes", key: "r", pages: { routes: routing } },
+  { title: "Setup", key: "s", pages: { setup } },
   { title: "Audit", key: "t", pages: { audit } },
 ];
 
@@ -35,7 +37,7 @@ export const SECTIONS = [
 export const pathOf = (section) => `/cluster/${Object.keys(section.pages)[0]}`.replace(/\/$/, "");
 
 export function current() {
-  const [name = "", subject = ""] = location.pathname.split("/").slice(2).map(decoded);
+  const [name = "", subject = ""] = path().split("/").slice(2).map(decoded);
   const section = SECTIONS.find(({ pages }) => Object.hasOwn(pages, name));
   const unknown = { title: "No such page", content: empty("There is no such page.", link("/cluster", "Overview")) };
   return { section, view: () => section?.pages[name](subject) ?? unknown };
@@ -53,9 +55,8 @@ function decoded(segment) {
 /** Turns an RM's spelling of a view into the dashboard's. `user.name` has set its cookie, and must not be passed on. */
 export function tidyAddress() {
   const { "user.name": _, "node.label": label, ...rest } = Object.fromEntries(new URLSearchParams(location.search));
-  const [, list, state] = /^(\/cluster\/(?:apps|nodes))\/(\w+)/.exec(location.pathname) ?? [];
-  const path = list ?? (location.pathname.startsWith("/clusters/") ? "/cluster" : location.pathname);
+  const [, list, state] = /^(\/cluster\/(?:apps|nodes))\/(\w+)/.exec(path()) ?? [];
   const partition = label === undefined ? parameter("label") : label || DEFAULT_PARTITION;
   const filters = { state: state?.toUpperCase() ?? parameter("state"), label: partition };
-  history.replaceState(null, "", url(path, { ...rest, ...filters }));
+  history.replaceState(null, "", located(url(list ?? path(), { ...rest, ...filters })));
 }

@@ -48,6 +48,16 @@ impl<R> Error<R> {
         Self::Unavailable(Answer::local(cause.into()))
     }
 
+    /// The same error, as that of one member.
+    pub fn at(self, member: &MemberName) -> Self {
+        let home = Some(member.clone());
+        match self {
+            Self::Refused(refusal) => Self::Refused(Answer { home, ..refusal }),
+            Self::Unavailable(cause) => Self::Unavailable(Answer { home, ..cause }),
+            Self::Unsupported(cause) => Self::Unsupported(Answer { home, ..cause }),
+        }
+    }
+
     pub fn map_refusal<S>(self, convert: impl FnOnce(R) -> S) -> Error<S> {
         match self {
             Self::Refused(refusal) => Error::Refused(refusal.map(convert)),

@@ -3,11 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use hadoop_common::{Caller, Exception};
+use hadoop_common::{Caller, Exception, Failure, MissingReason};
 use heddle_runtime::admission::memory::{Full, MergePermit};
 use tokio::time::Instant;
 use yarn_api::error::{BAD_REQUEST, NOT_FOUND};
 
+use super::answer::Failures;
 use super::members::MemberSet;
 use crate::config::Config;
 use crate::member::{Member, MemberState};
@@ -58,6 +59,16 @@ impl RequestContext {
     /// The members that the call is about.
     pub fn members(&self) -> &[Arc<Member>] {
         self.only.as_ref().map_or(&self.all.members, std::slice::from_ref)
+    }
+
+    /// The members of other replicas that this one lacks, unless the call is about one member.
+    pub(super) fn unconfigured(&self) -> Failures {
+        let mut failures = Failures::default();
+        for name in self.all.unconfigured.lock().iter().filter(|_| self.only.is_none()) {
+            let cause = "another replica has it, and the config of this one does not: reload this one";
+            failures.add(name, &Failure::unsent(MissingReason::NotConfigured, cause));
+        }
+        failures
     }
 
     /// The same call, about one member alone.

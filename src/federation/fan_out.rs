@@ -7,7 +7,6 @@ use futures::future::join_all;
 use hadoop_common::{Failure, MissingReason};
 use yarn_api::error::RemoteError;
 
-use super::answer::Failures;
 use super::{Answer, Error, RequestContext};
 use crate::member::Member;
 use crate::model::{Health, MemberName, Outcome};
@@ -95,7 +94,7 @@ impl<'c, T, R> Outcomes<'c, T, R> {
         };
         // A member that refuses the caller may still have the one thing that is sought.
         let skips_denied = matches!(kind, ReadKind::Total | ReadKind::Applications) && self.each.iter().any(may_answer);
-        let (mut failures, mut refusal, mut not_here) = (Failures::default(), None, None);
+        let (mut failures, mut refusal, mut not_here) = (self.context.unconfigured(), None, None);
         for (member, outcome) in self.each {
             match outcome {
                 Outcome::Answered(value) => {
@@ -130,7 +129,7 @@ impl<'c, T, R> Outcomes<'c, T, R> {
             None => {
                 // One thing that was found is whole, whoever else was silent.
                 for (name, reason) in failures.missing.iter().filter(|_| !matches!(kind, ReadKind::Single)) {
-                    self.context.all.states[name].member.meter().leave_out(*reason);
+                    self.context.all.states.get(name).inspect(|state| state.member.meter().leave_out(*reason));
                 }
                 Ok(Answer { value: answers, home, missing: failures.missing })
             }

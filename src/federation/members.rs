@@ -1,6 +1,7 @@
 //! The config in force and its members, each tied to its cluster in the store.
 
 mod moved;
+mod replicas;
 mod set;
 
 use std::sync::Arc;
@@ -10,6 +11,7 @@ use std::time::Duration;
 use arc_swap::ArcSwap;
 use futures::future::join_all;
 use hadoop_common::Caller;
+pub use replicas::ReplicaStatus;
 pub use set::MemberSet;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
@@ -17,7 +19,7 @@ use tokio::time::{Instant, timeout};
 use super::{Error, Locator, Origin, RequestContext};
 use crate::config::Config;
 use crate::member::{ClusterStatus, Member, MemberMetrics};
-use crate::model::{Cluster, ClusterId, Clusters, Health, MemberName, Registration};
+use crate::model::{Cluster, ClusterId, Clusters, Health, MemberName, Registration, Replicas};
 use crate::security::tls;
 use crate::store::{self, Store};
 
@@ -31,6 +33,7 @@ pub struct Members {
     /// that an older reading is not applied after a newer one.
     registered: Arc<Mutex<Option<Arc<Config>>>>,
     reload_refused: Arc<AtomicBool>,
+    replicas: Arc<ArcSwap<Replicas>>,
     store: Store,
     locator: Locator,
 }
@@ -38,11 +41,14 @@ pub struct Members {
 impl Members {
     pub(super) async fn start(config: Config, store: Store, locator: Locator) -> Result<Self, tls::Error> {
         let current = Arc::new(ArcSwap::from_pointee(MemberSet::default().renewed(config)?));
-        let members = Self { current, registered: Arc::default(), reload_refused: Arc::default(), store, locator };
+        let (registered, reload_refused, replicas) = Default::default();
+        let members = Self { current, registered, reload_refused, replicas, store, locator };
         _ = timeout(FIRST_PROBES, members.current().probed()).await;
         members.locate_unaddressed().await;
         // The store logs its own errors, and reads need no store.
         _ = members.follow_store().await;
+        members.await_other_replicas().await;
+        members.settle_unconfigured().await;
         Ok(members)
     }
 
@@ -101,6 +107,7 @@ impl Members {
         let mut registered = self.registered.lock().await;
         // A store that is down is told of the members when it is back.
         _ = self.register(&set, &mut registered).await;
+        self.await_other_replicas().await;
         self.current.store(set.clone());
         tokio::spawn(set.learn());
         Ok(())
@@ -135,6 +142,7 @@ impl Members {
             member.set_cluster(stored.get(id).cloned());
         }
         result?;
+        self.exchange_records(set, registration).await?;
         if !is_known {
             *registered = Some(set.config.clone());
             for cluster in set.removed(&stored) {

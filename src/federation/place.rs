@@ -21,6 +21,7 @@ use crate::config::Config;
 use crate::member::{Freshness, Member, MemberState};
 use crate::model::{Intent, MemberName};
 use crate::routing::{self, Certainty, Decision, Job, Placement, Verdict};
+use crate::site;
 use crate::store::{Key, PlacementState, Store};
 use crate::telemetry::{self, Placed};
 
@@ -107,11 +108,17 @@ impl Placer {
         {
             return Err(Error::rejected(Decision::barred_from(only.name())));
         }
+        let sites = if job.file_systems.is_empty() { Vec::new() } else { context.all.sites() };
+        let file_access = |member: &Member| {
+            let own = sites.iter().find(|site| site.name == *member.name());
+            own.map(|own| site::file_access(&sites, own, &job.file_systems)).unwrap_or_default()
+        };
         // The decision is final, and counted, if it is a placement that is at least as certain as `enough`.
         let decide = |enough: Certainty| {
             let _turn = self.placing.lock();
             let candidate = |member: &Arc<Member>| routing::Candidate {
                 missed: failed.get(member.name()).map(|failure| failure.reason),
+                file_access: file_access(member),
                 ..context.state_of(member).candidate(caller, job, config)
             };
             let candidates: Vec<_> = context.members().iter().map(candidate).collect();
@@ -146,7 +153,12 @@ impl Placer {
             update(&offered, config, caller, Freshness::Current).await;
             decision = decide(Certainty::Unlikely);
         }
-        Ok(decision.unwrap_or_else(|unplaced| unplaced))
+        let decision = decision.unwrap_or_else(|unplaced| unplaced);
+        let has_no_place = decision.certainty == Certainty::Unlikely
+            || matches!(decision.outcome, Verdict::Refused { .. }) && !decision.findings.is_empty();
+        let elsewhere = context.unconfigured();
+        // The member that this replica lacks may be the one for the job.
+        if has_no_place && !elsewhere.missing.is_empty() { Err(elsewhere.into_error()) } else { Ok(decision) }
     }
 
     async fn groups_for_routes<R>(&self, context: &RequestContext) -> Result<Vec<String>, Error<R>> {

@@ -11,7 +11,7 @@ use yarn_api::error::RemoteError;
 use yarn_api::{App, AppQuery, ApplicationId, Record};
 
 use self::parts::PartLocations;
-use super::{Answer, Answers, Error, Locator, ReadKind, RequestContext, fan_out};
+use super::{Answer, Answers, Error, Locator, ReadKind, RequestContext, fan_out, from_member};
 use crate::member::Member;
 use crate::merge::MergedList;
 use crate::merge::apps::{self, AppList, Rules};
@@ -108,6 +108,22 @@ impl Reader {
     ) -> Result<Answer<T>, Error<P::Refusal>> {
         let (home, _) = self.locator.locate(context, id, |it| protocol.application(it, id, context.arrived)).await?;
         self.locator.answer_from_home(context, id, home, ask(home).await.not_here_if(RemoteError::is_not_found))
+    }
+
+    /// Asks about a job that has ended. Its home's JobHistory server has it, unless its config named another.
+    pub async fn ask_history_servers<'c, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
+        &self,
+        context: &'c RequestContext,
+        id: ApplicationId,
+        ask: impl Fn(&'c Arc<Member>) -> Call,
+    ) -> Result<Answer<T>, Error<R>> {
+        if let Some((_, home)) = self.recorded_home(context, id).await {
+            match ask(home).await {
+                Outcome::NotHere(_) => {}
+                outcome => return from_member(home.name(), outcome),
+            }
+        }
+        Ok(fan_out(context, ask).await.check_missing(ReadKind::Single)?.map(Answers::first))
     }
 
     async fn recorded_home<'c>(

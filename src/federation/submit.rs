@@ -203,7 +203,8 @@ async fn send<P: Payload>(
     let outcome = match tokens::for_home(context, home, &submission.tokens).await {
         Ok(tokens) => {
             let queue = Some(queue).filter(|queue| *queue != job.queue);
-            let changes = Changes { queue, tokens, direct_master: config.masters.direct };
+            let environment = home.master_environment(&job.kind, config.master_routes()).await;
+            let changes = Changes { queue, tokens, environment };
             let deadline = context.arrived + home.config().limits.answer_timeout;
             retry_at_home(deadline, || submission.payload.send(home, &changes, context.arrived)).await
         }

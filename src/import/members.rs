@@ -64,7 +64,7 @@ pub fn members(mut registered: Vec<Membership>, findings: &mut Findings) -> Vec<
         }
         let is_draining = matches!(entry.state(), State::Decommissioning | State::Unhealthy);
         let given = |address: String| Some(address).filter(|address| !address.is_empty());
-        let rm = ResourceManager { web, rpc: given(entry.rpc), scheduler: given(entry.scheduler) };
+        let rm = ResourceManager { web, rpc: given(entry.rpc), scheduler: given(entry.scheduler), admin: None };
         members.push(Member { id: entry.cluster.id, name, resource_managers: vec![rm], is_draining });
     }
     members.sort_by(|one, other| one.name.cmp(&other.name));

@@ -29,7 +29,14 @@ impl Member {
             issued,
             found: view.found.clone(),
             id: view.cluster.as_ref().map(|cluster| cluster.id.clone()),
+            first_intent: self.config().intent,
         }
+    }
+
+    /// It was added to the federation, and no replica has seen it active since.
+    pub(super) fn is_not_yet_up(&self) -> bool {
+        let view = self.transport.view.borrow();
+        view.info.is_none() && view.cluster.as_ref().is_some_and(|it| it.was_added && it.issued.is_empty())
     }
 
     /// Whether one of its RMs is known to have issued ids under `timestamp`.

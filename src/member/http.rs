@@ -187,7 +187,7 @@ impl Client {
         let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));
         let size = &self.sizes[route as usize % self.sizes.len()];
         let mut permit = self.memory.for_answer(&request.caller);
-        let body = self.read_body(&mut response, size.load(Ordering::Relaxed), &mut permit).await?;
+        let body = self.read_body(&mut response, request, size.load(Ordering::Relaxed), &mut permit).await?;
         size.store(body.len(), Ordering::Relaxed);
 
         let written = RmResponse { status: response.status(), headers: std::mem::take(response.headers_mut()), body };
@@ -202,6 +202,7 @@ impl Client {
     async fn read_body(
         &self,
         response: &mut Response,
+        request: &Request,
         likely_size: usize,
         permit: &mut MemoryPermit,
     ) -> Result<Bytes, Failure> {
@@ -209,6 +210,10 @@ impl Client {
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(&error))? {
             let needed = stated.unwrap_or(body.len() + chunk.len());
+            if needed > request.longest_answer {
+                let cause = format!("its answer is longer than {} MiB", request.longest_answer >> 20);
+                return Err(Failure::maybe_sent(MissingReason::Invalid, cause));
+            }
             if needed > self.answer_bytes {
                 let cause =
                     format!("its answer is longer than {} MiB: raise limits.answer_mb", self.answer_bytes >> 20);

@@ -9,6 +9,7 @@ use tokio::time::{Instant, timeout, timeout_at};
 use yarn_api::Version;
 use yarn_api::rest::{Reply, Request, Shape, Unreadable};
 
+use super::conf::ConfReader;
 use super::dialect::Scheduler;
 use super::transport::Transport;
 use super::view::{State, View};
@@ -22,7 +23,7 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
     let probe = Probe { caller: transport.config.probe.caller(), transport, rm };
     // The start of the RM whose settings were read. They may change with each.
     let mut settings_of = None;
-    let mut answers = false;
+    let (mut answers, mut conf) = (false, ConfReader::default());
     loop {
         let started = Instant::now();
         if !answers {
@@ -37,6 +38,10 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
         if answers && settings_of != Some(start) {
             settings_of = probe.read_settings().await.is_ok().then_some(start);
             probe.transport.view.send_modify(|view| view.rms[rm].settings_asked = true);
+        }
+        if answers && conf.is_due(start.flatten()) {
+            let document = probe.get(&Request::conf(&probe.caller)).await;
+            conf.record(&probe.transport, rm, start.flatten(), document);
         }
         _ = timeout(probe.transport.config.probe.interval, probe.transport.probe_now[rm].notified()).await;
     }
@@ -153,9 +158,10 @@ impl Probe {
             let port = own.and_then(|address| address.rsplit_once(':')?.1.parse::<u16>().ok());
             Ok(port.map(|port| format!("{}:{port}", self.transport.web_address(self.rm).host())))
         };
-        let (rpc, scheduler, class, own_rpc) = tokio::try_join!(
+        let (rpc, scheduler, admin, class, own_rpc) = tokio::try_join!(
             address(&configured.rpc, "address"),
             address(&configured.scheduler, "scheduler.address"),
+            address(&configured.admin, "admin.address"),
             self.setting("scheduler.class"),
             async { if self.transport.config.kerberos.is_some() { own_address("address").await } else { Ok(None) } },
         )?;
@@ -163,6 +169,7 @@ impl Probe {
         self.transport.http.settings(self.rm).store(Arc::new(web));
         self.transport.view.send_modify(|view| {
             (view.rms[self.rm].rpc, view.rms[self.rm].scheduler) = (rpc, scheduler);
+            view.rms[self.rm].admin = admin;
             view.rms[self.rm].own_rpc = own_rpc.filter(|address| !address.starts_with("0.0.0.0:"));
             let kind = class
                 .map(|class| if class.ends_with("CapacityScheduler") { Scheduler::Capacity } else { Scheduler::Other });

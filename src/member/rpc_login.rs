@@ -29,7 +29,9 @@ pub async fn watch(transport: Arc<Transport>) {
 /// Any call does it, even one that is refused.
 async fn log_in(transport: &Transport, arrived: Instant) -> Outcome<Bytes, Exception> {
     let caller = transport.config.probe.caller();
-    transport.rpc(Purpose::Read, transport.deadline(arrived), &caller, Method::GetClusterMetrics, &Bytes::new()).await
+    transport
+        .rpc(Purpose::Read, transport.deadline(arrived), &caller, Method::GetClusterMetrics.into(), &Bytes::new())
+        .await
 }
 
 impl Member {

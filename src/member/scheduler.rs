@@ -73,7 +73,7 @@ impl Member {
         bytes: usize,
         arrived: Instant,
     ) -> Result<MergePermit, Full> {
-        self.memory.for_merge(caller, bytes, self.config().limits.merge_deadline(arrived)).await
+        self.transport.memory.for_merge(caller, bytes, self.config().limits.merge_deadline(arrived)).await
     }
 
     /// `None` if `document` is no `scheduler` document.

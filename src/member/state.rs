@@ -31,7 +31,7 @@ use self::picks::RecentPicks;
 use super::Member;
 use crate::config::Config;
 use crate::merge::rest::scheduler::QueueUsage;
-use crate::model::{Health, Intent};
+use crate::model::{FileAccess, Health, Intent};
 use crate::routing::{Candidate, Inventory, Job, Queues, Rights, Scheduler};
 
 /// For labels, nodes, container sizes and rights, which change seldom.
@@ -156,6 +156,7 @@ impl MemberState {
             },
             intent: self.member.intent(),
             missed: None,
+            file_access: FileAccess::All,
             maps_queues: config.mapping_members.contains(&name),
             did_not_map: caller.did_not_map.load(Relaxed),
             // Rights that cannot be read, as behind a closed RPC port, must not keep every job away.

@@ -10,12 +10,13 @@ use heddle_runtime::admission::{CallKind, Quota, QuotaPermit};
 use heddle_runtime::overload::Limit;
 use tokio::sync::{Notify, SetOnce, watch};
 use tokio::time::{Instant, timeout_at};
-use yarn_api::proto::{CLIENT_PROTOCOL, Method};
+use yarn_api::proto::{ADMIN_PROTOCOL, AdminMethod, CLIENT_PROTOCOL, Method};
 use yarn_api::rest::{Reply, Request};
+use yarn_api::tracking;
 
 use super::http::Client;
-use super::view::View;
-use crate::config::{MemberConfig, WebAddress};
+use super::view::{Rm, View};
+use crate::config::{MemberConfig, MemberKerberos, WebAddress};
 use crate::model::Outcome;
 use crate::security::tls;
 use crate::telemetry::MemberMeter;
@@ -42,10 +43,33 @@ impl Purpose {
     }
 }
 
+/// A method, on the port of an RM that serves it.
+#[derive(Clone, Copy)]
+pub struct RmMethod {
+    protocol: &'static str,
+    name: &'static str,
+    address: fn(&Rm) -> &Option<String>,
+    /// What the cluster's config calls that address.
+    key: &'static str,
+}
+
+impl From<Method> for RmMethod {
+    fn from(method: Method) -> Self {
+        Self { protocol: CLIENT_PROTOCOL, name: method.name(), address: |rm| &rm.rpc, key: "rpc" }
+    }
+}
+
+impl From<AdminMethod> for RmMethod {
+    fn from(method: AdminMethod) -> Self {
+        Self { protocol: ADMIN_PROTOCOL, name: method.name(), address: |rm| &rm.admin, key: "admin" }
+    }
+}
+
 pub struct Transport {
     pub config: MemberConfig,
     pub http: Client,
     pub meter: MemberMeter,
+    pub memory: Memory,
     pub view: watch::Sender<View>,
     /// One for each RM, to wake its probe.
     pub probe_now: Vec<Notify>,
@@ -55,30 +79,33 @@ pub struct Transport {
     call_slots: Quota,
 }
 
+/// For the servers of a member that have the principal `server`.
+pub fn pool(config: &MemberConfig, memory: &Memory, server: Option<String>) -> Pool {
+    let (limits, usual) = (&config.limits, PoolLimits::default());
+    let pool = Pool::new(PoolLimits {
+        memory: memory.clone(),
+        // Each call in flight may be another user's.
+        connections: usual.connections.max(limits.calls_in_flight.get().into()),
+        connect: limits.connect_within(),
+        reply_bytes: limits.answer_bytes(),
+        ..usual
+    });
+    let login = |it: MemberKerberos| Login::new(it.login.keytab, it.login.principal, server, it.rpc_protection);
+    pool.logging_in(config.kerberos.clone().map(login))
+}
+
 impl Transport {
     pub fn new(config: MemberConfig, memory: Memory) -> Result<Self, tls::Error> {
-        let limits = &config.limits;
-        let call_slots = usize::from(limits.calls_in_flight.get());
-        let usual = PoolLimits::default();
-        let pool = PoolLimits {
-            memory: memory.clone(),
-            // Each call in flight may be another user's.
-            connections: usual.connections.max(call_slots),
-            connect: limits.connect_within(),
-            reply_bytes: limits.answer_bytes(),
-            ..usual
-        };
-        let login = config
-            .kerberos
-            .clone()
-            .map(|it| Login::new(it.login.keytab, it.login.principal, it.rm_principal, it.rpc_protection));
+        let call_slots = usize::from(config.limits.calls_in_flight.get());
+        let pool = pool(&config, &memory, config.kerberos.as_ref().and_then(|it| it.rm_principal.clone()));
         Ok(Self {
-            http: Client::new(&config, memory)?,
+            http: Client::new(&config, memory.clone())?,
+            memory,
             meter: MemberMeter::new(&config.name),
             view: watch::Sender::new(View::new(&config)),
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
             login_tried: SetOnce::new(),
-            pool: Pool::new(pool).logging_in(login),
+            pool,
             call_slots: Quota::new(Limit::MemberCalls, call_slots).with_room_for_writes(),
             config,
         })
@@ -108,24 +135,35 @@ impl Transport {
             .unwrap_or_else(Outcome::Failed)
     }
 
+    /// Changes the tracking URLs in a document of reports.
+    pub fn point_at_gateway(&self, caller: &Caller, document: Bytes) -> Outcome<Bytes, Reply> {
+        let changed = self.config.gateway_url.as_ref().and_then(|gateway| tracking::in_json(gateway, &document));
+        let Some(changed) = changed else { return Outcome::Answered(document) };
+        drop(document);
+        match self.memory.for_answer(caller).of(changed.len()) {
+            Ok(permit) => Outcome::Answered(permit.attach(changed.into())),
+            Err(full) => Outcome::Failed(full.into()),
+        }
+    }
+
     pub async fn rpc(
         &self,
         purpose: Purpose,
         deadline: Instant,
         caller: &Caller,
-        method: Method,
+        method: RmMethod,
         request: &Bytes,
     ) -> Outcome<Bytes, Exception> {
         let attempt = |rm| async move {
-            let address = self.rpc_address(rm).await?;
-            match self.pool.call(&address, caller, CLIENT_PROTOCOL, method.name(), request.clone()).await? {
+            let address = self.rpc_address(rm, method).await?;
+            match self.pool.call(&address, caller, method.protocol, method.name, request.clone()).await? {
                 Ok(reply) => Ok(Outcome::Answered(reply)),
                 Err(exception) => match exception.simple_name() {
                     "StandbyException" => Err(Failure::unsent(MissingReason::Standby, exception)),
                     // Its call queue is full. A client with an HA config would try only once more.
                     "RetriableException" => Err(Failure::maybe_sent(MissingReason::Busy, exception)),
                     "RpcNoSuchMethodException" => {
-                        Err(Failure::unsent(MissingReason::Unsupported, format_args!("it lacks {}", method.name())))
+                        Err(Failure::unsent(MissingReason::Unsupported, format_args!("it lacks {}", method.name)))
                     }
                     _ => Ok(Outcome::Refused(exception)),
                 },
@@ -134,14 +172,17 @@ impl Transport {
         self.call(caller, purpose, deadline, attempt).await.unwrap_or_else(Outcome::Failed)
     }
 
-    async fn rpc_address(&self, rm: usize) -> Result<String, Failure> {
-        if let Some(address) = &self.view.borrow().rms[rm].rpc {
+    async fn rpc_address(&self, rm: usize, RmMethod { address, key, .. }: RmMethod) -> Result<String, Failure> {
+        if let Some(address) = address(&self.view.borrow().rms[rm]) {
             return Ok(address.clone());
         }
         let mut view = self.view.subscribe();
-        let known = view.wait_for(|view| view.rms[rm].rpc.is_some() || view.rms[rm].settings_asked).await;
-        known.ok().and_then(|view| view.rms[rm].rpc.clone()).ok_or_else(|| {
-            Failure::unsent(MissingReason::NoRpc, "its RPC address is unknown: set rpc in the cluster's config")
+        let known = view.wait_for(|view| address(&view.rms[rm]).is_some() || view.rms[rm].settings_asked).await;
+        known.ok().and_then(|view| address(&view.rms[rm]).clone()).ok_or_else(|| {
+            Failure::unsent(
+                MissingReason::NoRpc,
+                format_args!("its RPC address is unknown: set {key} in the cluster's config"),
+            )
         })
     }
 
@@ -209,7 +250,7 @@ impl Transport {
         _ = self.view.subscribe().wait_for(|view| view.best(tried).is_some_and(|best| best != rm)).await;
     }
 
-    async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit, Failure> {
+    pub async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit, Failure> {
         self.call_slots.take_by(deadline.min(Instant::now() + TIMEOUT), caller, purpose.call_kind()).await.ok_or_else(
             || {
                 let limit = self.config.limits.calls_in_flight;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use hadoop_common::{Failure, MissingReason};
 use tokio::time::Instant;
+use yarn_api::Conf;
 
 use super::Dialect;
 use crate::config::{MemberConfig, WebAddress};
@@ -26,6 +27,10 @@ pub struct View {
     pub found: Timestamps,
     /// As last read from the store.
     pub cluster: Option<Arc<Cluster>>,
+    /// Its `/conf`, with what the gateway's config says in its place.
+    pub conf: Arc<Conf>,
+    /// Why no RM's `/conf` has been read.
+    pub conf_unread: Option<Failure>,
 }
 
 #[derive(Clone, Default)]
@@ -35,10 +40,13 @@ pub struct Rm {
     pub probed: Option<Instant>,
     pub rpc: Option<String>,
     pub scheduler: Option<String>,
+    pub admin: Option<String>,
     /// A secured RM's RPC address, as its own config has it.
     pub own_rpc: Option<String>,
     /// Whether it has been asked for the addresses that the config lacks.
     pub settings_asked: bool,
+    /// The same for the whole of its `/conf`.
+    pub conf_asked: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -78,6 +86,7 @@ impl View {
         let rms = config.resource_managers.iter().map(|rm| Rm {
             rpc: rm.rpc.clone(),
             scheduler: rm.scheduler.clone(),
+            admin: rm.admin.clone(),
             ..Rm::default()
         });
         Self {
@@ -88,6 +97,8 @@ impl View {
             timestamps: VecDeque::new(),
             found: Timestamps::default(),
             cluster: None,
+            conf: Arc::new(config.conf.clone()),
+            conf_unread: Some(Failure::unsent(MissingReason::Unreachable, "it has not answered yet")),
         }
     }
 
@@ -111,7 +122,7 @@ impl View {
     }
 
     pub fn is_probed(&self) -> bool {
-        self.rms.iter().all(|rm| rm.settings_asked || matches!(rm.state, State::Unreachable(_)))
+        self.rms.iter().all(|rm| rm.conf_asked || matches!(rm.state, State::Unreachable(_)))
     }
 
     pub fn has_standby(&self) -> bool {

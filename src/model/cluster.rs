@@ -56,6 +56,9 @@ pub struct Cluster {
     /// An operator has given up its jobs.
     #[serde(default)]
     pub is_forgotten: bool,
+    /// It joined clusters that were already served, and cannot be one that has moved.
+    #[serde(default)]
+    pub was_added: bool,
 }
 
 /// What one replica knows of one of its members.
@@ -67,6 +70,8 @@ pub struct Observed {
     pub found: Timestamps,
     /// The id that it goes by so far.
     pub id: Option<ClusterId>,
+    /// What it starts with, if the store does not know it yet.
+    pub first_intent: Option<Intent>,
 }
 
 /// Replicas may differ in their configs for a while. Each states its own once, so that they do not write by turns.
@@ -119,8 +124,9 @@ impl Timestamps {
 
 impl Cluster {
     fn new(id: ClusterId, name: MemberName) -> Self {
-        let (aliases, addresses, issued, found, is_new, replaces, has_own_intent, is_forgotten) = Default::default();
-        Self { id, name, aliases, addresses, issued, found, is_new, replaces, has_own_intent, is_forgotten }
+        let (aliases, addresses, issued, found, is_new, replaces, has_own_intent, is_forgotten, was_added) =
+            Default::default();
+        Self { id, name, aliases, addresses, issued, found, is_new, replaces, has_own_intent, is_forgotten, was_added }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &ClusterId> {
@@ -249,10 +255,11 @@ impl Clusters {
             recognized.push(id);
         }
         let absent: BTreeSet<_> = self.by_id.keys().filter(|id| !taken.contains(id)).cloned().collect();
+        let is_served = absent.is_empty() && self.by_id.values().any(|cluster| !cluster.addresses.is_empty());
         let (mut ids, mut names) = (Vec::new(), BTreeMap::new());
         for (member, id) in members.iter().zip(recognized) {
             let takes_name = id.is_none() || registration == Registration::First;
-            let id = id.unwrap_or_else(|| self.add(member, &absent));
+            let id = id.unwrap_or_else(|| self.add(member, &absent, is_served));
             self.update(&id, |cluster| {
                 cluster.issued.add(member.issued.iter());
                 cluster.found.add(member.found.iter());
@@ -302,15 +309,16 @@ impl Clusters {
         Some(id)
     }
 
-    fn add(&mut self, member: &Observed, absent: &BTreeSet<ClusterId>) -> ClusterId {
+    fn add(&mut self, member: &Observed, absent: &BTreeSet<ClusterId>, was_added: bool) -> ClusterId {
         // A store that was restored may lack an id that homes are being recorded under.
         let id = member.id.clone().filter(|id| self.get(id).is_none()).unwrap_or_else(|| self.unused_id(&member.name));
         let replaces = self.named(&member.name).map(|it| it.id.clone()).filter(|it| absent.contains(it));
-        if let Some(earlier) = &replaces {
-            self.apply_intent(&id, self.intent(earlier));
+        if let Some(intent) = member.first_intent.or(replaces.as_ref().map(|earlier| self.intent(earlier))) {
+            self.apply_intent(&id, intent);
         }
         let (addresses, is_new) = (member.addresses.clone(), !absent.is_empty());
-        let cluster = Cluster { addresses, is_new, replaces, ..Cluster::new(id.clone(), member.name.clone()) };
+        let cluster =
+            Cluster { addresses, is_new, replaces, was_added, ..Cluster::new(id.clone(), member.name.clone()) };
         self.by_id.insert(id.clone(), cluster);
         id
     }

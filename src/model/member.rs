@@ -95,3 +95,13 @@ impl fmt::Display for Intent {
         self.serialize(f)
     }
 }
+
+/// Whether a member's nodes can read the files that a job is launched with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum FileAccess {
+    #[default]
+    All,
+    Unknown,
+    /// It does not know this file system.
+    Lacks(String),
+}

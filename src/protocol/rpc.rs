@@ -40,9 +40,8 @@ impl Protocol for Rpc {
     ) -> Outcome<Record<App>, Exception> {
         let request = proto::one(&ApplicationIdProto::from(id));
         let reply = member.rpc_read(&self.caller, Method::GetApplicationReport, request, arrived).await;
-        reply
-            .not_here_if(Exception::is_not_found)
-            .read(|reply| App::decode(proto::item(&reply)?.ok_or_else(|| Malformed::new("the reply holds no report"))?))
+        let report = |reply| proto::item(&reply)?.ok_or_else(|| Malformed::new("the reply holds no report"));
+        reply.not_here_if(Exception::is_not_found).read(|reply| decode_report(member, report(reply)?))
     }
 
     async fn applications(&self, member: &Member, query: &AppQuery, arrived: Instant) -> Outcome<AppList, Exception> {
@@ -65,7 +64,9 @@ impl Protocol for Rpc {
         let removed = GetApplicationsRequestProto { queues: vec![String::new()], limit: Some(0), ..Default::default() };
         let call = self.without(&removed).with(&GetApplicationsRequestProto { queues: sent, ..Default::default() });
         let reply = call.read(member, arrived).await;
-        reply.read(|reply| decode_all(proto::items(&reply)?, App::decode)).map(|records| AppList { records, queues })
+        reply
+            .read(|reply| decode_all(proto::items(&reply)?, |it| decode_report(member, it)))
+            .map(|records| AppList { records, queues })
     }
 
     async fn nodes(&self, member: &Member, arrived: Instant) -> Outcome<Records<Node>, Exception> {
@@ -142,9 +143,13 @@ pub async fn fetch_token(member: &Member, caller: &Caller, arrived: Instant) -> 
     }
 }
 
+fn decode_report(member: &Member, report: Bytes) -> Result<Record<App>, Malformed> {
+    App::decode(report, member.config().gateway_url.as_deref())
+}
+
 fn decode_all<T>(
     items: Vec<Bytes>,
-    decode: fn(Bytes) -> Result<Record<T>, Malformed>,
+    decode: impl Fn(Bytes) -> Result<Record<T>, Malformed>,
 ) -> Result<Records<T>, Malformed> {
     let mut records = Vec::with_capacity(items.len());
     work::over_items(items.len(), || items.into_iter().try_for_each(|item| decode(item).map(|it| records.push(it))))?;

@@ -41,10 +41,10 @@ impl Cache {
     }
 }
 
-/// Only whole answers are kept, each for its own caller.
+/// Only whole answers are kept, each for its own caller. `/conf` is not, as it comes in two formats.
 pub async fn serve(State(cache): State<Arc<Cache>>, request: Request, next: Next) -> Response {
     let lifetime = cache.federation.config().reads.cache_for;
-    if lifetime.is_zero() || request.method() != Method::GET {
+    if lifetime.is_zero() || request.method() != Method::GET || request.uri().path().ends_with("/conf") {
         return next.run(request).await;
     }
     let key = (caller(request.extensions()), request.uri().to_string());

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use bytes::Bytes;
-use http::header::{CONTENT_TYPE, HOST, USER_AGENT};
+use http::header::{CONTENT_TYPE, USER_AGENT};
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode_str;
@@ -12,7 +12,7 @@ use yarn_api::ApplicationId;
 use yarn_api::rest::{self, API, Query, Reply, application_id};
 
 use super::tokens::TOKEN_HEADER;
-use super::{Problem, SchedulerReader, header_text};
+use super::{Problem, SchedulerReader, forwarded};
 use crate::federation::{Federation, Origin, RequestContext};
 use crate::model::CSRF_HEADER;
 use crate::protocol::rest::{Rest, RestWrite};
@@ -78,8 +78,8 @@ impl FromRequestParts<Arc<Api>> for Call {
     async fn from_request_parts(head: &mut Parts, api: &Arc<Api>) -> Result<Self, Problem> {
         let mut query = Query::parse(head.uri.query().unwrap_or_default());
         let mut context = context(&api.federation, head, &query)?;
-        let (before, route) = head.uri.path().split_once(API).unwrap_or_default();
-        if let Some(name) = before.strip_prefix("/clusters/") {
+        let (_, route) = head.uri.path().split_once(API).unwrap_or_default();
+        if let Some((name, _)) = head.uri.path().strip_prefix("/clusters/").and_then(|rest| rest.split_once('/')) {
             context = context.for_member(name)?;
         }
         query.retain_forwarded();
@@ -101,11 +101,9 @@ impl FromRequest<Arc<Api>> for WriteCall {
         if context.members().iter().flat_map(|it| it.csrf_headers()).any(|name| head.headers.contains_key(name)) {
             headers.entry(CSRF_HEADER).or_insert(HeaderValue::from_static("heddle"));
         }
-        let scheme = if context.config().tls.server.is_some() { "https" } else { "http" };
-        let url = match (header_text(&head.headers, HOST), head.uri.path().trim_end_matches('/')) {
-            ("", path) => path.to_owned(),
-            (host, path) => format!("{scheme}://{host}{path}"),
-        };
+        let is_https = context.config().tls.server.is_some();
+        let url =
+            forwarded::public_url(&head.headers, &head.extensions, is_https, head.uri.path().trim_end_matches('/'));
         let method = head.method.clone();
         let body = Bytes::from_request(Request::from_parts(head, body), api).await;
         let write = RestWrite::new(rest.0, method, headers, body.map_err(|it| Reply::bad_request(it.body_text()))?);

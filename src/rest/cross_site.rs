@@ -8,11 +8,12 @@ use axum::response::{IntoResponse, Response};
 use http::header::{
     ACCESS_CONTROL_ALLOW_ORIGIN, ACCESS_CONTROL_REQUEST_METHOD, CONTENT_TYPE, HOST, ORIGIN, RETRY_AFTER, USER_AGENT,
 };
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderValue, Method};
 use tower::{Layer, ServiceExt};
 use tower_http::cors::{AllowHeaders, AllowMethods, AllowOrigin, CorsLayer};
 use yarn_api::rest::{Format, Reply};
 
+use super::forwarded::Forwarded;
 use super::observe::REQUEST_ID;
 use super::{Problem, job_origin, proxy};
 use crate::config::Http;
@@ -74,7 +75,7 @@ fn needs_cors(request: &Request, config: &Http) -> bool {
 }
 
 fn refuse_write(request: &Request, config: &Http) -> Option<Reply> {
-    if request.method() == Method::POST && is_foreign_form(request.headers(), &config.cors_origins) {
+    if request.method() == Method::POST && is_foreign_form(request, &config.cors_origins) {
         return Some(Reply::forbidden(
             "a page of another site may not write here; list its origin in http.cors_origins",
         ));
@@ -94,11 +95,12 @@ fn is_reset_by_link(request: &Request) -> bool {
 
 /// A browser asks first before it sends JSON or XML to another site, and CORS then says no. But it posts a form, or
 /// nothing, unasked. The gateway reads a body of any type, so that plain `curl -d` works, and must refuse these itself.
-fn is_foreign_form(headers: &HeaderMap, trusted: &[String]) -> bool {
-    let header = |name| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+fn is_foreign_form(request: &Request, trusted: &[String]) -> bool {
+    let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
+    let forwarded = request.extensions().get().and_then(|it: &Forwarded| Some(it.host.as_ref()?.as_str()));
     let asked_first = |media: &str| [Format::Json, Format::Xml].iter().any(|it| media.starts_with(it.media_type()));
     let foreign = |origin: &str| {
-        origin.split_once("://").is_none_or(|(_, site)| Some(site) != header(HOST))
+        origin.split_once("://").is_none_or(|(_, site)| ![header(HOST), forwarded].contains(&Some(site)))
             && !trusted.iter().any(|it| it == origin)
     };
     !header(CONTENT_TYPE).is_some_and(asked_first) && header(ORIGIN).is_some_and(foreign)

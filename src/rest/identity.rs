@@ -20,7 +20,7 @@ use yarn_api::token::Token;
 
 use self::cookie::Cookies;
 pub(super) use self::cookie::LOGGED_OUT;
-use super::Problem;
+use super::{Problem, is_proxied};
 use crate::federation::{Error, Federation, Origin};
 use crate::model::METRICS_ROUTE;
 use crate::security::OperatorKey;
@@ -28,7 +28,6 @@ use crate::telemetry::LoggedUser;
 
 const LONGEST_NAME: usize = 256;
 const TOKEN_HEADERS: [&str; 2] = ["x-hadoop-delegation-token", "hadoop-yarn-auth-delegation-token"];
-const FORWARDING_HEADERS: [&str; 4] = ["forwarded", "via", "x-forwarded-for", "x-real-ip"];
 /// A load balancer has no ticket.
 const OPEN_ROUTES: [&str; 2] = ["/healthz", "/readyz"];
 
@@ -115,9 +114,7 @@ impl HttpAuthenticator {
         if let Some(shown) = headers.get(OperatorKey::HEADER) {
             return self.operator_key.matches(shown.as_bytes());
         }
-        peer.to_canonical().is_loopback()
-            && self.federation.config().operators.trust_loopback
-            && !FORWARDING_HEADERS.iter().any(|name| headers.contains_key(*name))
+        peer.to_canonical().is_loopback() && self.federation.config().operators.trust_loopback && !is_proxied(headers)
     }
 
     /// A valid cookie beats `user.name`. Each RM judges `doAs`.

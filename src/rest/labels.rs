@@ -11,6 +11,7 @@ use yarn_api::rest::{Document, Reply, Shape};
 use super::call::{WithDocument, WriteCall};
 use super::cluster::configure;
 use super::documents::MergedRoute;
+use super::nodes::NAME_A_CLUSTER;
 use super::{Problem, RestResult};
 use crate::federation::{Action, Answer, Error, RequestContext, from_member, nodes};
 use crate::model::MemberName;
@@ -35,7 +36,8 @@ pub async fn replace(WithDocument(WriteCall { federation, context, write, .. }):
         return configure(&federation, &context, &write, ENDPOINT).await;
     }
     let names: Vec<_> = entries.iter().map(|entry| entry.get("nodeId").text()).collect();
-    let homes = nodes::homes(&context, &Rest::before_write(context.caller(), &["nodes"]), &names).await?;
+    let homes =
+        nodes::homes(&context, &Rest::before_write(context.caller(), &["nodes"]), &names, NAME_A_CLUSTER).await?;
     let mut by_home = BTreeMap::<_, Vec<_>>::new();
     for (home, entry) in homes.into_iter().zip(&entries) {
         by_home.entry(home.name()).or_default().push(entry);

@@ -9,6 +9,8 @@ use super::{RestResult, cluster};
 use crate::federation::{Error, from_member, nodes};
 use crate::protocol::rest::{Endpoint, Rest};
 
+pub const NAME_A_CLUSTER: &str = "put /clusters/NAME before the path to name one";
+
 pub async fn list(Call { context, rest, .. }: Call) -> RestResult {
     // The members refuse a state that is unknown, in their own words.
     let states = rest.0.query.get("states").filter(|_| context.members().len() > 1);
@@ -48,6 +50,7 @@ pub async fn change(
     WriteCall { federation, context, write, .. }: WriteCall,
     endpoint: Endpoint,
 ) -> RestResult {
-    let home = nodes::homes(&context, &Rest::before_write(context.caller(), &["nodes"]), &[&id]).await?[0];
+    let home =
+        nodes::homes(&context, &Rest::before_write(context.caller(), &["nodes"]), &[&id], NAME_A_CLUSTER).await?[0];
     cluster::configure(&federation, &context.clone().for_member(home.name().as_str())?, &write, endpoint).await
 }

@@ -10,10 +10,11 @@ use axum::extract::{Extension, State};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY, SET_COOKIE, X_CONTENT_TYPE_OPTIONS};
-use http::{HeaderName, StatusCode, Uri};
+use http::{Extensions, HeaderName, StatusCode, Uri};
 use yarn_api::xml::escape;
 
 use super::Problem;
+use super::forwarded::public_path;
 use super::identity::LOGGED_OUT;
 use crate::federation::{Federation, Origin};
 
@@ -21,7 +22,7 @@ use crate::federation::{Federation, Origin};
 #[rustfmt::skip]
 const PAGES: &[&str] = &[
     "", "cluster", "apps", "app", "appattempt", "container", "scheduler", "queue", "nodes", "nodelabels",
-    "reservations", "profiles", "routes", "audit",
+    "reservations", "profiles", "routes", "setup", "audit",
 ];
 
 /// No code or style but the gateway's own files, no request to another host, and no text that becomes markup.
@@ -37,7 +38,7 @@ const HEADERS: [(HeaderName, &str); 4] = [
 
 pub fn router() -> Router<Arc<Federation>> {
     Router::new()
-        .route("/", get(async || Redirect::temporary("/cluster")))
+        .route("/", get(async |extensions: Extensions| Redirect::temporary(&public_path(&extensions, "/cluster"))))
         .route("/cluster", get(page))
         .route("/cluster/", get(page))
         .route("/cluster/{*page}", get(page))
@@ -66,5 +67,15 @@ async fn page(State(federation): State<Arc<Federation>>, Extension(origin): Exte
     }
     let name = uri.path().strip_prefix("/cluster/").and_then(|rest| rest.split('/').next()).unwrap_or_default();
     let status = if PAGES.contains(&name) { StatusCode::OK } else { StatusCode::NOT_FOUND };
-    (status, HEADERS, Html(assets::INDEX.replacen("<!-- members -->", &members, 1))).into_response()
+    let index = assets::INDEX.replace("/cluster/assets/", &relative_assets(uri.path()));
+    (status, HEADERS, Html(index.replacen("<!-- members -->", &members, 1))).into_response()
+}
+
+/// A proxy may serve the pages below any path, and need not say so.
+fn relative_assets(page: &str) -> String {
+    let up = |levels: usize| "../".repeat(levels.min(64));
+    match page.strip_prefix("/cluster/") {
+        Some(below) => format!("{}assets/", up(below.matches('/').count())),
+        None => format!("{}cluster/assets/", up(page.matches('/').count() - 1)),
+    }
 }

@@ -29,7 +29,7 @@ use yarn_api::rest::Reply;
 
 use self::master::{LivePage, Tracking};
 use self::page::{Page, RedirectTarget};
-use super::{Problem, header_text, limits};
+use super::{Problem, forwarded, header_text, limits};
 use crate::federation::{Federation, Origin, RequestContext};
 use crate::model::HOME_HEADER;
 use crate::protocol::rest::Rest;
@@ -211,11 +211,14 @@ impl Proxy {
         match location.map(|location| page.follow(base, &location)) {
             Some(RedirectTarget::Proxy(authority)) if authority == text_of(header::HOST) => {
                 let message = "the master does not take the gateway for its proxy: its requests must come from an address \
-                    that the gateway's name in the job's config resolves to";
+                    that the gateway's name in the job's config resolves to. Behind a load balancer, set [public], \
+                    and give clients a new config";
                 return plain_error(StatusCode::BAD_GATEWAY, message);
             }
             Some(RedirectTarget::Proxy(_)) => return redirect(&page.at(page_request.home)),
             Some(RedirectTarget::To(location)) => {
+                let is_own = location.starts_with('/');
+                let location = if is_own { forwarded::public_path(&request.extensions, &location) } else { location };
                 headers.extend(location.parse().ok().map(|location| (header::LOCATION, location)))
             }
             None => {}

@@ -51,7 +51,9 @@ pub fn format(headers: &HeaderMap) -> Format {
 }
 
 pub async fn render(State(renderer): State<Arc<Renderer>>, request: Request, next: Next) -> Response {
-    let (format, caller) = (format(request.headers()), caller(request.extensions()));
+    // Only the REST API has two formats to choose from by the same rule. An RM's other pages have their own.
+    let format = if request.uri().path().contains(rest::API) { format(request.headers()) } else { Format::Json };
+    let caller = caller(request.extensions());
     let may_compress = request.headers().contains_key(ACCEPT_ENCODING);
     let response = next.run(request).await;
     if format == Format::Json && response.body().size_hint().lower() <= SHORT as u64 {

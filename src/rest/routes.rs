@@ -15,7 +15,7 @@ use super::cache::{self, Cache};
 use super::call::{Api, WithDocument};
 use super::documents::{self, MergedRoute};
 use super::render::{self, Renderer};
-use super::{applications, cluster, info, labels, limits, nodes, reservations, scheduler, tokens};
+use super::{applications, cluster, conf, info, jmx, labels, limits, nodes, reservations, scheduler, tokens};
 use crate::federation::{Action, Answer, Federation};
 use crate::protocol::rest::Endpoint;
 
@@ -39,6 +39,11 @@ pub fn api(federation: Arc<Federation>) -> Router {
             router = router.route(&format!("{before}{API}{path}{after}"), methods.clone());
         }
     }
+    router = router
+        .route("/jmx", get(jmx::merged))
+        .route("/conf", get(conf::for_clients))
+        .route(&format!("{ONE_CLUSTER}/jmx"), get(jmx::of_member))
+        .route(&format!("{ONE_CLUSTER}/conf"), get(conf::of_member));
     let layers = ServiceBuilder::new()
         .layer(render::compression())
         .layer(from_fn_with_state(federation.clone(), limits::admit))

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::ConnectInfo;
 use futures::FutureExt;
-use heddle_runtime::admission::memory::Memory;
 use heddle_runtime::admission::{Activity, Port, WriteTimeout};
 use heddle_runtime::overload::Limit;
 use hyper::server::conn::http1;
@@ -20,6 +18,8 @@ use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 use yarn_api::rest::Reply;
 
+use super::forwarded;
+use crate::federation::Federation;
 use crate::security::tls::{Acceptor, Renewing};
 
 /// How long a client may take to send a request's head, or stay idle. An RM allows as much.
@@ -31,25 +31,27 @@ pub async fn serve(
     listener: TcpListener,
     router: Router,
     tls: Option<Renewing<Acceptor>>,
-    connections: u32,
-    memory: Memory,
+    federation: Arc<Federation>,
     stop: CancellationToken,
 ) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(TIMEOUT).max_buf_size(LONGEST_HEAD).title_case_headers(true);
+    let (connections, balancers) =
+        (federation.config().limits.http_connections.get(), federation.config().proxies.balancers());
     let port = Port { listener, connections: connections as usize, limit: Limit::HttpConnections, refusal: refusal() };
-    let serve_connection = |stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
-        let stream = WriteTimeout::new(stream, activity.clone(), memory.clone());
-        let router = router.clone();
-        let service = service_fn(move |mut request: http::Request<_>| {
-            request.extensions_mut().insert(ConnectInfo(peer));
-            let working = activity.work();
-            router.clone().oneshot(request).inspect(move |_| drop(working))
-        });
+    let serve_connection = |mut stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>| {
+        let (router, federation, balancers) = (router.clone(), federation.clone(), balancers.clone());
         // A token of its own, since each poll of one takes its lock.
         let (http, stop, tls) =
             (http.clone(), stop.child_token(), tls.as_ref().map(|tls| Acceptor::clone(&tls.current())));
         async move {
+            let Some(Ok(peer)) = stop.run_until_cancelled(balancers.client(&mut stream, peer)).await else { return };
+            let stream = WriteTimeout::new(stream, activity.clone(), federation.memory.clone());
+            let service = service_fn(move |mut request: http::Request<_>| {
+                forwarded::resolve(&mut request, peer, &federation.config().proxies);
+                let working = activity.work();
+                router.clone().oneshot(request).inspect(move |_| drop(working))
+            });
             match tls {
                 None => until_stopped(http.serve_connection(TokioIo::new(stream), service), stop).await,
                 Some(acceptor) => {

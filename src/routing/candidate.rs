@@ -8,7 +8,7 @@ use yarn_api::Resource;
 use yarn_api::queue::{QueueTree, leaf};
 
 use super::{Amounts, Picks, Usage};
-use crate::model::{Health, Intent, MemberName};
+use crate::model::{FileAccess, Health, Intent, MemberName};
 
 /// No member's queues are read deeper. A client's name for one may have any number of parts.
 const MAX_DEPTH: usize = 64;
@@ -31,6 +31,7 @@ pub struct Candidate {
     /// It names every resource type that the member has.
     pub largest_container: Option<Resource>,
     pub rights: Arc<Rights>,
+    pub file_access: FileAccess,
     pub recent_picks: Picks,
 }
 

@@ -32,9 +32,9 @@ impl Routes {
     }
 
     fn describe_one(&self, route: &Route) -> RouteDescription {
-        let Conditions { queue, user, group, tag, kind, name, label } = &route.when;
-        let names = ["queue", "user", "group", "tag", "type", "name", "label"];
-        let conditions = names.into_iter().zip([queue, user, group, tag, kind, name, label]);
+        let Conditions { queue, user, group, tag, kind, name, label, file_system } = &route.when;
+        let names = ["queue", "user", "group", "tag", "type", "name", "label", "file_system"];
+        let conditions = names.into_iter().zip([queue, user, group, tag, kind, name, label, file_system]);
         let tiers = self.tiers(route, &Job::default()).unwrap_or_default();
         let weights = tiers.iter().flatten().map(|&member| (member.clone(), self.weight(route, member))).collect();
         let [to, fallback] = tiers.map(|tier| tier.into_iter().cloned().collect());

@@ -5,7 +5,7 @@ use yarn_api::Resource;
 use yarn_api::queue::{AmbiguousQueue, leaf};
 
 use super::{Candidate, Job, Purpose, Queue, QueueKind, Queues, Scheduler};
-use crate::model::{Health, Intent};
+use crate::model::{FileAccess, Health, Intent};
 
 /// What a member would do with a job, were it open.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,6 +59,8 @@ pub(super) enum Obstacle {
     QueueDenied(String),
     #[error("it refuses this caller")]
     CallerDenied,
+    #[error("it does not know the file system {0:.256}")]
+    NoFileSystem(String),
 }
 
 impl Obstacle {
@@ -101,6 +103,7 @@ pub(super) fn fit(member: &Candidate, job: &Job, queue: &str) -> Fit {
         _ if member.inventory.labels.is_none() && job.labels().next().is_some() => {
             Fit::MayTake("it does not tell its node labels")
         }
+        _ if member.file_access == FileAccess::Unknown => Fit::MayTake("it does not tell its file systems"),
         _ if job
             .offered
             .as_ref()
@@ -125,6 +128,9 @@ fn check_cluster(member: &Candidate, job: &Job) -> Result<(), Obstacle> {
             return Err(Obstacle::NoResourceType(name.into()));
         }
         check_size(&job.master, largest.iter())?;
+    }
+    if let FileAccess::Lacks(file_system) = &member.file_access {
+        return Err(Obstacle::NoFileSystem(file_system.clone()));
     }
     if member.rights.refuses_caller {
         return Err(Obstacle::CallerDenied);

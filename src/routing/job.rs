@@ -31,6 +31,9 @@ pub struct Job {
     /// The hosts and racks that the master asks for, the most specific first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub near: Vec<String>,
+    /// Of the files that its master is launched with.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub file_systems: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reservation: Option<ReservationId>,
     /// The largest container that its client was promised with the id.
@@ -56,6 +59,16 @@ impl Job {
     pub const DEFAULT_TYPE: &str = "YARN";
     const KEPT_CHARS: usize = 256;
     const KEPT_ITEMS: usize = 32;
+
+    /// Keeps each file system once, and no more than a record does.
+    pub fn with_files_on(mut self, file_systems: impl Iterator<Item = String>) -> Self {
+        for file_system in file_systems {
+            if self.file_systems.len() < Self::KEPT_ITEMS && !self.file_systems.contains(&file_system) {
+                self.file_systems.push(file_system);
+            }
+        }
+        self
+    }
 
     pub(super) fn asked_member(&self) -> Option<&str> {
         self.tags.iter().find_map(|tag| {
@@ -97,6 +110,7 @@ impl Job {
             master_label: self.master_label.as_deref().map(clip),
             master: self.master.iter().take(Self::KEPT_ITEMS).map(|(name, amount)| (clip(name), amount)).collect(),
             near: clip_all(&self.near),
+            file_systems: clip_all(&self.file_systems),
             reservation: self.reservation,
             ..Self::default()
         }

@@ -50,6 +50,7 @@ pub struct Conditions {
     pub kind: Option<Pattern>,
     pub name: Option<Pattern>,
     pub label: Option<Pattern>,
+    pub file_system: Option<Pattern>,
 }
 
 impl Routes {
@@ -84,8 +85,8 @@ impl Routes {
         let mut members = BTreeSet::new();
         for route in self.rules.iter().chain([&self.otherwise]).filter(|route| route.when.hold_for_user(user, groups)) {
             members.extend(self.tiers(route, &Job::default()).unwrap_or_default().concat());
-            let Conditions { queue, tag, kind, name, label, user: _, group: _ } = &route.when;
-            if [queue, tag, kind, name, label].iter().all(|condition| condition.is_none()) {
+            let Conditions { queue, tag, kind, name, label, file_system, user: _, group: _ } = &route.when;
+            if [queue, tag, kind, name, label, file_system].iter().all(|condition| condition.is_none()) {
                 break;
             }
         }
@@ -145,6 +146,7 @@ impl Conditions {
             && holds(&self.kind, &[&job.kind])
             && holds(&self.name, &[&job.name])
             && holds(&self.label, job.labels().next().as_slice())
+            && holds(&self.file_system, &job.file_systems)
             && holds(&self.queue, &[spellings(&job.queue), spellings(job.queue_below_root())].concat())
     }
 }

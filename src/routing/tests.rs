@@ -38,6 +38,7 @@ fn member(called: &str, free_mb: f64) -> Candidate {
     let size = [("memory-mb", 100_000), ("vcores", 100_000), ("yarn.io/gpu", 10)].into_iter().collect::<Resource>();
     let queues = Queues::sized(Scheduler::Capacity, &["", "ssd"].map(|it| (it.to_owned(), size.clone())).into(), true);
     Candidate {
+        file_access: <_>::default(),
         name: name(called),
         health: Health::Up,
         intent: Intent::Active,

@@ -11,7 +11,7 @@ const COLUMNS: &str = "sequence, happened_at, actor, proxy, peer, action, subjec
 /// Longer texts are cut.
 const KEPT_CHARS: usize = 1024;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, sqlx::FromRow)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, JsonSchema, sqlx_macros::FromRow)]
 pub struct AuditRecord {
     /// The store sets this and `time`. It rises without gaps, in the order of commits.
     pub sequence: i64,

@@ -16,7 +16,7 @@ pub enum Key {
     Reservation(ReservationId),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, sqlx::FromRow)]
+#[derive(Clone, Debug, PartialEq, Eq, sqlx_macros::FromRow)]
 pub struct Home {
     /// `None` once the operator has had the member forgotten.
     pub member: Option<ClusterId>,
@@ -24,7 +24,6 @@ pub struct Home {
     pub attempts: i64,
     pub refusals: i64,
     /// The member is known to have had it.
-    #[sqlx(try_from = "i64")]
     pub accepted: bool,
     /// When the last attempt will have ended, even if its sender dies.
     pub sending_until: Millis,

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use sqlx::FromRow;
+use sqlx_macros::FromRow;
 
 use super::sql::{Rows, Statement, Value};
 use super::{Attempt, AttemptReason, AttemptResult, AuditRecord, Error, Home, Key, Millis, Store, id_counter, purge};
 use crate::model::{Cluster, ClusterId, Intent};
 
-const COLUMNS: &str = "kind, id_timestamp, id_sequence, \
-                       member, attempts, refusals, accepted, sending_until, placed_at, touched_at, placement";
+/// All but `accepted`, which is stored as a number and read as a truth.
+const COLUMNS: &str =
+    "kind, id_timestamp, id_sequence, member, attempts, refusals, sending_until, placed_at, touched_at, placement";
+const ACCEPTED: &str = ", accepted <> 0 AS accepted";
 pub(super) const KEY: &str = "(kind, id_timestamp, id_sequence)";
 
 /// What the store knows of an id.
@@ -67,6 +69,7 @@ impl Store {
         let statement = id_counter::is_copy(statement, &self.backend.database)
             .sql(" FROM heddle_store store LEFT JOIN (SELECT ")
             .sql(COLUMNS)
+            .sql(ACCEPTED)
             .sql(" FROM heddle_homes")
             .where_key(key)
             .sql(") home ON TRUE");
@@ -215,7 +218,7 @@ pub(super) fn key_values(key: Key) -> [Value; 3] {
 }
 
 pub(super) fn select_all() -> Statement {
-    Statement::new("SELECT ").sql(COLUMNS).sql(" FROM heddle_homes")
+    Statement::new("SELECT ").sql(COLUMNS).sql(ACCEPTED).sql(" FROM heddle_homes")
 }
 
 /// A join, because SQLite scans the table for `IN` with several columns.
@@ -224,17 +227,19 @@ pub(super) fn select(keys: impl IntoIterator<Item = Key>) -> Statement {
         .rows(keys.into_iter().map(key_values))
         .sql(") SELECT ")
         .sql(COLUMNS)
+        .sql(ACCEPTED)
         .sql(" FROM wanted CROSS JOIN heddle_homes WHERE kind = k AND id_timestamp = t AND id_sequence = s")
 }
 
 pub(super) fn save(homes: &BTreeMap<Key, Home>) -> Statement {
     let row = |(key, home): (&Key, &Home)| {
         let Home { attempts, refusals, accepted, sending_until, placed_at, touched_at, .. } = *home;
-        let numbers = [attempts, refusals, accepted.into(), sending_until, placed_at, touched_at].map(Value::from);
+        let numbers = [attempts, refusals, sending_until, placed_at, touched_at].map(Value::from);
         let member = home.member.as_ref().map(ClusterId::as_str);
-        key_values(*key).into_iter().chain([member.into()]).chain(numbers).chain([home.placement.as_deref().into()])
+        let last = [home.placement.as_deref().into(), i64::from(accepted).into()];
+        key_values(*key).into_iter().chain([member.into()]).chain(numbers).chain(last)
     };
-    Statement::new("INSERT INTO heddle_homes (").sql(COLUMNS).sql(")").rows(homes.iter().map(row)).sql(
+    Statement::new("INSERT INTO heddle_homes (").sql(COLUMNS).sql(", accepted)").rows(homes.iter().map(row)).sql(
         " ON CONFLICT (kind, id_timestamp, id_sequence) DO UPDATE SET member = excluded.member, \
          attempts = excluded.attempts, refusals = excluded.refusals, accepted = excluded.accepted, \
          sending_until = excluded.sending_until, placed_at = excluded.placed_at, touched_at = excluded.touched_at, \

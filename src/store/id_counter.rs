@@ -10,7 +10,7 @@ use yarn_api::ApplicationId;
 use super::sql::{Database, Row, Rows, Statement, Transaction};
 use super::{Backend, Error, Key, Millis, Store, schema};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx::FromRow)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, sqlx_macros::FromRow)]
 pub struct IdCounter {
     #[sqlx(rename = "id_timestamp")]
     pub timestamp: i64,

@@ -16,7 +16,7 @@ pub struct Migration {
 }
 
 /// The format of a store is the number of migrations that it has had. Never edit one that was released.
-pub const MIGRATIONS: &[Migration] = &[FIRST, SECOND];
+pub const MIGRATIONS: &[Migration] = &[FIRST, SECOND, THIRD];
 
 const FIRST: Migration = Migration {
     oldest_format: 1,
@@ -107,6 +107,12 @@ const SECOND: Migration = Migration {
         "SELECT * FROM heddle_token_jobs LIMIT 1",
         "SELECT * FROM heddle_revocations LIMIT 1",
     ],
+};
+
+const THIRD: Migration = Migration {
+    oldest_format: 1,
+    statements: &["CREATE TABLE heddle_replicas (name TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL)"],
+    probes: &["SELECT * FROM heddle_replicas LIMIT 1"],
 };
 
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 const ROWS: &[&[&str]] = &[
     &["model"],
-    &["telemetry", "routing", "security"],
+    &["telemetry", "routing", "security", "site"],
     &["config"],
     &["merge"],
     &["store"],
@@ -24,6 +24,7 @@ const FRONT_END: &[&str] = &["crate::store", "crate::member"];
 const FORBIDDEN: &[(&str, &[&str])] = &[
     ("model", PURE),
     ("routing", PURE),
+    ("site", PURE),
     ("merge", PURE),
     ("merge", &["crate::config"]),
     (

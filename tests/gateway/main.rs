@@ -1,6 +1,7 @@
 //! Tests of the real binary, over stub and built-in clusters. One target, so that it is linked once.
 #![allow(clippy::unwrap_used)]
 
+mod adding;
 mod agreement;
 mod broken_log;
 mod browsers;
@@ -21,16 +22,19 @@ mod operating;
 mod overload;
 mod placing;
 mod plan;
+mod proxies;
 mod reading;
 mod refusals;
 mod renaming;
 mod restored_store;
+mod rmadmin;
 mod rpc;
 mod safe_defaults;
 mod secrets;
 mod setups;
 mod sharing;
 mod sim;
+mod sites;
 mod split;
 mod store_outages;
 mod store_settings;

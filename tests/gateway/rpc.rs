@@ -20,11 +20,11 @@ pub struct Scripted {
 }
 
 impl Scripted {
-    async fn start(timestamp: i64) -> Self {
+    pub async fn start(timestamp: i64) -> Self {
         Self { web: Stub::start(timestamp), rpc: RpcStub::start().await }
     }
 
-    fn config(&self, name: &str) -> String {
+    pub fn config(&self, name: &str) -> String {
         format!("{}rpc = [{:?}]\n", cluster(name, &[self.web.url()]), self.rpc.address)
     }
 }

@@ -33,18 +33,36 @@ pub enum MissingReason {
     Disabled,
     /// It refuses this caller, whom another member serves.
     Denied,
+    /// It was added to a running federation, and has never answered. So no answer has ever had its part.
+    NotYetUp,
+    /// Another replica has it, and this one's config does not.
+    NotConfigured,
 }
 
 impl MissingReason {
     /// In the order of their discriminants.
-    pub const ALL: [Self; 11] = {
+    pub const ALL: [Self; 13] = {
         use MissingReason::*;
-        [Unreachable, Timeout, Standby, Error, Invalid, Busy, GatewayMemory, NoRpc, Unsupported, Disabled, Denied]
+        [
+            Unreachable,
+            Timeout,
+            Standby,
+            Error,
+            Invalid,
+            Busy,
+            GatewayMemory,
+            NoRpc,
+            Unsupported,
+            Disabled,
+            Denied,
+            NotYetUp,
+            NotConfigured,
+        ]
     };
 
     /// Whether the member might answer, were it asked again.
     pub fn is_outage(self) -> bool {
-        !matches!(self, Self::Disabled | Self::Unsupported | Self::Denied)
+        !matches!(self, Self::Disabled | Self::Unsupported | Self::Denied | Self::NotYetUp)
     }
 }
 
@@ -62,6 +80,8 @@ impl fmt::Display for MissingReason {
             Self::Unsupported => "unsupported",
             Self::Disabled => "disabled",
             Self::Denied => "denied",
+            Self::NotYetUp => "not-yet-up",
+            Self::NotConfigured => "not-configured",
         })
     }
 }

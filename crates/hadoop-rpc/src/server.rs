@@ -10,6 +10,7 @@ use hadoop_common::{Caller, Exception};
 use heddle_runtime::admission::memory::{self, Full, Memory, MemoryPermit};
 use heddle_runtime::admission::{Activity, Port, WriteTimeout};
 use heddle_runtime::overload::Limit;
+use heddle_runtime::proxy_protocol::Balancers;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 use tokio::net::{TcpListener, TcpStream};
@@ -59,6 +60,7 @@ pub struct Call<'a> {
 #[derive(Clone)]
 pub struct ServerLimits {
     pub memory: Memory,
+    pub balancers: Balancers,
     pub connections: usize,
     /// Calls of one connection whose reply is unwritten. Further ones stay unread.
     pub calls_per_connection: usize,
@@ -73,6 +75,7 @@ impl Default for ServerLimits {
     fn default() -> Self {
         Self {
             memory: Memory::default(),
+            balancers: Balancers::default(),
             connections: 10_000,
             calls_per_connection: 256,
             request_bytes: memory::LONGEST_REQUEST,
@@ -113,7 +116,9 @@ impl<S: Service> Server<S> {
     }
 
     /// Serves one connection. Dropping the future closes it.
-    pub async fn serve_connection(self: Arc<Self>, stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
+    pub async fn serve_connection(self: Arc<Self>, mut stream: TcpStream, peer: SocketAddr, activity: Arc<Activity>) {
+        let client = self.shutdown.run_until_cancelled(self.limits.balancers.client(&mut stream, peer));
+        let Some(Ok(peer)) = client.await else { return };
         let (from, to) = stream.into_split();
         let (mut from, memory) = (BufReader::with_capacity(1024, from), self.limits.memory.clone());
         let mut to = WriteTimeout::new(to, activity.clone(), memory.clone());

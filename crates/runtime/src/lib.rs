@@ -4,6 +4,7 @@ pub mod admission;
 mod file;
 pub mod net;
 pub mod overload;
+pub mod proxy_protocol;
 pub mod work;
 
 pub use file::read_file;

@@ -8,7 +8,7 @@ use crate::proto::yarn::ApplicationReportHead;
 use crate::proto::{self, Malformed};
 use crate::queue::QueueFilter;
 use crate::rest::Element;
-use crate::{AppState, ApplicationId, Record};
+use crate::{AppState, ApplicationId, Record, tracking};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct App {
@@ -58,8 +58,8 @@ impl App {
         }
     }
 
-    /// Reads an `ApplicationReportProto`.
-    pub fn decode(report: Bytes) -> Result<Record<Self>, Malformed> {
+    /// Reads an `ApplicationReportProto`, and points its tracking URL at the `gateway`.
+    pub fn decode(mut report: Bytes, gateway: Option<&str>) -> Result<Record<Self>, Malformed> {
         let head: ApplicationReportHead = proto::decode(&report)?;
         let id = head.application_id.ok_or_else(|| Malformed::new("an application report has no id"))?;
         let app = Self {
@@ -72,6 +72,12 @@ impl App {
             finished: head.finish_time(),
             unmanaged: head.unmanaged_application(),
         };
+        if let Some(url) = gateway.and_then(|gateway| tracking::at(gateway, str::from_utf8(head.tracking_url()).ok()?))
+        {
+            // The later of two occurrences counts.
+            let change = ApplicationReportHead { tracking_url: Some(url.into()), ..Default::default() };
+            report = [report, proto::encode(&change)].concat().into();
+        }
         Ok(Record::new(app, report))
     }
 }

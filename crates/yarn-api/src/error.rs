@@ -22,6 +22,8 @@ pub enum Wording {
     UnknownReservation,
     NoReservationPlan,
     SignalToAbsent,
+    /// A JobHistory server's "not found".
+    UnknownJob,
     /// A view ACL's refusal of an attempt or a container. It comes as a server error.
     MayNotView,
     MayNotActFor,
@@ -42,6 +44,7 @@ impl Wording {
             Self::UnknownReservation => &["is unknown", "does not exist in the plan", "Reservation is not enabled"],
             Self::NoReservationPlan => &["is not managed by reservation system", "Reservation is not enabled"],
             Self::SignalToAbsent => &["Trying to signal an absent"],
+            Self::UnknownJob => &["Unknown Job"],
             Self::MayNotView => &["does not have privilege to see"],
             Self::MayNotActFor => &["AuthorizationException"],
             Self::NoJsonWriter => &["MessageBodyWriter not found"],

@@ -1,8 +1,10 @@
 //! YARN's records and config files, read and written without loss. Nothing here knows of sockets.
 
 mod app;
+mod conf;
 pub mod error;
 mod id;
+pub mod jmx;
 pub mod json;
 mod metrics;
 mod node;
@@ -15,10 +17,12 @@ mod resource;
 pub mod rest;
 pub mod text;
 pub mod token;
+pub mod tracking;
 mod version;
 pub mod xml;
 
 pub use app::{App, AppQuery, Role};
+pub use conf::Conf;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
 pub use metrics::{AppCounts, ClusterMetrics};
 pub use node::Node;

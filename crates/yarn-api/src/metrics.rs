@@ -52,11 +52,18 @@ impl ClusterMetrics {
 }
 
 impl AppCounts {
-    /// From the content of `clusterMetrics`.
+    /// From the content of `clusterMetrics`, or from a bean of queue metrics.
     pub fn of(metrics: &Json) -> Self {
         let [submitted, pending, running] =
-            ["appsSubmitted", "appsPending", "appsRunning"].map(|key| metrics.get(key).as_i64().unwrap_or_default());
+            Self::keys(metrics).map(|key| metrics.get(key).as_i64().unwrap_or_default());
         Self { submitted, pending, running }
+    }
+
+    fn keys(metrics: &Json) -> [&'static str; 3] {
+        match metrics.get("modelerType").is_empty() {
+            true => ["appsSubmitted", "appsPending", "appsRunning"],
+            false => ["AppsSubmitted", "AppsPending", "AppsRunning"],
+        }
     }
 
     /// Counts a live application's JSON report as an RM does: it is pending until it gets its first container.
@@ -71,9 +78,10 @@ impl AppCounts {
         }
     }
 
-    /// Takes these live applications out of the content of `clusterMetrics`.
+    /// Takes these live applications out of the same.
     pub fn subtract_from(self, metrics: &mut Json) {
-        for (key, count) in [("appsPending", self.pending), ("appsRunning", self.running)] {
+        let [_, pending, running] = Self::keys(metrics);
+        for (key, count) in [(pending, self.pending), (running, self.running)] {
             if let Some(all) = metrics.get(key).as_i64().filter(|_| count > 0) {
                 metrics.set(key, all.saturating_sub(count).max(0).into());
             }

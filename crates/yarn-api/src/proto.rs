@@ -3,19 +3,22 @@
 //! The structs are generated from the `.proto` files beside this one. Decoding into them drops the fields that they do
 //! not list, so whatever must be passed on goes through [`Fields`].
 
+mod admin;
 mod convert;
 mod fields;
+mod history;
 pub mod master;
 mod method;
 mod queues;
 pub mod size;
 
+pub use admin::NodeEntry;
 use bytes::Bytes;
 use compact_str::CompactString;
 pub use fields::Fields;
 use hadoop_common::Exception;
 pub use hadoop_common::proto::{Malformed, Message, decode, encode};
-pub use method::Method;
+pub use method::{AdminMethod, HistoryMethod, Method};
 pub use queues::QueueInfoTree;
 
 pub mod tracker {
@@ -27,6 +30,8 @@ pub mod yarn {
 }
 
 pub const CLIENT_PROTOCOL: &str = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
+pub const ADMIN_PROTOCOL: &str = "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB";
+pub const HISTORY_PROTOCOL: &str = "org.apache.hadoop.mapreduce.v2.api.HSClientProtocolPB";
 pub const HA_PROTOCOL: &str = "org.apache.hadoop.ha.HAServiceProtocol";
 pub const TRACKER_PROTOCOL: &str = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";
 

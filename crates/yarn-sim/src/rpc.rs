@@ -1,5 +1,6 @@
-//! The RPC front ends: the protocol of clients, and that of NodeManagers.
+//! The RPC front ends: the protocols of clients, of administrators and of NodeManagers.
 
+mod admin;
 mod apps;
 mod nodes;
 mod queues;
@@ -16,9 +17,9 @@ use hadoop_common::{Caller, Exception};
 use hadoop_rpc::{Server, ServerLimits, Service};
 use tokio_util::sync::CancellationToken;
 use yarn_api::Resource;
-use yarn_api::proto::{self, CLIENT_PROTOCOL, Message, Method, TRACKER_PROTOCOL, yarn};
+use yarn_api::proto::{self, ADMIN_PROTOCOL, AdminMethod, CLIENT_PROTOCOL, Message, Method, TRACKER_PROTOCOL, yarn};
 
-use self::Handler::{Change, Issue, Read};
+use self::Handler::{Administer, Change, Issue, Read};
 use super::Shared;
 use super::cluster::{Cluster, Refusal, Size};
 use super::faults::{Effect, InjectedFailure};
@@ -78,6 +79,7 @@ enum Handler {
     Change(fn(&mut Cluster, &Call) -> Outcome),
     /// Hands out an id. That is safe to repeat, so faults treat it as a read.
     Issue(fn(&mut Cluster, &Call) -> Outcome),
+    Administer(AdminMethod),
 }
 
 fn handler(method: Method) -> Handler {
@@ -134,6 +136,7 @@ async fn dispatch(
         match handler {
             Read(read) => read(&server.cluster(), &call),
             Change(change) | Issue(change) => server.change(|cluster| change(cluster, &call)),
+            Administer(method) => admin::answer(&server, method, &call),
         }
     };
     match shared.faults.run(effect, run).await {
@@ -146,11 +149,16 @@ async fn dispatch(
 struct Clients(Arc<Shared>);
 
 impl Service for Clients {
-    const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL];
+    const PROTOCOLS: &[&str] = &[CLIENT_PROTOCOL, ADMIN_PROTOCOL];
 
     async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::CallError> {
-        let handler = handler(Method::named(call.method).ok_or(hadoop_rpc::CallError::NoSuchMethod)?);
-        dispatch(&self.0, call, handler, if matches!(handler, Change(_)) { Effect::Write } else { Effect::Read }).await
+        let handler = match call.protocol {
+            ADMIN_PROTOCOL => AdminMethod::named(call.method).map(Administer),
+            _ => Method::named(call.method).map(handler),
+        };
+        let handler = handler.ok_or(hadoop_rpc::CallError::NoSuchMethod)?;
+        let effect = if matches!(handler, Change(_) | Administer(_)) { Effect::Write } else { Effect::Read };
+        dispatch(&self.0, call, handler, effect).await
     }
 }
 

@@ -122,7 +122,9 @@ impl Spec {
             self.add_default_queues(&mut properties)?;
         }
         let Addresses { http, rpc, tracker, .. } = self.addresses;
-        for (key, address) in [("webapp.address", http), ("address", rpc), ("resource-tracker.address", tracker)] {
+        for (key, address) in
+            [("webapp.address", http), ("address", rpc), ("admin.address", rpc), ("resource-tracker.address", tracker)]
+        {
             properties.set(&format!("yarn.resourcemanager.{key}"), &address.to_string(), BUILT_IN);
         }
         Ok(properties)

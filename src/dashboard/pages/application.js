@@ -1,6 +1,6 @@
 // One application: where it is, why, and how it fares.
 
-import { url } from "../address.js";
+import { ROOT, url } from "../address.js";
 import { call, HEDDLE, several, YARN } from "../api.js";
 import { decision } from "../decision.js";
 import { ask } from "../dialogs.js";
@@ -50,7 +50,7 @@ export function application(id) {
 /** @param {Application} app */
 function actions(app) {
   // Through the gateway's proxy, since the home's may be out of the viewer's reach.
-  const pages = app.trackingUrl && `${location.origin}/proxy/${encodeURIComponent(app.id)}/`;
+  const pages = app.trackingUrl && `${location.origin}${ROOT}/proxy/${encodeURIComponent(app.id)}/`;
   return [
     outsideLink(pages, ENDED.includes(app.state) ? "History" : "Application UI", "button"),
     outsideLink(app.amContainerLogs, "Logs", "button"),

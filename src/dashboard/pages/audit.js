@@ -1,6 +1,6 @@
 // Who did what.
 
-import { applicationPage, here, parameter, url } from "../address.js";
+import { applicationPage, here, parameter, path, url } from "../address.js";
 import { HEDDLE } from "../api.js";
 import { h } from "../dom.js";
 import { NONE, sentence } from "../format.js";
@@ -69,7 +69,7 @@ export function audit() {
     isOperator && searchBox("user", "User"),
     searchBox("cluster", "Cluster"),
     menu("action", "Action", [["", "Any action"], ...actions]),
-    isFiltered && link(location.pathname, "Clear"),
+    isFiltered && link(path(), "Clear"),
   ];
   // One more than is shown tells whether there are older ones.
   const rows = shown(useRecords({ ...chosen, before: parameter("before"), limit: PAGE_SIZE + 1 }), ({ records }) => {

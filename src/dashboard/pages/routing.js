@@ -1,6 +1,6 @@
 // The routes in force, a form that asks where a job would go, and where the last ones went.
 
-import { applicationPage, go, parameter, url } from "../address.js";
+import { applicationPage, go, parameter, path, url } from "../address.js";
 import { HEDDLE } from "../api.js";
 import { decision } from "../decision.js";
 import { h } from "../dom.js";
@@ -94,8 +94,8 @@ function form() {
   const onsubmit = (event) => {
     event.preventDefault();
     const given = [...new FormData(event.target)].map(([name, value]) => [name, `${value}`]);
-    const address = url(location.pathname, { explain: 1, ...Object.fromEntries(given) });
-    if (address === location.pathname + location.search) refresh();
+    const address = url(path(), { explain: 1, ...Object.fromEntries(given) });
+    if (address === path() + location.search) refresh();
     else go(address);
   };
   const fields = FIELDS.map(([name, title, example]) => {

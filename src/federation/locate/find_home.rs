@@ -8,7 +8,6 @@ use hadoop_common::{Caller, Failure, MissingReason};
 use yarn_api::Role;
 
 use super::Locator;
-use crate::federation::answer::Failures;
 use crate::federation::{Error, RequestContext};
 use crate::member::Member;
 use crate::model::Outcome;
@@ -26,13 +25,14 @@ impl Locator {
         for member in &context.all.members {
             asking.push(async move { (member, holds(context, member, context.caller(), key, queue).await) });
         }
-        let mut failures = Failures::default();
+        let mut failures = context.unconfigured();
         while let Some((member, holds)) = asking.next().await {
             match holds {
                 Ok(true) => return Ok(Some(member)),
                 Ok(false) => {}
                 // The operator has answered for it, unless the id is the member's own.
                 Err(failure) if failure.reason == MissingReason::Disabled && !member.may_hold(key.timestamp()) => {}
+                Err(failure) if failure.reason == MissingReason::NotYetUp => {}
                 Err(failure) => failures.add(member.name(), &failure),
             }
         }

@@ -3,11 +3,13 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 use heddle_runtime::admission::memory::Memory;
+use parking_lot::Mutex;
 
 use crate::config::Config;
 use crate::member::{Member, MemberState};
 use crate::model::{Cluster, ClusterId, Clusters, MemberName};
 use crate::security::tls;
+use crate::site::Site;
 
 /// One config and its members.
 #[derive(Default)]
@@ -18,6 +20,8 @@ pub struct MemberSet {
     pub states: BTreeMap<MemberName, MemberState>,
     /// The same in every set that follows this one.
     pub memory: Memory,
+    /// The clusters that only other replicas have, as last read from the store.
+    pub unconfigured: Mutex<Vec<MemberName>>,
 }
 
 impl MemberSet {
@@ -42,7 +46,13 @@ impl MemberSet {
             members.push(state.member.clone());
             states.insert(wanted.name.clone(), state);
         }
-        Ok(Self { config: Arc::new(config), members, states, memory: self.memory.clone() })
+        Ok(Self {
+            config: Arc::new(config),
+            members,
+            states,
+            memory: self.memory.clone(),
+            unconfigured: Mutex::default(),
+        })
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Member>> {
@@ -61,6 +71,10 @@ impl MemberSet {
     /// Whether one of the members' RMs is known to have issued ids under `timestamp`.
     pub fn has_issued(&self, timestamp: i64) -> bool {
         self.members.iter().any(|member| member.has_issued(timestamp))
+    }
+
+    pub fn sites(&self) -> Vec<Site> {
+        self.members.iter().map(|member| member.site()).collect()
     }
 
     pub fn names(&self) -> String {

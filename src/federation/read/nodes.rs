@@ -67,13 +67,14 @@ pub async fn locate<'c, R: RemoteError, Fetch: Future<Output = Outcome<Record<No
 }
 
 /// The member of each of `names`. An RM takes labels for a node that it lacks without a word, so only its list of nodes
-/// can tell. A name with no port, or port 0, stands for a whole host.
+/// can tell. A name with no port, or port 0, stands for a whole host. `hint` says how the
+/// client can name a member itself.
 pub async fn homes<'c, P: Protocol>(
     context: &'c RequestContext,
     protocol: &P,
     names: &[&str],
+    hint: &str,
 ) -> Result<Vec<&'c Arc<Member>>, Error<P::Refusal>> {
-    const HINT: &str = "put /clusters/NAME before the path to name one";
     if let [member] = context.members() {
         return Ok(vec![member; names.len()]);
     }
@@ -96,7 +97,7 @@ pub async fn homes<'c, P: Protocol>(
             let message = format!("no cluster lists the node {name:.256}");
             return Err(match missing.has_outage() {
                 true => Error::Unavailable(Answer { value: message, home: None, missing: missing.clone() }),
-                false => Error::exception(NOT_FOUND, format!("{message}: {HINT}")),
+                false => Error::exception(NOT_FOUND, format!("{message}: {hint}")),
             });
         };
         match reports.iter().find(|it| it.member != best.member && it.node.id == best.node.id && !it.node.is_gone()) {
@@ -105,7 +106,7 @@ pub async fn homes<'c, P: Protocol>(
                     [best.member.min(other.member), best.member.max(other.member)].map(|it| members[it].name());
                 Err(Error::exception(
                     BAD_REQUEST,
-                    format!("the clusters {one} and {other} each have a node {name:.256}: {HINT}"),
+                    format!("the clusters {one} and {other} each have a node {name:.256}: {hint}"),
                 ))
             }
             None => Ok(members[best.member]),

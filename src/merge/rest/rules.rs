@@ -99,7 +99,7 @@ pub fn record<'a>(records: &[Part<'_, 'a>], table: Table) -> Json<'a> {
 }
 
 /// Every key once. A key that only a later part has goes where that part has it, since XML readers may rely on order.
-fn keys<'p, 'a>(records: &[Part<'p, 'a>]) -> Vec<&'p Cow<'a, str>> {
+pub fn keys<'p, 'a>(records: &[Part<'p, 'a>]) -> Vec<&'p Cow<'a, str>> {
     let mut keys = Vec::new();
     for part in records {
         let mut next = 0;
@@ -173,7 +173,7 @@ fn add(a: i64, b: i64) -> i64 {
     if sum < i64::MAX && [a, b].contains(&no_limit) { no_limit } else { sum }
 }
 
-fn sum<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
+pub fn sum<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
     let (mut whole, mut fraction, mut first) = (0_i64, None, None);
     for Part { value, .. } in parts {
         match value.as_i64() {
@@ -187,13 +187,13 @@ fn sum<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>
     Some(if matches!(first?, Json::String(_)) { total.text().to_owned().into() } else { total })
 }
 
-fn greatest<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
+pub fn greatest<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
     let numbers = parts.filter_map(|part| Some((part.value.as_f64()?, part.value)));
     numbers.max_by(|(a, _), (b, _)| a.total_cmp(b)).map(|(_, value)| value.clone())
 }
 
 /// Equal settings stay as they are written, and a mean of integers is an integer.
-fn mean<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
+pub fn mean<'p, 'a: 'p>(parts: impl Iterator<Item = Part<'p, 'a>>) -> Option<Json<'a>> {
     let numbers: Vec<_> = parts.filter_map(|part| Some((part.value.as_f64()?, part))).collect();
     let (first, Part { value: spelling, .. }) = numbers.first()?;
     if numbers.iter().all(|(number, _)| number == first) {

@@ -85,8 +85,9 @@ mod tests {
     }
 
     fn merge(members: &[Vec<Bytes>], partial_reports: bool) -> Vec<Bytes> {
-        let decode =
-            |reports: &Vec<Bytes>| Vec::from_iter(reports.iter().map(|it| App::decode(it.clone()).unwrap())).into();
+        let decode = |reports: &Vec<Bytes>| {
+            Vec::from_iter(reports.iter().map(|it| App::decode(it.clone(), None).unwrap())).into()
+        };
         crate::merge::apps::merged(members.iter().map(decode), partial_reports, add_usage)
             .records()
             .map(Record::raw)

@@ -6,6 +6,7 @@ fn observed(config: &str) -> Vec<Observed> {
         let (name, rest) = text.split_once('=').unwrap();
         let (addresses, timestamp) = rest.split_once('@').unwrap_or((rest, ""));
         Observed {
+            first_intent: None,
             name: name.parse().unwrap(),
             addresses: addresses.split(',').map(String::from).collect(),
             issued: Timestamps(timestamp.parse().into_iter().collect()),

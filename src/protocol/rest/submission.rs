@@ -1,6 +1,7 @@
 //! Submissions over REST.
 
 use tokio::time::Instant;
+use url::Url;
 use yarn_api::json::Json;
 use yarn_api::rest::Shape::Bare;
 use yarn_api::rest::{BadDocument, Document, Fields, Reply, resource};
@@ -12,6 +13,7 @@ use crate::member::Member;
 use crate::model::Outcome;
 use crate::protocol::{Changes, Payload, Submission, Tokens};
 use crate::routing::Job;
+use crate::site::file_system_name;
 
 const APPLICATION: &str = "application-submission-context";
 const RESERVATION: &str = "reservation-submission-context";
@@ -62,7 +64,10 @@ impl Payload for RestPayload {
 fn application(write: &RestWrite, changes: &Changes) -> Result<Document, BadDocument> {
     let document = write.document()?;
     let fields = changed(document.fields(APPLICATION)?, changes);
-    let is_unchanged = changes.queue.is_none() && changes.tokens.is_none() && !fields.is_wrapped_json();
+    let is_unchanged = changes.queue.is_none()
+        && changes.tokens.is_none()
+        && changes.environment.is_empty()
+        && !fields.is_wrapped_json();
     if is_unchanged { Ok(document.clone()) } else { fields.bare() }
 }
 
@@ -74,6 +79,13 @@ fn reservation(write: &RestWrite, changes: &Changes) -> Result<Document, BadDocu
 fn changed<'a>(mut fields: Fields<'a>, changes: &Changes) -> Fields<'a> {
     if let Some(queue) = &changes.queue {
         fields.content.set("queue", queue.clone().into());
+    }
+    if let Some(launch) = fields.content.get_mut(LAUNCH).filter(|_| !changes.environment.is_empty()) {
+        let mut entries = launch.get_mut("environment").map(|it| it.take_list("entry")).unwrap_or_default();
+        entries.retain(|entry| changes.environment.iter().all(|(name, _)| name != entry.get("key").text()));
+        let added = changes.environment.iter().cloned();
+        entries.extend(added.map(|(name, value)| Json::object([("key", name.into()), ("value", value.into())])));
+        launch.set("environment", Json::object([("entry", Json::Array(entries))]));
     }
     let credentials = fields.content.get_mut(LAUNCH).and_then(|launch| launch.get_mut("credentials"));
     if let (Some(credentials), Some(tokens)) = (credentials, &changes.tokens) {
@@ -88,7 +100,11 @@ fn changed<'a>(mut fields: Fields<'a>, changes: &Changes) -> Fields<'a> {
 fn job(fields: &Fields) -> Result<Job, Reply> {
     let given = |key| fields.one(key).map(|text| Some(text).filter(|text| !text.is_empty()));
     let managed = !matches!(fields.one("unmanaged-AM")?, "true" | "1");
-    Ok(Job {
+    let files = fields.content.get(LAUNCH).get("local-resources").list("entry").filter_map(|entry| {
+        let url = Url::parse(entry.get("value").get("resource").text()).ok()?;
+        file_system_name(url.scheme(), url.host_str()?, url.port())
+    });
+    let job = Job {
         queue: fields.one("queue")?.to_owned(),
         name: fields.one("application-name")?.to_owned(),
         kind: given("application-type")?.unwrap_or(Job::DEFAULT_TYPE).to_owned(),
@@ -98,7 +114,8 @@ fn job(fields: &Fields) -> Result<Job, Reply> {
         master: if managed { resource::read(fields.once("resource")?) } else { Resource::default() },
         reservation: given("reservation-id")?.map(|_| fields.id("reservation")).transpose()?,
         ..Job::default()
-    })
+    };
+    Ok(job.with_files_on(files))
 }
 
 /// None if one cannot be read, for which the RM has its own words.

@@ -89,7 +89,9 @@ impl Rpc {
             Outcome::Answered(None) => ask(leaf(path)).await,
             queue => queue,
         };
-        let decode = |queue: Bytes| decode_all(proto::decode::<QueueInfoProto>(&queue)?.applications, App::decode);
+        let decode = |queue: Bytes| {
+            decode_all(proto::decode::<QueueInfoProto>(&queue)?.applications, |it| super::decode_report(member, it))
+        };
         queue.read(|queue| decode(queue.unwrap_or_default())).map(|records| AppList { records, queues: None })
     }
 }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use hadoop_common::Exception;
 use tokio::time::Instant;
-use yarn_api::proto::master::{self, DIRECT_SLOTS};
+use yarn_api::proto::master;
 use yarn_api::proto::yarn::{
     ApplicationSubmissionContextProto, One, ReservationSubmissionRequestProto, StringStringMapProto,
 };
@@ -16,6 +16,7 @@ use crate::member::Member;
 use crate::model::Outcome;
 use crate::protocol::{Changes, Payload, Submission};
 use crate::routing::Job;
+use crate::site::file_system_name;
 
 /// The place in a master's request that stands for any node.
 const ANYWHERE: &str = "*";
@@ -55,17 +56,18 @@ impl Payload for Rpc {
             Method::SubmitReservation => {
                 self.with(&ReservationSubmissionRequestProto { queue: changes.queue.clone(), ..Default::default() })
             }
-            _ => self.with(&One { item: self.submission_context().ok().map(|it| changed(&it, member, changes)) }),
+            _ => self.with(&One { item: self.submission_context().ok().map(|it| changed(&it, changes)) }),
         };
         call.write(member, arrived).await
     }
 }
 
-fn changed(context: &Bytes, member: &Member, changes: &Changes) -> Bytes {
+fn changed(context: &Bytes, changes: &Changes) -> Bytes {
     let queue = ApplicationSubmissionContextProto { queue: changes.queue.clone(), ..Default::default() };
     let mut context = edited(context, |fields| fields.with(&queue));
-    if changes.direct_master {
-        context = master::with_environment(&context, addresses_of(member)).unwrap_or(context);
+    if !changes.environment.is_empty() {
+        let variables = changes.environment.iter().cloned().map(|(key, value)| StringStringMapProto { key, value });
+        context = master::with_environment(&context, variables.collect()).unwrap_or(context);
     }
     if let Some(tokens) = &changes.tokens
         && let Some(mut credentials) = credentials(&context)
@@ -94,7 +96,10 @@ fn job(submission: ApplicationSubmissionContextProto) -> Job {
         .filter(|place| !["", ANYWHERE].contains(place))
         .collect();
     near.sort_by_key(|place| place.starts_with('/'));
-    Job {
+    let launch = submission.am_container_spec.clone().unwrap_or_default();
+    let files =
+        master::file_locations(&launch).filter_map(|(scheme, host, port)| file_system_name(&scheme, &host, port));
+    let job = Job {
         queue: submission.queue().to_owned(),
         name: submission.application_name().to_owned(),
         kind: submission.application_type().to_owned(),
@@ -106,20 +111,8 @@ fn job(submission: ApplicationSubmissionContextProto) -> Job {
         reservation: submission.reservation_id.map(Into::into),
         tags: submission.application_tags,
         ..Job::default()
-    }
-}
-
-/// What leads a direct master to `member`. A lone RM fills every slot.
-fn addresses_of(member: &Member) -> Vec<StringStringMapProto> {
-    let rms = member.status().rms;
-    let slots = (1..=DIRECT_SLOTS).zip(rms.iter().cycle());
-    let variables = slots.filter_map(|(slot, rm)| {
-        Some([
-            (master::scheduler_variable(slot), rm.scheduler.clone()?),
-            (master::web_variable(slot), rm.web.host_and_port()),
-        ])
-    });
-    variables.flatten().map(|(key, value)| StringStringMapProto { key, value }).collect()
+    };
+    job.with_files_on(files)
 }
 
 #[cfg(test)]

@@ -35,6 +35,7 @@ pub mod application_report {
     pub const DIAGNOSTICS: u32 = 10;
     pub const START_TIME: u32 = 11;
     pub const APP_RESOURCE_USAGE: u32 = 14;
+    pub const TRACKING_URL: u32 = 9;
     pub const ORIGINAL_TRACKING_URL: u32 = 15;
     pub const UNMANAGED_APPLICATION: u32 = 22;
     /// From 1 on.
@@ -62,6 +63,7 @@ pub mod container_id {
 }
 
 pub mod container_launch_context {
+    pub const LOCAL_RESOURCES: u32 = 1;
     pub const ENVIRONMENT: u32 = 4;
     pub const COMMAND: u32 = 5;
 }
@@ -101,6 +103,39 @@ pub mod kill_application_response {
 
 pub mod move_application_across_queues_request {
     pub const TARGET_QUEUE: u32 = 2;
+}
+
+pub mod map_entry {
+    pub const KEY: u32 = 1;
+    pub const VALUE: u32 = 2;
+}
+
+pub mod local_resource {
+    pub const RESOURCE: u32 = 1;
+}
+
+pub mod url {
+    pub const SCHEME: u32 = 1;
+    pub const HOST: u32 = 2;
+    pub const PORT: u32 = 3;
+}
+
+pub mod history {
+    /// Of a request, a task's id and an attempt's id.
+    pub const ID: u32 = 1;
+    pub const APP_ID: u32 = 1;
+}
+
+pub mod admin {
+    pub const REFRESH_QUEUES_SUB_CLUSTER_ID: u32 = 1;
+    pub const ADDED_NODE_LABELS: u32 = 2;
+    pub const LABEL_NAME: u32 = 1;
+    pub const NODE_TO_LABELS: u32 = 1;
+    pub const NODE_RESOURCE_MAP: u32 = 1;
+    pub const NODE_ID: u32 = 1;
+    pub const NODE_LABELS: u32 = 2;
+    pub const RESOURCE_OPTION: u32 = 2;
+    pub const RESOURCE: u32 = 1;
 }
 
 pub mod node_id {

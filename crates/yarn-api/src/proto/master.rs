@@ -1,20 +1,17 @@
-//! What tells an application master where its RM is.
+//! What an application master is launched with.
 
 use bytes::Bytes;
 
 use super::yarn::{self, ApplicationSubmissionContextProto, ContainerLaunchContextProto, StringStringMapProto};
-use super::{Fields, Malformed, decode, encode, item};
+use super::{Fields, Malformed, decode, encode, item, size};
 use crate::AttemptId;
 
-/// How many of its home's RMs a direct master is told of.
-pub const DIRECT_SLOTS: usize = 2;
-
-pub fn scheduler_variable(slot: usize) -> String {
-    format!("HEDDLE_SCHEDULER_{slot}")
-}
-
-pub fn web_variable(slot: usize) -> String {
-    format!("HEDDLE_WEB_{slot}")
+/// The scheme, host and port of each file in a launch context. A port below 0 stands for none.
+pub fn file_locations(launch: &Bytes) -> impl Iterator<Item = (String, String, Option<u16>)> {
+    size::fields(launch).filter(|(number, _)| *number == 1).filter_map(|(_, entry)| {
+        let url = decode::<yarn::StringLocalResourceMapProto>(&launch.slice_ref(entry?)).ok()?.value?.resource?;
+        Some((url.scheme?, url.host?, url.port.and_then(|port| port.try_into().ok())))
+    })
 }
 
 /// The attempt that a master's token was issued to.

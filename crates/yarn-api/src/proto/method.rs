@@ -1,13 +1,13 @@
-//! The methods of the client protocol.
+//! The methods of an RM's protocols for clients and administrators, and of a JobHistory server's.
 
 macro_rules! methods {
-    ($($method:ident = $name:literal,)*) => {
+    ($protocol:ident: $($method:ident = $name:literal,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        pub enum Method {
+        pub enum $protocol {
             $($method,)*
         }
 
-        impl Method {
+        impl $protocol {
             pub fn named(name: &str) -> Option<Self> {
                 match name {
                     $($name => Some(Self::$method),)*
@@ -25,7 +25,7 @@ macro_rules! methods {
     };
 }
 
-methods! {
+methods! { Method:
     GetNewApplication = "getNewApplication",
     SubmitApplication = "submitApplication",
     GetApplicationReport = "getApplicationReport",
@@ -61,4 +61,32 @@ methods! {
     GetDelegationToken = "getDelegationToken",
     RenewDelegationToken = "renewDelegationToken",
     CancelDelegationToken = "cancelDelegationToken",
+}
+
+methods! { AdminMethod:
+    RefreshQueues = "refreshQueues",
+    RefreshNodes = "refreshNodes",
+    RefreshNodesResources = "refreshNodesResources",
+    RefreshSuperUserGroupsConfiguration = "refreshSuperUserGroupsConfiguration",
+    RefreshUserToGroupsMappings = "refreshUserToGroupsMappings",
+    RefreshAdminAcls = "refreshAdminAcls",
+    RefreshServiceAcls = "refreshServiceAcls",
+    RefreshClusterMaxPriority = "refreshClusterMaxPriority",
+    AddToClusterNodeLabels = "addToClusterNodeLabels",
+    RemoveFromClusterNodeLabels = "removeFromClusterNodeLabels",
+    UpdateNodeResource = "updateNodeResource",
+    ReplaceLabelsOnNodes = "replaceLabelsOnNodes",
+    MapAttributesToNodes = "mapAttributesToNodes",
+    CheckForDecommissioningNodes = "checkForDecommissioningNodes",
+    GetGroupsForUser = "getGroupsForUser",
+}
+
+methods! { HistoryMethod:
+    JobReport = "getJobReport",
+    Counters = "getCounters",
+    TaskAttemptCompletionEvents = "getTaskAttemptCompletionEvents",
+    TaskReports = "getTaskReports",
+    TaskReport = "getTaskReport",
+    TaskAttemptReport = "getTaskAttemptReport",
+    Diagnostics = "getDiagnostics",
 }

@@ -26,7 +26,7 @@ fn weigh(message: &[u8], number: u32, inner: impl Fn(&[u8]) -> usize) -> usize {
 }
 
 /// Each field's number, and its content if it is length-delimited.
-fn fields(mut rest: &[u8]) -> impl Iterator<Item = (u32, Option<&[u8]>)> {
+pub(super) fn fields(mut rest: &[u8]) -> impl Iterator<Item = (u32, Option<&[u8]>)> {
     std::iter::from_fn(move || {
         let (number, kind) = encoding::decode_key(&mut rest).ok()?;
         if kind != WireType::LengthDelimited {

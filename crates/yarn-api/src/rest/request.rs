@@ -7,6 +7,8 @@ use crate::ApplicationId;
 /// The path that every route of the REST API starts with.
 pub const API: &str = "/ws/v1/cluster";
 
+/// A real one has 200 KB, and more with thousands of queues.
+const LONGEST_CONF: usize = 8 << 20;
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b':');
 
 /// What to ask of an RM, and for whom. Equal requests may share a fetch.
@@ -20,6 +22,8 @@ pub struct Request {
     pub serves_write: bool,
     /// The RM may lack the route, and then answers with its web server's own 404.
     pub route_is_optional: bool,
+    /// The most bytes that its answer may have.
+    pub longest_answer: usize,
 }
 
 impl Request {
@@ -32,12 +36,23 @@ impl Request {
             accept: Format::Json,
             serves_write: false,
             route_is_optional: false,
+            longest_answer: usize::MAX,
         }
     }
 
-    /// A request for one of the RM's own settings.
+    /// A request for the RM's own settings. Hadoop 2.7 goes by the parameter, and later releases by `Accept`.
+    pub fn conf(caller: &Caller) -> Self {
+        let request = Self { path: "/conf".to_owned(), longest_answer: LONGEST_CONF, ..Self::api(caller, &["conf"]) };
+        request.with_parameter("format", "json")
+    }
+
+    /// The same for one setting.
     pub fn setting(caller: &Caller, name: &str) -> Self {
-        Self { path: "/conf".to_owned(), ..Self::api(caller, &["conf"]) }.with_parameter("name", name)
+        Self::conf(caller).without_parameter("format").with_parameter("name", name)
+    }
+
+    pub fn jmx(caller: &Caller) -> Self {
+        Self { path: "/jmx".to_owned(), ..Self::api(caller, &["jmx"]) }
     }
 
     pub fn with_query(self, query: Query) -> Self {

@@ -22,12 +22,12 @@ fn number(state: NodeState) -> i32 {
     state as i32 + 1
 }
 
-fn text(text: &str) -> Bytes {
+pub fn text(text: &str) -> Bytes {
     Bytes::copy_from_slice(text.as_bytes())
 }
 
 /// The strings that the request lists in its first field.
-fn names(call: &Call) -> Result<Vec<String>, Exception> {
+pub fn names(call: &Call) -> Result<Vec<String>, Exception> {
     Ok(items(&call.request)?.iter().map(|name| String::from_utf8_lossy(name).into_owned()).collect())
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use globset::Glob;
 use http::StatusCode;
+use yarn_api::jmx::{BeanQuery, RM_BEAN};
 use yarn_api::json::Json;
 
 use super::{Request, Response, respond, text};
@@ -11,26 +11,23 @@ use crate::cluster::metrics::{AppCounts, Record, Usage};
 use crate::cluster::node::NodeState;
 use crate::cluster::queue::{Queue, ROOT};
 use crate::cluster::{Cluster, Size};
-use crate::document::{Value, each, object};
+use crate::document::{Value, object};
 
-const DOMAIN: &str = "Hadoop:service=ResourceManager,name=";
 /// The ages, in minutes, at which the buckets of running attempts start.
 const AGES: [i64; 4] = [0, 60, 300, 1440];
 
 pub fn answer(cluster: &Cluster, request: &Request, standby: bool) -> Response {
-    let attribute = request.query.get("get").map(|get| get.split_once("::").unwrap_or((get, "")));
-    let pattern = attribute.map(|(name, _)| name).or(request.query.get("qry")).unwrap_or("*:*");
-    let Some(pattern) = Pattern::parse(pattern) else {
-        return text(StatusCode::BAD_REQUEST, "The query is no object name, such as Hadoop:name=QueueMetrics,*\n");
+    let query = match BeanQuery::of(&request.query) {
+        Ok(query) => query,
+        Err(error) => return text(StatusCode::BAD_REQUEST, format!("{error}\n")),
     };
     let mut beans = Vec::new();
     let mut publish = |name: String, fields: &dyn Fn() -> Value| {
-        if pattern.matches(&format!("{DOMAIN}{name}")) {
-            let mut fields = fields();
-            if let (Json::Object(fields), Some((_, wanted))) = (&mut fields, attribute) {
-                fields.retain(|(key, _)| key == wanted);
-            }
-            beans.push(object! { ..object! { "name": format!("{DOMAIN}{name}"), "modelerType": name }, ..fields, });
+        if query.matches(&format!("{RM_BEAN}{name}")) {
+            let mut bean =
+                object! { ..object! { "name": format!("{RM_BEAN}{name}"), "modelerType": name }, ..fields(), };
+            query.narrow(&mut bean);
+            beans.push(bean);
         }
     };
     publish("RMInfo".into(), &|| {
@@ -58,37 +55,6 @@ pub fn answer(cluster: &Cluster, request: &Request, standby: bool) -> Response {
     }
     let document = Json::object([("beans", Json::Array(beans))]);
     respond(StatusCode::OK, "application/json; charset=utf8", document.to_string())
-}
-
-/// A JMX object name with wildcards: `DOMAIN:KEY=VALUE,…`, where a last `*` allows further keys.
-struct Pattern<'a> {
-    domain: globset::GlobMatcher,
-    keys: Vec<(&'a str, globset::GlobMatcher)>,
-    open: bool,
-}
-
-impl<'a> Pattern<'a> {
-    fn parse(text: &'a str) -> Option<Self> {
-        const MAX_LENGTH: usize = 500;
-        let glob =
-            |text: &str| Glob::new(&each(text.split('*'), globset::escape).join("*")).ok().map(|g| g.compile_matcher());
-        let (domain, keys) = text.split_once(':').filter(|_| text.len() <= MAX_LENGTH)?;
-        let named = keys.split(',').filter(|key| *key != "*");
-        let named = named.map(|key| key.split_once('=').and_then(|(key, value)| Some((key, glob(value)?))));
-        Some(Self {
-            domain: glob(domain)?,
-            keys: named.collect::<Option<_>>()?,
-            open: keys.split(',').any(|key| key == "*"),
-        })
-    }
-
-    fn matches(&self, name: &str) -> bool {
-        let (domain, keys) = name.split_once(':').unwrap_or_default();
-        let keys = || keys.split(',').filter_map(|key| key.split_once('='));
-        self.domain.is_match(domain)
-            && (self.open || keys().count() == self.keys.len())
-            && self.keys.iter().all(|(wanted, glob)| keys().any(|(key, value)| key == *wanted && glob.is_match(value)))
-    }
 }
 
 fn cluster_metrics(cluster: &Cluster) -> Value {

@@ -1,0 +1,50 @@
+//! `/jmx`: the beans that monitors read from an RM.
+
+use bytes::Bytes;
+use futures::future::join_all;
+use heddle_runtime::work;
+use yarn_api::AppCounts;
+use yarn_api::jmx::BeanQuery;
+use yarn_api::json::Json;
+use yarn_api::rest::{Reply, Request, Unreadable};
+
+use super::RestResult;
+use super::call::Call;
+use crate::federation::{ReadKind, fan_out, from_member};
+use crate::merge::rest::jmx;
+
+pub async fn merged(Call { api, context, rest }: Call) -> RestResult {
+    let query = BeanQuery::of(&rest.0.query).map_err(|error| Reply::bad_request(error.to_string()))?;
+    let (context, request) = (&context, Request::jmx(context.caller()).with_parameter("qry", jmx::MERGED_BEANS));
+    let outcomes = fan_out(context, |member| member.read(&request, context.arrived)).await;
+    let bytes = outcomes.answers().map(Bytes::len).sum();
+    let _permit = context.merge_permit(bytes).await?;
+    let mut answer =
+        work::over_bytes(bytes, || outcomes.read(|document| beans(document))).check_missing(ReadKind::Total)?;
+    // As in the cluster's metrics, an application counts once, however many members have parts of it.
+    let mut counting = Vec::new();
+    for (member, beans) in answer.value.members.iter().zip(&mut answer.value.values) {
+        let reader = &api.federation.reader;
+        if let Some(root) = beans.iter_mut().find(|bean| jmx::is_root_queue(bean)) {
+            counting.push(
+                async move { reader.count_parts(context, member, AppCounts::of(root)).await.subtract_from(root) },
+            );
+        }
+    }
+    join_all(counting).await;
+    Ok(answer.map(|each| {
+        let write = || Json::object([("beans", Json::Array(jmx::merge(&each.values, &query)))]).to_string();
+        Reply::ok(work::over_bytes(bytes, write))
+    }))
+}
+
+pub async fn of_member(Call { context, rest, .. }: Call) -> RestResult {
+    let (member, request) = (context.sole_member()?, Request::jmx(context.caller()).with_query(rest.0.query));
+    from_member(member.name(), member.read(&request, context.arrived).await.map(Reply::ok))
+}
+
+fn beans(document: &[u8]) -> Result<Vec<Json<'_>>, Unreadable> {
+    let mut document = Json::parse(str::from_utf8(document)?)?;
+    document.get_mut("beans").ok_or(Unreadable::Shape("beans"))?;
+    Ok(document.take_list("beans"))
+}
