@@ -65,7 +65,8 @@ class Document:
         distinct = sorted(set(users))
         command = ["wrk", f"-t{len(distinct)}", f"-c{len(users)}", f"-d{max(1, round(seconds))}s"]
         command += ["--timeout=60s", "-s", str(Path(__file__).with_suffix(".lua"))]
-        command += [f"http://{self.address}{API}/{self.path}", self.expected, *distinct]
+        path = self.path if self.path.startswith("/") else f"{API}/{self.path}"
+        command += [f"http://{self.address}{path}", self.expected, *distinct]
         last_line = subprocess.check_output(command, text=True).splitlines()[-1]
         answers, wrong, median, p99 = map(float, last_line.split())
         if wrong >= answers:

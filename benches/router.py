@@ -39,6 +39,7 @@ from load import (
 )
 
 NODES, RUNNING, FINISHED = 1000, 300, 2000
+MERGED_BEANS = "Hadoop:service=ResourceManager,name=*Metrics,*"
 CROWD = ["admin"] * 256
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
@@ -134,6 +135,18 @@ def print_gzip(plain: Target, asking: Target, rm: Target, seconds: float) -> Non
         print(f"| {name} | {listing.size / 1000:,.0f} | {ours:.1f} | {theirs:.0f} |", flush=True)
 
 
+def print_jmx(heddle: Target, lab: Lab, seconds: float) -> None:
+    """The bytes are those of the documents that the gateway reads from the members."""
+    print("\n| Merged, 8 users | Members' kB | Heddle, ms | For each MB |\n|---|--:|--:|--:|")
+    for name, path, asked, expected in (
+        ("Scheduler", "scheduler", "scheduler", '"queuePath":"root.default"'),
+        ("JMX", "/jmx", f"/jmx?qry={MERGED_BEANS}", f'"NumActiveNMs":{3 * NODES},'),
+    ):
+        size = sum(len(it.rest().send("GET", asked).body) for it in lab.clusters.values())
+        took = cost(Document(heddle.http, path, expected), heddle.usage, EIGHT_USERS, seconds)
+        print(f"| {name} | {size / 1000:,.0f} | {took:.2f} | {took / size * 1e6:.1f} |", flush=True)
+
+
 def filled_lab(folder: Path) -> Lab:
     lab = create(folder, [Spec(name) for name in "abc"], Options(router=True, jvm_tuning=""))
     try:
@@ -216,6 +229,7 @@ def compare(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.Namespac
             raise LabError(f"the two disagree about {sorted(ours ^ theirs)[:5]}")
 
     print_costs(targets, loads, args.seconds)
+    print_jmx(heddle, lab, args.seconds)
     print_latency(targets, app)
     asking = start_heddle(scratch / "gzip", config.replace("\n\n", "\ngzip = true\n\n"), cleanup)
     print_gzip(heddle, asking, targets["RM"], args.seconds)

@@ -16,7 +16,7 @@ use std::sync::Arc;
 pub use addresses::{MasterRoutes, address_settings, home_variables};
 pub use client::{Principals, client_settings, file_of};
 pub use differences::{Comparison, compare};
-pub use file_systems::{file_access, file_system_name};
+pub use file_systems::{file_access, file_system_name, without_unused_ports};
 pub use masters::{MAPREDUCE, OwnMasters};
 use yarn_api::{Conf, Version};
 
@@ -34,10 +34,26 @@ pub struct Site {
     pub masters: Arc<OwnMasters>,
 }
 
+/// Of Hadoop. Each has a config file.
+#[derive(Clone, Copy)]
+enum Part {
+    Core,
+    Hdfs,
+    Yarn,
+    MapReduce,
+}
+
 impl Site {
     /// An RM shows the settings of HDFS and MapReduce only if it has their classes and has used them.
-    fn shows(&self, prefix: &str) -> bool {
-        self.conf.starting_with(prefix).next().is_some()
+    fn shows(&self, part: Part) -> bool {
+        // Every RM has a few settings that start with `dfs.` or `mapreduce.`, from the defaults of the other parts.
+        let prefixes: &[&str] = match part {
+            Part::Core => &["fs."],
+            Part::Hdfs => &["dfs.name"],
+            Part::Yarn => &["yarn."],
+            Part::MapReduce => &["mapreduce.jobhistory.", "mapreduce.application."],
+        };
+        prefixes.iter().any(|prefix| self.conf.starting_with(prefix).next().is_some())
     }
 
     /// `None` for Hadoop's default, which names no host.

@@ -117,7 +117,7 @@ pub async fn run(Arguments { gateways, urls, direct, out, connection }: Argument
         )?);
     };
     let mut conf = folder::fetch(source.as_ref().unwrap_or(&gateways[0].url), &connection).await?;
-    conf.0.retain(|key, _| !key.starts_with("yarn.resourcemanager.") || key.ends_with(".principal"));
+    conf.0.retain(|key, _| !key.starts_with("yarn.resourcemanager.") || key.contains(".principal"));
     conf.0.extend(addresses.0);
     folder::write(&folder, &conf)
 }

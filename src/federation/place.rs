@@ -60,6 +60,9 @@ impl Placer {
         let config = context.config();
         context.caller().user().clone_into(&mut job.user);
         job.groups = self.groups_for_routes(context).await?;
+        if !job.file_systems.is_empty() {
+            job.file_systems = site::without_unused_ports(&context.all.sites(), &job.file_systems);
+        }
         if !job.queue.contains('.') {
             let path_on = |state: &MemberState| state.queues().find(&job.queue).map(|(path, _)| path.to_owned());
             let paths = || context.all.states.values().filter_map(path_on);

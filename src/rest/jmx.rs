@@ -13,6 +13,9 @@ use super::call::Call;
 use crate::federation::{ReadKind, fan_out, from_member};
 use crate::merge::rest::jmx;
 
+/// They often hold a password, and the gateway may be reachable from where the member is not.
+const JVM_OPTIONS: [&str; 2] = ["InputArguments", "SystemProperties"];
+
 pub async fn merged(Call { api, context, rest }: Call) -> RestResult {
     let query = BeanQuery::of(&rest.0.query).map_err(|error| Reply::bad_request(error.to_string()))?;
     let (context, request) = (&context, Request::jmx(context.caller()).with_parameter("qry", jmx::MERGED_BEANS));
@@ -32,15 +35,23 @@ pub async fn merged(Call { api, context, rest }: Call) -> RestResult {
         }
     }
     join_all(counting).await;
-    Ok(answer.map(|each| {
-        let write = || Json::object([("beans", Json::Array(jmx::merge(&each.values, &query)))]).to_string();
-        Reply::ok(work::over_bytes(bytes, write))
-    }))
+    Ok(answer.map(|each| work::over_bytes(bytes, || write(jmx::merge(&each.values, &query)))))
 }
 
 pub async fn of_member(Call { context, rest, .. }: Call) -> RestResult {
     let (member, request) = (context.sole_member()?, Request::jmx(context.caller()).with_query(rest.0.query));
-    from_member(member.name(), member.read(&request, context.arrived).await.map(Reply::ok))
+    let document = member.read(&request, context.arrived).await;
+    let size = document.answer().map_or(0, Bytes::len);
+    let _permit = context.merge_permit(size).await?;
+    let hide = |mut beans: Vec<Json>| {
+        beans.iter_mut().for_each(|bean| JVM_OPTIONS.iter().for_each(|key| drop(bean.take_list(key))));
+        write(beans)
+    };
+    work::over_bytes(size, || from_member(member.name(), document.as_ref().read(|it| beans(it)).map(hide)))
+}
+
+fn write(beans: Vec<Json>) -> Reply {
+    Reply::ok(Json::object([("beans", Json::Array(beans))]).to_string())
 }
 
 fn beans(document: &[u8]) -> Result<Vec<Json<'_>>, Unreadable> {

@@ -6,6 +6,7 @@ use super::file_systems::{DEFAULT_FS, MOUNT_TABLES, NAMESERVICES, nameservices};
 use super::{Site, class_path, distinct, logs, masters};
 
 const PROTECTION: &str = "hadoop.rpc.protection";
+pub const RM_PRINCIPAL: &str = "yarn.resourcemanager.principal";
 const TIMELINE: &str = "yarn.timeline-service.";
 
 /// A client can have only one of each, so it gets the first member's.
@@ -65,15 +66,23 @@ pub fn client_settings(sites: &[Site], kerberos: Option<Principals>) -> Conf {
     if let Some(Principals { rpc, .. }) = kerberos {
         add_kerberos(sites, rpc, &mut conf);
     }
-    conf.0.retain(|key, value| !value.is_empty() && !Conf::is_secret(key, value));
+    // The other names are known, and only a nameservice's could make one look like a secret's.
+    conf.0.retain(|key, value| {
+        !value.is_empty() && !Conf::is_secret(if key.starts_with(MOUNT_TABLES) { key } else { "" }, value)
+    });
     masters::leave_to_home(sites, &mut conf);
     conf
 }
 
 fn add_kerberos(sites: &[Site], principal: &str, conf: &mut Conf) {
     conf.set("hadoop.security.authentication", "kerberos");
-    conf.set("yarn.resourcemanager.principal", principal);
-    conf.set("mapreduce.jobhistory.principal", principal);
+    // The first is the renewer of a job's file-system tokens, so it must stay the RMs'. A pattern admits the gateway.
+    let (service, realm) = (principal.split(['/', '@']).next(), principal.rsplit_once('@').map(|(_, realm)| realm));
+    let pattern = format!("{}/*@{}", service.unwrap_or_default(), realm.unwrap_or("*"));
+    for key in [RM_PRINCIPAL, "mapreduce.jobhistory.principal"] {
+        conf.set(key, sites.iter().find_map(|site| site.conf.get(key)).unwrap_or(principal));
+        conf.set(format!("{key}.pattern"), &pattern);
+    }
     // A job's logs and history go to its home's HDFS, and its client must get the tokens before the home is known.
     let is_secured = |site: &&Site| site.conf.get("hadoop.security.authentication") == Some("kerberos");
     let homes = sites.iter().filter(is_secured).filter_map(Site::default_fs).filter(|url| !url.starts_with("file:"));

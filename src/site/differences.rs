@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use yarn_api::Conf;
 
+use super::client::RM_PRINCIPAL;
 use super::file_systems::{NAMESERVICES, nameservices};
-use super::{Site, class_path, distinct};
+use super::{Part, Site, class_path, distinct, masters};
 use crate::model::MemberName;
 
 const NONE: &str = "none";
@@ -33,8 +34,7 @@ pub struct Difference {
 
 struct Subject {
     name: &'static str,
-    /// How the settings start that a member must show for its value to be known.
-    shown_by: &'static str,
+    part: Part,
     value: fn(&Site) -> String,
     breaks: &'static str,
     /// `None` where a generated client config is the remedy.
@@ -44,56 +44,56 @@ struct Subject {
 const SUBJECTS: &[Subject] = &[
     Subject {
         name: "default file system",
-        shown_by: "fs.",
+        part: Part::Core,
         value: |site| or_none(site.default_fs()),
         breaks: "A path that names no file system means other files in a master that reads its node's config.",
         remedy: None,
     },
     Subject {
         name: "HDFS nameservices",
-        shown_by: "dfs.",
+        part: Part::Hdfs,
         value: |site| sorted(site.conf.list(NAMESERVICES)),
         breaks: "A job cannot start on a member that lacks the nameservice of its files, so it is not sent there.",
         remedy: Some("Add the other members' nameservices to the hdfs-site.xml of each node and ResourceManager."),
     },
     Subject {
         name: "MapReduce class path",
-        shown_by: "mapreduce.",
+        part: Part::MapReduce,
         value: |site| site.class_path(class_path::MAPREDUCE).join(","),
         breaks: "With another member's config, MapReduce fails with ClassNotFoundException.",
         remedy: None,
     },
     Subject {
         name: "MapReduce framework archive",
-        shown_by: "mapreduce.",
+        part: Part::MapReduce,
         value: |site| or_none(site.conf.get(class_path::FRAMEWORK).map(|path| site.qualified(path)).as_deref()),
         breaks: "Every MapReduce job needs the first member's archive, and can run only where that can be read.",
         remedy: Some("Name one archive that all members can read in mapreduce.application.framework.path."),
     },
     Subject {
         name: "YARN class path",
-        shown_by: "yarn.",
+        part: Part::Yarn,
         value: |site| site.class_path(class_path::YARN).join(","),
         breaks: "With another member's config, a master that uses its node's Hadoop fails with ClassNotFoundException.",
         remedy: None,
     },
     Subject {
         name: "log aggregation",
-        shown_by: "yarn.",
+        part: Part::Yarn,
         value: |site| if site.log_folders().is_empty() { "off" } else { "on" }.to_owned(),
         breaks: "Where it is off, `yarn logs` finds nothing once a job has ended.",
         remedy: Some("Set yarn.log-aggregation-enable to true on every member."),
     },
     Subject {
         name: "log folders and formats",
-        shown_by: "yarn.",
+        part: Part::Yarn,
         value: |site| sorted(site.log_folders().iter().map(|(format, folder)| format!("{} as {format}", folder.path))),
         breaks: "With another member's config, `yarn logs` finds nothing once a job has ended.",
         remedy: None,
     },
     Subject {
         name: "JobHistory server",
-        shown_by: "mapreduce.",
+        part: Part::MapReduce,
         value: |site| or_none(site.history_server()),
         breaks: "With another member's config, a MapReduce job's status, counters and history link are lost when it \
                  ends, which can fail its client.",
@@ -101,21 +101,28 @@ const SUBJECTS: &[Subject] = &[
     },
     Subject {
         name: "timeline server",
-        shown_by: "yarn.",
+        part: Part::Yarn,
         value: |site| or_none(site.timeline_server()),
         breaks: "A client knows only one, so a generated config names none, and Tez records no history there.",
         remedy: Some("Point every member at one timeline server."),
     },
     Subject {
         name: "shuffle services",
-        shown_by: "yarn.",
+        part: Part::Yarn,
         value: |site| sorted(site.conf.list("yarn.nodemanager.aux-services")),
         breaks: "A job's tasks fail to start on a member that lacks the shuffle service that it needs.",
         remedy: Some("Run the same yarn.nodemanager.aux-services on every member, or route those jobs by their type."),
     },
     Subject {
+        name: "ResourceManager's Kerberos name",
+        part: Part::Yarn,
+        value: |site| or_none(site.conf.get(RM_PRINCIPAL).and_then(|principal| principal.split(['/', '@']).next())),
+        breaks: "A client names one renewer in its HDFS tokens, and a ResourceManager with another name refuses the job.",
+        remedy: Some("Map all to one short name in the hadoop.security.auth_to_local of clients and NameNodes."),
+    },
+    Subject {
         name: "web proxy",
-        shown_by: "yarn.",
+        part: Part::Yarn,
         value: |site| {
             if site.conf.get("yarn.web-proxy.address").is_some() { "separate" } else { "in the RM" }.to_owned()
         },
@@ -126,8 +133,8 @@ const SUBJECTS: &[Subject] = &[
 
 pub fn compare(sites: &[Site]) -> Comparison {
     let mut differences = Vec::new();
-    for Subject { name, shown_by, value, breaks, remedy } in SUBJECTS {
-        let values = sites.iter().filter(|site| site.shows(shown_by)).map(|site| (site, value(site)));
+    for Subject { name, part, value, breaks, remedy } in SUBJECTS {
+        let values = sites.iter().filter(|site| site.shows(*part)).map(|site| (site, value(site)));
         differences.extend(difference((*name).to_owned(), values, breaks, *remedy));
     }
     for (name, _) in nameservices(sites) {
@@ -135,6 +142,16 @@ pub fn compare(sites: &[Site]) -> Comparison {
         let breaks = "One name stands for different NameNodes, so a job may look for its files on the wrong HDFS.";
         let remedy = "Give each HDFS a nameservice of its own, or route each member's jobs to it alone.";
         differences.extend(difference(format!("nameservice {name}"), values, breaks, Some(remedy)));
+    }
+    for key in masters::lacking_default(sites) {
+        let own = |site: &Site| if site.masters.settings.contains_key(key) { "a value" } else { NONE }.to_owned();
+        differences.push(Difference {
+            subject: format!("{key} in masters.settings"),
+            values: sites.iter().map(|site| (site.name.clone(), own(site))).collect(),
+            breaks: "No member shows a value for everyone else, so a generated config leaves it out, and it has no effect.",
+            remedy: "Give the usual value in the conf of any cluster in the gateway's config.",
+            cured_by_client_config: false,
+        });
     }
     Comparison { differences, unknown: sites.iter().filter_map(|it| Some((it.name.clone(), unknown(it)?))).collect() }
 }
@@ -159,7 +176,7 @@ fn difference<'s>(
 }
 
 fn unknown(site: &Site) -> Option<String> {
-    let subjects = Vec::from_iter(SUBJECTS.iter().filter(|it| !site.shows(it.shown_by)).map(|it| it.name)).join(", ");
+    let subjects = Vec::from_iter(SUBJECTS.iter().filter(|it| !site.shows(it.part)).map(|it| it.name)).join(", ");
     let cause = match &site.unread {
         Some(cause) => format!("Its /conf cannot be read ({cause})"),
         None if subjects.is_empty() => return None,

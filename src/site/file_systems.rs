@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Site, distinct};
+use super::{Part, Site, distinct};
 use crate::model::FileAccess;
 
 pub const DEFAULT_FS: &str = "fs.defaultFS";
@@ -24,13 +24,22 @@ pub fn file_system_name(scheme: &str, host: &str, port: Option<u16>) -> Option<S
     (scheme != "file" && !host.is_empty()).then(|| format!("{scheme}://{host}{port}"))
 }
 
+/// MapReduce adds the default port to a nameservice, and Hadoop ignores it there.
+pub fn without_unused_ports(sites: &[Site], file_systems: &[String]) -> Vec<String> {
+    let plain = |file_system: &'_ String| {
+        let name = file_system.rsplit_once(':').map(|(name, _)| name);
+        name.filter(|name| sites.iter().any(|site| site.defines(name))).unwrap_or(file_system).to_owned()
+    };
+    distinct(file_systems.iter().map(plain))
+}
+
 /// A host can be dialled from anywhere, for all that the settings tell. A name that stands for a nameservice or a
 /// mount table means something only where it is defined.
 pub fn file_access(sites: &[Site], site: &Site, file_systems: &[String]) -> FileAccess {
     let is_a_name = |file_system: &&String| sites.iter().any(|other| other.defines(file_system));
     match file_systems.iter().filter(is_a_name).find(|it| !site.defines(it) && site.default_fs() != Some(it)) {
         None => FileAccess::All,
-        Some(lacking) if site.shows(if lacking.starts_with("viewfs:") { "fs." } else { "dfs." }) => {
+        Some(lacking) if site.shows(if lacking.starts_with("viewfs:") { Part::Core } else { Part::Hdfs }) => {
             FileAccess::Lacks(lacking.clone())
         }
         Some(_) => FileAccess::Unknown,
@@ -65,7 +74,7 @@ impl Site {
     fn defines(&self, file_system: &str) -> bool {
         match file_system.split_once("://") {
             Some(("hdfs" | "webhdfs" | "swebhdfs", name)) => self.conf.list(NAMESERVICES).any(|it| it == name),
-            Some(("viewfs", name)) => self.shows(&format!("{MOUNT_TABLES}{name}.")),
+            Some(("viewfs", name)) => self.conf.starting_with(&format!("{MOUNT_TABLES}{name}.")).next().is_some(),
             _ => false,
         }
     }

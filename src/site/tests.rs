@@ -57,7 +57,37 @@ fn no_secret_leaves_in_a_config_or_a_comparison() {
 
     let shown = format!("{:?} {:?}", client_settings(&sites, None), compare(&sites));
 
-    assert!(!shown.contains("hunter2") && shown.contains("${env.HEDDLE_DB_LOGIN:-}"), "{shown}");
+    assert!(!shown.contains("hunter2") && shown.contains("${env.HEDDLE_DB_LOGIN}"), "{shown}");
+}
+
+#[test]
+fn the_renewer_of_tokens_stays_the_rm_and_the_gateway_is_admitted_beside_it() {
+    let sites = [site("a", "yarn.resourcemanager.principal=rm/_HOST@R")];
+
+    let conf = client_settings(&sites, Some(Principals { rpc: "heddle/gw@R", protections: Vec::new() }));
+
+    let found = ["", ".pattern"].map(|end| conf.get(&format!("yarn.resourcemanager.principal{end}")));
+    assert_eq!(found, [Some("rm/_HOST@R"), Some("heddle/*@R")]);
+}
+
+#[test]
+fn a_nameservice_may_be_named_like_a_secret() {
+    let conf = client_settings(&[site("a", "dfs.nameservices=compass dfs.ha.namenodes.compass=1,2")], None);
+
+    assert_eq!(conf.get("dfs.ha.namenodes.compass"), Some("1,2"));
+}
+
+#[test]
+fn a_members_own_setting_leaves_the_others_theirs() {
+    let own = [("opts", "-Xmx3g"), ("size", "4096")].map(|(key, value)| (key.into(), value.into()));
+    let masters = Arc::new(OwnMasters { settings: own.into(), ..OwnMasters::default() });
+    let sites = [Site { masters, ..site("a", "opts=$X") }];
+
+    let conf = client_settings(&sites, None);
+
+    assert_eq!(conf.get("opts"), Some("${heddle.${env.HEDDLE_OPTS_SOURCE:-usual}.opts}"));
+    assert_eq!((conf.get("heddle.usual.opts"), conf.get("size")), (Some("$X"), None));
+    assert_eq!(compare(&sites).differences[0].subject, "size in masters.settings");
 }
 
 #[test]
@@ -75,17 +105,19 @@ fn only_a_mapreduce_master_is_told_of_its_homes_history_server() {
 
 #[test]
 fn a_member_lacks_only_a_name_that_another_defines() {
-    let sites = [east(), west(), site("closed", "")];
+    let sites = [east(), west(), site("no-hdfs", "fs.defaultFS=/ dfs.ha.fencing.ssh.connect-timeout=1")];
     for (member, file_system, access) in [
         (0, "hdfs://west", FileAccess::All),
         (1, "hdfs://east", FileAccess::Lacks("hdfs://east".into())),
-        (1, "hdfs://east:8020", FileAccess::All),
+        (1, "hdfs://east:8020", FileAccess::Lacks("hdfs://east".into())),
+        (1, "hdfs://nn.east:8020", FileAccess::All),
         (1, "hdfs://some-host", FileAccess::All),
         (0, "viewfs://v", FileAccess::Lacks("viewfs://v".into())),
         (2, "hdfs://east", FileAccess::Unknown),
         (2, "s3a://bucket", FileAccess::All),
     ] {
-        assert_eq!(file_access(&sites, &sites[member], &[file_system.into()]), access, "{member} {file_system}");
+        let named = without_unused_ports(&sites, &[file_system.into()]);
+        assert_eq!(file_access(&sites, &sites[member], &named), access, "{member} {file_system}");
     }
 }
 

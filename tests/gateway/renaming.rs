@@ -94,7 +94,7 @@ async fn replicas_that_differ_on_the_names_agree_on_homes_and_drains() {
 #[tokio::test]
 async fn a_job_whose_cluster_was_replaced_waits_until_that_is_forgotten() {
     let site = Site::start(Site::EAST_FIRST).await;
-    let late = site.replica().await;
+    let mut late = site.replica().await;
     let new = Site::member("new", &[]).await;
     let (id, _) = site.run(json!({})).await;
 
@@ -107,6 +107,7 @@ async fn a_job_whose_cluster_was_replaced_waits_until_that_is_forgotten() {
     assert!(poll.status == 503 && poll.body.contains("heddle cluster forget east.old"), "{poll:?}");
     assert_eq!(site.holders(&on_new).await, [""; 0]);
 
+    late.child.kill().await.unwrap();
     assert_eq!(site.command("cluster forget east.old").await, (0, "forgot east.old and its 1 records\n".to_owned()));
     assert_eq!(site.get(&format!("apps/{id}")).await.status, 404);
     assert_eq!(site.submit(&id, json!({})).await.status, 400);

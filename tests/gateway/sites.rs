@@ -42,7 +42,8 @@ async fn a_job_goes_only_where_its_files_can_be_read_and_a_route_can_match_them(
     for (file, home) in [
         ("hdfs://east/a.jar", "east"),
         ("hdfs://west/a.jar", "west"),
-        ("hdfs://east:8020/a.jar", "west"),
+        ("hdfs://east:8020/a.jar", "east"),
+        ("hdfs://nn.east:8020/a.jar", "west"),
         ("s3a://b/a.jar", "east"),
     ] {
         let (scheme, rest) = file.split_once("://").unwrap();
@@ -152,7 +153,7 @@ async fn no_client_config_is_written_without_a_member_that_has_yet_to_answer() {
 #[tokio::test]
 async fn a_master_gets_its_members_own_variables_and_settings() {
     let west = Scripted::start(2000).await;
-    let own = "masters.environment.JAVA_HOME = '/opt/17'\nmasters.settings.mapreduce.map.memory.mb = 512";
+    let own = "masters.environment.JAVA_HOME = '/opt/17'\nmasters.settings.map.mb = 512\nconf.map.mb = 1";
     let gateway = Gateway::start(&(west.config("west") + own)).await;
     let mut client = connect(&gateway, "alice").await;
 
@@ -161,9 +162,9 @@ async fn a_master_gets_its_members_own_variables_and_settings() {
     let launch = west.rpc.heard("submitApplication")[0].request.get(RESULT).get(AM_CONTAINER_SPEC);
     let variables =
         launch.all(ENVIRONMENT).into_iter().map(|it| format!("{}={}", it.get(KEY).text(), it.get(VALUE).text()));
-    assert_eq!(Vec::from_iter(variables), ["HEDDLE_MAPREDUCE_MAP_MEMORY_MB=512", "JAVA_HOME=/opt/17"]);
-    let shown = gateway.get("/conf?name=mapreduce.map.memory.mb").await.body;
-    assert!(shown.contains("${env.HEDDLE_MAPREDUCE_MAP_MEMORY_MB:-}"), "{shown}");
+    assert_eq!(Vec::from_iter(variables), ["HEDDLE_MAP_MB=512", "HEDDLE_MAP_MB_SOURCE=own", "JAVA_HOME=/opt/17"]);
+    let shown = gateway.get("/conf?name=heddle.usual.map.mb").await.body;
+    assert!(shown.contains("<value>1</value>"), "{shown}");
 }
 
 #[tokio::test]
@@ -211,4 +212,13 @@ async fn jmx_has_the_federations_figures_under_an_rms_names() {
 
     site.west.fail("refuse").await;
     assert_eq!(site.get("/jmx").await.missing(), "west=unreachable");
+}
+
+#[tokio::test]
+async fn a_members_jmx_keeps_its_jvms_options_to_itself() {
+    let federation = Federation::start().await;
+    let bean = json!({ "Uptime": 1, "InputArguments": ["-Da=hunter2"], "SystemProperties": [{ "value": "hunter2" }] });
+    federation.west.answer("/jmx", json!({ "beans": [bean] }));
+
+    assert_eq!(federation.get("/clusters/west/jmx").await.json(), json!({ "beans": [{ "Uptime": 1 }] }));
 }

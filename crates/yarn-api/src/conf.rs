@@ -9,8 +9,8 @@ use crate::xml::escape;
 
 const REDACTED: &str = "<redacted>";
 /// A name with one of these in it is taken to hold a secret.
-const SECRET_WORDS: [&str; 6] = ["password", "passwd", "secret", "credential", "oauth", "account.key"];
-const SECRET_ENDINGS: [&str; 4] = ["key", "token", "auth", "pass"];
+const SECRET_WORDS: [&str; 8] = ["password", "passwd", "pwd", ".sas.", "secret", "credential", "oauth", "account.key"];
+const SECRET_ENDINGS: [&str; 5] = ["sig", "key", "token", "auth", "pass"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Conf(pub BTreeMap<String, String>);
@@ -63,11 +63,14 @@ impl Conf {
             let login = rest.split([',', ' ']).next().and_then(|url| url.split_once('@'));
             login.is_some_and(|(login, _)| login.contains(':'))
         };
-        let mut assigned = value.split([',', ' ', ';', '&', '?', '\n']).filter_map(|part| part.split_once('='));
+        let parts = || value.split([',', ' ', ';', '&', '?', '\n']);
+        let mut assigned = parts().flat_map(|part| part.rsplit('=').skip(1));
+        let is_jdbc_login = |part: &str| part.starts_with("jdbc:") && part.contains('@');
         value == REDACTED
             || is_secret_name(name)
             || value.split("://").skip(1).any(has_login)
-            || assigned.any(|(name, _)| is_secret_name(name))
+            || parts().any(is_jdbc_login)
+            || assigned.any(is_secret_name)
     }
 
     pub fn to_json(&self) -> Json<'_> {
@@ -130,6 +133,9 @@ mod tests {
             ("yarn.app.mapreduce.am.env", "A=1,AWS_SESSION_TOKEN=x", true),
             ("yarn.federation.state-store.sql.url", "jdbc:mysql://db/y?user=a&password=x", true),
             ("mapreduce.map.java.opts", "-Xmx1g -Dtrust.password=x", true),
+            ("yarn.nodemanager.admin-env", "JAVA_TOOL_OPTIONS=-Ddb.pwd=x", true),
+            ("store.url", "https://store.example/c?sv=1&sig=x", true),
+            ("db.url", "jdbc:oracle:thin:user/x@db", true),
             ("fs.defaultFS", "abfs://data@store.example", false),
             ("mapreduce.job.hdfs-servers", "hdfs://a:8020,abfs://data@store.example", false),
             ("yarn.resourcemanager.principal", "rm/_HOST@EXAMPLE", false),
