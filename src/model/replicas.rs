@@ -54,14 +54,15 @@ impl Replicas {
         self.others.iter().filter(move |other| other.is_running(now))
     }
 
-    /// Whether another replica has the cluster of which `is_it` tells. It was removed, and is not just new to this
-    /// one, if a config without it was loaded after the last moment at which any replica had it.
+    /// Whether another replica has the cluster of which `is_it` tells. One that is gone counts for as long as its config
+    /// is the newest, since the cluster may have its jobs.
     pub fn others_have(&self, is_it: impl Fn(&ClusterId) -> bool, now: i64) -> bool {
         let has_it = |replica: &&ReplicaRecord| replica.clusters.iter().any(&is_it);
         let dropped = self.all().filter(|replica| !has_it(replica)).map(|replica| replica.loaded).max().unwrap_or(0);
-        let may_not_have_noticed =
-            |other: &ReplicaRecord| other.is_running(now) && now < dropped + ReplicaRecord::NOTICE;
-        self.others.iter().filter(has_it).any(|other| other.seen > dropped || may_not_have_noticed(other))
+        let still_runs = |other: &ReplicaRecord| {
+            other.is_running(now) && (other.seen > dropped || now < dropped + ReplicaRecord::NOTICE)
+        };
+        self.others.iter().filter(has_it).any(|other| other.loaded > dropped || still_runs(other))
     }
 
     pub fn is_own_record_due(&self, now: i64) -> bool {
@@ -70,10 +71,10 @@ impl Replicas {
         now >= self.own.seen + ReplicaRecord::INTERVAL || self.others.iter().any(is_unanswered)
     }
 
-    /// The records that no longer count, since their replicas were gone before the newest config was loaded.
+    /// The records that no longer count, since their replicas are gone and a newer config was loaded.
     pub fn outdated(&self, now: i64) -> impl Iterator<Item = &ReplicaRecord> {
         let newest = self.all().map(|replica| replica.loaded).max().unwrap_or(0);
-        self.others.iter().filter(move |other| other.seen < newest && !other.is_running(now))
+        self.others.iter().filter(move |other| other.loaded < newest && !other.is_running(now))
     }
 }
 
@@ -101,7 +102,8 @@ mod tests {
             ("this one dropped it, and another has not", 20, vec![replica(true, 10, NOW, false)], true),
             ("this one has just started without it", NOW - 1, vec![replica(true, 10, NOW - 9000, false)], true),
             ("the one that had it was killed before", NOW - 4000, vec![replica(true, 10, NOW - 9000, false)], false),
-            ("or was stopped before", NOW - 1, vec![replica(true, 10, NOW - 2, true)], false),
+            ("a rolling update has dropped it", 20, vec![replica(true, 10, 30, true)], false),
+            ("the one that had it was stopped before", NOW - 1, vec![replica(true, 10, NOW - 2, true)], false),
         ] {
             let replicas = Replicas { own: replica(false, loaded, NOW, false), others };
             assert_eq!(replicas.others_have(|id| id.as_str() == "new", NOW), counts, "{case}");

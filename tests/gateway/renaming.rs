@@ -107,7 +107,8 @@ async fn a_job_whose_cluster_was_replaced_waits_until_that_is_forgotten() {
     assert!(poll.status == 503 && poll.body.contains("heddle cluster forget east.old"), "{poll:?}");
     assert_eq!(site.holders(&on_new).await, [""; 0]);
 
-    late.child.kill().await.unwrap();
+    late.signal(Signal::SIGINT);
+    late.child.wait().await.unwrap();
     assert_eq!(site.command("cluster forget east.old").await, (0, "forgot east.old and its 1 records\n".to_owned()));
     assert_eq!(site.get(&format!("apps/{id}")).await.status, 404);
     assert_eq!(site.submit(&id, json!({})).await.status, 400);
