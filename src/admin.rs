@@ -19,7 +19,7 @@ use axum::{Json, Router};
 use http::{HeaderMap, StatusCode};
 use tokio_util::sync::CancellationToken;
 
-use self::extract::{Context, Id, Name, Operator, Parameters};
+use self::extract::{Asker, Context, Id, Name, Operator, Parameters};
 use self::openapi::{Text, summary};
 use crate::federation::{Answer, Federation};
 use crate::model::{LISTENERS_ROUTE, Listeners, Replica};

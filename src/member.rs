@@ -51,22 +51,9 @@ use crate::telemetry::{CallMeter, MemberMeter};
 
 type Shared<Key, T, R> = Arc<SingleFlight<Key, Outcome<T, R>>>;
 
-/// What equal reads have in common.
-trait Read: single_flight::Key {
-    /// Nobody, if it is a write that waits.
-    fn reader(&self) -> Option<&Caller>;
-}
-
-impl Read for Request {
-    fn reader(&self) -> Option<&Caller> {
-        (!self.serves_write).then_some(&self.caller)
-    }
-}
-
-impl Read for (Caller, Method, Bytes) {
-    fn reader(&self) -> Option<&Caller> {
-        Some(&self.0)
-    }
+/// Nobody, if it is a write that waits.
+fn reader_of(request: &Request) -> Option<&Caller> {
+    (!request.serves_write).then_some(&request.caller)
 }
 
 /// Each call takes the moment at which the client's own call `arrived`, since the deadline counts from there.
@@ -182,17 +169,17 @@ impl Member {
     /// Reads a document, as JSON. Equal reads share a fetch.
     pub async fn read(&self, request: &Request, arrived: Instant) -> Outcome<Bytes, Reply> {
         let fetch = |transport: Arc<Transport>, request: Request| async move { transport.get(&request).await }.boxed();
-        self.share(&self.documents, &self.meter().rest, request, arrived, fetch).await
+        self.share(&self.documents, &self.meter().rest, request, reader_of(request), arrived, fetch).await
     }
 
     pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Records<App>, Reply> {
         let fetch = |transport, request| fetch_list(transport, request, Transport::point_at_gateway);
-        self.share(&self.applications, &self.meter().rest, request, arrived, fetch).await
+        self.share(&self.applications, &self.meter().rest, request, reader_of(request), arrived, fetch).await
     }
 
     pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Records<Node>, Reply> {
         let fetch = |transport, request| fetch_list(transport, request, |_, _, document| Outcome::Answered(document));
-        self.share(&self.nodes, &self.meter().rest, request, arrived, fetch).await
+        self.share(&self.nodes, &self.meter().rest, request, reader_of(request), arrived, fetch).await
     }
 
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
@@ -223,7 +210,8 @@ impl Member {
             }
             .boxed()
         };
-        self.share(&self.calls, &self.meter().rpc, &(caller.clone(), method, request), arrived, fetch).await
+        let key = (caller.clone(), method, request);
+        self.share(&self.calls, &self.meter().rpc, &key, Some(caller), arrived, fetch).await
     }
 
     /// Makes an RPC call under the rules of [`Self::write`].
@@ -243,11 +231,12 @@ impl Member {
         outcome
     }
 
-    async fn share<Key: Read, T: single_flight::Value, R: single_flight::Value>(
+    async fn share<Key: single_flight::Key, T: single_flight::Value, R: single_flight::Value>(
         &self,
         single_flight: &Shared<Key, T, R>,
         meter: &CallMeter,
         key: &Key,
+        reader: Option<&Caller>,
         arrived: Instant,
         fetch: fn(Arc<Transport>, Key) -> BoxFuture<'static, Outcome<T, R>>,
     ) -> Outcome<T, R> {
@@ -260,7 +249,7 @@ impl Member {
             is_own.store(true, Relaxed);
             fetch(self.transport.clone(), key.clone())
         };
-        let waiting = key.reader().map(|caller| self.readers.take(caller, CallKind::Read));
+        let waiting = reader.map(|caller| self.readers.take(caller, CallKind::Read));
         if let Some(None) = waiting {
             meter.record_failure(Some(MissingReason::Busy), started.elapsed());
             return Failure::unsent(MissingReason::Busy, "the reads that wait for it fill half of limits.client_calls")

@@ -7,7 +7,22 @@ pub mod nodes;
 pub mod rest;
 pub mod rpc;
 
+use std::hash::Hash;
+
+use indexmap::{IndexMap, IndexSet};
 pub use list::MergedList;
+
+/// Gathers the items that have the same key, in order of first appearance.
+fn group<T, Key: Hash + Eq>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> Key) -> IndexMap<Key, Vec<T>> {
+    let mut groups = IndexMap::<Key, Vec<T>>::new();
+    items.for_each(|item| groups.entry(key(&item)).or_default().push(item));
+    groups
+}
+
+/// Each value once, in order of first appearance.
+fn union<T: Hash + Eq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    values.into_iter().collect::<IndexSet<_>>().into_iter().collect()
+}
 
 /// Takes pairs of a value and its weight. Where nothing has weight, all count equally.
 fn weighted_mean(values: impl Iterator<Item = (f64, f64)> + Clone) -> f64 {

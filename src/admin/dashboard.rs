@@ -1,17 +1,15 @@
 //! What the dashboard needs beyond an RM's API: an application's records, load over time, and who is looking.
 
-use std::sync::Arc;
-
 use aide::axum::routing::get_with;
-use axum::extract::{Path, State};
-use axum::{Extension, Json};
+use axum::Json;
+use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::Serialize;
 use yarn_api::ApplicationId;
 use yarn_api::rest::Reply;
 
-use super::{Id, JsonResult, Routes, summary};
-use crate::federation::{AuditFilter, AuditRecord, Error, Federation, Loads, Origin, PlacementRecord};
+use super::{Asker, Id, JsonResult, Routes, summary};
+use crate::federation::{AuditFilter, AuditRecord, Error, Loads, PlacementRecord};
 use crate::routing::RouteDescription;
 
 const RECORDS_SHOWN: u32 = 100;
@@ -55,11 +53,7 @@ struct Session {
     denial: Option<String>,
 }
 
-async fn records(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-    Path(Id { id }): Path<Id>,
-) -> JsonResult<ApplicationRecords> {
+async fn records(Asker(federation, origin): Asker, Path(Id { id }): Path<Id>) -> JsonResult<ApplicationRecords> {
     let id: ApplicationId = id.parse().map_err(|_| Reply::bad_request(format!("{id:.100} is no application id")))?;
     let only = federation.access.visible_user(&origin).await?;
     let filter = AuditFilter { user: only.map(str::to_owned), subject: Some(id.to_string()), ..AuditFilter::default() };
@@ -69,20 +63,17 @@ async fn records(
     }))
 }
 
-async fn load(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>) -> JsonResult<Loads> {
+async fn load(Asker(federation, origin): Asker) -> JsonResult<Loads> {
     federation.access.require_operator_under_kerberos(&origin).await?;
     Ok(Json(federation.loads().await))
 }
 
-async fn rules(State(federation): State<Arc<Federation>>, Extension(origin): Extension<Origin>) -> JsonResult<Rules> {
+async fn rules(Asker(federation, origin): Asker) -> JsonResult<Rules> {
     federation.access.require_operator_under_kerberos(&origin).await?;
     Ok(Json(Rules { routes: federation.config().routes.describe() }))
 }
 
-async fn session(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-) -> JsonResult<Session> {
+async fn session(Asker(federation, origin): Asker) -> JsonResult<Session> {
     let denial = match federation.access.require_operator(&origin).await {
         Ok(()) => None,
         Err(Error::Refused(refusal)) => Some(refusal.value.message),

@@ -1,13 +1,11 @@
 //! Where a job would go.
 
-use std::sync::Arc;
-
 use aide::OperationInput;
 use aide::axum::routing::get_with;
 use aide::generate::GenContext;
 use aide::openapi::Operation;
-use axum::extract::{FromRequestParts, State};
-use axum::{Extension, Json};
+use axum::Json;
+use axum::extract::FromRequestParts;
 use hadoop_common::Caller;
 use http::request::Parts;
 use schemars::JsonSchema;
@@ -15,8 +13,8 @@ use yarn_api::Resource;
 use yarn_api::rest::{Query, Reply};
 
 use super::openapi::add_query;
-use super::{JsonResult, Problem, Routes, summary};
-use crate::federation::{Federation, Origin};
+use super::{Asker, JsonResult, Problem, Routes, summary};
+use crate::federation::Origin;
 use crate::routing::{Job, Placement};
 
 pub fn routes() -> Routes {
@@ -54,11 +52,7 @@ struct Question {
 }
 
 /// Anyone may ask about a job of their own.
-async fn explain(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-    question: Question,
-) -> JsonResult<Placement> {
+async fn explain(Asker(federation, origin): Asker, question: Question) -> JsonResult<Placement> {
     let caller = match question.user.as_deref().filter(|user| *user != origin.caller.user()) {
         Some(user) => {
             federation.access.require_operator(&origin).await?;

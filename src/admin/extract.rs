@@ -5,7 +5,9 @@ use std::sync::Arc;
 use aide::OperationInput;
 use aide::generate::GenContext;
 use aide::openapi::Operation;
+use axum::Extension;
 use axum::extract::FromRequestParts;
+use axum::extract::rejection::ExtensionRejection;
 use http::request::Parts;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -20,6 +22,9 @@ pub const LONGEST_PAGE: u32 = 1000;
 
 /// A call to all members.
 pub struct Context(pub RequestContext);
+
+/// The federation, and whoever is calling.
+pub struct Asker(pub Arc<Federation>, pub Origin);
 
 /// The federation, for a caller who is an operator.
 pub struct Operator(pub Arc<Federation>);
@@ -57,6 +62,16 @@ impl OperationInput for Context {
         add_query::<PartialQuery>(context, operation);
     }
 }
+
+impl FromRequestParts<Arc<Federation>> for Asker {
+    type Rejection = ExtensionRejection;
+
+    async fn from_request_parts(head: &mut Parts, federation: &Arc<Federation>) -> Result<Self, Self::Rejection> {
+        Ok(Self(federation.clone(), Extension::from_request_parts(head, federation).await?.0))
+    }
+}
+
+impl OperationInput for Asker {}
 
 impl FromRequestParts<Arc<Federation>> for Operator {
     type Rejection = Problem;

@@ -1,18 +1,16 @@
 //! Where jobs went, and who did what.
 
-use std::sync::Arc;
-
 use aide::axum::routing::{get_with, post_with};
+use axum::Json;
 use axum::body::Bytes;
-use axum::extract::{Path, State};
-use axum::{Extension, Json};
+use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use yarn_api::rest::Reply;
 
 use super::extract::{LONGEST_PAGE, bounded};
-use super::{Id, JsonResult, Operator, Parameters, Problem, Routes, summary};
-use crate::federation::{AuditFilter, AuditRecord, Federation, Key, Origin, PlacementRecord, Replay};
+use super::{Asker, Id, JsonResult, Operator, Parameters, Problem, Routes, summary};
+use crate::federation::{AuditFilter, AuditRecord, Federation, Key, PlacementRecord, Replay};
 
 const LONGEST_REPLAY: u32 = 1_000_000;
 
@@ -74,8 +72,7 @@ async fn replay(
 }
 
 async fn placements(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
+    Asker(federation, origin): Asker,
     Parameters(page): Parameters<Page>,
     Parameters(cursor): Parameters<Cursor>,
 ) -> JsonResult<Placements> {
@@ -87,25 +84,17 @@ async fn placements(
     Ok(Json(Placements { placements: federation.history.placements(only, before, page.limit()?).await? }))
 }
 
-async fn placement(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-    Path(Id { id }): Path<Id>,
-) -> JsonResult<PlacementRecord> {
+async fn placement(Asker(federation, origin): Asker, Path(Id { id }): Path<Id>) -> JsonResult<PlacementRecord> {
     Ok(Json(record(&federation, &id, federation.access.visible_user(&origin).await?).await?))
 }
 
 async fn record(federation: &Federation, id: &str, only: Option<&str>) -> Result<PlacementRecord, Problem> {
-    Ok(federation
-        .history
-        .placement(only, key(id)?)
-        .await?
-        .ok_or_else(|| Reply::not_found(format!("there is no record of {id}")))?)
+    let found = federation.history.placement(only, key(id)?).await?;
+    Ok(found.ok_or_else(|| Reply::not_found(format!("there is no record of {id}")))?)
 }
 
 async fn audit(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
+    Asker(federation, origin): Asker,
     Parameters(page): Parameters<Page>,
     Parameters(mut filter): Parameters<AuditFilter>,
 ) -> JsonResult<AuditTrail> {

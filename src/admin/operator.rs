@@ -1,18 +1,16 @@
 //! The members, and the routes with which operators drain, disable, resume and forget them, and revoke logins.
 
-use std::sync::Arc;
-
 use aide::axum::routing::{get_with, post_with};
-use axum::extract::{Path, State};
-use axum::{Extension, Json};
+use axum::Json;
+use axum::extract::Path;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{JsonResult, Name, Operator, Parameters, Routes, summary};
-use crate::federation::{ClusterStatus, Command, Federation, Occupancy, Origin};
+use super::{Asker, JsonResult, Name, Operator, Parameters, Routes, summary};
+use crate::federation::{ClusterStatus, Command, Occupancy};
 
 pub fn routes() -> Routes {
-    let command = |command| move |federation, origin, name| operate(federation, origin, name, command);
+    let command = |command| move |asker, name| operate(asker, name, command);
     Routes::new()
         .api_route(
             "/heddle/v1/clusters",
@@ -62,10 +60,7 @@ struct Done {
     message: String,
 }
 
-async fn clusters(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-) -> JsonResult<Clusters> {
+async fn clusters(Asker(federation, origin): Asker) -> JsonResult<Clusters> {
     federation.access.require_operator_under_kerberos(&origin).await?;
     Ok(Json(Clusters { clusters: federation.members.statuses() }))
 }
@@ -74,19 +69,13 @@ async fn occupancy(Operator(federation): Operator, Path(Name { name }): Path<Nam
     Ok(Json(federation.operations.occupancy(&name).await?))
 }
 
-async fn disable(
-    federation: State<Arc<Federation>>,
-    origin: Extension<Origin>,
-    name: Path<Name>,
-    Parameters(ForceQuery { force }): Parameters<ForceQuery>,
-) -> JsonResult<Done> {
-    operate(federation, origin, name, if force { Command::ForceDisable } else { Command::Disable }).await
+async fn disable(asker: Asker, name: Path<Name>, Parameters(query): Parameters<ForceQuery>) -> JsonResult<Done> {
+    operate(asker, name, if query.force { Command::ForceDisable } else { Command::Disable }).await
 }
 
 /// It takes no [`Operator`], so that a stranger's attempt is audited too.
 async fn operate(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
+    Asker(federation, origin): Asker,
     Path(Name { name }): Path<Name>,
     command: Command,
 ) -> JsonResult<Done> {
@@ -95,11 +84,7 @@ async fn operate(
     Ok(Json(Done { message }))
 }
 
-async fn revoke(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-    Path(Name { name }): Path<Name>,
-) -> JsonResult<Done> {
+async fn revoke(Asker(federation, origin): Asker, Path(Name { name }): Path<Name>) -> JsonResult<Done> {
     let owned = federation.clone();
     let message = federation.detach(async move { owned.access.revoke(&origin, &name).await }).await?;
     Ok(Json(Done { message }))

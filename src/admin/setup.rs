@@ -1,15 +1,12 @@
 //! How the members' settings differ, and how the replicas' configs do.
 
-use std::sync::Arc;
-
 use aide::axum::routing::get_with;
-use axum::extract::State;
-use axum::{Extension, Json};
+use axum::Json;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{JsonResult, Routes, summary};
-use crate::federation::{Federation, Origin, ReplicaStatus, comparison};
+use super::{Asker, JsonResult, Routes, summary};
+use crate::federation::{ReplicaStatus, comparison};
 use crate::site::Comparison;
 
 pub fn routes() -> Routes {
@@ -27,18 +24,12 @@ struct Replicas {
     replicas: Vec<ReplicaStatus>,
 }
 
-async fn differences(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-) -> JsonResult<Comparison> {
+async fn differences(Asker(federation, origin): Asker) -> JsonResult<Comparison> {
     federation.access.require_operator_under_kerberos(&origin).await?;
     Ok(Json(comparison(&federation.members.context(origin))))
 }
 
-async fn replicas(
-    State(federation): State<Arc<Federation>>,
-    Extension(origin): Extension<Origin>,
-) -> JsonResult<Replicas> {
+async fn replicas(Asker(federation, origin): Asker) -> JsonResult<Replicas> {
     federation.access.require_operator_under_kerberos(&origin).await?;
     Ok(Json(Replicas { replicas: federation.members.replicas() }))
 }

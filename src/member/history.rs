@@ -50,12 +50,7 @@ impl Member {
     fn history_pool(&self, principal: Option<&str>) -> Arc<Pool> {
         let (mut kept, principal) = (self.history.0.lock(), principal.map(str::to_owned));
         kept.take_if(|(opened_for, _)| *opened_for != principal);
-        let open = || {
-            (
-                principal.clone(),
-                Arc::new(super::transport::pool(self.config(), &self.transport.memory, principal.clone())),
-            )
-        };
-        kept.get_or_insert_with(open).1.clone()
+        let open = || Arc::new(super::transport::pool(self.config(), &self.transport.memory, principal.clone()));
+        kept.get_or_insert_with(|| (principal.clone(), open())).1.clone()
     }
 }

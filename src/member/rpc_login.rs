@@ -28,10 +28,8 @@ pub async fn watch(transport: Arc<Transport>) {
 
 /// Any call does it, even one that is refused.
 async fn log_in(transport: &Transport, arrived: Instant) -> Outcome<Bytes, Exception> {
-    let caller = transport.config.probe.caller();
-    transport
-        .rpc(Purpose::Read, transport.deadline(arrived), &caller, Method::GetClusterMetrics.into(), &Bytes::new())
-        .await
+    let (caller, deadline) = (transport.config.probe.caller(), transport.deadline(arrived));
+    transport.rpc(Purpose::Read, deadline, &caller, Method::GetClusterMetrics.into(), &Bytes::new()).await
 }
 
 impl Member {
@@ -55,11 +53,8 @@ impl Member {
         {
             return Err(failure);
         }
-        let server = self
-            .transport
-            .rpc_server()
-            .ok_or_else(|| Failure::unsent(MissingReason::Error, "no Kerberos login worked"));
-        Ok(server?.principal)
+        let no_login = || Failure::unsent(MissingReason::Error, "no Kerberos login worked");
+        Ok(self.transport.rpc_server().ok_or_else(no_login)?.principal)
     }
 
     /// The RPC address of each RM by its own config, which NAT or a second network makes another than the gateway's.

@@ -23,6 +23,8 @@ use crate::telemetry::MemberMeter;
 
 /// How long a call may wait for a place. A burst gets through; a standing queue is refused.
 const TIMEOUT: Duration = Duration::from_secs(1);
+const ANOTHER_RM_MAY_ANSWER: &[MissingReason] =
+    &[MissingReason::Unreachable, MissingReason::Timeout, MissingReason::Standby];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -31,16 +33,6 @@ pub enum Purpose {
     /// A read that a write waits for.
     Lookup,
     Write,
-}
-
-impl Purpose {
-    fn of_read(request: &Request) -> Self {
-        if request.serves_write { Self::Lookup } else { Self::Read }
-    }
-
-    fn call_kind(self) -> CallKind {
-        if self == Self::Read { CallKind::Read } else { CallKind::Write }
-    }
 }
 
 /// A method, on the port of an RM that serves it.
@@ -130,9 +122,8 @@ impl Transport {
 
     pub async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
         let get = |rm| self.http.get(rm, request);
-        self.call(&request.caller, Purpose::of_read(request), self.deadline(Instant::now()), get)
-            .await
-            .unwrap_or_else(Outcome::Failed)
+        let purpose = if request.serves_write { Purpose::Lookup } else { Purpose::Read };
+        self.call(&request.caller, purpose, self.deadline(Instant::now()), get).await.unwrap_or_else(Outcome::Failed)
     }
 
     /// Changes the tracking URLs in a document of reports.
@@ -179,10 +170,8 @@ impl Transport {
         let mut view = self.view.subscribe();
         let known = view.wait_for(|view| address(&view.rms[rm]).is_some() || view.rms[rm].settings_asked).await;
         known.ok().and_then(|view| address(&view.rms[rm]).clone()).ok_or_else(|| {
-            Failure::unsent(
-                MissingReason::NoRpc,
-                format_args!("its RPC address is unknown: set {key} in the cluster's config"),
-            )
+            let cause = format_args!("its RPC address is unknown: set {key} in the cluster's config");
+            Failure::unsent(MissingReason::NoRpc, cause)
         })
     }
 
@@ -206,14 +195,7 @@ impl Transport {
                 }
             };
             let failure = match result {
-                Err(failure)
-                    if matches!(
-                        failure.reason,
-                        MissingReason::Unreachable | MissingReason::Timeout | MissingReason::Standby
-                    ) =>
-                {
-                    failure
-                }
+                Err(failure) if ANOTHER_RM_MAY_ANSWER.contains(&failure.reason) => failure,
                 result => return result,
             };
             self.probe_now[rm].notify_one();
@@ -251,14 +233,11 @@ impl Transport {
     }
 
     pub async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit, Failure> {
-        self.call_slots.take_by(deadline.min(Instant::now() + TIMEOUT), caller, purpose.call_kind()).await.ok_or_else(
-            || {
-                let limit = self.config.limits.calls_in_flight;
-                Failure::unsent(
-                    MissingReason::Busy,
-                    format_args!("its limit of {limit} calls in flight is reached, or this user's share of it"),
-                )
-            },
-        )
+        let kind = if purpose == Purpose::Read { CallKind::Read } else { CallKind::Write };
+        self.call_slots.take_by(deadline.min(Instant::now() + TIMEOUT), caller, kind).await.ok_or_else(|| {
+            let limit = self.config.limits.calls_in_flight;
+            let cause = format_args!("its limit of {limit} calls in flight is reached, or this user's share of it");
+            Failure::unsent(MissingReason::Busy, cause)
+        })
     }
 }

@@ -13,6 +13,7 @@ use super::Dialect;
 use crate::config::{MemberConfig, WebAddress};
 use crate::model::{Cluster, Health, Timestamps};
 
+#[derive(Default)]
 pub struct View {
     /// In the order of the config.
     pub rms: Vec<Rm>,
@@ -91,14 +92,9 @@ impl View {
         });
         Self {
             rms: rms.collect(),
-            dialect: Dialect::default(),
-            leader: None,
-            info: None,
-            timestamps: VecDeque::new(),
-            found: Timestamps::default(),
-            cluster: None,
             conf: Arc::new(config.conf.clone()),
             conf_unread: Some(Failure::unsent(MissingReason::Unreachable, "it has not answered yet")),
+            ..Self::default()
         }
     }
 

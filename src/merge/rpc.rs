@@ -19,6 +19,8 @@ pub use queues::{QueuePart, parts_that_may_share_users, queue};
 pub use resources::{profile, profiles, read_profile, read_profiles, read_resource_types, resource_types};
 use yarn_api::proto::{self, Fields, Malformed, yarn};
 
+use super::union;
+
 type MergeResult = Result<Bytes, Malformed>;
 
 /// The elements of the lists of all `parts`.
@@ -41,9 +43,14 @@ fn records(parts: &[Bytes]) -> Result<Vec<Bytes>, Malformed> {
     parts.iter().filter_map(|part| proto::item(part).transpose()).collect()
 }
 
+/// A message like `parts`, with each field that `changes` has replaced.
+fn changed(parts: &[Bytes], changes: &impl proto::Message) -> MergeResult {
+    Ok(Fields::first_of(parts)?.with(changes)?.into_bytes())
+}
+
 /// A reply like `parts` that holds `item`.
 fn holding(parts: &[Bytes], item: Bytes) -> MergeResult {
-    Ok(Fields::first_of(parts)?.with(&yarn::One { item: Some(item) })?.into_bytes())
+    changed(parts, &yarn::One { item: Some(item) })
 }
 
 /// Gathers the elements that have the same key, in order of first appearance.
@@ -75,9 +82,4 @@ fn first<Key>(_: &Key, same: &[Bytes]) -> MergeResult {
 
 fn decode_all<M: proto::Message + Default>(messages: &[Bytes]) -> Result<Vec<M>, Malformed> {
     messages.iter().map(proto::decode).collect()
-}
-
-/// Each value once, in order of first appearance.
-fn union<T: Hash + Eq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
-    values.into_iter().collect::<indexmap::IndexSet<_>>().into_iter().collect()
 }

@@ -98,16 +98,13 @@ pub async fn move_to_queue(AppId(id): AppId, call: WriteCall, endpoint: Endpoint
     Ok(with_location(federation.changer.application(context, Action::Move, id, send).await?, url.clone()))
 }
 
-pub async fn signal(
-    Id(id): Id,
-    WriteCall { federation, context, write, .. }: WriteCall,
-    endpoint: Endpoint,
-) -> RestResult {
-    let id =
-        id.parse::<ContainerId>().map_err(|error| Reply::bad_request(format!("{error:.300}")))?.attempt.application;
+pub async fn signal(Id(id): Id, call: WriteCall, endpoint: Endpoint) -> RestResult {
+    let WriteCall { federation, context, write, .. } = &call;
+    let container = id.parse::<ContainerId>().map_err(|error| Reply::bad_request(format!("{error:.300}")))?;
+    let id = container.attempt.application;
     federation
         .changer
-        .application(&context, Action::Signal, id, |home| write.send(home, endpoint, context.arrived))
+        .application(context, Action::Signal, id, |home| write.send(home, endpoint, context.arrived))
         .await
 }
 

@@ -34,10 +34,8 @@ impl Cache {
         let size = |(_, target): &Key, (.., body): &(_, _, Bytes)| {
             u32::try_from(OVERHEAD_BYTES + target.len() + body.len()).unwrap_or(u32::MAX)
         };
-        Arc::new(Self {
-            federation,
-            kept: moka::sync::Cache::builder().max_capacity(CAPACITY_BYTES).weigher(size).build(),
-        })
+        let kept = moka::sync::Cache::builder().max_capacity(CAPACITY_BYTES).weigher(size).build();
+        Arc::new(Self { federation, kept })
     }
 }
 

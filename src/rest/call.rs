@@ -16,7 +16,6 @@ use super::{Problem, SchedulerReader, forwarded};
 use crate::federation::{Federation, Origin, RequestContext};
 use crate::model::CSRF_HEADER;
 use crate::protocol::rest::{Rest, RestWrite};
-use crate::security::own_login;
 
 /// An RM's filter against cross-site requests goes by the last two, together.
 const PASSED_ON: [HeaderName; 4] = [TOKEN_HEADER, CONTENT_TYPE, USER_AGENT, CSRF_HEADER];
@@ -53,16 +52,6 @@ pub struct Id(pub String);
 
 /// The same, refused in an RM's words unless it is an application's.
 pub struct AppId(pub ApplicationId);
-
-impl Api {
-    pub fn new(federation: Arc<Federation>) -> Self {
-        Self {
-            federation,
-            scheduler: SchedulerReader::default(),
-            login: own_login().unwrap_or_else(|| "heddle".into()),
-        }
-    }
-}
 
 /// Begins a call about all members, for the caller that the identity layer has found.
 pub fn context(federation: &Federation, head: &Parts, query: &Query) -> Result<RequestContext, Problem> {

@@ -45,11 +45,8 @@ pub async fn activities(call: Call, endpoint: Endpoint) -> RestResult {
     from_member(home.name(), rest.send_once(home, endpoint, context.arrived).await)
 }
 
-pub async fn change(
-    Id(id): Id,
-    WriteCall { federation, context, write, .. }: WriteCall,
-    endpoint: Endpoint,
-) -> RestResult {
+pub async fn change(Id(id): Id, call: WriteCall, endpoint: Endpoint) -> RestResult {
+    let WriteCall { federation, context, write, .. } = call;
     let home =
         nodes::homes(&context, &Rest::before_write(context.caller(), &["nodes"]), &[&id], NAME_A_CLUSTER).await?[0];
     cluster::configure(&federation, &context.clone().for_member(home.name().as_str())?, &write, endpoint).await

@@ -151,7 +151,7 @@ impl Proxy {
             Ok(Tracking::None) => return redirect(&page.at(home)),
             Err(_) => return unknown(),
         };
-        match self.approve(context, page.id, &live).await {
+        match self.approve(&live).await {
             Ok(Some(master)) => self.fetch(page_request, &live.url, master, body).await,
             Ok(None) if page.is_bounced => {
                 let host = live.url.host_str().unwrap_or_default();
@@ -164,23 +164,18 @@ impl Proxy {
         }
     }
 
-    async fn approve(
-        &self,
-        context: &RequestContext,
-        id: ApplicationId,
-        live: &LivePage,
-    ) -> Result<Option<Master>, ()> {
-        let key = (id, live.url.clone());
+    async fn approve(&self, live: &LivePage<'_>) -> Result<Option<Master>, ()> {
+        let key = (live.id, live.url.clone());
         if let Some(master) = self.approved.get(&key) {
             return Ok(Some(master));
         }
-        let address = master::address(&self.federation, context, live).await.map_err(drop)?;
+        let address = master::address(live).await.map_err(drop)?;
         let master = |address| Master { address, fetches: Arc::new(Semaphore::new(FETCHES_PER_APPLICATION)) };
         Ok(address.map(|address| self.approved.get_with(key, || master(address))))
     }
 
     async fn fetch(&self, page_request: &PageRequest<'_>, base: &Url, master: Master, body: Bytes) -> Response {
-        let PageRequest { page, request, .. } = page_request;
+        let PageRequest { page, home, context, request } = page_request;
         let text_of = |name| header_text(&request.headers, name);
         // Before it redirects a stranger, a master with an HA config asks each proxy for its page. If the stranger is the
         // gateway, fetching that page would make the master ask again, without end.
@@ -189,9 +184,8 @@ impl Proxy {
             return StatusCode::OK.into_response();
         }
         let own_slot = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
-        let Some(slots) = own_slot
-            .ok()
-            .and_then(|own| Some((own, self.fetches.take(page_request.context.caller(), CallKind::Read)?)))
+        let Some(slots) =
+            own_slot.ok().and_then(|own| Some((own, self.fetches.take(context.caller(), CallKind::Read)?)))
         else {
             return Problem::unavailable("too many application pages are being fetched").into_response();
         };
@@ -199,10 +193,8 @@ impl Proxy {
         let answer = match self.request(page_request, &url, master.address).body(body).send().await {
             Ok(answer) => answer,
             Err(error) => {
-                return plain_error(
-                    StatusCode::BAD_GATEWAY,
-                    format!("the master of {} gave no answer: {}", page.id, error.without_url()),
-                );
+                let message = format!("the master of {} gave no answer: {}", page.id, error.without_url());
+                return plain_error(StatusCode::BAD_GATEWAY, message);
             }
         };
         let mut headers = keep(answer.headers(), &RESPONSE_HEADERS);
@@ -215,7 +207,7 @@ impl Proxy {
                     and give clients a new config";
                 return plain_error(StatusCode::BAD_GATEWAY, message);
             }
-            Some(RedirectTarget::Proxy(_)) => return redirect(&page.at(page_request.home)),
+            Some(RedirectTarget::Proxy(_)) => return redirect(&page.at(home)),
             Some(RedirectTarget::To(location)) => {
                 let is_own = location.starts_with('/');
                 let location = if is_own { forwarded::public_path(&request.extensions, &location) } else { location };
@@ -233,13 +225,11 @@ impl Proxy {
         let (source, ip) = (self.source, address.ip());
         let can_bind = source.is_ipv4() == ip.is_ipv4() && source.is_loopback() == ip.is_loopback();
         let client = if can_bind { &self.from_source } else { &self.from_anywhere };
-        let user: String = form_urlencoded::byte_serialize(page_request.context.caller().user().as_bytes()).collect();
+        let PageRequest { context, request, .. } = page_request;
+        let user: String = form_urlencoded::byte_serialize(context.caller().user().as_bytes()).collect();
         client
-            .request(
-                page_request.request.method.clone(),
-                format!("http://{address}{}", &url[url::Position::BeforePath..]),
-            )
-            .headers(keep(&page_request.request.headers, &REQUEST_HEADERS))
+            .request(request.method.clone(), format!("http://{address}{}", &url[url::Position::BeforePath..]))
+            .headers(keep(&request.headers, &REQUEST_HEADERS))
             .header(header::HOST, page::authority(url))
             .header(header::VIA, VIA)
             // A name and no credential. The master checks it against the job's ACLs.

@@ -18,6 +18,7 @@ use super::render::{self, Renderer};
 use super::{applications, cluster, conf, info, jmx, labels, limits, nodes, reservations, scheduler, tokens};
 use crate::federation::{Action, Answer, Federation};
 use crate::protocol::rest::Endpoint;
+use crate::security::own_login;
 
 /// What comes before the path of a call to one member.
 pub const ONE_CLUSTER: &str = "/clusters/{cluster}";
@@ -51,7 +52,9 @@ pub fn api(federation: Arc<Federation>) -> Router {
         .layer(from_fn_with_state(Cache::new(federation.clone()), cache::serve))
         // `admit` has read the body, within limits of its own.
         .layer(DefaultBodyLimit::disable());
-    router.method_not_allowed_fallback(other_method).layer(layers).with_state(Arc::new(Api::new(federation)))
+    let login = own_login().unwrap_or_else(|| "heddle".into());
+    let api = Api { federation, scheduler: scheduler::SchedulerReader::default(), login };
+    router.method_not_allowed_fallback(other_method).layer(layers).with_state(Arc::new(api))
 }
 
 fn of_applications() -> Vec<Route> {

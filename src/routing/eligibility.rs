@@ -95,6 +95,7 @@ pub(super) fn fit(member: &Candidate, job: &Job, queue: &str) -> Fit {
         return Fit::Refuses(obstacle);
     }
     let runs = job.purpose == Purpose::Run;
+    let containers = job.offered.as_ref().zip(member.largest_container.as_ref());
     match check_queue(member, job, queue) {
         Err(obstacle) if !runs => Fit::Refuses(obstacle),
         Err(obstacle) if !member.maps_queues => Fit::NeedsMapping(obstacle),
@@ -104,12 +105,7 @@ pub(super) fn fit(member: &Candidate, job: &Job, queue: &str) -> Fit {
             Fit::MayTake("it does not tell its node labels")
         }
         _ if member.file_access == FileAccess::Unknown => Fit::MayTake("it does not tell its file systems"),
-        _ if job
-            .offered
-            .as_ref()
-            .zip(member.largest_container.as_ref())
-            .is_some_and(|(it, most)| !it.fits_in(most)) =>
-        {
+        _ if containers.is_some_and(|(offered, largest)| !offered.fits_in(largest)) => {
             Fit::MayTake("its largest container is smaller than the one that the client was offered")
         }
         _ => Fit::Takes,

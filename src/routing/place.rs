@@ -130,14 +130,8 @@ impl<'a> Assessment<'a> {
             _ if reserved => Fit::Takes,
             _ => eligibility::fit(member, job, named),
         };
-        Self {
-            member,
-            contender,
-            queue: member.queues.name_for(queue),
-            is_fallback,
-            closed: eligibility::closed(member),
-            fit,
-        }
+        let (queue, closed) = (member.queues.name_for(queue), eligibility::closed(member));
+        Self { member, contender, queue, is_fallback, closed, fit }
     }
 
     fn would_take(&self) -> bool {

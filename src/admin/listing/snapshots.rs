@@ -65,7 +65,8 @@ impl<S: Summary> Snapshots<S> {
         fetch: impl Future<Output = Result<Answer<Vec<Row<S>>>, Problem>>,
     ) -> Result<Arc<Snapshot<S>>, Problem> {
         let arrived = Instant::now();
-        let usable = || self.kept.get(&key).filter(|it| it.asked + max_age.unwrap_or_else(|| it.use_for()) > arrived);
+        let use_for = |it: &Snapshot<S>| SHORTEST_USE.max(Duration::from_millis(it.rows.value.len() as u64));
+        let usable = || self.kept.get(&key).filter(|it| it.asked + max_age.unwrap_or_else(|| use_for(it)) > arrived);
         if let Some(snapshot) = usable() {
             return Ok(snapshot);
         }
@@ -80,12 +81,6 @@ impl<S: Summary> Snapshots<S> {
         self.kept.insert(key, snapshot.clone());
         self.kept.run_pending_tasks();
         Ok(snapshot)
-    }
-}
-
-impl<S> Snapshot<S> {
-    fn use_for(&self) -> Duration {
-        SHORTEST_USE.max(Duration::from_millis(self.rows.value.len() as u64))
     }
 }
 

@@ -8,7 +8,9 @@ use yarn_api::rest::resource;
 use yarn_api::{ClusterMetrics, Resource};
 
 use super::read::amounts;
-use crate::merge::rest::scheduler::{Kind, Sizes, fair_children, partitions};
+use crate::merge::rest::scheduler::{
+    Kind, Sizes, capacity_children as children, fair_children, partition, partitions, short_name, usage_in,
+};
 use crate::routing::{Amounts, Queue, QueueKind, Queues, Scheduler, Usage, UserUsage, minus};
 
 /// What a queue's parent could still get, by partition.
@@ -88,13 +90,8 @@ fn read_capacity(into: &mut Queues, path: String, info: &Json, above: &Unused, p
 
     let children: Vec<_> = children(info).collect();
     for child in &children {
-        read_capacity(
-            into,
-            format!("{path}.{}", leaf(child.get("queueName").text())),
-            child,
-            &unused,
-            parallel_apps_left,
-        );
+        let child_path = format!("{path}.{}", short_name(child));
+        read_capacity(into, child_path, child, &unused, parallel_apps_left);
     }
     let kind = if info.get("hideReservationQueues").is_true() || is_plan(&path, &children) {
         QueueKind::Plan
@@ -138,7 +135,7 @@ fn capacity_usage(
         given(queues, shares.get(record)).or_else(share)
     };
     let limit = if is_root { size.clone() } else { of_size("effectiveMaxResource", "absoluteMaxCapacity")? };
-    let amount = |record: &Json, key| match usage_in(record, name) {
+    let amount = |record: &Json, key| match usage_in(record, name).unwrap_or(&Json::Null) {
         // Before Hadoop 2.8 there is only this.
         Json::Null if key == "used" && name.is_empty() => counted(queues, record.get("resourcesUsed")),
         usage => counted(queues, usage.get(key)),
@@ -154,12 +151,13 @@ fn capacity_usage(
     };
     // The factor applies to a guarantee. Without one, or if it is -1, the queue's maximum is the only limit.
     let user_limit = of_size("effectiveMinResource", "absoluteCapacity").zip(info.get("userLimitFactor").as_f64());
+    let own = usage_in(info, name).unwrap_or(&Json::Null);
     let usage = Usage {
         limit,
         free: less(unused.clone(), "pending"),
         used_by_masters: amount(info, "amUsed"),
-        master_limit: given(queues, usage_in(info, name).get("amLimit")),
-        user_master_limit: given(queues, usage_in(info, name).get("userAmLimit")),
+        master_limit: given(queues, own.get("amLimit")),
+        user_master_limit: given(queues, own.get("userAmLimit")),
         user_limit: user_limit.map(|(least, factor)| times(&least, factor)).filter(|it| it.first() > Some(&0.0)),
         users: info.get("users").list("user").map(user).collect(),
     };
@@ -200,20 +198,7 @@ fn read_fair(into: &mut Queues, info: &Json, above: &Amounts) {
 
 /// A plan `x` always has a child `x-default`, for jobs without a reservation.
 fn is_plan(path: &str, children: &[&Json]) -> bool {
-    children.iter().any(|child| leaf(child.get("queueName").text()).strip_suffix("-default") == Some(leaf(path)))
-}
-
-fn children<'s, 'a>(queue: &'s Json<'a>) -> impl Iterator<Item = &'s Json<'a>> {
-    queue.get("queues").list("queue")
-}
-
-fn partition<'a>(info: &'a Json) -> &'a str {
-    info.get("partitionName").text()
-}
-
-/// Of a queue or a user.
-fn usage_in<'s, 'a>(record: &'s Json<'a>, name: &str) -> &'s Json<'a> {
-    record.get("resources").list("resourceUsagesByPartition").find(|it| partition(it) == name).unwrap_or(&Json::Null)
+    children.iter().any(|child| short_name(child).strip_suffix("-default") == Some(leaf(path)))
 }
 
 fn counted(queues: &Queues, record: &Json) -> Amounts {

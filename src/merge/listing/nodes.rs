@@ -105,7 +105,7 @@ impl Summary for NodeSummary {
         vec![
             facet("state", &filter.state, |row| row.summary.state).matching(is_among),
             facet("cluster", &filter.cluster, |row| row.cluster.as_str()),
-            facet("label", &filter.label, |row| row.summary.partition()),
+            facet("label", &filter.label, |row| partition_name(&row.summary.label)),
             facet("rack", &filter.rack, |row| &row.summary.rack),
             facet("version", &filter.version, |row| &row.summary.version),
         ]
@@ -125,12 +125,6 @@ impl Summary for NodeSummary {
             NodeOrder::Memory => share(summary.used_mb, summary.available_mb),
             NodeOrder::Vcores => share(summary.used_vcores, summary.available_vcores),
         }
-    }
-}
-
-impl NodeSummary {
-    fn partition(&self) -> &str {
-        partition_name(&self.label)
     }
 }
 

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use indexmap::IndexMap;
 use yarn_api::json::Json;
 use yarn_api::rest::resource;
 
-use crate::merge::weighted_mean;
+use crate::merge::{group, weighted_mean};
 
 /// An RM's records have fewer than 100. The work grows with the square.
 const MOST_KEYS: usize = 1024;
@@ -137,13 +136,13 @@ fn apply<'a>(rule: Rule, key: &str, records: &[Part<'_, 'a>]) -> Json<'a> {
         }
         Rule::Prefer(text) => values().find(|part| part.value.text() == text).map(|part| part.value.clone()),
         Rule::Union => {
-            let distinct = group(items(), |item| item.text());
+            let distinct = group(items(), |item| item.value.text());
             Some(Json::Array(distinct.values().map(|same| same[0].value.clone()).collect()))
         }
         Rule::Concatenate => Some(Json::Array(items().map(|part| part.value.clone()).collect())),
         Rule::Record(table) => Some(record(&values().collect::<Vec<_>>(), table)),
         Rule::Keyed(fields, table) => {
-            let groups = group(items(), |item| fields.iter().map(|path| text_at(item, path)).collect::<Vec<_>>());
+            let groups = group(items(), |item| fields.iter().map(|path| text_at(item.value, path)).collect::<Vec<_>>());
             Some(Json::Array(groups.values().map(|same| record(same, table)).collect()))
         }
         Rule::With(merge) => Some(merge(&values().collect::<Vec<_>>())),
@@ -153,18 +152,6 @@ fn apply<'a>(rule: Rule, key: &str, records: &[Part<'_, 'a>]) -> Json<'a> {
 
 fn text_at<'p>(item: &'p Json, path: &str) -> &'p str {
     path.split('/').fold(item, |value, key| value.get(key)).text()
-}
-
-/// Gathers the parts that have the same key, in order of first appearance.
-pub fn group<'p, 'a, Key: std::hash::Hash + Eq>(
-    parts: impl Iterator<Item = Part<'p, 'a>>,
-    key: impl Fn(&'p Json<'a>) -> Key,
-) -> IndexMap<Key, Vec<Part<'p, 'a>>> {
-    let mut groups = IndexMap::<Key, Vec<Part>>::new();
-    for part in parts {
-        groups.entry(key(part.value)).or_default().push(part);
-    }
-    groups
 }
 
 /// The greatest `int` and the greatest `long` both stand for "no limit", and stay so.

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub use capacity::USAGES;
 pub use fair::children as fair_children;
-pub use normal::partitions;
+pub use normal::{children as capacity_children, partition, partitions, short_name, usage_in};
 pub use shares::used;
 use yarn_api::Resource;
 use yarn_api::json::Json;
@@ -70,11 +70,7 @@ pub fn size_source(document: &Json) -> Option<SizeSource> {
 
 fn own_sizes(root: &Json) -> Sizes {
     let sized = normal::partitions(root).filter(|partition| !partition.get("effectiveMaxResource").is_empty());
-    sized
-        .map(|partition| {
-            (partition.get("partitionName").text().to_owned(), resource::read(partition.get("effectiveMaxResource")))
-        })
-        .collect()
+    sized.map(|it| (partition(it).to_owned(), resource::read(it.get("effectiveMaxResource")))).collect()
 }
 
 /// One member's document, with its sizes if [`size_source`] asked for them.
@@ -135,7 +131,7 @@ pub fn children_by_name<'q, 'a>(queue: &'q Json<'a>) -> HashMap<&'q str, &'q Jso
 }
 
 fn children<'q, 'a>(queue: &'q Json<'a>) -> impl Iterator<Item = &'q Json<'a>> {
-    queue.get("queues").list("queue").chain(fair::children(queue))
+    normal::children(queue).chain(fair::children(queue))
 }
 
 /// The users who are asking for containers. Only the Capacity Scheduler names them.

@@ -1,5 +1,3 @@
-use std::fmt::Write;
-
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -134,11 +132,7 @@ fn usage_that_an_rm_hides_or_lacks_adds_nothing() {
 #[test]
 fn a_map_of_repeated_keys_is_added_entry_by_entry() {
     let document = |unmanaged: bool| {
-        let mut entries = String::new();
-        for name in ["memory-mb", "vcores"] {
-            write!(entries, r#""entry":{{"key":"{name}","value":"2"}},"#).unwrap();
-        }
-        let map = entries.trim_end_matches(',');
+        let map = ["memory-mb", "vcores"].map(|name| format!(r#""entry":{{"key":"{name}","value":"2"}}"#)).join(",");
         let element =
             format!(r#"{{"id":"application_1_1","unmanagedApplication":{unmanaged},"resourceSecondsMap":{{{map}}}}}"#);
         format!(r#"{{"apps":{{"app":[{element}]}}}}"#)

@@ -3,6 +3,7 @@
 use yarn_api::json::Json;
 
 use super::rules::{self, ADD_RESOURCES, GREATEST_RESOURCES, Part, Rule, Table};
+use crate::merge::union;
 
 #[rustfmt::skip]
 const METRICS: Table = &[
@@ -58,6 +59,5 @@ pub fn queue_access<'a>(parts: &[Json<'a>]) -> Json<'a> {
 }
 
 fn resource_types<'a>(parts: &[Part<'_, 'a>]) -> Json<'a> {
-    let names: indexmap::IndexSet<_> = parts.iter().flat_map(|part| part.value.text().split(',')).collect();
-    Vec::from_iter(names).join(",").into()
+    union(parts.iter().flat_map(|part| part.value.text().split(','))).join(",").into()
 }

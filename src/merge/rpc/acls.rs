@@ -7,7 +7,7 @@ use yarn_api::proto::yarn::QueueUserAclInfoProto;
 use yarn_api::proto::{self, Fields, Malformed, QueueInfoTree};
 use yarn_api::queue::{QueueTree, is_path};
 
-use super::{MergeResult, decode_all, elements, join_by, listing, union};
+use super::{MergeResult, changed, decode_all, elements, join_by, listing, union};
 
 /// One entry for each queue, with the union of the rights.
 ///
@@ -20,17 +20,12 @@ pub fn queue_acls(parts: &[Bytes]) -> MergeResult {
         Ok::<_, Malformed>(tree.resolve(&name).map_or(name.clone(), |(path, _)| path.to_owned()))
     };
     // Hadoop 3 has "root" inside the path of a plan's default queue, and Hadoop 2 has not.
-    join_by(
-        parts,
-        |acl| path(acl).map(|path| path.replace(".root.", ".")),
-        |_, same| {
-            let queue = same.iter().map(path).collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(String::len);
-            let rights = union(decode_all::<QueueUserAclInfoProto>(same)?.into_iter().flat_map(|acl| acl.user_acls));
-            Ok(Fields::first_of(same)?
-                .with(&QueueUserAclInfoProto { queue_name: queue.unwrap_or_default(), user_acls: rights })?
-                .into_bytes())
-        },
-    )
+    let key = |acl: &Bytes| path(acl).map(|path| path.replace(".root.", "."));
+    join_by(parts, key, |_, same| {
+        let queue = same.iter().map(path).collect::<Result<Vec<_>, _>>()?.into_iter().max_by_key(String::len);
+        let rights = union(decode_all::<QueueUserAclInfoProto>(same)?.into_iter().flat_map(|acl| acl.user_acls));
+        changed(same, &QueueUserAclInfoProto { queue_name: queue.unwrap_or_default(), user_acls: rights })
+    })
 }
 
 /// Whether a reply names a queue by less than its path, as older Capacity Schedulers do.
@@ -52,10 +47,8 @@ pub fn acls_by_path(reply: &Bytes, root: &QueueInfoTree) -> MergeResult {
 /// Each queue's name, and the names of the caller's rights in it.
 pub fn read_queue_acls(reply: &Bytes) -> Result<Vec<(String, Vec<&'static str>)>, Malformed> {
     let acls = decode_all::<QueueUserAclInfoProto>(&proto::items(reply)?)?;
-    Ok(acls
-        .iter()
-        .map(|acl| (acl.queue_name.clone(), acl.user_acls().map(|right| right.as_str_name()).collect()))
-        .collect())
+    let rights = |acl: &QueueUserAclInfoProto| acl.user_acls().map(|right| right.as_str_name()).collect();
+    Ok(acls.iter().map(|acl| (acl.queue_name.clone(), rights(acl))).collect())
 }
 
 #[cfg(test)]
@@ -64,11 +57,8 @@ mod tests {
     use yarn_api::proto::yarn::queue_user_acl_info_proto::Right::{self, AdministerQueue, SubmitApplications};
 
     fn part(queues: &[&str], right: Right) -> Bytes {
-        proto::list(
-            queues
-                .iter()
-                .map(|queue| QueueUserAclInfoProto { queue_name: (*queue).into(), user_acls: vec![right.into()] }),
-        )
+        let acl = |queue: &&str| QueueUserAclInfoProto { queue_name: (*queue).into(), user_acls: vec![right.into()] };
+        proto::list(queues.iter().map(acl))
     }
 
     fn merge(parts: &[Bytes]) -> Vec<String> {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use yarn_api::proto::yarn::{GetClusterNodeLabelsResponseProto, Group, NodeAttributeKeyProto, NodeLabelProto};
 use yarn_api::proto::{self, Fields, Malformed};
 
-use super::{MergeResult, decode_all, elements, first, group, holding, join_by, listing, records, union};
+use super::{MergeResult, changed, decode_all, elements, first, group, holding, join_by, listing, records, union};
 
 pub fn metrics(parts: &[Bytes]) -> MergeResult {
     holding(parts, Fields::sum(&records(parts)?)?.into_bytes())
@@ -17,9 +17,7 @@ pub fn labels(parts: &[Bytes]) -> MergeResult {
         Ok(proto::decode::<NodeLabelProto>(label)?.name)
     })?;
     let labels = groups.into_values().filter_map(|same| same.into_iter().next()).collect();
-    Ok(Fields::first_of(parts)?
-        .with(&GetClusterNodeLabelsResponseProto { deprecated_node_labels: names, node_labels: labels })?
-        .into_bytes())
+    changed(parts, &GetClusterNodeLabelsResponseProto { deprecated_node_labels: names, node_labels: labels })
 }
 
 /// Labels to nodes, nodes to labels, or hosts to attributes.
@@ -49,7 +47,7 @@ fn unite<Key>(_: &Key, same: &[Bytes]) -> MergeResult {
     let entries = decode_all::<Group>(same)?;
     let key = entries.first().map(|entry| entry.key.clone()).unwrap_or_default();
     let members = union(entries.into_iter().flat_map(|entry| entry.members));
-    Ok(Fields::first_of(same)?.with(&Group { key, members })?.into_bytes())
+    changed(same, &Group { key, members })
 }
 
 #[cfg(test)]

@@ -66,19 +66,13 @@ pub fn queue(
         (true, true) => usize::MAX,
     };
     let merged = merge(&sides, shares, parts.len() > 1, depth)?;
-    Ok(proto::encode(&One {
-        item: Some(merged.with(&QueueInfoProto { applications: apps, ..Default::default() })?.into_bytes()),
-    }))
+    let merged = merged.with(&QueueInfoProto { applications: apps, ..Default::default() })?;
+    Ok(proto::encode(&One { item: Some(merged.into_bytes()) }))
 }
 
 fn children<'a>(sides: &[MemberQueue<'a>]) -> IndexMap<&'a str, Vec<MemberQueue<'a>>> {
-    let mut children = IndexMap::<_, Vec<_>>::new();
-    for side in sides {
-        for tree in &side.tree.children {
-            children.entry(tree.leaf()).or_default().push(MemberQueue { tree, ..*side });
-        }
-    }
-    children
+    let below = sides.iter().flat_map(|side| side.tree.children.iter().map(|tree| MemberQueue { tree, ..*side }));
+    crate::merge::group(below, |child| child.tree.leaf())
 }
 
 fn merge(

@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use yarn_api::proto::yarn::resource_proto::ResourceInformationProto;
 use yarn_api::proto::yarn::{self, ResourceProfileEntry, ResourceTypeInfoProto};
-use yarn_api::proto::{self, Fields, Malformed};
+use yarn_api::proto::{self, Malformed};
 use yarn_api::{Combine, Resource};
 
-use super::{MergeResult, decode_all, first, group, holding, join_by, records};
+use super::{MergeResult, changed, decode_all, first, group, holding, join_by, records};
 
 pub fn resource_types(parts: &[Bytes]) -> MergeResult {
     join_by(parts, |kind| Ok(proto::decode::<ResourceTypeInfoProto>(kind)?.name), first)
@@ -18,7 +18,7 @@ pub fn profiles(parts: &[Bytes], rule: Combine) -> MergeResult {
         let sizes: Vec<_> =
             decode_all::<ResourceProfileEntry>(same)?.into_iter().map(|profile| profile.resources).collect();
         let profile = ResourceProfileEntry { name: name.clone(), resources: combine_encoded(&sizes, rule)? };
-        Ok(Fields::first_of(same)?.with(&profile)?.into_bytes())
+        changed(same, &profile)
     })?;
     holding(parts, item)
 }
@@ -63,16 +63,10 @@ pub(super) fn combine_encoded(resources: &[Bytes], rule: Combine) -> MergeResult
             Resource::VCORES => vcores,
             _ => each.iter().map(|amount| amount.value_in(each[0].units())).reduce(apply),
         };
-        amounts.push(
-            Fields::first_of(&same)?
-                .with(&ResourceInformationProto { key: name, value, ..Default::default() })?
-                .into_bytes(),
-        );
+        amounts.push(changed(&same, &ResourceInformationProto { key: name, value, ..Default::default() })?);
     }
     let vcores = vcores.and_then(|vcores| vcores.try_into().ok());
-    Ok(Fields::first_of(resources)?
-        .with(&yarn::ResourceProto { memory: memory_mb, virtual_cores: vcores, resource_value_map: amounts })?
-        .into_bytes())
+    changed(resources, &yarn::ResourceProto { memory: memory_mb, virtual_cores: vcores, resource_value_map: amounts })
 }
 
 #[cfg(test)]

@@ -79,10 +79,8 @@ impl Rpc {
             let (queue_name, include_applications) = (Some(name.to_owned()), Some(true));
             let request =
                 proto::encode(&GetQueueInfoRequestProto { queue_name, include_applications, ..Default::default() });
-            member
-                .rpc_read(&self.caller, Method::GetQueueInfo, request, arrived)
-                .await
-                .read(|reply| proto::item(&reply))
+            let reply = member.rpc_read(&self.caller, Method::GetQueueInfo, request, arrived).await;
+            reply.read(|reply| proto::item(&reply))
         };
         let queue = match ask(path).await {
             // An RM that does not know the path has each short name only once.

@@ -90,11 +90,8 @@ fn job(submission: ApplicationSubmissionContextProto) -> Job {
     let size = size.filter(|_| !submission.unmanaged_am()).map(Resource::from).unwrap_or_default();
     let given = |label: Option<&String>| label.filter(|label| !label.trim().is_empty()).cloned();
     // Only a rack's name starts with a slash.
-    let mut near: Vec<_> = requests
-        .iter()
-        .map(|request| request.resource_name())
-        .filter(|place| !["", ANYWHERE].contains(place))
-        .collect();
+    let places = requests.iter().map(|request| request.resource_name());
+    let mut near: Vec<_> = places.filter(|place| !["", ANYWHERE].contains(place)).collect();
     near.sort_by_key(|place| place.starts_with('/'));
     let launch = submission.am_container_spec.clone().unwrap_or_default();
     let files =

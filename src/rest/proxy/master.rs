@@ -17,25 +17,31 @@ use crate::federation::{Error, Federation, RequestContext};
 use crate::protocol::rpc::Rpc;
 
 /// What an application's report says of its web pages.
-pub enum Tracking {
+pub enum Tracking<'a> {
     /// It has none, or none that the gateway can fetch.
     None,
     /// Its view ACL keeps the caller out.
     Hidden,
     /// It has ended, and left this link.
     Ended(Url),
-    Live(Box<LivePage>),
+    Live(Box<LivePage<'a>>),
 }
 
-pub struct LivePage {
+pub struct LivePage<'a> {
+    federation: &'a Federation,
+    context: &'a RequestContext,
     pub url: Url,
-    id: ApplicationId,
+    pub id: ApplicationId,
     /// One who may view the application.
     viewer: Caller,
     report: ApplicationReportProto,
 }
 
-pub async fn tracking(federation: &Federation, context: &RequestContext, id: ApplicationId) -> Result<Tracking, Error> {
+pub async fn tracking<'a>(
+    federation: &'a Federation,
+    context: &'a RequestContext,
+    id: ApplicationId,
+) -> Result<Tracking<'a>, Error> {
     let caller = context.caller();
     let mut report = read_report(federation, context, caller, id).await?;
     let viewer = if caller.is_authenticated() { caller.clone() } else { Caller::named(report.user()) };
@@ -52,7 +58,7 @@ pub async fn tracking(federation: &Federation, context: &RequestContext, id: App
         Some(url) if report.yarn_application_state().has_ended() => Tracking::Ended(url),
         // A master's certificate is signed by its RM's own authority, which only that RM trusts.
         Some(url) if url.scheme() == "http" && report.yarn_application_state() == AppState::Running => {
-            Tracking::Live(Box::new(LivePage { url, id, viewer, report }))
+            Tracking::Live(Box::new(LivePage { federation, context, url, id, viewer, report }))
         }
         _ => Tracking::None,
     })
@@ -61,11 +67,7 @@ pub async fn tracking(federation: &Federation, context: &RequestContext, id: App
 /// The address to fetch a page from, unless it is neither a node of the home nor in a listed network.
 ///
 /// A job chooses its own URL. Without this check it could read whatever the gateway can reach.
-pub async fn address(
-    federation: &Federation,
-    context: &RequestContext,
-    page: &LivePage,
-) -> Result<Option<SocketAddr>, Error> {
+pub async fn address(page @ LivePage { context, .. }: &LivePage<'_>) -> Result<Option<SocketAddr>, Error> {
     let host = page.url.host_str().unwrap_or_default();
     let addresses = resolve(context, host).await;
     let first_where = |allowed: &dyn Fn(&IpAddr) -> bool| {
@@ -78,8 +80,7 @@ pub async fn address(
     }
     // The master may call its node by another name than the RM does.
     if let Some(attempt) = &page.report.current_application_attempt_id {
-        let containers: Vec<ContainerReportProto> =
-            list(federation, context, page, Method::GetContainers, proto::one(attempt)).await?;
+        let containers: Vec<ContainerReportProto> = list(page, Method::GetContainers, proto::one(attempt)).await?;
         let master = containers.into_iter().min_by_key(|container| container.container_id.map(|id| id.id));
         if let Some(node) = master.and_then(|master| master.node_id) {
             let own = resolve(context, &node.host).await;
@@ -89,14 +90,8 @@ pub async fn address(
         }
     }
     let states = [NodeState::Running, NodeState::Unhealthy, NodeState::Decommissioning].map(i32::from).into();
-    let nodes: Vec<NodeReportProto> = list(
-        federation,
-        context,
-        page,
-        Method::GetClusterNodes,
-        proto::encode(&GetClusterNodesRequestProto { node_states: states }),
-    )
-    .await?;
+    let request = proto::encode(&GetClusterNodesRequestProto { node_states: states });
+    let nodes: Vec<NodeReportProto> = list(page, Method::GetClusterNodes, request).await?;
     let hosts: HashSet<_> =
         nodes.into_iter().filter_map(|node| Some(node.node_id?.host.to_ascii_lowercase())).collect();
     Ok(first_where(&|ip| hosts.contains(host) || hosts.contains(&ip.to_string())))
@@ -114,18 +109,11 @@ async fn read_report(
 }
 
 /// What the home lists in answer to a call of the page's viewer.
-async fn list<M: Message + Default>(
-    federation: &Federation,
-    context: &RequestContext,
-    page: &LivePage,
-    method: Method,
-    request: Bytes,
-) -> Result<Vec<M>, Error> {
-    let call = Rpc::new(&page.viewer, method, request);
+async fn list<M: Message + Default>(page: &LivePage<'_>, method: Method, request: Bytes) -> Result<Vec<M>, Error> {
+    let (call, context) = (Rpc::new(&page.viewer, method, request), page.context);
     let reply =
-        federation.reader.ask_home(context, &call, page.id, |home| call.read(home, context.arrived)).await?.value;
-    let decoded = proto::items(&reply).and_then(|items| items.iter().map(proto::decode).collect());
-    Ok(decoded?)
+        page.federation.reader.ask_home(context, &call, page.id, |home| call.read(home, context.arrived)).await?;
+    Ok(proto::items(&reply.value)?.iter().map(proto::decode).collect::<Result<_, _>>()?)
 }
 
 /// IPv4 comes first, as it does for Hadoop.

@@ -76,14 +76,11 @@ fn a_full_member_that_is_known_to_take_the_job_comes_before_any_that_may() {
             without("root.prod.etl")(it);
             queue_of(it, "root.users").kind = QueueKind::Creator;
         }),
-        ("etl", scheduler_is_fair),
+        ("etl", |it| scheduler(Scheduler::Fair)(it)),
         ("etl", |it| it.queues = Arc::default()),
         ("etl", |it| it.unanswered = true),
         ("etl", |it| it.health = Health::Degraded),
     ];
-    fn scheduler_is_fair(member: &mut Candidate) {
-        scheduler(Scheduler::Fair)(member);
-    }
     for (index, (queue, change)) in cases.into_iter().enumerate() {
         for rule in [Route::default(), Route { fallback: names(&["b"]), ..Route::default() }] {
             let mut world = World { members: vec![member("a", 60_000.0), member("b", -5000.0)], rules: vec![rule] };

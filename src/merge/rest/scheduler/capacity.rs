@@ -2,13 +2,13 @@
 
 use std::cmp::Reverse;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use yarn_api::json::Json;
 
 use super::normal::{self, Tree};
 use super::{Sizes, shares};
 use crate::merge::rest::rules::{self, ADD_RESOURCES, GREATEST_RESOURCES, Part, Rule, Table};
-use crate::merge::weighted_mean;
+use crate::merge::{group, union, weighted_mean};
 
 const USAGE: Table = &[(ADD_RESOURCES, &["used", "reserved", "pending", "amUsed", "amLimit", "userAmLimit"])];
 pub const USAGES: Table = &[(Rule::Keyed(&["partitionName"], USAGE), &["resourceUsagesByPartition"])];
@@ -78,12 +78,12 @@ pub fn merge<'a>(trees: &[Tree<'a>]) -> Json<'a> {
 
 fn queue<'a>(held: &[MemberRecord<'_, 'a>], trees: &[Tree<'a>]) -> Json<'a> {
     let mut merged = record(held, "", QUEUE, trees);
-    let partitions = by_key(held, |partition| partition.get("partitionName").text(), normal::partitions);
+    let partitions = by_key(held, normal::partition, normal::partitions);
     let partitions: Vec<_> = partitions.iter().map(|(name, held)| record(held, name, PARTITION, trees)).collect();
     if !partitions.is_empty() {
         merged.set("capacities", Json::object([("queueCapacitiesByPartition", Json::Array(partitions))]));
     }
-    let children = by_key(held, normal::short_name, |queue| queue.get("queues").list("queue"));
+    let children = by_key(held, normal::short_name, normal::children);
     if children.is_empty() {
         // Even an empty `queues` on a leaf breaks clients.
         merged.take_list("queues");
@@ -104,13 +104,8 @@ fn by_key<'p, 'a, List: Iterator<Item = &'p Json<'a>>>(
     key: impl Fn(&'p Json<'a>) -> &'p str,
     list: impl Fn(&'p Json<'a>) -> List,
 ) -> IndexMap<&'p str, Vec<MemberRecord<'p, 'a>>> {
-    let mut groups = IndexMap::<_, Vec<_>>::new();
-    for &(holder, tree) in held {
-        for record in list(holder) {
-            groups.entry(key(record)).or_default().push((record, tree));
-        }
-    }
-    groups
+    let records = held.iter().flat_map(|&(holder, tree)| list(holder).map(move |record| (record, tree)));
+    group(records, |&(record, _)| key(record))
 }
 
 /// Members count by the size of `partition`. One that lacks the queue gives it no share of its own resources.
@@ -145,7 +140,7 @@ fn acl<'a>(parts: &[Part<'_, 'a>]) -> Json<'a> {
     let (users, groups): (Vec<_>, Vec<_>) = lists.map(|list| list.split_once(' ').unwrap_or((list, ""))).unzip();
     let [users, groups] = [users, groups].map(|lists| {
         let names = lists.iter().flat_map(|list| list.split(',')).map(str::trim).filter(|name| !name.is_empty());
-        Vec::from_iter(names.collect::<IndexSet<_>>()).join(",")
+        union(names).join(",")
     });
     format!("{users} {groups}").into()
 }

@@ -43,7 +43,7 @@ pub fn merge<'a>(infos: &[Json<'a>]) -> Json<'a> {
 fn merge_children<'a>(holders: &[Part<'_, 'a>]) -> Json<'a> {
     let queues =
         holders.iter().flat_map(|part| part.value.items().flat_map(listed).map(|value| Part { value, ..*part }));
-    let by_path = rules::group(queues, |queue| queue.get("queueName").text());
+    let by_path = crate::merge::group(queues, |queue| queue.value.get("queueName").text());
     Json::object([("queue", Json::Array(by_path.values().map(|same| rules::record(same, QUEUE)).collect()))])
 }
 

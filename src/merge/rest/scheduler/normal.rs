@@ -35,6 +35,20 @@ pub fn partitions<'p, 'a>(queue: &'p Json<'a>) -> impl Iterator<Item = &'p Json<
     queue.get("capacities").list("queueCapacitiesByPartition")
 }
 
+/// The partition that a record is about.
+pub fn partition<'p>(record: &'p Json) -> &'p str {
+    record.get("partitionName").text()
+}
+
+/// What a queue or a user has of the partition `name`.
+pub fn usage_in<'p, 'a>(record: &'p Json<'a>, name: &str) -> Option<&'p Json<'a>> {
+    record.get("resources").list("resourceUsagesByPartition").find(|it| partition(it) == name)
+}
+
+pub fn children<'p, 'a>(queue: &'p Json<'a>) -> impl Iterator<Item = &'p Json<'a>> {
+    queue.get("queues").list("queue")
+}
+
 /// Changes each record of [`partitions`] in place.
 pub fn edit_partitions<'a>(queue: &mut Json<'a>, edit: impl FnMut(&mut Json<'a>)) {
     edit_list(queue, ["capacities", "queueCapacitiesByPartition"], edit);

@@ -31,7 +31,7 @@ impl Calculator {
                 let by_use =
                     normal::partitions(queue).filter_map(|record| Self::behind_use(queue, record, &tree.sizes));
                 evidence.extend(by_use.chain(Self::behind_master_limit(queue, &tree.sizes)));
-                queues.extend(queue.get("queues").list("queue"));
+                queues.extend(normal::children(queue));
             }
         }
         if evidence.is_empty() || evidence.contains(&Self::Dominant) { Self::Dominant } else { Self::Memory }
@@ -39,7 +39,7 @@ impl Calculator {
 
     /// The one that gives the reported use, where the two differ.
     fn behind_use(queue: &Json, record: &Json, sizes: &Sizes) -> Option<Self> {
-        let partition = record.get("partitionName").text();
+        let partition = normal::partition(record);
         let (used, size) = (used(queue, partition)?, sizes.get(partition)?);
         let reported = record.get("absoluteUsedCapacity").as_f64()? / 100.0;
         let [memory, dominant] = [Self::Memory, Self::Dominant].map(|rule| (rule.share(&used, size) - reported).abs());
@@ -56,13 +56,9 @@ impl Calculator {
 
 /// What a queue uses of a partition. The root reports nothing itself.
 pub fn used(queue: &Json, partition: &str) -> Option<Resource> {
-    let mut usages = queue.get("resources").list("resourceUsagesByPartition");
-    match usages.find(|usage| usage.get("partitionName").text() == partition) {
+    match normal::usage_in(queue, partition) {
         Some(usage) => Some(resource::read(usage.get("used"))),
-        None => {
-            let children = queue.get("queues").list("queue");
-            children.filter_map(|child| used(child, partition)).reduce(|sum, used| sum.plus(&used))
-        }
+        None => normal::children(queue).filter_map(|child| used(child, partition)).reduce(|sum, used| sum.plus(&used)),
     }
 }
 
@@ -84,12 +80,11 @@ struct Totals<'s> {
 impl Totals<'_> {
     /// `parent_capacities` has a record for each partition; `parent` has the default partition's percentages.
     fn queue(&self, queue: &mut Json, parent_capacities: &Json, parent: &Json) {
-        let uses: Vec<_> =
-            normal::partitions(queue).map(|record| used(queue, record.get("partitionName").text())).collect();
+        let uses: Vec<_> = normal::partitions(queue).map(|record| used(queue, normal::partition(record))).collect();
         let mut uses = uses.into_iter();
         normal::edit_partitions(queue, |record| {
-            let name = record.get("partitionName").text().to_owned();
-            if let Some(above) = parent_capacities.items().find(|above| above.get("partitionName").text() == name) {
+            let name = normal::partition(record).to_owned();
+            if let Some(above) = parent_capacities.items().find(|above| normal::partition(above) == name) {
                 set_relative_capacities(record, above);
             }
             if let (Some(used), Some(size)) = (uses.next().flatten(), self.sizes.get(&name)) {
@@ -123,7 +118,7 @@ impl Totals<'_> {
 }
 
 fn percentages(record: &Json) -> Json<'static> {
-    let name = ("partitionName", record.get("partitionName").text().to_owned().into());
+    let name = ("partitionName", normal::partition(record).to_owned().into());
     Json::object(OWN.iter().filter_map(|key| Some((*key, Json::float(record.get(key).as_f64()?)))).chain([name]))
 }
 

@@ -94,8 +94,7 @@ impl QueueUsage {
 
     fn read(queue: &Json, member: &MemberName, holdings: &Holdings) -> Self {
         let path = queue.get("queuePath").text().to_owned();
-        let queues: Vec<_> =
-            queue.get("queues").list("queue").map(|child| Self::read(child, member, holdings)).collect();
+        let queues: Vec<_> = normal::children(queue).map(|child| Self::read(child, member, holdings)).collect();
         let count = |key, of: fn(&Load) -> i64| {
             let below = || queues.iter().map(|child| of(&child.total)).fold(0, i64::saturating_add);
             queue.get(key).as_i64().unwrap_or_else(below)
@@ -140,7 +139,7 @@ impl QueueUsage {
 
 /// Root reports its capacities but not its use, which is then that of its children.
 fn partitions(queue: &Json, children: &[QueueUsage]) -> BTreeMap<String, Amounts> {
-    let name = |record: &Json| record.get("partitionName").text().to_owned();
+    let name = |record: &Json| normal::partition(record).to_owned();
     let mut partitions = BTreeMap::<_, Amounts>::new();
     for record in queue.get("resources").list("resourceUsagesByPartition") {
         let [used, pending, reserved] = ["used", "pending", "reserved"].map(|key| resource::read(record.get(key)));

@@ -15,25 +15,17 @@ use yarn_api::{Combine, Resource};
 use super::MemberQueue;
 use crate::merge::rest::scheduler;
 use crate::merge::rpc::resources::combine_encoded;
-use crate::merge::rpc::{MergeResult, decode_all, union};
+use crate::merge::rpc::{MergeResult, changed, decode_all, union};
 
 impl MemberQueue<'_> {
     pub(super) fn statistics(&self) -> QueueStatisticsProto {
-        self.tree
-            .queue
-            .queue_statistics
-            .as_ref()
-            .and_then(|statistics| proto::decode(statistics).ok())
-            .unwrap_or_default()
+        self.tree.queue.queue_statistics.as_ref().and_then(|it| proto::decode(it).ok()).unwrap_or_default()
     }
 }
 
 /// `merged` is the queue in the merged `scheduler` document. What that lacks stays as the first member has it.
 pub(super) fn combine(queues: &[MemberQueue], merged: &Json) -> Result<QueueInfoProto, Malformed> {
-    let names = union(
-        queues.iter().flat_map(|side| &side.tree.queue.queue_configurations_map).map(|each| &each.partition_name),
-    );
-    let partitions = names.into_iter().map(|name| {
+    let partitions = union(configurations(queues).map(|each| &each.partition_name)).into_iter().map(|name| {
         Ok(QueueConfigurationsMapProto {
             partition_name: name.clone(),
             queue_configurations: Some(partition(queues, merged, name)?),
@@ -55,6 +47,10 @@ pub(super) fn combine(queues: &[MemberQueue], merged: &Json) -> Result<QueueInfo
     })
 }
 
+fn configurations<'a>(queues: &[MemberQueue<'a>]) -> impl Iterator<Item = &'a QueueConfigurationsMapProto> {
+    queues.iter().flat_map(|side| &side.tree.queue.queue_configurations_map)
+}
+
 fn fraction(record: &Json, percentage: &str) -> Option<f32> {
     record.get(percentage).as_f64().map(|percent| (percent / 100.0) as f32)
 }
@@ -64,10 +60,7 @@ fn capacities<'q, 'a>(queue: &'q Json<'a>, partition: &str) -> &'q Json<'a> {
 }
 
 fn partition(queues: &[MemberQueue], merged: &Json, name: &str) -> MergeResult {
-    let listed = queues
-        .iter()
-        .flat_map(|side| &side.tree.queue.queue_configurations_map)
-        .filter(|each| each.partition_name == name);
+    let listed = configurations(queues).filter(|each| each.partition_name == name);
     let encoded: Vec<_> = listed.filter_map(|each| each.queue_configurations.clone()).collect();
     let (each, record) = (decode_all::<QueueConfigurationsProto>(&encoded)?, capacities(merged, name));
     let sum = |field: fn(&QueueConfigurationsProto) -> Option<Bytes>| {
@@ -89,7 +82,7 @@ fn partition(queues: &[MemberQueue], merged: &Json, name: &str) -> MergeResult {
         configured_min_capacity: sum(|shares| shares.configured_min_capacity.clone())?,
         configured_max_capacity: sum(|shares| shares.configured_max_capacity.clone())?,
     };
-    Ok(Fields::first_of(&encoded)?.with(&shares)?.into_bytes())
+    changed(&encoded, &shares)
 }
 
 fn in_units_of(message: &Bytes, resource: &Resource) -> MergeResult {
