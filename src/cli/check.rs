@@ -70,11 +70,8 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
             .await;
     for (index, (cluster, mut findings)) in clusters.iter().zip(findings).enumerate() {
         if let Some(twin) = clusters[..index].iter().find(|other| cluster.id.is_some() && other.id == cluster.id) {
-            let cause = format!("it has the same cluster id as {}", twin.name);
-            findings.push((
-                Level::Warning,
-                format!("{cause}: if both are one cluster, everything counts twice; remove one"),
-            ));
+            let advice = "if both are one cluster, everything counts twice; remove one";
+            findings.push((Level::Warning, format!("it has the same cluster id as {}: {advice}", twin.name)));
         }
         errors += report(cluster.name.as_str(), findings);
     }
@@ -158,10 +155,8 @@ fn resource_managers(cluster: &ClusterStatus) -> Vec<Finding> {
         findings.push((Level::Error, format!("no ResourceManager is active: {advice}")));
     }
     if cluster.resource_managers.iter().filter(|rm| rm.health == Health::Up).count() > 1 {
-        findings.push((
-            Level::Error,
-            "several ResourceManagers are active: if they are separate clusters, give each its own name".into(),
-        ));
+        let advice = "if they are separate clusters, give each its own name";
+        findings.push((Level::Error, format!("several ResourceManagers are active: {advice}")));
     }
     if Version::parse(version).is_some_and(|version| !(Version::V2_10..=Version::V3_5).contains(&version)) {
         findings.push((Level::Warning, format!("Heddle is tested with Hadoop 2.10 to 3.5, and this is {version}")));
@@ -220,14 +215,11 @@ async fn rpc(member: &Member, cluster: &ClusterStatus) -> Finding {
     };
     match call(member, Method::GetResourceTypeInfo).await {
         Ok(_) => (Level::Ok, format!("RPC answers at {address}")),
-        Err(Error::Refused(refusal)) => (
-            Level::Warning,
-            format!(
-                "RPC at {address} refuses {} ({}): set user under [probe] to one that the cluster admits",
-                member.own_caller().user(),
-                refusal.value.simple_name()
-            ),
-        ),
+        Err(Error::Refused(refusal)) => {
+            let (caller, cause) = (member.own_caller(), refusal.value.simple_name());
+            let advice = "set user under [probe] to one that the cluster admits";
+            (Level::Warning, format!("RPC at {address} refuses {} ({cause}): {advice}", caller.user()))
+        }
         Err(Error::Unavailable(cause)) if ["principal", "protection"].iter().any(|it| cause.value.contains(it)) => {
             let advice = "compare the cluster's principal and rpc_protection with its ResourceManager's";
             (Level::Error, format!("RPC at {address} fails ({}): {advice}", cause.value))

@@ -2,10 +2,8 @@
 
 mod folder;
 
-use std::io::{self, Write};
 use std::num::NonZeroU16;
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
 use super::Failure;
@@ -22,8 +20,8 @@ const SHORT_TIMEOUT: Duration = Duration::from_secs(2);
 pub struct Arguments {
     /// Each gateway as clients and nodes reach it, like gw.example.org,http=8088,rpc=8032,scheduler=8030. Ports may be
     /// left out. Clients fail over between several [default: 127.0.0.1]
-    #[arg(value_name = "GATEWAY")]
-    gateways: Vec<Gateway>,
+    #[arg(value_name = "GATEWAY", value_parser = gateway)]
+    gateways: Vec<Addresses>,
     /// A running gateway or its load balancer. It is asked for its other ports. May be repeated
     #[arg(long = "url", value_name = "URL")]
     urls: Vec<WebAddress>,
@@ -37,48 +35,40 @@ pub struct Arguments {
     connection: Connection,
 }
 
-#[derive(Clone, Debug)]
-struct Gateway(Addresses);
-
-impl FromStr for Gateway {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let mut pieces = text.split(',').map(str::trim);
-        let name = pieces.next().unwrap_or_default();
-        let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c));
-        let host = url::Host::parse(name).ok().filter(|_| plain);
-        let host =
-            host.ok_or_else(|| format!("{name:?} is no host; write it like gw.example.org,http=8088,rpc=8032"))?;
-        if ["0.0.0.0", "[::]"].contains(&name) {
-            return Err(format!("{name} is an address to listen on; name one that clients can dial"));
-        }
-        let [mut http, mut rpc, mut scheduler] = [Listeners::HTTP_PORT, Listeners::RPC_PORT, Listeners::SCHEDULER_PORT];
-        let mut is_https = false;
-        for piece in pieces {
-            let (port, number) = match piece.split_once('=') {
-                Some(("http", number)) => (&mut http, number),
-                Some(("https", number)) => {
-                    is_https = true;
-                    (&mut http, number)
-                }
-                Some(("rpc", number)) => (&mut rpc, number),
-                Some(("scheduler", number)) => (&mut scheduler, number),
-                _ => {
-                    return Err(format!(
-                        "{piece:?} is no http=, https=, rpc= or scheduler=PORT; put spaces between gateways"
-                    ));
-                }
-            };
-            *port = number.parse::<NonZeroU16>().map_err(|_| format!("{number:?} is no port"))?.get();
-        }
-        Ok(Self(Addresses::on(&host.to_string(), [http, rpc, scheduler], is_https)))
+fn gateway(text: &str) -> Result<Addresses, String> {
+    let mut pieces = text.split(',').map(str::trim);
+    let name = pieces.next().unwrap_or_default();
+    let plain = name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:[]".contains(c));
+    let host = url::Host::parse(name).ok().filter(|_| plain);
+    let host = host.ok_or_else(|| format!("{name:?} is no host; write it like gw.example.org,http=8088,rpc=8032"))?;
+    if ["0.0.0.0", "[::]"].contains(&name) {
+        return Err(format!("{name} is an address to listen on; name one that clients can dial"));
     }
+    let [mut http, mut rpc, mut scheduler] = [Listeners::HTTP_PORT, Listeners::RPC_PORT, Listeners::SCHEDULER_PORT];
+    let mut is_https = false;
+    for piece in pieces {
+        let (port, number) = match piece.split_once('=') {
+            Some(("http", number)) => (&mut http, number),
+            Some(("https", number)) => {
+                is_https = true;
+                (&mut http, number)
+            }
+            Some(("rpc", number)) => (&mut rpc, number),
+            Some(("scheduler", number)) => (&mut scheduler, number),
+            _ => {
+                return Err(format!(
+                    "{piece:?} is no http=, https=, rpc= or scheduler=PORT; put spaces between gateways"
+                ));
+            }
+        };
+        *port = number.parse::<NonZeroU16>().map_err(|_| format!("{number:?} is no port"))?.get();
+    }
+    Ok(Addresses::on(&host.to_string(), [http, rpc, scheduler], is_https))
 }
 
-pub async fn run(Arguments { gateways, urls, direct, out, connection }: Arguments) -> Result<(), Failure> {
+pub async fn run(Arguments { mut gateways, urls, direct, out, connection }: Arguments) -> Result<(), Failure> {
     let is_ha_set = gateways.len() + urls.len() > 1;
-    let (mut gateways, mut stores) = (Vec::from_iter(gateways.into_iter().map(|it| it.0)), Vec::new());
+    let mut stores = Vec::new();
     let mut routes = MasterRoutes { direct, home_is_proxy: false };
     for gateway in &gateways {
         if let Ok(replica) = ask(&gateway.url, &connection, SHORT_TIMEOUT).await {
@@ -105,16 +95,13 @@ pub async fn run(Arguments { gateways, urls, direct, out, connection }: Argument
     }
     gateways.dedup();
     if gateways.is_empty() {
-        gateways.push("127.0.0.1".parse::<Gateway>()?.0);
+        gateways.push(gateway("127.0.0.1")?);
     }
     let mut addresses = site::address_settings(&gateways, routes);
     let Some(folder) = out else {
         addresses.0.retain(|key, _| site::file_of(key) == "yarn-site.xml");
-        return Ok(write!(
-            io::stdout(),
-            "<?xml version=\"1.0\"?>\n<configuration>\n{}</configuration>\n",
-            addresses.to_xml()
-        )?);
+        let text = format!("<?xml version=\"1.0\"?>\n<configuration>\n{}</configuration>\n", addresses.to_xml());
+        return super::print(text.as_bytes());
     };
     let mut conf = folder::fetch(source.as_ref().unwrap_or(&gateways[0].url), &connection).await?;
     conf.0.retain(|key, _| !key.starts_with("yarn.resourcemanager.") || key.contains(".principal"));
@@ -148,7 +135,7 @@ mod tests {
 
     #[test]
     fn a_port_that_is_left_out_is_an_rms() {
-        let Gateway(addresses) = "[::1],scheduler=2,https=3".parse().unwrap();
+        let addresses = gateway("[::1],scheduler=2,https=3").unwrap();
 
         assert_eq!(addresses, Addresses::on("[::1]", [3, 8032, 2], true));
     }
@@ -156,7 +143,7 @@ mod tests {
     #[test]
     fn what_no_client_could_dial_is_refused() {
         for text in ["", "gw:8088", "http://gw", "a,b", "gw,rpc=0", "gw,rpc=70000", "0.0.0.0", "a&b", "${x}"] {
-            assert!(text.parse::<Gateway>().is_err(), "{text}");
+            assert!(gateway(text).is_err(), "{text}");
         }
     }
 }

@@ -103,14 +103,8 @@ async fn print_key(remote: &Remote) -> Result<(), Failure> {
 fn list(Clusters { clusters }: Clusters) -> io::Result<()> {
     let row = |Cluster { name, health, submit_error, intent, version, resource_managers: rms }| {
         let urls = rms.iter().map(|rm| rm.url.as_str()).collect::<Vec<_>>().join(" ");
-        vec![
-            name,
-            health,
-            intent,
-            version.unwrap_or_default(),
-            urls,
-            submit_error.or(rms.into_iter().find_map(|rm| rm.error)).unwrap_or_default(),
-        ]
+        let problem = submit_error.or(rms.into_iter().find_map(|rm| rm.error));
+        vec![name, health, intent, version.unwrap_or_default(), urls, problem.unwrap_or_default()]
     };
     let titles = ["Cluster", "Health", "Intent", "Version", "ResourceManagers", "Problem"];
     table::write(&mut stdout(), &table::left(titles), &clusters.into_iter().map(row).collect::<Vec<_>>())

@@ -131,10 +131,8 @@ async fn return_freed_memory() {
 }
 
 async fn reload(federation: &Federation, sources: &Sources, listeners: Listeners) {
-    match federation
-        .reload(Config::load(sources).map(|config| config.listening_on(listeners)).map_err(|error| error.to_string()))
-        .await
-    {
+    let config = Config::load(sources).map(|config| config.listening_on(listeners));
+    match federation.reload(config.map_err(|error| error.to_string())).await {
         Ok(()) => tracing::info!("reloaded the config"),
         Err(problem) => tracing::error!("the old config stays in force: {problem}"),
     }

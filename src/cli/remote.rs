@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use reqwest::Method;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use yarn_api::rest::Reply;
 
 use super::Failure;
@@ -17,6 +18,8 @@ use crate::security::{OperatorKey, own_login};
 pub const DEFAULT_URL: &str = "http://127.0.0.1:8088";
 /// Forgetting or replaying a million records takes a while.
 const TIMEOUT: Duration = Duration::from_mins(10);
+
+type Query<'a> = [(&'a str, String)];
 
 #[derive(clap::Args)]
 pub struct Remote {
@@ -36,7 +39,7 @@ pub struct Remote {
 }
 
 pub struct Answer {
-    pub document: serde_json::Value,
+    pub document: Value,
     /// The members that it leaves out, and why.
     pub missing: Option<String>,
 }
@@ -56,27 +59,22 @@ impl Remote {
         OperatorKey::fetch(&self.url.host_and_port()).await
     }
 
-    pub async fn get(&self, route: &str, query: &[(&str, String)]) -> Result<serde_json::Value, Failure> {
+    pub async fn get(&self, route: &str, query: &Query<'_>) -> Result<Value, Failure> {
         Ok(self.get_partial(route, query).await?.document)
     }
 
-    pub async fn get_partial(&self, route: &str, query: &[(&str, String)]) -> Result<Answer, Failure> {
+    pub async fn get_partial(&self, route: &str, query: &Query<'_>) -> Result<Answer, Failure> {
         self.call(Method::GET, route, query, Vec::new()).await
     }
 
-    pub async fn post(
-        &self,
-        route: &str,
-        query: &[(&str, String)],
-        body: Vec<u8>,
-    ) -> Result<serde_json::Value, Failure> {
+    pub async fn post(&self, route: &str, query: &Query<'_>, body: Vec<u8>) -> Result<Value, Failure> {
         Ok(self.call(Method::POST, route, query, body).await?.document)
     }
 
     /// Prints `answer` as it is, or else as `text` words it.
     pub fn show<T: DeserializeOwned>(
         &self,
-        answer: serde_json::Value,
+        answer: Value,
         text: impl FnOnce(T) -> std::io::Result<()>,
     ) -> Result<(), Failure> {
         if self.json {
@@ -85,13 +83,7 @@ impl Remote {
         Ok(text(serde_json::from_value(answer).map_err(|error| self.not_a_gateway(error))?)?)
     }
 
-    async fn call(
-        &self,
-        method: Method,
-        route: &str,
-        query: &[(&str, String)],
-        body: Vec<u8>,
-    ) -> Result<Answer, Failure> {
+    async fn call(&self, method: Method, route: &str, query: &Query<'_>, body: Vec<u8>) -> Result<Answer, Failure> {
         let login = self.login.clone().or_else(own_login).map(|name| ("user.name", name));
         let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).extend_pairs(login).finish();
         let client = match self.client.get() {

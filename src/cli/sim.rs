@@ -73,27 +73,25 @@ fn rate(text: &str) -> Result<f64, String> {
     rate.ok_or_else(|| format!("give a number from 0 to {MAX_PER_MINUTE}"))
 }
 
-impl From<Arguments> for Spec {
-    fn from(arguments: Arguments) -> Self {
-        let Arguments { http, control, nodes, partitions, conf, queues, settings, run_time, .. } = arguments;
-        let [rpc, tracker] = [arguments.rpc, arguments.tracker].map(|given| given.unwrap_or((http.ip(), 0).into()));
-        let workload = Workload {
-            seed: arguments.seed,
-            per_minute: arguments.workload,
-            running: arguments.running as usize,
-            finished: arguments.finished as usize,
-            reservations: arguments.reservations.into(),
-        };
-        let addresses = Addresses { http, rpc, tracker, control };
-        Self { addresses, conf, queues, settings, nodes, partitions, run_time, workload, ..Self::default() }
-    }
+fn spec(arguments: Arguments) -> Spec {
+    let Arguments { http, control, nodes, partitions, conf, queues, settings, run_time, .. } = arguments;
+    let [rpc, tracker] = [arguments.rpc, arguments.tracker].map(|given| given.unwrap_or((http.ip(), 0).into()));
+    let workload = Workload {
+        seed: arguments.seed,
+        per_minute: arguments.workload,
+        running: arguments.running as usize,
+        finished: arguments.finished as usize,
+        reservations: arguments.reservations.into(),
+    };
+    let addresses = Addresses { http, rpc, tracker, control };
+    Spec { addresses, conf, queues, settings, nodes, partitions, run_time, workload, ..Spec::default() }
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     if arguments.nodes.is_none() && arguments.partitions.is_none() {
         tracing::info!("jobs will wait until a node registers; --nodes 'w[1-10]= res=8192:4' describes some");
     }
-    let sim = Sim::start(arguments.into()).await?;
+    let sim = Sim::start(spec(arguments)).await?;
     let mut signals = Signals::new()?;
     telemetry::print_line(format_args!("listening {}", sim.addresses()));
     while signals.next().await == Signal::Reload {

@@ -53,7 +53,8 @@ fn interval(text: &str) -> Result<Duration, &'static str> {
 
 /// It fails only if there is nothing at all to show.
 async fn snapshot(remote: &Remote) -> Result<(), Failure> {
-    let updates = join_all(Feed::ALL.map(|feed| feed.fetch(remote, Controls::default().selection()))).await;
+    let updates =
+        join_all(Feed::ALL.map(|feed| feed.fetch(remote, Controls::default().selection().applications))).await;
     if let [FeedUpdate { answer: Err(problem), .. }, ..] = &updates[..]
         && updates.iter().all(|update| update.answer.is_err())
     {
@@ -133,7 +134,7 @@ async fn poll(
     loop {
         let wanted = *selection.borrow_and_update();
         if wanted.view.panes().iter().any(|pane| pane.feeds().contains(&feed)) {
-            _ = reporter.send(feed.fetch(remote, wanted).await);
+            _ = reporter.send(feed.fetch(remote, wanted.applications).await);
         }
         _ = tokio::time::timeout(interval, selection.changed()).await;
     }

@@ -165,35 +165,29 @@ impl Text {
         let mut routes = self.routes(&file, file.weights().into_iter().chain(flagged).collect())?;
         routes.only_if_named = plain_beside_secured(&members);
         let mapping = file.clusters.iter().filter(|(_, cluster)| cluster.maps_queues);
-        let mapping_members = mapping.map(|(name, _)| name.get_ref().clone()).collect();
-        let store = file.store.beside(&self.path);
-        let survey_interval = file.routing.survey_interval;
-        let File { groups, operators, shutdown, tokens, listen, http, reads, merge, masters, limits, metrics, .. } =
-            file;
         Ok(Config {
+            mapping_members: mapping.map(|(name, _)| name.get_ref().clone()).collect(),
             digests: digests::of(&self.text, &members),
+            members,
+            routes,
+            listen: file.listen,
             public: file.public.map(Into::into),
             proxies: file.proxies,
-            addresses: <_>::default(),
-            replica_name: String::new(),
-            members,
-            listen,
-            http,
-            reads,
-            merge,
-            masters,
-            limits,
-            metrics,
-            routes,
-            survey_interval,
-            mapping_members,
-            groups,
-            store,
-            operators,
-            shutdown,
-            tokens,
+            http: file.http,
+            reads: file.reads,
+            merge: file.merge,
+            masters: file.masters,
+            limits: file.limits,
+            metrics: file.metrics,
+            survey_interval: file.routing.survey_interval,
+            groups: file.groups,
+            store: file.store.beside(&self.path),
+            operators: file.operators,
+            shutdown: file.shutdown,
+            tokens: file.tokens,
             kerberos: security.kerberos,
             tls: security.tls,
+            ..Config::default()
         })
     }
 
@@ -252,34 +246,31 @@ impl Text {
             principal: cluster.principal.clone(),
             rpc_protection: cluster.rpc_protection.clone(),
         };
-        let (mut rms, found) = match (&cluster.hadoop_conf, &cluster.resource_managers[..]) {
+        let (mut rms, own) = match (&cluster.hadoop_conf, &cluster.resource_managers[..]) {
             (Some(path), []) => {
                 hadoop::describe(&self.folder().join(path), security.kerberos.as_ref().map(|_| &own))
                     .map_err(|error| self.error(name.span(), format_args!("cluster \"{}\": {error}", name.get_ref())))?
             }
-            (None, addresses @ [_, ..]) => (addresses.iter().cloned().map(Into::into).collect(), <_>::default()),
+            (None, addresses @ [_, ..]) => (addresses.iter().cloned().map(Into::into).collect(), own),
             _ => {
                 let hint = r#"either resource_managers = ["http://rm1:8088"] or hadoop_conf = "/etc/hadoop/conf""#;
                 return Err(self.error(name.span(), format_args!("cluster \"{}\" needs {hint}", name.get_ref())));
             }
         };
-        let count = rms.len();
-        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.rpc.as_ref(), count, Listeners::RPC_PORT)?) {
-            rm.rpc = Some(address);
-        }
-        for (rm, address) in
-            rms.iter_mut().zip(self.addresses(cluster.scheduler.as_ref(), count, Listeners::SCHEDULER_PORT)?)
-        {
-            rm.scheduler = Some(address);
-        }
-        for (rm, address) in rms.iter_mut().zip(self.addresses(cluster.admin.as_ref(), count, Listeners::ADMIN_PORT)?) {
-            rm.admin = Some(address);
+        let mut rpc = self.addresses(cluster.rpc.as_ref(), rms.len(), Listeners::RPC_PORT)?.into_iter();
+        let mut scheduler =
+            self.addresses(cluster.scheduler.as_ref(), rms.len(), Listeners::SCHEDULER_PORT)?.into_iter();
+        let mut admin = self.addresses(cluster.admin.as_ref(), rms.len(), Listeners::ADMIN_PORT)?.into_iter();
+        for rm in &mut rms {
+            rm.rpc = rpc.next().or(rm.rpc.take());
+            rm.scheduler = scheduler.next().or(rm.scheduler.take());
+            rm.admin = admin.next().or(rm.admin.take());
         }
         if cluster.authentication == Some(Authentication::Kerberos) && security.kerberos.is_none() {
             let problem = "a secured cluster needs [kerberos], so that only authenticated callers reach it";
             return Err(self.error(name.span(), problem));
         }
-        let mut member = file.member(name.get_ref().clone(), (rms, own.or(found)), security);
+        let mut member = file.member(name.get_ref().clone(), (rms, own), security);
         member.kerberos.iter_mut().for_each(|kerberos| kerberos.assume_do_as = cluster.assume_do_as);
         member.tls.ca = cluster.ca.as_ref().map(|ca| self.folder().join(ca)).or(member.tls.ca);
         let MasterSection { environment, settings } = &cluster.masters;
@@ -336,20 +327,13 @@ impl File {
 }
 
 fn add_member(members: &mut Vec<MemberConfig>, new: MemberConfig) -> Result<(), String> {
-    for old in members.iter() {
-        if old.name == new.name {
-            return Err(format!(
-                "the name \"{}\" is given twice: list the RMs of an HA set together, as NAME=URL,URL",
-                new.name
-            ));
+    for MemberConfig { name, resource_managers: known, .. } in members.iter() {
+        if *name == new.name {
+            let hint = "list the RMs of an HA set together, as NAME=URL,URL";
+            return Err(format!("the name \"{name}\" is given twice: {hint}"));
         }
-        if let Some(rm) =
-            new.resource_managers.iter().find(|rm| old.resource_managers.iter().any(|known| known.web == rm.web))
-        {
-            return Err(format!(
-                "{} already belongs to \"{}\", and would be counted twice: remove one",
-                rm.web, old.name
-            ));
+        if let Some(rm) = new.resource_managers.iter().find(|rm| known.iter().any(|known| known.web == rm.web)) {
+            return Err(format!("{} already belongs to \"{name}\", and would be counted twice: remove one", rm.web));
         }
     }
     members.push(new);

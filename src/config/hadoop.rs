@@ -40,14 +40,9 @@ impl Served {
         let refused = || std::io::ErrorKind::Unsupported.into();
         properties.add_file(own, &|path| if path == own { Ok(document.to_vec()) } else { Err(refused()) })?;
         let site = Site { file: url.to_owned(), properties, has_core: true, environment: |_| None };
-        Ok(Self {
-            resource_managers: resource_managers(&site, None)
-                .unwrap_or_default()
-                .into_iter()
-                .map(|rm| rm.web)
-                .collect(),
-            is_secured: site.authentication()? == Some(Authentication::Kerberos),
-        })
+        let rms = resource_managers(&site, None).unwrap_or_default();
+        let is_secured = site.authentication()? == Some(Authentication::Kerberos);
+        Ok(Self { resource_managers: rms.into_iter().map(|rm| rm.web).collect(), is_secured })
     }
 }
 
@@ -94,14 +89,14 @@ impl Site {
         })
     }
 
-    /// Reads no key that would go unused, since its value may make sense only on the RM's machine.
+    /// Fills the gaps in `own`. Reads no other key, since its value may make sense only on the RM's machine.
     fn security(&self, own: &MemberSecurity) -> Result<MemberSecurity, Error> {
         const PROTECTION: &str = "hadoop.rpc.protection";
-        let mut found = MemberSecurity::default();
+        let mut found = own.clone();
         if own.authentication.is_none() {
             found.authentication = self.authentication()?;
         }
-        if own.authentication.or(found.authentication) == Some(Authentication::Simple) {
+        if found.authentication == Some(Authentication::Simple) {
             return Ok(found);
         }
         if own.principal.is_none() {

@@ -100,23 +100,22 @@ pub fn check(
     let mut routes = Routes { otherwise, members, ..Routes::default() };
     let mut catch_all = None;
     for (number, section) in (1..).zip(sections) {
-        let name = section.get_ref().name.as_ref().map_or_else(|| format!("#{number}"), |name| name.get_ref().clone());
-        let at = section.get_ref().name.as_ref().map_or_else(|| section.span(), Spanned::span);
+        let (span, section) = (section.span(), section.get_ref());
+        let name = section.name.as_ref().map_or_else(|| format!("#{number}"), |name| name.get_ref().clone());
+        let at = section.name.as_ref().map_or(span, Spanned::span);
         if name.trim().is_empty() {
             return Err((at, "a route's name is empty; give it one, or leave `name` out".to_owned()));
         }
         if routes.rules.iter().any(|rule| rule.name.as_ref() == Some(&name)) {
             return Err((at, format!("two routes are named {name:?}; rename one")));
         }
-        let rule = section
-            .get_ref()
-            .check(&name, &routes, groups)
-            .map_err(|(at, what)| (at, format!("route {name:?} {what}")))?;
+        let rule =
+            section.check(&name, &routes, groups).map_err(|(at, what)| (at, format!("route {name:?} {what}")))?;
         if let Some(earlier) = &catch_all {
             let why = format!("route {earlier:?} before it has no `when`, and takes every job");
             return Err((at, format!("route {name:?} can never match: {why}. Put that one last")));
         }
-        catch_all = section.get_ref().when.is_empty().then_some(name);
+        catch_all = section.when.is_empty().then_some(name);
         routes.rules.push(rule);
     }
     Ok(routes)
@@ -255,10 +254,6 @@ impl TryFrom<f64> for Weight {
     type Error = &'static str;
 
     fn try_from(weight: f64) -> Result<Self, Self::Error> {
-        if (0.0..=Self::MOST).contains(&weight) {
-            Ok(Self(weight))
-        } else {
-            Err("a weight is a number from 0 to 1000000")
-        }
+        (0.0..=Self::MOST).contains(&weight).then_some(Self(weight)).ok_or("a weight is a number from 0 to 1000000")
     }
 }

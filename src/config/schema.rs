@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use schemars::transform::transform_subschemas;
 use schemars::{Schema, json_schema};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::file::File;
 
@@ -29,7 +29,7 @@ pub fn schema() -> Schema {
 pub fn drop_nulls(schema: &mut Schema) {
     if let Some(fields) = schema.as_object_mut() {
         fields.retain(|key, value| !(key == "default" && value.is_null()));
-        for (key, null) in [("type", "null".into()), ("enum", Value::Null), ("anyOf", null_schema())] {
+        for (key, null) in [("type", "null".into()), ("enum", Value::Null), ("anyOf", json!({ "type": "null" }))] {
             if let Some(Value::Array(choices)) = fields.get_mut(key) {
                 choices.retain(|choice| *choice != null);
             }
@@ -41,10 +41,6 @@ pub fn drop_nulls(schema: &mut Schema) {
         }
     }
     transform_subschemas(&mut drop_nulls, schema);
-}
-
-fn null_schema() -> Value {
-    json_schema!({ "type": "null" }).into()
 }
 
 fn spell_durations(schema: &mut Schema) {

@@ -146,14 +146,6 @@ impl TlsSection {
 }
 
 impl MemberSecurity {
-    pub fn or(self, other: Self) -> Self {
-        Self {
-            authentication: self.authentication.or(other.authentication),
-            principal: self.principal.or(other.principal),
-            rpc_protection: self.rpc_protection.or(other.rpc_protection),
-        }
-    }
-
     /// Behind a gateway with Kerberos, a member is secured unless something says that it is not.
     pub fn behind(self, kerberos: Option<&Kerberos>) -> Option<MemberKerberos> {
         Some(MemberKerberos {

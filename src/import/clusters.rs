@@ -32,14 +32,8 @@ pub async fn record_clusters(
 
 fn observed(member: &MemberConfig) -> Observed {
     let addresses = member.resource_managers.iter().map(|rm| rm.web.to_string()).collect();
-    Observed {
-        name: member.name.clone(),
-        addresses,
-        issued: <_>::default(),
-        found: <_>::default(),
-        id: None,
-        first_intent: member.intent,
-    }
+    let (issued, found) = Default::default();
+    Observed { name: member.name.clone(), addresses, issued, found, id: None, first_intent: member.intent }
 }
 
 fn drain(clusters: &mut Clusters, name: &MemberName) -> Option<String> {

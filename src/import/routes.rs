@@ -66,28 +66,25 @@ pub fn routes(mut policies: Vec<Policy>, members: &[Member], findings: &mut Find
     policies.sort_by_key(|it| (it.queue == OTHERS, Reverse(it.queue.matches('.').count()), it.queue.clone()));
     policies.dedup_by(|one, other| one.queue == other.queue);
     let (mut routes, mut spreading) = (Vec::<Route>::new(), Vec::new());
-    for policy in &policies {
-        let mut note = |text: &str| notes.push(format!("The policy of {:?} {text}.", policy.queue));
-        let known = MANAGERS.iter().find(|(class, ..)| policy.manager.strip_prefix(PACKAGE) == Some(class));
+    for policy @ Policy { queue, manager, .. } in &policies {
+        let mut note = |text: &str| notes.push(format!("The policy of {queue:?} {text}."));
+        let known = MANAGERS.iter().find(|(class, ..)| manager.strip_prefix(PACKAGE) == Some(class));
         let Some(&(_, pick, reach)) = known else {
-            unreadable.push(format!(
-                "The policy of {:?} is a {}, which is not one of Hadoop's.",
-                policy.queue, policy.manager
-            ));
+            unreadable.push(format!("The policy of {queue:?} is a {manager}, which is not one of Hadoop's."));
             continue;
         };
         let action = match action(policy, pick, members, &mut note) {
             Ok(action) => action,
             Err(error) => {
-                unreadable.push(format!("The weights in the policy of {:?} cannot be read ({error}).", policy.queue));
+                unreadable.push(format!("The weights in the policy of {queue:?} cannot be read ({error})."));
                 continue;
             }
         };
-        if let Some(earlier) = routes.iter().find(|earlier| is_short_for(&policy.queue, &earlier.name)) {
+        if let Some(earlier) = routes.iter().find(|earlier| is_short_for(queue, &earlier.name)) {
             note(&format!("yields to that of {:?}, since a route takes every spelling of its queue", earlier.name));
         }
-        spreading.extend((reach == Reach::Anywhere).then(|| format!("{:?}", policy.queue)));
-        routes.push(Route { name: policy.queue.clone(), queues: globs(&policy.queue), action });
+        spreading.extend((reach == Reach::Anywhere).then(|| format!("{queue:?}")));
+        routes.push(Route { name: queue.clone(), queues: globs(queue), action });
     }
     if !spreading.is_empty() {
         let queues = spreading.join(", ");

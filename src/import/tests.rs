@@ -49,10 +49,18 @@ fn reworded(queue: &str, old: &str, new: &str) -> Policy {
     policy(queue, |it| it.parameters = String::from_utf8_lossy(&it.parameters).replace(old, new).into())
 }
 
+fn text(members: &[Member], policies: Vec<Policy>, findings: &mut Findings) -> String {
+    config_text("sqlite:heddle.db", None, members, &routes(policies, members, findings))
+}
+
 fn load(members: &[Member], policies: Vec<Policy>) -> (Config, String) {
     let mut findings = Findings::default();
-    let text = config_text("sqlite:heddle.db", None, members, &routes(policies, members, &mut findings));
-    (Config::parse("heddle.toml".as_ref(), &text).unwrap(), findings.notes.join("\n"))
+    let config = Config::parse("heddle.toml".as_ref(), &text(members, policies, &mut findings));
+    (config.unwrap(), findings.notes.join("\n"))
+}
+
+fn action_of(policy: Policy) -> Action {
+    routes(vec![policy], &east_and_west(), &mut Findings::default()).remove(0).action
 }
 
 fn route_of(config: &Config, queue: &str) -> Option<String> {
@@ -61,14 +69,7 @@ fn route_of(config: &Config, queue: &str) -> Option<String> {
 
 #[test]
 fn a_real_routers_members_and_policies_become_this_config() {
-    let members = east_and_west();
-
-    let text = config_text(
-        "sqlite:heddle.db",
-        None,
-        &members,
-        &routes(recorded("policies/"), &members, &mut Findings::default()),
-    );
+    let text = text(&east_and_west(), recorded("policies/"), &mut Findings::default());
 
     assert_eq!(text, include_str!("tests/expected.toml"));
 }
@@ -85,16 +86,11 @@ fn each_queue_meets_the_route_of_its_policy() {
 
 #[test]
 fn weights_are_read_as_hadoop_3_5_writes_them() {
-    let members = east_and_west();
     let written = r#"{"routerPolicyWeights":{"west":0.3,"east":0.7},"amrmPolicyWeights":{"east":1.0}}"#;
 
-    let routes =
-        routes(vec![policy("root.prod.bi", |it| it.parameters = written.into())], &members, &mut <_>::default());
+    let action = action_of(policy("root.prod.bi", |it| it.parameters = written.into()));
 
-    assert_eq!(
-        routes[0].action,
-        Action::Weighted(vec![(members[0].name.clone(), 0.7), (members[1].name.clone(), 0.3)])
-    );
+    assert_eq!(action, Action::Weighted(vec![("east".parse().unwrap(), 0.7), ("west".parse().unwrap(), 0.3)]));
 }
 
 #[test]
@@ -149,11 +145,7 @@ async fn a_cluster_that_the_router_gives_no_jobs_is_drained_unless_it_is_disable
 
 #[test]
 fn a_cluster_with_no_weight_is_not_offered() {
-    let members = east_and_west();
-
-    let routes = routes(vec![reworded("default", "0.75", "0.0")], &members, &mut Findings::default());
-
-    assert_eq!(routes[0].action, Action::Priority(vec![members[0].name.clone()]));
+    assert_eq!(action_of(reworded("default", "0.75", "0.0")), Action::Priority(vec!["east".parse().unwrap()]));
 }
 
 #[test]

@@ -64,7 +64,7 @@ async fn file(path: &Path) -> Result<Database, Error> {
         _ => {}
     }
     let options = SqliteConnectOptions::new().filename(path).busy_timeout(TIMEOUT);
-    check_do_as(options.clone().read_only(true), path.metadata().map_err(unusable)?.len()).await?;
+    check_file(options.clone().read_only(true), path.metadata().map_err(unusable)?.len()).await?;
 
     let writing = options.clone().journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full);
     // SQLite does not wait for the lock that the change of journal needs, and another gateway may be starting too.
@@ -81,7 +81,7 @@ async fn file(path: &Path) -> Result<Database, Error> {
 }
 
 /// Looks at a file through a connection that cannot change it.
-async fn check_do_as(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
+async fn check_file(read_only: SqliteConnectOptions, size: u64) -> Result<(), Error> {
     let connections = pool(1, read_only);
     let verdict = async {
         let mut transaction = super::sql::Transaction::Sqlite(connections.begin().await?);

@@ -53,35 +53,22 @@ impl Store {
     /// Cuts every record loose from `member`, and says how many there were. They stay until they are old, as their ids
     /// are too recent for a mark.
     pub async fn forget(&self, member: &ClusterId) -> Result<usize, Error> {
-        self.repeat(|| {
-            Statement::new("UPDATE heddle_homes SET member = NULL, placement = NULL WHERE ")
-                .sql(KEY)
-                .sql(" IN (SELECT kind, id_timestamp, id_sequence FROM heddle_homes WHERE member = ")
-                .value(member.as_str())
-                .sql(" LIMIT ")
-                .value(STEP)
-                .sql(") RETURNING kind")
-        })
-        .await
+        let step = Statement::new("UPDATE heddle_homes SET member = NULL, placement = NULL WHERE ").sql(KEY);
+        let step = step.sql(" IN (SELECT kind, id_timestamp, id_sequence FROM heddle_homes WHERE member = ");
+        self.repeat(step.value(member.as_str()).sql(" LIMIT ").value(STEP).sql(") RETURNING kind")).await
     }
 
     pub async fn purge_audit(&self, cutoff: Millis) -> Result<usize, Error> {
-        self.repeat(|| {
-            Statement::new("DELETE FROM heddle_audit WHERE sequence IN ")
-                .sql("(SELECT sequence FROM heddle_audit ORDER BY sequence LIMIT ")
-                .value(STEP)
-                .sql(") AND happened_at < ")
-                .value(cutoff)
-                .sql(" RETURNING sequence")
-        })
-        .await
+        let step = Statement::new("DELETE FROM heddle_audit WHERE sequence IN ");
+        let step = step.sql("(SELECT sequence FROM heddle_audit ORDER BY sequence LIMIT ").value(STEP);
+        self.repeat(step.sql(") AND happened_at < ").value(cutoff).sql(" RETURNING sequence")).await
     }
 
     /// Runs a statement until it returns no rows, and counts them.
-    async fn repeat(&self, step: impl Fn() -> Statement) -> Result<usize, Error> {
+    async fn repeat(&self, step: Statement) -> Result<usize, Error> {
         let mut total = 0;
         loop {
-            match self.execute(step()).await?.count() {
+            match self.execute(step.clone()).await?.count() {
                 0 => return Ok(total),
                 count => total += count,
             }

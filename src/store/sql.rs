@@ -35,12 +35,14 @@ pub trait Row: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> {}
 
 impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow>> Row for T {}
 
+#[derive(Clone)]
 pub enum Value {
     Integer(i64),
     Text(Option<String>),
 }
 
 /// SQL that is put together from constants alone; all data goes in as parameters.
+#[derive(Clone)]
 pub struct Statement {
     text: String,
     values: Vec<Value>,
@@ -225,13 +227,13 @@ impl From<sqlx::Error> for Error {
         // SQLite's READONLY; PostgreSQL's lack of a right, and of a schema to create tables in.
         const FORBIDDEN: &[&str] = &["8", "42501", "3F000"];
         match &error {
-            sqlx::Error::Database(cause) if cause.code().is_some_and(|code| FORBIDDEN.contains(&&*code)) => {
-                Self::Misnamed(format!("cannot use the store: {}", cause.message()))
-            }
-            sqlx::Error::Database(cause) if cause.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
-                Self::Damaged(cause.message().to_owned())
-            }
-            sqlx::Error::Database(cause) => Self::Unavailable(cause.message().to_owned()),
+            sqlx::Error::Database(cause) => match (&*cause.code().unwrap_or_default(), cause.message()) {
+                (code, message) if FORBIDDEN.contains(&code) => {
+                    Self::Misnamed(format!("cannot use the store: {message}"))
+                }
+                (code, message) if DAMAGE.contains(&code) => Self::Damaged(message.to_owned()),
+                (_, message) => Self::Unavailable(message.to_owned()),
+            },
             sqlx::Error::ColumnDecode { .. } => Self::Damaged(error.to_string()),
             _ => Self::Unavailable(error.to_string()),
         }

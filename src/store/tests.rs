@@ -74,15 +74,8 @@ impl Store {
 
     /// Registers one member, whose RM has issued ids under `timestamp`.
     async fn register(&self, member: &str, address: &str, timestamp: i64) -> crate::model::Cluster {
-        let (issued, found) = Default::default();
-        let mut member = Observed {
-            name: name(member),
-            addresses: [address.into()].into(),
-            issued,
-            found,
-            id: None,
-            first_intent: None,
-        };
+        let (addresses, (issued, found)) = ([address.into()].into(), Default::default());
+        let mut member = Observed { name: name(member), addresses, issued, found, id: None, first_intent: None };
         member.issued.add([timestamp]);
         let (ids, clusters) = self.change_clusters(|it| it.register(&[member], Registration::First)).await.unwrap();
         assert_eq!(self.clusters().await.unwrap(), clusters);

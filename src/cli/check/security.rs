@@ -49,24 +49,18 @@ pub async fn gateway(config: &Config) -> Vec<Finding> {
     }
     let Some(kerberos) = &config.kerberos else { return findings };
     findings.extend(identities(kerberos).await);
-    let gaps = [
-        (
-            config.tls.server.is_none(),
-            Level::Warning,
-            "cookies and tokens travel in the clear: set certificate and key under [tls], unless a proxy in front ends TLS",
-        ),
-        (
-            config.operators.is_empty(),
-            Level::Warning,
-            "nobody may operate the gateway: name users or groups under [operators]",
-        ),
-        (
-            config.http.pages_origin.is_none(),
-            Level::Note,
-            "the pages of jobs are sandboxed, which stops some of their scripts: set http.pages_origin",
-        ),
-    ];
-    findings.extend(gaps.into_iter().filter(|(open, ..)| *open).map(|(_, level, text)| (level, text.to_owned())));
+    if config.tls.server.is_none() {
+        let advice = "set certificate and key under [tls], unless a proxy in front ends TLS";
+        findings.push((Level::Warning, format!("cookies and tokens travel in the clear: {advice}")));
+    }
+    if config.operators.is_empty() {
+        findings
+            .push((Level::Warning, "nobody may operate the gateway: name users or groups under [operators]".into()));
+    }
+    if config.http.pages_origin.is_none() {
+        let text = "the pages of jobs are sandboxed, which stops some of their scripts: set http.pages_origin";
+        findings.push((Level::Note, text.into()));
+    }
     findings
 }
 

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use yarn_api::Resource;
 
-use super::controls::FetchSelection;
+use super::controls::Order;
 use super::panes::Pane;
 use crate::cli::cluster::Clusters;
 use crate::cli::remote::{Answer, Remote};
@@ -108,11 +108,8 @@ impl Feed {
         ["clusters", "load", "queues", "applications"][self as usize]
     }
 
-    pub async fn fetch(
-        self,
-        remote: &Remote,
-        FetchSelection { applications: order, .. }: FetchSelection,
-    ) -> FeedUpdate {
+    /// `order` is that of the applications.
+    pub async fn fetch(self, remote: &Remote, order: Order) -> FeedUpdate {
         let mut query = vec![("partial", true.to_string())];
         if self == Self::Applications {
             query.extend([
@@ -133,23 +130,21 @@ impl Feed {
 impl FeedUpdate {
     /// Why there is no answer, or whom it leaves out.
     pub fn problem(&self) -> Option<String> {
-        self.answer
-            .as_ref()
-            .map_or_else(|problem| Some(problem.clone()), |answer| answer.missing.as_deref().map(without))
+        match &self.answer {
+            Ok(answer) => answer.missing.as_ref().map(|members| format!("without {members}")),
+            Err(problem) => Some(problem.clone()),
+        }
     }
 }
 
-fn without(members: &str) -> String {
-    format!("without {members}")
-}
-
 impl Snapshot {
-    pub fn take(&mut self, FeedUpdate { feed, answer }: FeedUpdate) {
+    pub fn take(&mut self, update: FeedUpdate) {
+        let feed = update.feed;
         self.problems[feed as usize] = match feed {
-            Feed::Clusters => keep(&mut self.clusters, answer),
-            Feed::Load => keep(&mut self.load, answer),
-            Feed::Queues => keep(&mut self.queues, answer),
-            Feed::Applications => keep(&mut self.applications, answer),
+            Feed::Clusters => keep(&mut self.clusters, update),
+            Feed::Load => keep(&mut self.load, update),
+            Feed::Queues => keep(&mut self.queues, update),
+            Feed::Applications => keep(&mut self.applications, update),
         };
     }
 
@@ -158,17 +153,16 @@ impl Snapshot {
     }
 }
 
-/// Gives what is wrong with `answer`.
-fn keep<T: DeserializeOwned>(last: &mut Option<T>, answer: Result<Answer, String>) -> Option<String> {
-    let read = answer.and_then(|Answer { document, missing }| {
-        Ok((T::deserialize(document).map_err(|error| format!("an unreadable answer: {error}"))?, missing))
-    });
-    match read {
-        Ok((value, missing)) => {
+/// Gives what is wrong with `update`.
+fn keep<T: DeserializeOwned>(last: &mut Option<T>, update: FeedUpdate) -> Option<String> {
+    let mut problem = update.problem();
+    match update.answer.map(|answer| T::deserialize(answer.document)) {
+        Ok(Ok(value)) => {
             *last = Some(value);
-            missing.as_deref().map(without)
+            return problem;
         }
-        Err(problem) if last.is_some() => Some(format!("STALE: {problem}")),
-        Err(problem) => Some(problem),
+        Ok(Err(error)) => problem = Some(format!("an unreadable answer: {error}")),
+        Err(_) => {}
     }
+    problem.map(|problem| if last.is_some() { format!("STALE: {problem}") } else { problem })
 }

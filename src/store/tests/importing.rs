@@ -4,7 +4,7 @@ fn imported(key: Key, member: &str) -> ImportedHome {
     ImportedHome { key, member: name(member), placed_at: 5 }
 }
 
-fn old_key(sequence: i32) -> Key {
+pub fn old_key(sequence: i32) -> Key {
     ApplicationId { timestamp: 7, sequence }.into()
 }
 
@@ -35,10 +35,8 @@ pub async fn an_import_follows_a_name_to_its_cluster(site: Site) {
     let store = site.open().await;
     let (first, second) = (store.register("a", "rm1", 1).await, store.register("a", "rm2", 2).await);
 
-    store
-        .import_homes(&[imported(old_key(1), "a"), imported(old_key(2), "a.old")], TransactionEnd::Commit)
-        .await
-        .unwrap();
+    let homes = [imported(old_key(1), "a"), imported(old_key(2), "a.old")];
+    store.import_homes(&homes, TransactionEnd::Commit).await.unwrap();
 
     assert_eq!(store.latest_applications(&second).await, Ok(vec![old_key(1)]));
     assert_eq!(store.latest_applications(&first).await, Ok(vec![old_key(2)]));

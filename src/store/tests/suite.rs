@@ -66,11 +66,9 @@ pub async fn a_home_moves_only_when_every_attempt_is_unsent(site: Site) {
 
 pub async fn an_id_that_was_found_on_a_member_stays_there_unsent(site: Site) {
     let store = site.open().await;
-    let [found, placed] = [1, 2].map(|sequence| Key::from(ApplicationId { timestamp: 7, sequence }));
-    store
-        .claim(found, Attempt { basis: AttemptReason::Found, ..attempt("a") }, &mut AuditRecord::default())
-        .await
-        .unwrap();
+    let [found, placed] = [1, 2].map(old_key);
+    let repeat = Attempt { basis: AttemptReason::Found, ..attempt("a") };
+    store.claim(found, repeat, &mut AuditRecord::default()).await.unwrap();
     store.claim_for(placed, "a").await;
 
     for key in [found, placed] {
