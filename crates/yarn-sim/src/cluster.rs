@@ -1,26 +1,5 @@
 //! One ResourceManager's state and rules. It has no clock and does no I/O: the caller says what time it is.
 
-/// An enum whose variants have names on the wire.
-macro_rules! named {
-    ($(#[$doc:meta])* pub enum $name:ident { $($variant:ident = $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum $name {
-            $($variant,)*
-        }
-
-        impl $crate::cluster::Named for $name {
-            const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $text,)*
-                }
-            }
-        }
-    };
-}
-
 pub mod access;
 pub mod app;
 pub mod backlog;
@@ -55,6 +34,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 pub use app::App;
+use rand::SeedableRng;
+use rand::rngs::StdRng;
 pub use refusal::Refusal;
 pub use settings::VERSION;
 pub use size::Size;
@@ -72,21 +53,17 @@ use self::nodes::{MAX_NODES, Nodes};
 use self::queues::Queues;
 use self::reservations::Reservation;
 use self::settings::Settings;
-use self::workload::Generator;
 use crate::capacity::description;
+
+const OUTLIVED: &str = "Application is killed by ResourceManager as it has exceeded the lifetime period.";
 
 /// A label's name. The default partition's is empty.
 pub type Partition = Arc<str>;
 pub type QueuePath = Arc<str>;
 
-pub trait Named: Copy + 'static {
-    const ALL: &[Self];
-
-    fn name(self) -> &'static str;
-
-    fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|value| value.name() == name)
-    }
+/// Every state of an application or of a node, in an RM's order. On the wire they count from 1.
+pub fn all_states<State: TryFrom<i32>>() -> Vec<State> {
+    (1..).map_while(|number| State::try_from(number).ok()).collect()
 }
 
 /// All that a cluster starts from.
@@ -140,7 +117,9 @@ pub struct Cluster {
     deleted_reservations: VecDeque<ReservationId>,
     last_reservation: i64,
     next_plan_step: Option<i64>,
-    generator: Generator,
+    /// What the workload is made up from.
+    chance: StdRng,
+    arrivals_per_minute: f64,
     timers: BTreeSet<(i64, Timer)>,
 }
 
@@ -171,7 +150,8 @@ impl Cluster {
             deleted_reservations: VecDeque::new(),
             last_reservation: 0,
             next_plan_step: None,
-            generator: Generator::new(&blueprint.workload),
+            chance: StdRng::seed_from_u64(blueprint.workload.seed),
+            arrivals_per_minute: blueprint.workload.per_minute,
             timers: BTreeSet::new(),
         };
         cluster.register_queues();
@@ -223,12 +203,7 @@ impl Cluster {
             self.now = self.now.max(due);
             match timer {
                 Timer::Job(id) => self.finish_job(id),
-                Timer::Lifetime(id) => {
-                    self.kill_now(
-                        id,
-                        "Application is killed by ResourceManager as it has exceeded the lifetime period.",
-                    );
-                }
+                Timer::Lifetime(id) => self.kill_now(id, OUTLIVED),
                 Timer::Silence(id) => self.set_node_state(&id, NodeState::Lost),
                 Timer::Drain(id) => self.set_node_state(&id, NodeState::Decommissioned),
                 Timer::Plan => self.follow_plans(),

@@ -6,7 +6,7 @@ use http::StatusCode;
 use yarn_api::json::Json;
 use yarn_api::rest::Format;
 
-use super::cluster::Named;
+use super::cluster::all_states;
 use super::cluster::node::{NodeId, NodeState};
 use super::cluster::tracker::Refresh;
 use super::faults::Fault;
@@ -70,7 +70,7 @@ fn add_nodes(shared: &Shared, line: &str) -> Result<(), Problem> {
 }
 
 fn set_node_state(shared: &Shared, id: &str, state: &str) -> Result<(), Problem> {
-    let states = &NodeState::ALL[1..];
+    let states = &all_states::<NodeState>()[1..];
     let state = states.iter().find(|known| known.name().eq_ignore_ascii_case(state));
     let state = *state.ok_or_else(|| format!("the body must be one of {}", each(states, |s| s.name()).join(", ")))?;
     shared.change(|cluster| {

@@ -14,21 +14,18 @@ use super::*;
 
 const JOB: ApplicationId = ApplicationId { timestamp: 7, sequence: 1 };
 
+type Called = Result<Result<Bytes, Exception>, Failure>;
+
 async fn start(nodes: Option<&str>) -> Sim {
     Sim::start(Spec { nodes: nodes.map(str::to_owned), ..Spec::default() }).await.unwrap()
 }
 
 impl Sim {
-    async fn call_as(
-        &self,
-        caller: Caller,
-        method: Method,
-        request: Bytes,
-    ) -> Result<Result<Bytes, Exception>, Failure> {
+    async fn call_as(&self, caller: Caller, method: Method, request: Bytes) -> Called {
         Pool::default().call(&self.addresses().rpc.to_string(), &caller, CLIENT_PROTOCOL, method.name(), request).await
     }
 
-    async fn call(&self, method: Method, request: Bytes) -> Result<Result<Bytes, Exception>, Failure> {
+    async fn call(&self, method: Method, request: Bytes) -> Called {
         self.call_as(Caller::named("alice"), method, request).await
     }
 
@@ -36,6 +33,12 @@ impl Sim {
         let (address, caller, pool) = (self.addresses().tracker.to_string(), Caller::named("yarn"), Pool::default());
         decode(&pool.call(&address, &caller, TRACKER_PROTOCOL, method, encode(request)).await.unwrap().unwrap())
             .unwrap()
+    }
+
+    async fn submit(&self) -> Called {
+        let (application_id, resource) = (Some(JOB.into()), Some((&Resource::new(1024, 1)).into()));
+        let context = yarn::ApplicationSubmissionContextProto { application_id, resource, ..Default::default() };
+        self.call(Method::SubmitApplication, one(&context)).await
     }
 
     async fn report(&self) -> Result<yarn::ApplicationReportProto, Exception> {
@@ -49,20 +52,11 @@ impl Sim {
     }
 }
 
-fn submission() -> Bytes {
-    let master_size = Some((&Resource::new(1024, 1)).into());
-    one(&yarn::ApplicationSubmissionContextProto {
-        application_id: Some(JOB.into()),
-        resource: master_size,
-        ..Default::default()
-    })
-}
-
 #[tokio::test]
 async fn a_job_waits_until_a_node_registers_and_a_kill_completes_when_repeated() {
     let sim = start(None).await;
     assert_eq!(sim.report().await.unwrap_err().class, Exception::APPLICATION_NOT_FOUND);
-    sim.call(Method::SubmitApplication, submission()).await.unwrap().unwrap();
+    sim.submit().await.unwrap().unwrap();
     assert_eq!(sim.report().await.unwrap().yarn_application_state(), yarn::AppState::Accepted);
 
     let node = Some(yarn::NodeIdProto { host: "w1".into(), port: 45454 });
@@ -98,16 +92,13 @@ async fn faults_act_on_rpc_too() {
 
     for fault in [Kind::Refuse, Kind::Standby] {
         sim.fail(fault).await;
-        assert_eq!(sim.call(Method::SubmitApplication, submission()).await.unwrap_err().delivery, Delivery::Unsent);
+        assert_eq!(sim.submit().await.unwrap_err().delivery, Delivery::Unsent);
     }
     sim.fail(Kind::Error).await;
-    assert_eq!(
-        sim.call(Method::SubmitApplication, submission()).await.unwrap().unwrap_err().class,
-        "java.io.IOException"
-    );
+    assert_eq!(sim.submit().await.unwrap().unwrap_err().class, "java.io.IOException");
     assert_eq!(sim.shared.cluster().apps().count(), 0);
     sim.fail(Kind::LoseReply).await;
-    assert_eq!(sim.call(Method::SubmitApplication, submission()).await.unwrap_err().delivery, Delivery::MaybeSent);
+    assert_eq!(sim.submit().await.unwrap_err().delivery, Delivery::MaybeSent);
 
     sim.fail(Kind::Hang).await;
     let (report, ()) = tokio::join!(sim.report(), async {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use yarn_api::Resource;
 
-use super::{Configured, Mode, Queue, Tree, Warning, WarningKind, calculator, legacy, vector};
+use super::{Configured, Mode, Queue, Tree, Warning, calculator, legacy, vector};
 
 #[derive(Clone, Debug, Default)]
 pub struct Cluster {
@@ -79,12 +79,6 @@ impl Allotment {
 
     pub(super) fn is_of_empty_cluster(&self) -> bool {
         self.shares.iter().take(1).flat_map(BTreeMap::values).all(|root| calculator::is_empty(&root.max))
-    }
-}
-
-impl Branch<'_> {
-    pub fn warning(&self, kind: WarningKind, queue: &Queue, message: String) -> Warning {
-        Warning { kind, queue: queue.path.clone(), partition: Some(self.partition.to_owned()), message }
     }
 }
 

@@ -83,11 +83,8 @@ impl Configured {
         if let (Some(own), Some(above)) = (&self.absolute_max, above)
             && exceeds(own, above)
         {
-            return Err(max.refuse(format!(
-                "the maximum {} exceeds the parent's, {}",
-                tree.show(own),
-                tree.show(above)
-            )));
+            let cause = format!("the maximum {} exceeds the parent's, {}", tree.show(own), tree.show(above));
+            return Err(max.refuse(cause));
         }
         let most = self.absolute_max.clone().or_else(|| self.absolute_min.as_ref().and(above).cloned());
         let least = &self.absolute_min.clone().unwrap_or_default();

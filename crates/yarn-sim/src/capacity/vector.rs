@@ -128,6 +128,7 @@ impl<'a> Pool<'a> {
     }
 
     fn warn(&mut self, kind: WarningKind, queue: &Queue, message: String) {
-        self.warnings.push(self.branch.warning(kind, queue, message));
+        let partition = Some(self.branch.partition.to_owned());
+        self.warnings.push(Warning { kind, queue: queue.path.clone(), partition, message });
     }
 }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+pub use yarn_api::proto::yarn::application_attempt_report_proto::State as AttemptState;
+pub use yarn_api::proto::yarn::{AppState, FinalStatus};
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
 use super::access::{Acl, AppRight};
@@ -10,41 +12,6 @@ use super::job::Job;
 use super::metrics::{Amount, Origin, Phase};
 use super::node::NodeId;
 use super::{Partition, QueuePath, Size};
-
-named! {
-    /// Nothing is stored or queued here, so no application is ever seen in the first three states.
-    pub enum AppState {
-        New = "NEW",
-        NewSaving = "NEW_SAVING",
-        Submitted = "SUBMITTED",
-        Accepted = "ACCEPTED",
-        Running = "RUNNING",
-        Finished = "FINISHED",
-        Failed = "FAILED",
-        Killed = "KILLED",
-    }
-}
-
-named! {
-    pub enum FinalStatus {
-        Undefined = "UNDEFINED",
-        Succeeded = "SUCCEEDED",
-        Failed = "FAILED",
-        Killed = "KILLED",
-        Ended = "ENDED",
-    }
-}
-
-named! {
-    pub enum AttemptState {
-        Scheduled = "SCHEDULED",
-        Launched = "LAUNCHED",
-        Running = "RUNNING",
-        Finished = "FINISHED",
-        Failed = "FAILED",
-        Killed = "KILLED",
-    }
-}
 
 /// The shape of a container that is asked for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -149,6 +116,7 @@ pub struct App {
     pub max_attempts: u32,
     /// Attempts that count against the maximum. One that lost its node, or was preempted, does not.
     pub failures: u32,
+    /// Nothing is stored or queued here, so no application is ever seen before it is accepted.
     pub state: AppState,
     pub final_status: FinalStatus,
     pub diagnostics: String,
@@ -166,7 +134,11 @@ pub struct App {
 
 impl App {
     pub fn has_ended(&self) -> bool {
-        self.state > AppState::Running
+        self.state.has_ended()
+    }
+
+    pub fn final_status_name(&self) -> &'static str {
+        &self.final_status.as_str_name()["FINAL_STATUS_".len()..]
     }
 
     pub fn is_unmanaged(&self) -> bool {

@@ -8,7 +8,7 @@ use super::containers::held;
 use super::lifecycle::Blame;
 use super::metrics::Event;
 use super::submit::MAX_TEXT;
-use super::{Cluster, Named, QueuePath, Refusal, Timer, time};
+use super::{Cluster, QueuePath, Refusal, Timer, time};
 
 /// An RM answers a kill before the application has stopped, so a client must ask again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,10 +58,8 @@ impl Cluster {
         let asked = app.master.iter().map(|master| &master.partition).chain([&app.partition]);
         if let Some(label) = asked.into_iter().find(|label| !leaf.rules.may_access(label)) {
             let cause = format!("Specified queue={target} can't satisfy following apps label expressions =[{label}]");
-            return Err(Refusal::Invalid(format!(
-                "{cause} accessible node labels =[{}]",
-                leaf.rules.labels.join(", ")
-            )));
+            let labels = leaf.rules.labels.join(", ");
+            return Err(Refusal::Invalid(format!("{cause} accessible node labels =[{labels}]")));
         }
         self.check_room(leaf, app).map_err(Refusal::Invalid)?;
         self.transfer(id, leaf.path.clone());
@@ -70,15 +68,12 @@ impl Cluster {
 
     /// The containers count as released, and as allocated again.
     pub(super) fn transfer(&mut self, id: ApplicationId, leaf: QueuePath) {
-        let Some(from) = self.amend(id, |app| {
-            let from = app.origin();
+        let Some(from) = self.apps.get(&id).map(|app| app.origin()) else { return };
+        self.amend(id, |app| {
             app.queue = leaf;
             // One that has no container yet must pass the new queue's limit on masters.
             app.run.iter_mut().for_each(|run| run.activated &= run.ever_allocated > 0 || run.reserved.is_some());
-            from
-        }) else {
-            return;
-        };
+        });
         let Some(app) = self.apps.get(&id) else { return };
         let to = app.origin();
         for container in app.containers() {

@@ -2,7 +2,7 @@
 
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
-use super::app::{App, AppState, Attempt, AttemptState, FinalStatus, Master, Run};
+use super::app::{App, AppState, Ask, Attempt, AttemptState, FinalStatus, Master, Run};
 use super::job::Outcome;
 use super::metrics::{Event, Gauge, Metrics};
 use super::queues::Queues;
@@ -25,12 +25,9 @@ fn book(queues: &mut Queues, metrics: &mut Metrics, app: &App, sign: i64) {
     let origin = app.origin();
     metrics.count(&origin, Event::Attempts(run.phase(), sign));
     if run.wanted > 0 {
-        let (ask, count) = (app.ask(), sign * i64::from(run.wanted));
+        let (Ask { partition, size, .. }, count) = (app.ask(), sign * i64::from(run.wanted));
         metrics.count(&origin, Event::Asking(sign));
-        metrics.count(
-            &origin,
-            Event::Containers { gauge: Gauge::Pending, partition: &ask.partition, size: ask.size, count },
-        );
+        metrics.count(&origin, Event::Containers { gauge: Gauge::Pending, partition: &partition, size, count });
     }
     if let Some((partition, size)) = app.reserved() {
         metrics.count(&origin, Event::Containers { gauge: Gauge::Reserved, partition, size, count: sign });
@@ -60,14 +57,8 @@ impl Cluster {
                 app.attempts.remove(0);
             }
             app.attempts.reserve_exact(1);
-            app.attempts.push(Attempt {
-                id,
-                state,
-                started: now,
-                finished: 0,
-                master: None,
-                diagnostics: String::new(),
-            });
+            let diagnostics = String::new();
+            app.attempts.push(Attempt { id, state, started: now, finished: 0, master: None, diagnostics });
             app.state = AppState::Accepted;
             app.run = Some(Run { wanted: u32::from(!app.is_unmanaged()), ..Run::default() });
             app.is_unmanaged() && app.job.containers > 0

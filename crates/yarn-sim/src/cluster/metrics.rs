@@ -260,13 +260,9 @@ impl Metrics {
 
     pub fn published(&self) -> impl Iterator<Item = Record<'_>> {
         self.queues.iter().flat_map(|(queue, metrics)| {
-            let users =
-                metrics.users.iter().filter(|_| self.publish_users).map(|(user, counters)| (Some(user), counters));
-            [(None, &metrics.own)].into_iter().chain(users).map(move |(user, counters)| Record {
-                queue,
-                user,
-                counters,
-            })
+            let users = metrics.users.iter().filter(|_| self.publish_users);
+            let users = users.map(move |(user, counters)| Record { queue, user: Some(user), counters });
+            [Record { queue, user: None, counters: &metrics.own }].into_iter().chain(users)
         })
     }
 }

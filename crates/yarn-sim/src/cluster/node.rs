@@ -3,13 +3,14 @@ use std::fmt;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
+pub use yarn_api::NodeState;
 use yarn_api::{ApplicationId, ContainerId};
 
 use super::{Partition, Size};
 
 pub const RACK: &str = "/default-rack";
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct NodeId {
     pub host: Arc<str>,
     pub port: i32,
@@ -54,30 +55,6 @@ impl fmt::Display for NodeId {
     }
 }
 
-named! {
-    pub enum NodeState {
-        New = "NEW",
-        Running = "RUNNING",
-        Unhealthy = "UNHEALTHY",
-        Decommissioned = "DECOMMISSIONED",
-        Lost = "LOST",
-        Rebooted = "REBOOTED",
-        Decommissioning = "DECOMMISSIONING",
-        Shutdown = "SHUTDOWN",
-    }
-}
-
-impl NodeState {
-    pub fn is_live(self) -> bool {
-        matches!(self, Self::Running | Self::Unhealthy | Self::Decommissioning)
-    }
-
-    /// Whether the node may hold containers.
-    pub fn is_usable(self) -> bool {
-        matches!(self, Self::Running | Self::Decommissioning)
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Health {
     pub unhealthy: bool,
@@ -99,7 +76,7 @@ pub struct Attribute {
     pub value: String,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Node {
     pub id: NodeId,
     pub address: Option<IpAddr>,
@@ -125,25 +102,21 @@ pub struct Node {
 
 impl Node {
     pub fn new(id: NodeId, size: Size) -> Self {
-        Self {
-            address: id.address(None),
-            id,
-            http_port: 8042,
-            version: super::VERSION.to_owned(),
-            state: NodeState::Running,
-            size,
-            used: Size::ZERO,
-            partition: Partition::default(),
-            containers: BTreeSet::new(),
-            reserved_for: None,
-            health: Health::default(),
-            utilization: Utilization::default(),
-            container_utilization: Utilization::default(),
-            attributes: Vec::new(),
-            response_id: 0,
-            expires: None,
-            drain_ends: None,
-        }
+        let (address, version) = (id.address(None), super::VERSION.to_owned());
+        Self { id, address, http_port: 8042, version, state: NodeState::Running, size, ..Self::default() }
+    }
+
+    pub fn is_live(&self) -> bool {
+        matches!(self.state, NodeState::Running | NodeState::Unhealthy | NodeState::Decommissioning)
+    }
+
+    /// Whether it may hold containers.
+    pub fn is_usable(&self) -> bool {
+        matches!(self.state, NodeState::Running | NodeState::Decommissioning)
+    }
+
+    pub fn is_drained(&self) -> bool {
+        self.state == NodeState::Decommissioning && self.containers.is_empty()
     }
 
     /// What it gives the scheduler. A node that drains gives only what is in use.

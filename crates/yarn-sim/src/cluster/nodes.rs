@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::node::{Node, NodeId, NodeState};
 use super::size::Scale;
-use super::{Named, Partition, Size};
+use super::{Partition, Size};
 
 pub const MAX_NODES: usize = 100_000;
 
@@ -22,7 +22,7 @@ pub struct Pool {
 pub struct Nodes {
     by_id: BTreeMap<NodeId, Node>,
     pools: BTreeMap<Partition, Pool>,
-    gauges: [usize; NodeState::ALL.len()],
+    gauges: BTreeMap<NodeState, usize>,
     /// How many usable nodes there are of each size.
     sizes: BTreeMap<Size, usize>,
 }
@@ -41,7 +41,7 @@ impl Nodes {
     }
 
     pub fn count(&self, state: NodeState) -> usize {
-        self.gauges[state as usize]
+        self.gauges.get(&state).copied().unwrap_or(0)
     }
 
     pub fn has_room_for(&self, id: &NodeId) -> bool {
@@ -62,7 +62,7 @@ impl Nodes {
 
     /// The memory and the cores that the nodes say are really in use.
     pub fn utilized(&self) -> Size {
-        let usable = self.iter().filter(|node| node.state.is_usable()).map(|node| node.utilization);
+        let usable = self.iter().filter(|node| node.is_usable()).map(|node| node.utilization);
         usable.map(|own| Size::new(own.physical_mb.into(), own.cpu as i64)).sum()
     }
 
@@ -83,29 +83,18 @@ impl Nodes {
         open.filter_map(|(_, ids)| ids.first()).find(|id| self.get(id).is_some_and(|node| scale.fits(size, node.size)))
     }
 
-    pub fn insert(&mut self, node: Node) {
-        self.remove(&node.id);
-        self.enter(&node);
-        self.by_id.insert(node.id.clone(), node);
-    }
-
-    pub fn remove(&mut self, id: &NodeId) -> Option<Node> {
-        let node = self.by_id.remove(id)?;
-        self.leave(&node);
-        Some(node)
-    }
-
     pub fn update<T>(&mut self, id: &NodeId, change: impl FnOnce(&mut Node) -> T) -> Option<T> {
         let mut node = self.remove(id)?;
         let result = change(&mut node);
-        self.enter(&node);
-        self.by_id.insert(node.id.clone(), node);
+        self.insert(node);
         Some(result)
     }
 
-    fn enter(&mut self, node: &Node) {
-        self.gauges[node.state as usize] += 1;
-        if !node.state.is_usable() {
+    pub fn insert(&mut self, node: Node) {
+        self.remove(&node.id);
+        let node = &*self.by_id.entry(node.id.clone()).or_insert(node);
+        *self.gauges.entry(node.state).or_default() += 1;
+        if !node.is_usable() {
             return;
         }
         *self.sizes.entry(node.size).or_default() += 1;
@@ -117,9 +106,15 @@ impl Nodes {
         }
     }
 
+    pub fn remove(&mut self, id: &NodeId) -> Option<Node> {
+        let node = self.by_id.remove(id)?;
+        self.leave(&node);
+        Some(node)
+    }
+
     fn leave(&mut self, node: &Node) {
-        self.gauges[node.state as usize] -= 1;
-        let Some(pool) = self.pools.get_mut(&node.partition).filter(|_| node.state.is_usable()) else { return };
+        *self.gauges.entry(node.state).or_default() -= 1;
+        let Some(pool) = self.pools.get_mut(&node.partition).filter(|_| node.is_usable()) else { return };
         pool.total -= node.offered();
         pool.nodes -= 1;
         if pool.open.get_mut(&node.free()).is_some_and(|ids| ids.remove(&node.id) && ids.is_empty()) {

@@ -2,14 +2,17 @@
 
 use super::Size;
 
-named! {
-    /// How the requests of one reservation relate, in the order of their numbers on the wire.
-    pub enum Interpreter {
-        Any = "R_ANY",
-        All = "R_ALL",
-        Order = "R_ORDER",
-        OrderNoGap = "R_ORDER_NO_GAP",
-    }
+/// How the requests of one reservation relate, in the order of their numbers on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interpreter {
+    Any,
+    All,
+    Order,
+    OrderNoGap,
+}
+
+impl Interpreter {
+    pub const ALL: [Self; 4] = [Self::Any, Self::All, Self::Order, Self::OrderNoGap];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

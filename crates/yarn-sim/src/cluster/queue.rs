@@ -1,7 +1,8 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::access::{Acl, QueueRight};
 use super::backlog::Backlog;
+use super::metrics::Counters;
 use super::size::Types;
 use super::{Partition, QueuePath, Size};
 use crate::capacity::{self, Configured};
@@ -149,6 +150,11 @@ impl Queue {
 
     pub fn is_leaf(&self) -> bool {
         matches!(self.kind, Kind::Leaf | Kind::Reservation)
+    }
+
+    /// Those that it has, and those that it has used.
+    pub fn partitions<'a>(&'a self, counters: &'a Counters) -> BTreeSet<&'a str> {
+        self.shares.keys().chain(counters.partitions.keys()).map(|name| &**name).collect()
     }
 
     pub fn share(&self, partition: &str) -> Share {

@@ -92,14 +92,8 @@ impl Cluster {
             });
         }
         check(self.reservations.len() < MAX_RESERVATIONS, || format!("There are {MAX_RESERVATIONS} reservations."))?;
-        self.book_reservation(Reservation {
-            id,
-            plan,
-            user: user.into(),
-            accepted: self.now,
-            definition,
-            blocks: vec![],
-        })
+        let (user, accepted) = (user.to_owned(), self.now);
+        self.book_reservation(Reservation { id, plan, user, accepted, definition, blocks: vec![] })
     }
 
     pub fn update_reservation(&mut self, id: ReservationId, definition: Definition) -> Result<(), Refusal> {

@@ -121,11 +121,8 @@ impl Cluster {
             }
             Some(size) => {
                 let label = submission.master_label.as_deref().filter(|label| !label.is_empty()).or(label);
-                Some(Ask {
-                    size: self.granted(queue, size)?,
-                    partition: self.partition(queue, label)?,
-                    is_master: true,
-                })
+                let size = self.granted(queue, size)?;
+                Some(Ask { size, partition: self.partition(queue, label)?, is_master: true })
             }
         };
         if job.containers > 0 {

@@ -82,7 +82,7 @@ impl Cluster {
         self.check_registration(&node).map_err(Order::Shutdown)?;
         let id = &node.id;
         self.nodes.remove(&id.with_port(NodeId::NO_PORT));
-        if !self.nodes.get(id).is_some_and(|known| known.state.is_live()) {
+        if !self.nodes.get(id).is_some_and(Node::is_live) {
             self.join(Node::new(id.clone(), node.size));
             self.apply_health(id, node.status.health.unhealthy);
         }
@@ -134,11 +134,10 @@ impl Cluster {
         if !self.is_allowed(id, heartbeat.peer) {
             return Err(Order::Shutdown(format!("Disallowed NodeManager nodeId: {id} hostname: {}", id.host)));
         }
-        let Some(node) = self.nodes.get(id).filter(|node| node.state.is_live()) else {
+        let Some(node) = self.nodes.get(id).filter(|node| node.is_live()) else {
             return Err(Order::Resync(format!("Node not found resyncing {id}")));
         };
         let (last, sent) = (node.response_id, heartbeat.response_id);
-        let drained = node.state == NodeState::Decommissioning && node.containers.is_empty();
         if sent != last && sent >= 0 && next(sent) == last {
             self.restart_silence(id);
             return Ok(self.answer(id, last));
@@ -147,7 +146,7 @@ impl Cluster {
             self.set_node_state(id, NodeState::Rebooted);
             return Err(Order::Resync(format!("Too far behind rm response id:{last} nm response id:{sent}")));
         }
-        if drained {
+        if node.is_drained() {
             self.set_node_state(id, NodeState::Decommissioned);
             return Err(Order::Shutdown(format!("DECOMMISSIONING {id} is ready to be decommissioned")));
         }
@@ -163,15 +162,12 @@ impl Cluster {
         if due.is_none() {
             self.clean_ups.remove(id);
         }
-        HeartbeatResponse {
-            response_id,
-            interval_ms: self.settings.tracker.heartbeat_ms,
-            clean_up: due.unwrap_or_default(),
-        }
+        let interval_ms = self.settings.tracker.heartbeat_ms;
+        HeartbeatResponse { response_id, interval_ms, clean_up: due.unwrap_or_default() }
     }
 
     pub fn unregister(&mut self, id: &NodeId) {
-        if self.nodes.get(id).is_some_and(|node| node.state.is_live()) {
+        if self.nodes.get(id).is_some_and(Node::is_live) {
             self.set_node_state(id, NodeState::Shutdown);
         }
     }
@@ -194,7 +190,7 @@ impl Cluster {
 
     pub fn refresh_nodes(&mut self, hosts: HostLists, refresh: Refresh) {
         self.hosts = hosts;
-        let live = self.nodes.iter().filter(|node| node.state.is_live());
+        let live = self.nodes.iter().filter(|node| node.is_live());
         let live = live.map(|node| (node.id.clone(), node.state, self.hosts.list_status(&node.id.host, node.address)));
         for (id, state, list_status) in live.collect::<Vec<_>>() {
             match (list_status, refresh) {
@@ -221,8 +217,7 @@ impl Cluster {
 
     /// A node that sends no heartbeats cannot be told that it is drained, so it leaves by itself.
     pub(super) fn retire_if_drained(&mut self, id: &NodeId) {
-        let drained = |node: &Node| node.state == NodeState::Decommissioning && node.containers.is_empty();
-        if self.nodes.get(id).is_some_and(|node| drained(node) && node.expires.is_none()) {
+        if self.nodes.get(id).is_some_and(|node| node.is_drained() && node.expires.is_none()) {
             self.set_node_state(id, NodeState::Decommissioned);
         }
     }
@@ -236,19 +231,18 @@ impl Cluster {
     }
 
     pub fn set_node_state(&mut self, id: &NodeId, state: NodeState) {
-        let Some(node) = self.nodes.get(id) else { return };
-        let (expires, drain_ends) = (node.expires, node.drain_ends);
-        self.nodes.update(id, |node| {
+        let changed = self.nodes.update(id, |node| {
             node.state = state;
-            node.expires = expires.filter(|_| state.is_live());
-            node.drain_ends = None;
+            let expires = if node.is_live() { None } else { node.expires.take() };
+            (expires, node.drain_ends.take(), node.is_usable())
         });
-        self.reset_timer(Timer::Silence(id.clone()), expires, expires.filter(|_| state.is_live()));
+        let Some((expires, drain_ends, is_usable)) = changed else { return };
+        self.reset_timer(Timer::Silence(id.clone()), expires, None);
         self.reset_timer(Timer::Drain(id.clone()), drain_ends, None);
         if state != NodeState::Running {
             self.unreserve_node(id);
         }
-        if !state.is_usable() {
+        if !is_usable {
             self.evacuate(id);
         }
         self.retire_if_drained(id);

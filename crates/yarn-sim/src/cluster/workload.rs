@@ -39,18 +39,6 @@ pub struct Workload {
     pub reservations: usize,
 }
 
-#[derive(Debug)]
-pub struct Generator {
-    chance: StdRng,
-    per_minute: f64,
-}
-
-impl Generator {
-    pub fn new(workload: &Workload) -> Self {
-        Self { chance: StdRng::seed_from_u64(workload.seed), per_minute: workload.per_minute }
-    }
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum JobDuration {
     Brief,
@@ -61,7 +49,7 @@ impl Cluster {
     pub(super) fn start_workload(&mut self, workload: &Workload) {
         let start = self.now;
         for left in (1..=workload.finished as i64).rev() {
-            let length = self.generator.chance.random_range(10_000..300_000);
+            let length = self.chance.random_range(10_000..300_000);
             self.now = start - length - left * 1000;
             let id = self.make_up(JobDuration::Brief);
             self.now += length;
@@ -89,15 +77,14 @@ impl Cluster {
     }
 
     fn await_arrival(&mut self) {
-        let Generator { chance, per_minute } = &mut self.generator;
-        if *per_minute > 0.0 {
-            let pause = -(1.0 - chance.random::<f64>()).ln() * 60_000.0 / *per_minute;
+        if self.arrivals_per_minute > 0.0 {
+            let pause = -(1.0 - self.chance.random::<f64>()).ln() * 60_000.0 / self.arrivals_per_minute;
             self.reset_timer(Timer::Arrival, None, Some(self.now.saturating_add((pause as i64).max(1))));
         }
     }
 
     fn make_up(&mut self, job_duration: JobDuration) -> Option<ApplicationId> {
-        let mut chance = StdRng::from_rng(&mut self.generator.chance);
+        let mut chance = StdRng::from_rng(&mut self.chance);
         let has_room = |queue: &Queue| {
             job_duration == JobDuration::UntilKilled || self.metrics.of(&queue.path).own.apps.pending < MAX_WAITING
         };
@@ -145,7 +132,7 @@ impl Cluster {
     /// Books a quarter of a plan for an hour, every day. The first is active at once.
     fn make_up_reservation(&mut self, index: usize) {
         let plans = self.queues.iter().filter(|queue| queue.kind == Kind::Plan);
-        let Some(plan) = plans.choose(&mut self.generator.chance) else { return };
+        let Some(plan) = plans.choose(&mut self.chance) else { return };
         let (path, size, room) = (plan.path.clone(), self.settings.minimum_allocation, plan.share("").min);
         let containers = ((room.memory() / size.memory()).min(room.cores() / size.cores()) / 4).clamp(1, 1000) as i32;
         let arrival = self.now + index as i64 * HOUR;

@@ -11,7 +11,7 @@ use crate::cluster::access::AppRight;
 use crate::cluster::app::AppState;
 use crate::cluster::commands::Kill;
 use crate::cluster::submit::Submission;
-use crate::cluster::{Cluster, Named, Refusal};
+use crate::cluster::{Cluster, Refusal};
 use crate::document::{each, object, resource};
 
 const SIGNALS: [&str; 3] = ["OUTPUT_THREAD_DUMP", "GRACEFUL_SHUTDOWN", "FORCEFUL_SHUTDOWN"];

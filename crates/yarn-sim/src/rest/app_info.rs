@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use yarn_api::json::Json;
 
 use crate::cluster::access::AppRight;
-use crate::cluster::app::{AppState, Preemptions};
-use crate::cluster::{App, Cluster, Named, Size};
+use crate::cluster::app::AppState;
+use crate::cluster::{App, Cluster, Size};
 use crate::document::{Value, each, in_map_order, object, resource};
 
 pub const DESELECTABLE: [&str; 5] =
@@ -35,13 +35,14 @@ impl View {
         let (seconds, tracked) = (app.resource_seconds(cluster.now), app.state != AppState::Accepted);
         let percentages = if visible { cluster.percentages(app) } else { Default::default() };
         let preempted = app.preemptions.as_deref().cloned().unwrap_or_default();
+        let preempted_types = if preempted.all.containers > 0 { usize::MAX } else { 0 };
         object! {
             "id": app.id.to_string(),
             "user": &app.user,
             "name": &app.name,
             "queue": &app.queue,
             "state": app.state.name(),
-            "finalStatus": app.final_status.name(),
+            "finalStatus": app.final_status_name(),
             "progress": app.progress(cluster.now) * 100.0,
             "trackingUI": match (tracked && !app.attempts.is_empty(), app.has_ended()) {
                 (false, _) => "UNASSIGNED",
@@ -82,7 +83,7 @@ impl View {
             "numAMContainerPreempted": preempted.masters,
             "preemptedMemorySeconds": preempted.seconds.memory(),
             "preemptedVcoreSeconds": preempted.seconds.cores(),
-            "preemptedResourceSecondsMap": preempted_map(cluster, &preempted),
+            "preemptedResourceSecondsMap": seconds_map(cluster, preempted.seconds, preempted_types),
             "resourceRequests":
                 (visible && app.wanted() > 0 && self.wants("resourceRequests")).then(|| vec![request(cluster, app)]),
             "logAggregationStatus": visible.then_some("DISABLED"),
@@ -102,10 +103,6 @@ fn seconds_map(cluster: &Cluster, seconds: Size, count: usize) -> Value {
     let listed = |name: &str| cluster.settings.types.0.iter().take(count).any(|kind| kind.name == name);
     let amounts = in_map_order(cluster, seconds).into_iter().filter(|(kind, _)| listed(&kind.name));
     Json::object(amounts.map(|(kind, amount)| ("entry", object! { "key": &kind.name, "value": amount.to_string() })))
-}
-
-fn preempted_map(cluster: &Cluster, preempted: &Preemptions) -> Value {
-    seconds_map(cluster, preempted.seconds, if preempted.all.containers > 0 { usize::MAX } else { 0 })
 }
 
 pub fn timeout(cluster: &Cluster, app: &App) -> Value {

@@ -11,13 +11,13 @@ use super::app_info::{DESELECTABLE, View};
 use super::call::{Call, Outcome, bad_request, forbidden, list, no_constant, ok};
 use crate::cluster::app::{AppState, Container, FinalStatus};
 use crate::cluster::reports::Filter;
-use crate::cluster::{App, Cluster, Named, Refusal};
+use crate::cluster::{App, Cluster, Refusal, all_states};
 use crate::document::{Value, each, in_map_order, object};
 
 fn states(call: &Call, parameter: &str) -> Result<Vec<AppState>, Reply> {
     let state = |name: &str| {
-        AppState::named(&name.to_uppercase()).ok_or_else(|| {
-            let all = each(AppState::ALL, |state| state.name()).join(", ");
+        AppState::from_name(&name.to_uppercase()).ok_or_else(|| {
+            let all = each(all_states(), AppState::name).join(", ");
             bad_request(format!("Invalid application-state {name} specified. It should be one of [{all}]"))
         })
     };
@@ -75,7 +75,8 @@ pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
     // An RM applies the limit first, and reads the final status only if something is left.
     let mut apps: Vec<&App> = cluster.select(&filter).take(limit).collect();
     if let Some(name) = call.query.get("finalStatus").filter(|_| !apps.is_empty()) {
-        let status = FinalStatus::named(name).ok_or_else(|| no_constant("FinalApplicationStatus", name))?;
+        let status = FinalStatus::from_str_name(&format!("FINAL_STATUS_{name}"));
+        let status = status.ok_or_else(|| no_constant("FinalApplicationStatus", name))?;
         apps.retain(|app| app.final_status == status);
     }
     let view = view(call)?;
@@ -101,12 +102,10 @@ pub fn statistics(cluster: &Cluster, call: &Call) -> Outcome {
             )));
         }
     };
-    let mut counts = [0; AppState::ALL.len()];
-    for app in cluster.apps().filter(|app| kind == "*" || app.kind.trim().eq_ignore_ascii_case(kind)) {
-        counts[app.state as usize] += 1;
-    }
-    let states = AppState::ALL.iter().filter(|state| asked.is_empty() || asked.contains(state));
-    let items = each(states, |state| object! { "state": state.name(), "type": kind, "count": counts[*state as usize] });
+    let of_kind = |app: &&App| kind == "*" || app.kind.trim().eq_ignore_ascii_case(kind);
+    let count = |state| cluster.apps().filter(|app| app.state == state).filter(of_kind).count();
+    let states = all_states::<AppState>().into_iter().filter(|state| asked.is_empty() || asked.contains(state));
+    let items = each(states, |state| object! { "state": state.name(), "type": kind, "count": count(state) });
     ok(Wrapped("appStatInfo"), object! { "statItem": items })
 }
 
@@ -128,7 +127,7 @@ pub fn attempts(cluster: &Cluster, call: &Call) -> Outcome {
             "nodesBlacklistedBySystem": master.map(|_| ""),
             "appAttemptId": attempt.id.to_string(),
             "exportPorts": if master.is_some() { "null" } else { "" },
-            "appAttemptState": attempt.state.name(),
+            "appAttemptState": attempt.state.as_str_name(),
         }
     });
     ok(Wrapped("appAttempts"), object! { "appAttempt": attempts })
@@ -159,7 +158,7 @@ pub fn attempt(cluster: &Cluster, call: &Call) -> Outcome {
         "trackingUrl": app.tracking_url(call.web),
         "originalTrackingUrl": "N/A",
         "diagnosticsInfo": &attempt.diagnostics,
-        "appAttemptState": attempt.state.name(),
+        "appAttemptState": attempt.state.as_str_name(),
         "amContainerId": master.map(|master| master.container.to_string()),
         "startedTime": attempt.started,
         "finishedTime": attempt.finished,
@@ -169,10 +168,8 @@ pub fn attempt(cluster: &Cluster, call: &Call) -> Outcome {
 
 pub fn containers(cluster: &Cluster, call: &Call) -> Outcome {
     let (app, containers) = cluster.containers(id(call, 1)?, call.user).map_err(refused)?;
-    ok(
-        Untyped("containers"),
-        object! { "container": each(containers, |container| container_info(cluster, app, container)) },
-    )
+    let containers = each(containers, |container| container_info(cluster, app, container));
+    ok(Untyped("containers"), object! { "container": containers })
 }
 
 pub fn container(cluster: &Cluster, call: &Call) -> Outcome {

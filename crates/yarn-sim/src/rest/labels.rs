@@ -25,10 +25,8 @@ fn sized(cluster: &Cluster, name: &str) -> Value {
 }
 
 pub fn all(cluster: &Cluster, _: &Call) -> Outcome {
-    ok(
-        Untyped("nodeLabelsInfo"),
-        object! { "nodeLabelInfo": each(cluster.labels.known.keys(), |name| sized(cluster, name)) },
-    )
+    let labels = each(cluster.labels.known.keys(), |name| sized(cluster, name));
+    ok(Untyped("nodeLabelsInfo"), object! { "nodeLabelInfo": labels })
 }
 
 pub fn partitions(cluster: &Cluster, _: &Call) -> Outcome {

@@ -3,12 +3,12 @@ use yarn_api::rest::Shape::Wrapped;
 
 use super::call::{Call, Outcome, bad_request, illegal, list, no_constant, not_found, ok, size};
 use crate::cluster::node::{Node, NodeId, NodeState, RACK};
-use crate::cluster::{Cluster, Named, Size};
+use crate::cluster::{Cluster, Size};
 use crate::document::{Value, each, object, resource};
 
 pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
     let state = |name: &str| {
-        NodeState::named(&name.to_uppercase()).ok_or_else(|| no_constant("NodeState", &name.to_uppercase()))
+        NodeState::from_name(&name.to_uppercase()).ok_or_else(|| no_constant("NodeState", &name.to_uppercase()))
     };
     let states: Vec<_> = call.values("states").map(state).collect::<Result<_, _>>()?;
     let wanted = cluster.nodes.iter().filter(|node| states.is_empty() || states.contains(&node.state));
@@ -37,7 +37,7 @@ pub fn resize(cluster: &mut Cluster, call: &Call) -> Outcome {
 }
 
 fn info(cluster: &Cluster, node: &Node) -> Value {
-    let (own, containers, usable) = (node.utilization, node.container_utilization, node.state.is_usable());
+    let (own, containers, usable) = (node.utilization, node.container_utilization, node.is_usable());
     let percent = |part: f32, whole: i64| if usable { part * 100.0 / whole as f32 } else { 0.0 };
     let attributes = each(&node.attributes, |attribute| {
         object! { "prefix": &attribute.prefix, "name": &attribute.name, "type": "STRING", "value": &attribute.value }
@@ -47,7 +47,7 @@ fn info(cluster: &Cluster, node: &Node) -> Value {
         "state": node.state.name(),
         "id": node.id.to_string(),
         "nodeHostName": &node.id.host,
-        "nodeHTTPAddress": if node.state.is_live() { node.http_address() } else { String::new() },
+        "nodeHTTPAddress": if node.is_live() { node.http_address() } else { String::new() },
         "lastHealthUpdate": node.health.time,
         "version": &node.version,
         "healthReport": &node.health.report,

@@ -1,7 +1,5 @@
 //! One queue's part of the scheduler's document.
 
-use std::collections::BTreeSet;
-
 use crate::capacity::{Configured, Unit};
 use crate::cluster::access::QueueRight;
 use crate::cluster::backlog::Masters;
@@ -170,7 +168,7 @@ impl<'a> QueueInfo<'a> {
     }
 
     fn capacities(self) -> Value {
-        let capacities = each(self.partitions(self.counters()), |partition| {
+        let capacities = each(self.queue.partitions(self.counters()), |partition| {
             let (share, limits) = (self.queue.share(partition), self.limits(partition));
             let [min, max] = self.queue.rules.written_bounds(partition, &self.cluster.settings.types);
             object! {
@@ -216,7 +214,7 @@ impl<'a> QueueInfo<'a> {
     }
 
     fn usages(self, counters: &Counters, masters: impl Fn(&str) -> Value) -> Value {
-        let usages = each(self.partitions(counters), |partition| {
+        let usages = each(self.queue.partitions(counters), |partition| {
             let usage = counters.usage(partition);
             let own = object! {
                 "partitionName": partition,
@@ -233,30 +231,15 @@ impl<'a> QueueInfo<'a> {
         if !self.queue.is_leaf() {
             return object! {};
         }
-        let limits = self.limits(partition);
-        self.master_usage(
-            self.queue.backlog.masters.used(partition),
-            limits.for_masters(),
-            limits.for_masters_of_a_user(),
-        )
+        let (used, limits) = (self.queue.backlog.masters.used(partition), self.limits(partition));
+        self.master_usage(used, limits.for_masters(), limits.for_masters_of_a_user())
     }
 
     fn master_usage(self, used: Size, limit: Size, user_limit: Size) -> Value {
         object! { "amUsed": self.resource(used), "amLimit": self.resource(limit), "userAmLimit": self.resource(user_limit) }
     }
 
-    /// Those that the queue has, and those that it has used.
-    fn partitions<'b>(self, counters: &'b Counters) -> BTreeSet<&'b str>
-    where
-        'a: 'b,
-    {
-        self.queue.shares.keys().chain(counters.partitions.keys()).map(|name| &**name).collect()
-    }
-
-    fn limits<'b>(self, partition: &'b str) -> Limits<'b>
-    where
-        'a: 'b,
-    {
+    fn limits(self, partition: &'a str) -> Limits<'a> {
         self.cluster.limits(self.queue, partition)
     }
 

@@ -7,7 +7,7 @@ use yarn_api::rest::Shape::{Bare, Untyped};
 use super::call::{Call, Outcome, bad_request, illegal, number, ok, plain, size, text};
 use crate::cluster::planner::{Definition, Interpreter, Stage};
 use crate::cluster::reservations::Reservation;
-use crate::cluster::{Cluster, Named, Refusal};
+use crate::cluster::{Cluster, Refusal};
 use crate::document::{Value, each, object, resource};
 
 fn refused(refusal: Refusal) -> Reply {

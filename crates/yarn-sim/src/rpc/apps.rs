@@ -47,13 +47,8 @@ pub fn submit(cluster: &mut Cluster, call: &Call) -> Outcome {
 
 pub fn kill(cluster: &mut Cluster, call: &Call) -> Outcome {
     let request: yarn::KillApplicationRequestProto = call.read()?;
-    let killed = cluster.kill(
-        required(request.application_id)?.into(),
-        call.user(),
-        Some(&call.peer.to_string()),
-        request.diagnostics(),
-    );
-    match killed {
+    let id = required(request.application_id)?.into();
+    match cluster.kill(id, call.user(), Some(&call.peer.to_string()), request.diagnostics()) {
         Ok(kill) => Ok(encode(&yarn::KillApplicationResponseProto { is_kill_completed: kill == Kill::Complete })),
         Err(Refusal::NoApplication(id)) => {
             Err(Exception::new(Exception::APPLICATION_NOT_FOUND, format!("Trying to kill an absent application {id}")))
@@ -70,12 +65,8 @@ pub fn move_to(cluster: &mut Cluster, call: &Call) -> Outcome {
 
 pub fn set_priority(cluster: &mut Cluster, call: &Call) -> Outcome {
     let request: yarn::UpdateApplicationPriorityRequestProto = call.read()?;
-    let value = cluster.set_priority(
-        required(request.application_id)?.into(),
-        call.user(),
-        required(request.application_priority)?.priority,
-    )?;
-    Ok(one(&yarn::PriorityProto { priority: value }))
+    let (id, asked) = (required(request.application_id)?.into(), required(request.application_priority)?);
+    Ok(one(&yarn::PriorityProto { priority: cluster.set_priority(id, call.user(), asked.priority)? }))
 }
 
 pub fn set_timeouts(cluster: &mut Cluster, call: &Call) -> Outcome {

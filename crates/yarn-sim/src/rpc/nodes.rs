@@ -17,11 +17,6 @@ pub fn node_id(id: &NodeId) -> yarn::NodeIdProto {
     yarn::NodeIdProto { host: id.host.to_string(), port: id.port }
 }
 
-/// On the wire the states count from 1.
-fn number(state: NodeState) -> i32 {
-    state as i32 + 1
-}
-
 pub fn text(text: &str) -> Bytes {
     Bytes::copy_from_slice(text.as_bytes())
 }
@@ -33,10 +28,9 @@ pub fn names(call: &Call) -> Result<Vec<String>, Exception> {
 
 pub fn counts(cluster: &Cluster, _: &Call) -> Outcome {
     let count = |state| cluster.nodes.count(state) as i32;
+    let live = count(NodeState::Running) + count(NodeState::Unhealthy) + count(NodeState::Decommissioning);
     Ok(one(&yarn::YarnClusterMetricsProto {
-        num_node_managers: Some(
-            count(NodeState::Running) + count(NodeState::Unhealthy) + count(NodeState::Decommissioning),
-        ),
+        num_node_managers: Some(live),
         num_decommissioned_nms: Some(count(NodeState::Decommissioned)),
         num_active_nms: Some(count(NodeState::Running)),
         num_lost_nms: Some(count(NodeState::Lost)),
@@ -49,7 +43,7 @@ pub fn counts(cluster: &Cluster, _: &Call) -> Outcome {
 
 pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
     let states = call.read::<yarn::GetClusterNodesRequestProto>()?.node_states;
-    let wanted = cluster.nodes.iter().filter(|node| states.is_empty() || states.contains(&number(node.state)));
+    let wanted = cluster.nodes.iter().filter(|node| states.is_empty() || states.contains(&node.state.into()));
     Ok(list(wanted.map(|node| report(cluster, node))))
 }
 
@@ -66,7 +60,7 @@ fn report(cluster: &Cluster, node: &Node) -> yarn::NodeReportProto {
         used: Some(resource(cluster, node.used)),
         capability: Some(resource(cluster, node.size)),
         num_containers: Some(node.containers.len() as i32),
-        node_state: Some(number(node.state)),
+        node_state: Some(node.state.into()),
         health_report: Some(node.health.report.clone()),
         last_health_report_time: Some(node.health.time),
         node_labels: (!node.partition.is_empty()).then(|| node.partition.to_string()).into_iter().collect(),
@@ -97,12 +91,8 @@ pub fn by_label(cluster: &Cluster, call: &Call) -> Outcome {
 }
 
 pub fn labels_by_node(cluster: &Cluster, _: &Call) -> Outcome {
-    Ok(list(
-        cluster
-            .labels
-            .mappings()
-            .map(|(id, label)| yarn::Group { key: encode(&node_id(id)), members: vec![text(label)] }),
-    ))
+    let mappings = cluster.labels.mappings();
+    Ok(list(mappings.map(|(id, label)| yarn::Group { key: encode(&node_id(id)), members: vec![text(label)] })))
 }
 
 fn key(attribute: &Attribute) -> yarn::NodeAttributeKeyProto {
@@ -122,7 +112,7 @@ fn attribute(attribute: &Attribute) -> yarn::NodeAttributeProto {
 
 /// Attributes belong to hosts, not to nodes.
 fn assignments(cluster: &Cluster) -> BTreeSet<(&str, &Attribute)> {
-    let live = cluster.nodes.iter().filter(|node| node.state.is_live());
+    let live = cluster.nodes.iter().filter(|node| node.is_live());
     live.flat_map(|node| node.attributes.iter().map(|attribute| (&*node.id.host, attribute))).collect()
 }
 

@@ -18,11 +18,8 @@ use crate::cluster::{Cluster, Refusal, Size};
 pub fn info(cluster: &Cluster, call: &Call) -> Outcome {
     let query: yarn::GetQueueInfoRequestProto = call.read()?;
     let Some(queue) = cluster.queues.find(query.queue_name()) else { return Ok(Bytes::new()) };
-    let depth = if query.include_child_queues() && query.recursive() {
-        usize::MAX
-    } else {
-        query.include_child_queues().into()
-    };
+    let levels = if query.recursive() { usize::MAX } else { 1 };
+    let depth = if query.include_child_queues() { levels } else { 0 };
     let mut info = describe(cluster, queue, depth);
     if query.include_applications() {
         let filter = Filter { queues: vec![queue.path.to_string()], ..Filter::default() };

@@ -1,7 +1,6 @@
 //! Reports of applications, attempts and containers.
 
 use yarn_api::AttemptId;
-use yarn_api::proto::yarn::application_attempt_report_proto::State;
 use yarn_api::proto::yarn::application_report_proto::AppTimeoutsMapProto;
 use yarn_api::proto::yarn::application_report_proto::app_timeouts_map_proto::ApplicationTimeoutProto;
 use yarn_api::proto::yarn::get_applications_request_proto::Scope;
@@ -11,18 +10,13 @@ use yarn_api::queue::partition_name;
 use super::nodes::node_id;
 use super::{Call, Outcome, resource};
 use crate::cluster::access::AppRight;
-use crate::cluster::app::{AppState, Attempt, AttemptState, Container};
+use crate::cluster::app::{AppState, Attempt, Container};
 use crate::cluster::reports::Filter;
-use crate::cluster::{App, Cluster, Named, Size};
+use crate::cluster::{App, Cluster, Size};
 
 const UNAVAILABLE: &str = "N/A";
 const LIFETIME: i32 = 1;
 const LOG_AGGREGATION_DISABLED: i32 = 1;
-
-/// On the wire the states count from 1.
-fn number(state: AppState) -> i32 {
-    state as i32 + 1
-}
 
 pub fn one(cluster: &Cluster, call: &Call) -> Outcome {
     Ok(proto::one(&report(cluster, call, cluster.app(call.item::<yarn::ApplicationIdProto>()?.into())?)))
@@ -33,11 +27,7 @@ pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
     let range = |from: Option<i64>, until: Option<i64>| Some(from.unwrap_or(0)..=until.unwrap_or(i64::MAX));
     let (scope, limit) = (asked.scope(), asked.limit.map_or(usize::MAX, |limit| limit.try_into().unwrap_or(0)));
     let filter = Filter {
-        states: AppState::ALL
-            .iter()
-            .copied()
-            .filter(|state| asked.application_states.contains(&number(*state)))
-            .collect(),
+        states: asked.application_states.iter().filter_map(|number| AppState::try_from(*number).ok()).collect(),
         started: range(asked.start_begin, asked.start_end),
         finished: range(asked.finish_begin, asked.finish_end),
         users: asked.users,
@@ -72,7 +62,7 @@ pub fn report(cluster: &Cluster, call: &Call, app: &App) -> yarn::ApplicationRep
         name: Some(app.name.clone()),
         host: shown(master.map(|master| master.node.host.to_string())),
         rpc_port: Some(-1),
-        yarn_application_state: Some(number(app.state)),
+        yarn_application_state: Some(app.state.into()),
         tracking_url: shown(Some(app.tracking_url(&call.web))),
         diagnostics: shown(Some(cluster.diagnostics(app).into_owned())),
         start_time: Some(app.started),
@@ -100,13 +90,9 @@ fn usage(cluster: &Cluster, app: &App, visible: bool) -> yarn::ApplicationResour
     let live = visible && !app.has_ended();
     let sized = |size| Some(encode(&resource(cluster, if live { size } else { Size::new(-1, -1) })));
     let count = |count: usize| Some(if live { count as i32 } else { -1 });
-    let counts = |size| {
-        cluster
-            .settings
-            .types
-            .amounts(size)
-            .map(|(kind, value)| yarn::StringLongMapProto { key: kind.name.clone(), value })
-    };
+    let types = &cluster.settings.types;
+    let counts =
+        |size| types.amounts(size).map(|(kind, value)| yarn::StringLongMapProto { key: kind.name.clone(), value });
     let reserved = app.reserved().map(|(_, size)| size);
     let (seconds, preempted, percentages) = match visible {
         true => {
@@ -143,21 +129,13 @@ pub fn attempt(cluster: &Cluster, call: &Call) -> Outcome {
 }
 
 fn attempt_report(call: &Call, app: &App, attempt: &Attempt) -> yarn::ApplicationAttemptReportProto {
-    let state = match attempt.state {
-        AttemptState::Scheduled => State::Scheduled,
-        AttemptState::Launched => State::Launched,
-        AttemptState::Running => State::Running,
-        AttemptState::Finished => State::Finished,
-        AttemptState::Failed => State::Failed,
-        AttemptState::Killed => State::Killed,
-    };
     yarn::ApplicationAttemptReportProto {
         application_attempt_id: Some(attempt.id.into()),
         host: Some(attempt.master.as_ref().map_or(UNAVAILABLE, |master| &master.node.host).to_owned()),
         rpc_port: Some(-1),
         tracking_url: Some(app.tracking_url(&call.web)),
         diagnostics: Some(attempt.diagnostics.clone()),
-        yarn_application_attempt_state: Some(state.into()),
+        yarn_application_attempt_state: Some(attempt.state.into()),
         am_container_id: attempt.master.as_ref().map(|master| master.container.into()),
         original_tracking_url: Some(UNAVAILABLE.to_owned()),
         start_time: Some(attempt.started),

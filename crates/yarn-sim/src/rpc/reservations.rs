@@ -7,7 +7,7 @@ use yarn_api::proto::{self, one, yarn};
 use super::{Call, Outcome, required, resource, size};
 use crate::cluster::planner::{Definition, Interpreter, Stage};
 use crate::cluster::reservations::Reservation;
-use crate::cluster::{Cluster, Named, Refusal};
+use crate::cluster::{Cluster, Refusal};
 
 fn definition(cluster: &Cluster, sent: Option<yarn::ReservationDefinitionProto>) -> Result<Definition, Refusal> {
     let missing = "Missing reservation definition. Please try again by specifying a reservation definition.";
@@ -43,10 +43,8 @@ pub fn submit(cluster: &mut Cluster, call: &Call) -> Outcome {
 
 pub fn update(cluster: &mut Cluster, call: &Call) -> Outcome {
     let request: yarn::ReservationUpdateRequestProto = call.read()?;
-    cluster.update_reservation(
-        required(request.reservation_id)?.into(),
-        definition(cluster, request.reservation_definition)?,
-    )?;
+    let id = required(request.reservation_id)?.into();
+    cluster.update_reservation(id, definition(cluster, request.reservation_definition)?)?;
     Ok(Bytes::new())
 }
 

@@ -40,10 +40,7 @@ pub fn answer(cluster: &Cluster, request: &Request, standby: bool) -> Response {
         let Some(queue) = cluster.queues.get(record.queue) else { continue };
         let bean = Bean { cluster, queue, record };
         publish(format!("QueueMetrics{}", record.suffix()), &|| bean.whole(&ages));
-        let mut partitions: Vec<_> = queue.shares.keys().chain(record.counters.partitions.keys()).collect();
-        partitions.sort();
-        partitions.dedup();
-        for partition in partitions {
+        for partition in queue.partitions(record.counters) {
             let name = format!("PartitionQueueMetrics,partition={partition}");
             let fields =
                 || object! { ..object! { "tag.Partition": partition }, ..bean.tags(), ..bean.usage(partition), };

@@ -7,7 +7,7 @@ use yarn_api::xml::escape;
 use super::{Request, Response, respond, text, with_header};
 use crate::cluster::node::NodeState;
 use crate::cluster::queue::ROOT;
-use crate::cluster::{App, Cluster, Named};
+use crate::cluster::{App, Cluster};
 
 /// How many applications the front page lists.
 const MAX_ROWS: usize = 100;
@@ -45,7 +45,7 @@ fn cells(texts: &[&str]) -> String {
 fn front(cluster: &Cluster) -> Response {
     let (apps, nodes) = (cluster.metrics.of(ROOT).own.apps, cluster.nodes.count(NodeState::Running));
     let row = |app: &App| {
-        let facts = cells(&[&app.user, &app.name, &app.queue, app.state.name(), app.final_status.name()]);
+        let facts = cells(&[&app.user, &app.name, &app.queue, app.state.name(), app.final_status_name()]);
         format!("<tr><td><a href=\"/cluster/app/{0}\">{0}</a></td>{facts}</tr>\n", app.id)
     };
     let rows: String = cluster.apps().rev().take(MAX_ROWS).map(row).collect();
@@ -54,11 +54,8 @@ fn front(cluster: &Cluster) -> Response {
          launched.</p>\n<table>\n{rows}</table>\n",
         apps.running, apps.pending
     );
-    page(
-        StatusCode::OK,
-        &format!("Simulated cluster {}", cluster.settings.cluster_id.as_deref().unwrap_or("")),
-        &content,
-    )
+    let title = format!("Simulated cluster {}", cluster.settings.cluster_id.as_deref().unwrap_or(""));
+    page(StatusCode::OK, &title, &content)
 }
 
 fn application(cluster: &Cluster, app: &App) -> Response {
@@ -68,7 +65,7 @@ fn application(cluster: &Cluster, app: &App) -> Response {
         ["Type", &app.kind],
         ["Queue", &app.queue],
         ["State", app.state.name()],
-        ["Final status", app.final_status.name()],
+        ["Final status", app.final_status_name()],
         ["Progress", &format!("{:.0}%", app.progress(cluster.now) * 100.0)],
         ["Containers", &app.containers().len().to_string()],
         ["Diagnostics", &cluster.diagnostics(app)],

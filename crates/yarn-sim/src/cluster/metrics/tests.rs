@@ -28,10 +28,11 @@ impl Link {
         Self { origin: Origin { queue, user: user.into(), unmanaged: false }, parent: parent.cloned().map(Box::new) }
     }
 
-    fn chain(metrics: &mut Metrics) -> Self {
-        let root = Self::new(metrics, None, "root", USER);
-        let prod = Self::new(metrics, Some(&root), "prod", USER);
-        Self::new(metrics, Some(&prod), "etl", USER)
+    fn chain(mut metrics: Metrics) -> (Metrics, Self) {
+        let root = Self::new(&mut metrics, None, "root", USER);
+        let prod = Self::new(&mut metrics, Some(&root), "prod", USER);
+        let etl = Self::new(&mut metrics, Some(&prod), "etl", USER);
+        (metrics, etl)
     }
 
     fn lineage(&self) -> impl Iterator<Item = &Self> {
@@ -77,8 +78,7 @@ fn containers(gauge: Gauge, partition: &Partition, count: i64) -> Event<'_> {
 
 #[test]
 fn a_users_record_is_there_before_any_event() {
-    let mut metrics = Metrics::new(true);
-    let leaf = Link::chain(&mut metrics);
+    let (metrics, leaf) = Link::chain(Metrics::new(true));
 
     leaf.check(&metrics, &EVERYWHERE, Counters::clone, Counters::default());
     assert!(by_name(&metrics, ",q0=root,q1=prod,user=alice").is_some());
@@ -87,8 +87,7 @@ fn a_users_record_is_there_before_any_event() {
 
 #[test]
 fn users_are_not_published_by_default_and_are_forgotten_when_idle() {
-    let mut metrics = Metrics::new(false);
-    let leaf = Link::chain(&mut metrics);
+    let (mut metrics, leaf) = Link::chain(Metrics::new(false));
     assert!(metrics.published().all(|record| record.user.is_none()));
 
     metrics.forget_if_idle(&leaf.origin);
@@ -98,8 +97,7 @@ fn users_are_not_published_by_default_and_are_forgotten_when_idle() {
 
 #[test]
 fn the_life_of_an_application_rolls_up_to_root() {
-    let mut metrics = Metrics::new(true);
-    let leaf = Link::chain(&mut metrics);
+    let (mut metrics, leaf) = Link::chain(Metrics::new(true));
     let (pending, running) = (Phase::Pending, Phase::Running);
     let counts =
         |apps: AppCounts| [apps.submitted, apps.pending, apps.running, apps.completed, apps.killed, apps.failed];
@@ -113,19 +111,14 @@ fn the_life_of_an_application_rolls_up_to_root() {
         (&[Event::Ended(AppState::Failed)], [1, 0, 0, 1, 1, 1]),
     ] {
         events.iter().for_each(|event| metrics.count(&leaf.origin, *event));
-        leaf.check(
-            &metrics,
-            &EVERYWHERE,
-            |counters| (counts(counters.apps), counts(counters.unmanaged)),
-            (expected, [0; 6]),
-        );
+        let read = |counters: &Counters| (counts(counters.apps), counts(counters.unmanaged));
+        leaf.check(&metrics, &EVERYWHERE, read, (expected, [0; 6]));
     }
 }
 
 #[test]
 fn an_unmanaged_application_counts_in_both_twins() {
-    let mut metrics = Metrics::new(true);
-    let leaf = Link::chain(&mut metrics);
+    let (mut metrics, leaf) = Link::chain(Metrics::new(true));
 
     metrics.count(&Origin { unmanaged: true, ..leaf.origin.clone() }, Event::Accepted);
 
@@ -134,8 +127,8 @@ fn an_unmanaged_application_counts_in_both_twins() {
 
 #[test]
 fn containers_count_in_their_own_partition() {
-    let mut metrics = Metrics::new(true);
-    let (leaf, gpu): (_, Partition) = (Link::chain(&mut metrics), "gpu".into());
+    let (mut metrics, leaf) = Link::chain(Metrics::new(true));
+    let gpu: Partition = "gpu".into();
     let amount = |count| Amount { size: SIZE * count, containers: count };
 
     for event in [
@@ -159,8 +152,7 @@ fn containers_count_in_their_own_partition() {
 
 #[test]
 fn preemption_is_not_counted_for_users() {
-    let mut metrics = Metrics::new(true);
-    let leaf = Link::chain(&mut metrics);
+    let (mut metrics, leaf) = Link::chain(Metrics::new(true));
 
     metrics.count(&leaf.origin, Event::Preempted { size: SIZE, seconds: 10 });
 
@@ -171,8 +163,7 @@ fn preemption_is_not_counted_for_users() {
 
 #[test]
 fn siblings_and_users_meet_only_above() {
-    let mut metrics = Metrics::new(true);
-    let etl = Link::chain(&mut metrics);
+    let (mut metrics, etl) = Link::chain(Metrics::new(true));
     let bi = Link::new(&mut metrics, etl.parent.as_deref(), "bi", "bob");
 
     [&etl, &bi, &bi].iter().for_each(|link| metrics.count(&link.origin, Event::Accepted));

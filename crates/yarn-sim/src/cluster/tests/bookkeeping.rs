@@ -8,7 +8,7 @@ use super::*;
 use crate::cluster::labels::Sharing;
 use crate::cluster::metrics::Amount;
 use crate::cluster::node::NodeState;
-use crate::cluster::{App, Named, Workload};
+use crate::cluster::{App, Workload, all_states};
 
 const QUEUES: &str = "root.queues=a,b,plan; root.a.capacity=40; root.b.capacity=40; root.b.maximum-capacity=60; \
                       root.b.queues=b1,b2; root.b.b1.capacity=50; root.b.b2.capacity=50; root.plan.capacity=20; \
@@ -37,7 +37,7 @@ fn disturb(rm: &mut Rm, chance: &mut StdRng) {
         6 => _ = rm.fail(app.current_attempt(), &app.user),
         7 => _ = app.containers().choose(chance).map(|container| rm.preempt(app.container_id(container))),
         8 if chance.random_bool(0.7) => rm.set_node_state(&node, NodeState::Running),
-        8 => rm.set_node_state(&node, *NodeState::ALL[1..].choose(chance).unwrap()),
+        8 => rm.set_node_state(&node, *all_states()[1..].choose(chance).unwrap()),
         9 => rm.replace_labels(&[(node, Vec::from_iter(label))]).unwrap(),
         10 => rm.resize_node(&node, Size::new(chance.random_range(1..12) * 1024, chance.random_range(1..12))),
         _ => rm.wait(chance.random_range(0..400)),
@@ -76,7 +76,7 @@ fn check(rm: &Rm) {
         let held =
             rm.apps().flat_map(|app| app.containers().iter().filter(|c| c.node == node.id).map(|c| app.size_of(c)));
         assert_eq!(amount(held), Amount { size: node.used, containers: node.containers.len() as i64 });
-        assert!(node.state.is_usable() || node.containers.is_empty());
+        assert!(node.is_usable() || node.containers.is_empty());
         assert_eq!(node.reserved_for.is_some(), rm.reserved.contains(&node.id));
     }
     assert_eq!(rm.nodes.cluster_total(), rm.nodes.iter().map(|node| node.offered()).sum());
