@@ -10,8 +10,8 @@ from xml.etree import ElementTree
 
 from lab.client import Client
 from lab.gateway import LISTENERS, heddle
+from lab.hadoop_conf import write_conf
 from lab.ports import HOST, port_of
-from lab.sites import write_conf
 from lab.toolchain import TOOLS_VERSION, compiled, jars, java, python_package
 
 PROGRAMS = Path(__file__).parent / "programs"

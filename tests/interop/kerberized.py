@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 
 from frameworks import client_for, client_settings
+from lab.hadoop_conf import write_conf
 from lab.secure import REALM
-from lab.sites import write_conf
 
 LEVELS = ("authentication", "integrity", "privacy")
 

@@ -12,9 +12,9 @@ from dataclasses import replace
 from frameworks import spark_home, spark_settings
 from lab.client import Client
 from lab.gateway import REPOSITORY, Server, heddle_binary
+from lab.hadoop_conf import write_conf
 from lab.ports import HOST
 from lab.secure import REALM
-from lab.sites import write_conf
 from lab.toolchain import docker, docker_compose
 from manual import blocks_of, lacking
 from shell_jobs import submission

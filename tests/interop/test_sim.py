@@ -9,9 +9,9 @@ from lab.client import Client
 from lab.create import SERVER_PACKAGE
 from lab.daemon import Daemon
 from lab.gateway import Server
+from lab.hadoop_conf import prefixed, write_conf
 from lab.ports import HOST
 from lab.rest import Rest
-from lab.sites import prefixed, write_conf
 from lab.toolchain import TOOLS_VERSION, java, java_environment
 from lab.waiting import until
 

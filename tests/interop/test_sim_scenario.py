@@ -11,8 +11,8 @@ from lab.client import Client
 from lab.cluster import Spec
 from lab.create import Options, create
 from lab.gateway import Server
+from lab.hadoop_conf import prefixed
 from lab.ports import HOST, free_ports
-from lab.sites import prefixed
 from lab.waiting import LabError, until
 
 WORKER, SSD, SPARE = "127.0.2.1", "127.0.2.2", "127.0.2.3"

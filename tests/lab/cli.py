@@ -17,6 +17,8 @@ from lab.daemon import Daemon
 from lab.fill import fill
 from lab.lab import Lab
 from lab.postgres import postgres
+from lab.sites import cli as sites
+from lab.sites.packages import hdfs_and_history
 from lab.waiting import LabError
 
 Arguments = argparse.Namespace
@@ -35,6 +37,7 @@ def _fetch(_: Arguments) -> None:
         toolchain.programs(version)
         print(toolchain.jars(version))
     build_archives()
+    print(*hdfs_and_history(), sep="\n")
     print(toolchain.docker(), toolchain.docker_compose(), sep="\n")
 
 
@@ -100,6 +103,7 @@ def _parser() -> argparse.ArgumentParser:
     database.add_argument("program")
     database.add_argument("words", nargs=argparse.REMAINDER)
     database.set_defaults(run=_with_postgres)
+    sites.add_commands(commands.add_parser("sites", help="two sites behind replicas and nginx"))
 
     def add(name: str, text: str, run: Callable[[Arguments], None]) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=text)

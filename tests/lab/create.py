@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lab import sites
+from lab import hadoop_conf
 from lab.cluster import Cluster, ResourceManager, Spec
 from lab.daemon import Daemon
 from lab.lab import Lab
@@ -19,7 +19,7 @@ SERVER_PACKAGE = "org.apache.hadoop.yarn.server"
 class Options:
     router: bool = False
     # Goes into every config file.
-    settings: sites.Settings = field(default_factory=dict)
+    settings: hadoop_conf.Settings = field(default_factory=dict)
     log_level: str = "WARN"
     jvm_tuning: str = QUICK_START
 
@@ -82,7 +82,7 @@ class _Builder:
 
     def add_zookeeper(self) -> None:
         conf, port = self.lab.root / "zk", port_of(self.zookeeper)
-        sites.write_conf(conf, {})
+        hadoop_conf.write_conf(conf, {})
         (conf / "zoo.cfg").write_text(
             f"dataDir={conf}/data\nclientPort={port}\nclientPortAddress={HOST}\ntickTime=1000\n"
             "admin.enableServer=false\nmaxClientCnxns=0\nmaxSessionTimeout=300000\nforceSync=no\n"
@@ -96,18 +96,20 @@ class _Builder:
         cluster = Cluster(spec, len(self.lab.clusters), str(self.lab.root / spec.name), rms)
         self.lab.clusters[spec.name] = cluster
         node_port = next(self.ports)
-        site = sites.write_cluster(
+        site = hadoop_conf.write_cluster(
             cluster, self.zookeeper, node_port, self.ports, self.options.settings
         )
         if self.options.router:  # nodes and clients keep the plain config
-            site |= sites.federation_site(self.zookeeper)
+            site |= hadoop_conf.federation_site(self.zookeeper)
             site["yarn.resourcemanager.epoch"] = 1000 * cluster.index
         for id_, rm in zip(ids, rms, strict=True):
             conf = Path(cluster.folder, id_)
-            identity: sites.Settings = {"yarn.resourcemanager.ha.id": id_} if spec.ha else {}
-            sites.write_conf(conf, {"yarn-site.xml": site | identity})
+            identity: hadoop_conf.Settings = {"yarn.resourcemanager.ha.id": id_} if spec.ha else {}
+            hadoop_conf.write_conf(conf, {"yarn-site.xml": site | identity})
             jvm = java(spec.version, conf, cluster.conf, heap="2g")
-            self._add(rm.daemon, jvm, [f"{sites.RM_PACKAGE}.ResourceManager"], port_of(rm.http))
+            self._add(
+                rm.daemon, jvm, [f"{hadoop_conf.RM_PACKAGE}.ResourceManager"], port_of(rm.http)
+            )
         if spec.nm:
             self._add(
                 f"{spec.name}.nm",
@@ -133,9 +135,13 @@ class _Builder:
             ("webapp", "FederationInterceptorREST"),
         ):
             router[f"{service}.interceptor-class.pipeline"] = f"{package}.{service}.{interceptor}"
-        site = sites.federation_site(self.zookeeper) | sites.prefixed("yarn.router.", router)
+        site = hadoop_conf.federation_site(self.zookeeper) | hadoop_conf.prefixed(
+            "yarn.router.", router
+        )
         site |= {"yarn.federation.non-ha.enabled": True} | self.options.settings
-        sites.write_conf(folder, {"yarn-site.xml": site, "core-site.xml": sites.core_site(folder)})
+        hadoop_conf.write_conf(
+            folder, {"yarn-site.xml": site, "core-site.xml": hadoop_conf.core_site(folder)}
+        )
         jvm = java(TOOLS_VERSION, folder, heap="4g")
         self._add("router", jvm, [f"{package}.Router"], port_of(http))
         self.lab.router = {"http": http, "rpc": rpc}

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab.ports import listening
+from lab.ports import HOST, listening
 from lab.waiting import LabError, until
 
 
@@ -40,6 +40,7 @@ class Daemon:
     command: list[str]
     environment: dict[str, str]
     port: int
+    host: str = HOST
 
     @property
     def log(self) -> Path:
@@ -82,7 +83,7 @@ class Daemon:
 
     def start(self) -> None:
         self.launch()
-        self.await_(lambda: listening(self.port))
+        self.await_(lambda: listening(self.port, self.host))
 
     def send(self, number: signal.Signals) -> None:
         if pid := self.pid:

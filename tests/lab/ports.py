@@ -15,9 +15,9 @@ BLOCK_STARTS = range(21_000, 25_000, BLOCK)
 Ports = Iterator[int]
 
 
-def listening(port: int) -> bool:
+def listening(port: int, host: str = HOST) -> bool:
     with socket.socket() as probe:
-        return probe.connect_ex((HOST, port)) == 0
+        return probe.connect_ex((host, port)) == 0
 
 
 def port_of(address: str) -> int:

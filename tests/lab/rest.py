@@ -38,6 +38,8 @@ class Rest:
     # With a realm, the user logs in by SPNEGO. With an authority, the server speaks TLS.
     realm: Realm | None = None
     authority: Authority | None = None
+    # The start of a command line that runs the rest on another host, from which calls then come.
+    through: tuple[str, ...] = ()
 
     @property
     def url(self) -> str:
@@ -65,7 +67,7 @@ class Rest:
         if body is not None:
             headers["Content-Type"] = XML if isinstance(body, str) else JSON
             body = (body if isinstance(body, str) else json.dumps(body)).encode()
-        if self.realm or self.authority:
+        if self.realm or self.authority or self.through:
             return self._curl(method, path, body, headers)
         connection = http.client.HTTPConnection(self.address, timeout=self.seconds)
         try:
@@ -83,7 +85,8 @@ class Rest:
             return {"Heddle-Operator-Key": local.recv(32).decode()}
 
     def _curl(self, method: str, path: str, body: bytes | None, headers: dict[str, str]) -> Reply:
-        command = ["curl", "-sS", "--http1.1", "--globoff", "--noproxy", "*", "-X", method]
+        command = [*self.through, "curl", "-sS", "--http1.1", "--globoff", "--noproxy", "*"]
+        command += ["-X", method]
         command += ["--max-time", str(self.seconds), "--dump-header", "/dev/stderr"]
         command += [f"-H{name}: {value}" for name, value in (headers | {"Expect": ""}).items()]
         command += [] if body is None else ["--data-binary", "@-"]

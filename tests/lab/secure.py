@@ -5,6 +5,7 @@ import secrets
 import shlex
 import shutil
 import subprocess
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,10 +88,12 @@ class Realm:
 
     folder: Path
 
-    def create(self, port: int) -> Daemon:
+    def create(
+        self, port: int, host: str = HOST, keytabs: Mapping[str, list[str]] = KEYTABS
+    ) -> Daemon:
         """Return its KDC, not yet started."""
         self.folder.mkdir(mode=0o700)
-        address = f"{HOST}:{port}"
+        address = f"{host}:{port}"
         (self.folder / "krb5.conf").write_text(KRB5_CONF + _realm_section(kdc=address))
         kdc = _realm_section(
             kdc_listen=address,
@@ -102,16 +105,16 @@ class Realm:
         )
         (self.folder / "kdc.conf").write_text(f"{kdc}[logging]\n  default = STDERR\n")
         _run(self.folder, "kdb5_util create -s", self.environment(), 2 * f"{secrets.token_hex()}\n")
-        principals = {name for names in KEYTABS.values() for name in names}
+        principals = {name for names in keytabs.values() for name in names}
         self.administer(
             *(f"addprinc -randkey {name}" for name in principals),
             *(
                 f"ktadd -norandkey -k {key}.keytab {' '.join(each)}"
-                for key, each in KEYTABS.items()
+                for key, each in keytabs.items()
             ),
         )
         command = [_program("krb5kdc"), "-n"]
-        return Daemon("kdc", str(self.folder.parent), command, self.environment(), port)
+        return Daemon("kdc", str(self.folder.parent), command, self.environment(), port, host)
 
     def administer(self, *commands: str) -> None:
         _run(self.folder, "kadmin.local -p admin", self.environment(), "\n".join([*commands, ""]))

@@ -7,7 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from lab.ports import HOST
@@ -63,12 +63,17 @@ def _digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def jars(version: str) -> Path:
-    """Return the folder with one Hadoop version's jars."""
+def _coordinates(text: str) -> str:
+    parts = zip(("groupId", "artifactId", "version"), text.split(":"), strict=False)
+    return "".join(f"<{tag}>{value}</{tag}>" for tag, value in parts)
+
+
+def maven(name: str, artifacts: Iterable[str], without: Iterable[str] = ()) -> Path:
+    """Return a folder with the jars of each `GROUP:NAME:VERSION` and of what it needs."""
+    exclusions = "".join(f"<exclusion>{_coordinates(each)}</exclusion>" for each in without)
+    exclusions = exclusions and f"<exclusions>{exclusions}</exclusions>"
     dependencies = "".join(
-        f"<dependency><groupId>org.apache.hadoop</groupId><artifactId>hadoop-{name}</artifactId>"
-        f"<version>{version}</version></dependency>"
-        for name in ARTIFACTS + (TOOL_ARTIFACTS if version == TOOLS_VERSION else ())
+        f"<dependency>{_coordinates(each)}{exclusions}</dependency>" for each in artifacts
     )
 
     def resolve(folder: Path) -> None:
@@ -81,7 +86,14 @@ def jars(version: str) -> Path:
         options = ["-DincludeScope=runtime", "-DoutputDirectory=lib"]
         _run("mvn", "-B", "-q", "dependency:copy-dependencies", *options, cwd=folder)
 
-    return cached(f"hadoop-{version}-{_digest(dependencies)}", resolve) / "lib"
+    return cached(f"{name}-{_digest(dependencies)}", resolve) / "lib"
+
+
+def jars(version: str) -> Path:
+    """Return the folder with one Hadoop version's jars."""
+    names = ARTIFACTS + (TOOL_ARTIFACTS if version == TOOLS_VERSION else ())
+    artifacts = [f"org.apache.hadoop:hadoop-{name}:{version}" for name in names]
+    return maven(f"hadoop-{version}", artifacts)
 
 
 def java_home(version: str) -> Path:
@@ -114,6 +126,16 @@ def python_package(name: str, version: str) -> Path:
     """Return a folder with one package unpacked: Spark and Flink publish their jars this way."""
     install = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", f"{name}=={version}"]
     return cached(f"{name}-{version}", lambda folder: _run(*install, "--target", folder))
+
+
+def python_environment(name: str, *requirements: str) -> Path:
+    """Return a Python of its own, for a client whose needs clash with the tests'."""
+
+    def install(folder: Path) -> None:
+        _run(sys.executable, "-m", "venv", folder)
+        _run(folder / "bin" / "pip", "install", "-q", *requirements)
+
+    return cached(f"{name}-{_digest(' '.join(requirements))}", install) / "bin" / "python"
 
 
 def compiled(sources: list[Path], class_path: str, release: int = 17) -> Path:

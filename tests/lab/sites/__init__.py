@@ -1,0 +1,1 @@
+"""Two sites that differ, on hosts of their own, behind two replicas and nginx."""
