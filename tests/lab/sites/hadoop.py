@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from lab.daemon import Daemon
+from lab.ports import listening
 from lab.secure import Realm
 from lab.sites import packages
 from lab.sites.site import INSTALLS, WEB_PORTS, WORDS, WORDS_FILE, Site
@@ -68,14 +69,18 @@ def start(site: Site) -> None:
     each = daemons(site)
     for name in ("nn", "dn", "rm"):
         each[name].launch()
-    each["nn"].start()
+    _await_port(each["nn"])
     each["dn"].await_(lambda: _live_data_nodes(site))
     _fill_hdfs(site)
     for name in ("nm", "jhs"):
         each[name].launch()
     for daemon in each.values():
-        daemon.start()
+        _await_port(daemon)
     each["nm"].await_(lambda: site.rest().read("metrics")["clusterMetrics"]["totalMB"])
+
+
+def _await_port(daemon: Daemon) -> None:
+    daemon.await_(lambda: listening(daemon.port, daemon.host))
 
 
 def _live_data_nodes(site: Site) -> bool:

@@ -74,6 +74,7 @@ def _yarn(site: Site) -> Settings:
         "admin.acl": "admin,root",
         "scheduler.minimum-allocation-mb": 512,
         "application.classpath": f"$HADOOP_CONF_DIR,{site.install}/share/hadoop/yarn/*",
+        "node-attribute.fs-store.root-dir": f"file://{site.host.folder}/attributes",
         "log-aggregation-enable": True,
         "log.server.url": f"http://{site.web('jhs')}/jobhistory/logs",
     }
