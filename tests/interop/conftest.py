@@ -16,6 +16,8 @@ from lab.fill import fill, label, reserve
 from lab.gateway import Gateway, members
 from lab.lab import Lab
 from lab.ports import free_ports
+from lab.sites import create as create_sites
+from lab.sites.front import REPLICAS
 from shell_jobs import kill_all
 
 FILLED = ["north:2.10.2", "west:3.3.6,ha", "east:3.4.2,gpu", "south:3.5.0", "fair:3.4.2,fair"]
@@ -27,7 +29,7 @@ SETTINGS = {"yarn.scheduler.configuration.store.class": "memory"}
 
 
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run Spark and Flink")
+    parser.addoption("--slow", action="store_true", help="also run Spark, Flink and the like")
     parser.addoption("--long", action="store_true", help="also run the manual's benchmarks")
 
 
@@ -102,6 +104,42 @@ def federated(tmp_path_factory):
     options = Options(router=True, settings=routed.SETTINGS)
     with shared_lab("federated", routed.SPECS, tmp_path_factory, options=options) as lab:
         yield routed.Federated(lab)
+
+
+@contextmanager
+def shared_sites(name, tmp_path_factory, **options):
+    """With HEDDLE_LABS set, Hadoop stays up there, and each run restarts only the gateway."""
+    kept = os.environ.get("HEDDLE_LABS")
+    root = Path(kept, name) if kept else tmp_path_factory.mktemp(name)
+    lab = create_sites.reuse(root) or create_sites.create(root, create_sites.Options(**options))
+    try:
+        yield lab
+    finally:
+        if not kept:
+            lab.down()
+    for replica in REPLICAS:
+        assert "panicked" not in lab.replica(replica).log.read_text()
+
+
+# Each is ten JVMs, so it ends with the file that uses it.
+@pytest.fixture(scope="module")
+def sites(tmp_path_factory):
+    """Two sites that differ, behind two replicas and nginx."""
+    with shared_sites("sites", tmp_path_factory) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def secured_sites(tmp_path_factory):
+    with shared_sites("secured-sites", tmp_path_factory, kerberos=True) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def sites_apart(tmp_path_factory):
+    """Neither site knows the other's HDFS."""
+    with shared_sites("sites-apart", tmp_path_factory, apart=True) as lab:
+        yield lab
 
 
 @pytest.fixture(scope="module")

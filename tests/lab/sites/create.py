@@ -1,6 +1,7 @@
 """Setting up a new lab of sites and starting it."""
 
 import secrets
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 from lab.hadoop_conf import Settings
 from lab.secure import Realm
 from lab.sites import front, hadoop
-from lab.sites.lab import SitesLab
+from lab.sites.lab import STATE, SitesLab
 from lab.sites.settings import LOGINS, write_site
 from lab.sites.site import Site
 from lab.waiting import LabError
@@ -37,6 +38,19 @@ def create(root: Path, options: Options | None = None) -> SitesLab:
         lab.down()
         raise
     return lab
+
+
+def reuse(root: Path) -> SitesLab | None:
+    """Return the lab in `root` with a fresh gateway. Remove one that has lost a daemon."""
+    if not (root / STATE).exists():
+        return None
+    lab = SitesLab.open(root)
+    if lab.is_up():
+        lab.restart_gateway(lab.default_config())
+        return lab
+    lab.down()
+    shutil.rmtree(root)
+    return None
 
 
 def _start(lab: SitesLab, options: Options) -> None:

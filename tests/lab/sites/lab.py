@@ -68,6 +68,13 @@ class SitesLab:
         daemons |= {name: self.replica(name) for name in front.REPLICAS}
         return daemons | {"nginx": front.nginx(self.host("gateway"))}
 
+    def is_up(self) -> bool:
+        """Whether all runs that `restart_gateway` does not start."""
+        restarted = (*front.REPLICAS, "nginx")
+        return self.network.exists() and all(
+            daemon.pid for name, daemon in self.daemons.items() if name not in restarted
+        )
+
     def rest(self, user: str | None = "admin", host: str = "gateway") -> Rest:
         """Call the balancer, or one replica, from the clients' host."""
         address, client = f"{self.host(host).name}:{front.WEB_PORT}", self.host("client")

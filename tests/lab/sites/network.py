@@ -39,6 +39,10 @@ def _ip(line: str) -> str:
     return done.stdout
 
 
+def _namespaces() -> set[str]:
+    return {line.split()[0] for line in _ip("netns list").splitlines()}
+
+
 @dataclass(frozen=True)
 class Host:
     name: str
@@ -99,6 +103,9 @@ class Network:
         address = f"{self.subnet}.{HOSTS[name]}"
         return Host(f"{name}.{DOMAIN}", address, f"{self.prefix}-{name}", self.root / name)
 
+    def exists(self) -> bool:
+        return f"{self.prefix}-client" in _namespaces()
+
     def create(self) -> None:
         if os.geteuid() != 0 or not shutil.which("ip"):
             raise LabError("the lab of sites needs root, and the command `ip` of iproute2")
@@ -141,7 +148,7 @@ class Network:
 
     def remove(self) -> None:
         """End every process on the hosts, and remove whatever part of the network exists."""
-        existing = {line.split()[0] for line in _ip("netns list").splitlines()}
+        existing = _namespaces()
         mine = [f"{self.prefix}-{name}" for name in (*HOSTS, "switch")]
         # A namespace takes its links with it only some time later.
         with suppress(LabError):

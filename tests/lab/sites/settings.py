@@ -7,6 +7,7 @@ from lab.secure import REALM, Realm
 from lab.sites.site import LOG_FOLDERS, Site
 
 FAILOVER = "org.apache.hadoop.hdfs.server.namenode.ha.ConfiguredFailoverProxyProvider"
+SECRET = "made-up-for-the-lab"
 # The prefix of each daemon's Kerberos settings, and the two keys under it.
 LOGINS = {
     "nn": ("dfs.namenode", "kerberos.principal", "keytab.file"),
@@ -24,6 +25,9 @@ GROUPS = "alice=users;bob=users;heddle=;dr.who=;" + ";".join(
 def _core(site: Site) -> Settings:
     return core_site(site.host.folder) | {
         "fs.defaultFS": site.file_system,
+        # A ResourceManager hides the first in its /conf, and shows the second.
+        "fs.s3a.secret.key": SECRET,
+        "javax.jdo.option.ConnectionURL": f"jdbc:postgresql://db/hive?password={SECRET}",
         "hadoop.user.group.static.mapping.overrides": GROUPS,
     }
 

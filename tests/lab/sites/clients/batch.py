@@ -50,18 +50,22 @@ def _defines(settings: Mapping[str, object]) -> list[str]:
     return [f"-D{key}={value}" for key, value in settings.items() if value != ""]
 
 
-def mapreduce(user: User, job: Job, settings: Mapping[str, object] = {}) -> Result:
+def mapreduce(user: User, job: Job) -> Result:
     source, target = files(user, job)
     placing = {"mapreduce.job.queuename": job.queue, "mapreduce.job.tags": job.tags}
-    options = _defines({**MAPREDUCE, **placing, **settings})
+    options = _defines({**MAPREDUCE, **placing, **job.settings})
     result = user.yarn("org.apache.hadoop.examples.WordCount", *options, source, target)
     return with_output(user, result, target)
+
+
+def spark_settings(job: Job) -> dict[str, object]:
+    return {**SPARK, "spark.yarn.tags": job.tags, **job.settings}
 
 
 def spark(user: User, job: Job) -> Result:
     """Run in cluster mode. A spark-defaults.conf in the user's config folder applies."""
     home, (source, target) = packages.spark(), files(user, job)
-    settings = SPARK | {"spark.yarn.jars": f"local:{home}/jars/*", "spark.yarn.tags": job.tags}
+    settings = {**spark_settings(job), "spark.yarn.jars": f"local:{home}/jars/*"}
     options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
     variables = {
         "SPARK_HOME": str(home),
@@ -97,7 +101,12 @@ def tez(user: User, job: Job) -> Result:
     }
     folder = user.new_folder("tez")
     jvm = [*java(TOOLS_VERSION, user.conf.resolve(), libraries / "*"), *log_options(folder)]
-    main = ["org.apache.tez.examples.OrderedWordCount", *_defines(settings), source, target]
+    main = [
+        "org.apache.tez.examples.OrderedWordCount",
+        *_defines({**settings, **job.settings}),
+        source,
+        target,
+    ]
     return with_output(user, user.run(folder, *jvm, *main), target)
 
 

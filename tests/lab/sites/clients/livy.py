@@ -11,7 +11,7 @@ from typing import Any
 
 from lab.rest import Rest
 from lab.sites import packages
-from lab.sites.clients.batch import PROGRAMS, SPARK, files, with_output
+from lab.sites.clients.batch import PROGRAMS, files, spark_settings, with_output
 from lab.sites.clients.user import Job, Result, User, log_options
 from lab.toolchain import compiled
 from lab.waiting import until
@@ -27,8 +27,7 @@ class Livy:
     log: Path
 
     def _create(self, kind: str, job: Job, request: dict[str, object]) -> str:
-        conf = {key: str(value) for key, value in SPARK.items()}
-        conf["spark.yarn.tags"] = job.tags
+        conf = {key: str(value) for key, value in spark_settings(job).items()}
         reply = self.rest.send("POST", f"/{kind}", request | {"queue": job.queue, "conf": conf})
         return f"/{kind}/{reply.json()['id']}"
 

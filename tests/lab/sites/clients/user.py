@@ -5,7 +5,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lab.client import Client
@@ -22,6 +22,8 @@ class Job:
     tags: str = ""
     # Where its input and output are, such as `hdfs://west`. By default, on `fs.defaultFS`.
     file_system: str = ""
+    # More settings of its framework. skein takes none.
+    settings: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
