@@ -52,7 +52,6 @@ def replica(host: Host, binary: Path, config: Path, realm: Realm | None) -> Daem
 
 
 def gateway_config(network: Network, members: Iterable[Site], realm: Realm | None) -> str:
-    """It ends in the last member's section, so that more keys of that member can follow."""
     balancer, knox = network.host("gateway"), network.host("knox")
     config = f"""\
 [listen]
@@ -72,6 +71,10 @@ url = "postgres://heddle@{network.host("db").name}/postgres?sslmode=disable"
 
 [operators]
 users = ["admin"]
+
+[[routes]]
+name = "any"
+allow_tag = true
 """
     if realm:
         config += f'\n[kerberos]\nkeytab = "{realm.keytab("heddle")}"\n'

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
 from lab.sites import packages
 from lab.sites.clients.user import Job, Result, User, log_options
@@ -110,7 +111,14 @@ def tez(user: User, job: Job) -> Result:
     return with_output(user, user.run(folder, *jvm, *main), target)
 
 
+def _default_file_system(user: User) -> str:
+    core = ElementTree.parse(user.conf / "core-site.xml")
+    return core.findtext("property[name='fs.defaultFS']/value", "")
+
+
 def skein(user: User, job: Job) -> Result:
+    # skein leaves a path as it is, and a node would look for it on its own site.
+    job = replace(job, file_system=job.file_system or _default_file_system(user))
     folder, (source, target) = user.new_folder("skein"), files(user, job)
     class_path = shlex.quote(f"{user.conf.resolve()}:{jars(TOOLS_VERSION)}/*")
     # skein runs `yarn classpath`.

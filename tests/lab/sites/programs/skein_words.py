@@ -12,7 +12,7 @@ tr ' ' '\\n' < words | sort | uniq -c | awk '{{print $2, $1}}' |
   "$JAVA_HOME/bin/java" -cp "$HADOOP_CONF_DIR:{jars}/*" \\
     org.apache.hadoop.fs.FsShell -appendToFile - {target}/part
 """
-words = skein.File(source if "://" in source else f"hdfs://{source}", type="file")
+words = skein.File(source, type="file")
 master = skein.Master(script=script, files={"words": words})
 spec = skein.ApplicationSpec(master=master, queue=queue, tags=set(filter(None, tags.split(","))))
 with skein.Client() as client:
