@@ -3,11 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use hadoop_common::{Caller, Exception};
+use hadoop_common::{Caller, Exception, Failure, MissingReason};
 use heddle_runtime::admission::memory::{Full, MergePermit};
 use tokio::time::Instant;
 use yarn_api::error::{BAD_REQUEST, NOT_FOUND};
 
+use super::answer::Failures;
 use super::members::MemberSet;
 use crate::config::Config;
 use crate::member::{Member, MemberState};
@@ -60,6 +61,16 @@ impl RequestContext {
         self.only.as_ref().map_or(&self.all.members, std::slice::from_ref)
     }
 
+    /// The members of other replicas that this one lacks, unless the call is about one member.
+    pub(super) fn unconfigured(&self) -> Failures {
+        let mut failures = Failures::default();
+        for name in self.all.unconfigured.lock().iter().filter(|_| self.only.is_none()) {
+            let cause = "another replica has it, and the config of this one does not: reload this one";
+            failures.add(name, &Failure::unsent(MissingReason::NotConfigured, cause));
+        }
+        failures
+    }
+
     /// The same call, about one member alone.
     pub fn for_member(self, name: &str) -> Result<Self, Exception> {
         let member = self.all.get(name).ok_or_else(|| Exception::new(NOT_FOUND, self.all.no_such_member(name)))?;
@@ -74,8 +85,8 @@ impl RequestContext {
     /// For a route that makes sense only for one cluster.
     pub fn sole_member(&self) -> Result<&Arc<Member>, Exception> {
         let [member] = self.members() else {
-            let way_out = format!("put /clusters/NAME before its path; the clusters are {}", self.all.names());
-            return Err(Exception::new(BAD_REQUEST, format!("this route is about one cluster: {way_out}")));
+            let hint = format!("put /clusters/NAME before its path; the clusters are {}", self.all.names());
+            return Err(Exception::new(BAD_REQUEST, format!("this route is about one cluster: {hint}")));
         };
         Ok(member)
     }

@@ -94,7 +94,7 @@ impl Submitter {
             let wanted = self.locator.member_for(context, key, &attempt.member)?;
             record.cluster = Some(wanted.name().to_string());
             let home = match store.claim(key, attempt, record).await? {
-                Claim::Granted(cluster) if is_found && self.locator.is_confusable(&cluster) => wanted,
+                Claim::Granted(cluster) if is_found && self.locator.has_moved_address(&cluster) => wanted,
                 Claim::Granted(cluster) => self.locator.member_for(context, key, &cluster)?,
                 Claim::Retired => return Err(retired(key)),
                 Claim::JustRestored => return Err(just_restored(key)),
@@ -203,7 +203,8 @@ async fn send<P: Payload>(
     let outcome = match tokens::for_home(context, home, &submission.tokens).await {
         Ok(tokens) => {
             let queue = Some(queue).filter(|queue| *queue != job.queue);
-            let changes = Changes { queue, tokens, direct_master: config.masters.direct };
+            let environment = home.master_environment(&job.kind, config.master_routes()).await;
+            let changes = Changes { queue, tokens, environment };
             let deadline = context.arrived + home.config().limits.answer_timeout;
             retry_at_home(deadline, || submission.payload.send(home, &changes, context.arrived)).await
         }

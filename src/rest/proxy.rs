@@ -29,7 +29,7 @@ use yarn_api::rest::Reply;
 
 use self::master::{LivePage, Tracking};
 use self::page::{Page, RedirectTarget};
-use super::{Problem, header_text, limits};
+use super::{Problem, forwarded, header_text, limits};
 use crate::federation::{Federation, Origin, RequestContext};
 use crate::model::HOME_HEADER;
 use crate::protocol::rest::Rest;
@@ -188,8 +188,8 @@ impl Proxy {
         if is_fetching && page.is_bare() && text_of(header::USER_AGENT).starts_with("Java/") {
             return StatusCode::OK.into_response();
         }
-        let own_place = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
-        let Some(places) = own_place
+        let own_slot = master.fetches.try_acquire_owned().inspect_err(|_| overload::count(Limit::PageFetches));
+        let Some(slots) = own_slot
             .ok()
             .and_then(|own| Some((own, self.fetches.take(page_request.context.caller(), CallKind::Read)?)))
         else {
@@ -211,17 +211,20 @@ impl Proxy {
         match location.map(|location| page.follow(base, &location)) {
             Some(RedirectTarget::Proxy(authority)) if authority == text_of(header::HOST) => {
                 let message = "the master does not take the gateway for its proxy: its requests must come from an address \
-                    that the gateway's name in the job's config resolves to";
+                    that the gateway's name in the job's config resolves to. Behind a load balancer, set [public], \
+                    and give clients a new config";
                 return plain_error(StatusCode::BAD_GATEWAY, message);
             }
             Some(RedirectTarget::Proxy(_)) => return redirect(&page.at(page_request.home)),
             Some(RedirectTarget::To(location)) => {
+                let is_own = location.starts_with('/');
+                let location = if is_own { forwarded::public_path(&request.extensions, &location) } else { location };
                 headers.extend(location.parse().ok().map(|location| (header::LOCATION, location)))
             }
             None => {}
         }
         let status = answer.status();
-        let content = answer.bytes_stream().inspect(move |_| _ = &places);
+        let content = answer.bytes_stream().inspect(move |_| _ = &slots);
         (status, headers, axum::body::Body::from_stream(content)).into_response()
     }
 

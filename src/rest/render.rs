@@ -51,7 +51,9 @@ pub fn format(headers: &HeaderMap) -> Format {
 }
 
 pub async fn render(State(renderer): State<Arc<Renderer>>, request: Request, next: Next) -> Response {
-    let (format, caller) = (format(request.headers()), caller(request.extensions()));
+    // Only the REST API has two formats to choose from by the same rule. An RM's other pages have their own.
+    let format = if request.uri().path().contains(rest::API) { format(request.headers()) } else { Format::Json };
+    let caller = caller(request.extensions());
     let may_compress = request.headers().contains_key(ACCEPT_ENCODING);
     let response = next.run(request).await;
     if format == Format::Json && response.body().size_hint().lower() <= SHORT as u64 {
@@ -104,7 +106,7 @@ impl Renderer {
         let turn =
             turn.ok_or_else(|| Problem::unavailable("too many answers are being turned into XML; JSON costs less"))?;
         // The turn lasts as long as the work, which goes on if the client leaves.
-        Ok(work::sized(XML_COST * size, move || (reply.into_response(Format::Xml), turn).0).await)
+        Ok(work::offload_if_large(XML_COST * size, move || (reply.into_response(Format::Xml), turn).0).await)
     }
 }
 

@@ -8,14 +8,14 @@ use axum::middleware::from_fn_with_state;
 use axum::routing::{MethodRouter, get, post, put};
 use http::{Method, StatusCode};
 use tower::ServiceBuilder;
-use yarn_api::rest::Shape::{Bare, LatelyWrapped, Loose, Wrapped};
+use yarn_api::rest::Shape::{Bare, LatelyWrapped, Untyped, Wrapped};
 use yarn_api::rest::{API, Reply};
 
 use super::cache::{self, Cache};
 use super::call::{Api, WithDocument};
 use super::documents::{self, MergedRoute};
 use super::render::{self, Renderer};
-use super::{applications, cluster, info, labels, limits, nodes, reservations, scheduler, tokens};
+use super::{applications, cluster, conf, info, jmx, labels, limits, nodes, reservations, scheduler, tokens};
 use crate::federation::{Action, Answer, Federation};
 use crate::protocol::rest::Endpoint;
 
@@ -39,6 +39,11 @@ pub fn api(federation: Arc<Federation>) -> Router {
             router = router.route(&format!("{before}{API}{path}{after}"), methods.clone());
         }
     }
+    router = router
+        .route("/jmx", get(jmx::merged))
+        .route("/conf", get(conf::for_clients))
+        .route(&format!("{ONE_CLUSTER}/jmx"), get(jmx::of_member))
+        .route(&format!("{ONE_CLUSTER}/conf"), get(conf::of_member));
     let layers = ServiceBuilder::new()
         .layer(render::compression())
         .layer(from_fn_with_state(federation.clone(), limits::admit))
@@ -63,9 +68,9 @@ fn of_applications() -> Vec<Route> {
         ("/apps/{id}/timeouts", read(Endpoint::of(Wrapped("timeouts")))),
         ("/apps/{id}/timeouts/{type}", read(TIMEOUT)),
         ("/apps/{id}/appattempts", read(Endpoint::of(Wrapped("appAttempts")))),
-        ("/apps/{id}/appattempts/{attempt}", read(Endpoint::of(Loose("appAttempt")).with_broken_json())),
-        ("/apps/{id}/appattempts/{attempt}/containers", read(Endpoint::of(Loose("containers")))),
-        ("/apps/{id}/appattempts/{attempt}/containers/{container}", read(Endpoint::of(Loose("container")))),
+        ("/apps/{id}/appattempts/{attempt}", read(Endpoint::of(Untyped("appAttempt")).with_broken_json())),
+        ("/apps/{id}/appattempts/{attempt}/containers", read(Endpoint::of(Untyped("containers")))),
+        ("/apps/{id}/appattempts/{attempt}/containers/{container}", read(Endpoint::of(Untyped("container")))),
         ("/containers/{id}/signal/{command}", post(|id, call| applications::signal(id, call, PLAIN.optional()))),
         ("/scheduler/app-activities/{id}", get(applications::activities)),
         ("/reservation/list", get(reservations::list)),
@@ -122,7 +127,7 @@ fn of_one_cluster() -> Vec<Route> {
         ("/scheduler/bulk-activities", get(|call| cluster::send_get(call, BULK_ACTIVITIES))),
         ("/scheduler-conf", read(CONFIGURATION).put(change_by_document(PLAIN))),
         ("/scheduler-conf/validate", post(change_by_document(CONFIGURATION.optional()))),
-        ("/scheduler-conf/version", read(Endpoint::of(Loose("configversion")).optional())),
+        ("/scheduler-conf/version", read(Endpoint::of(Untyped("configversion")).optional())),
         ("/scheduler-conf/format", get(cluster::format_scheduler_conf)),
     ]
 }
