@@ -129,6 +129,16 @@ def own_clusters(stage, _):
     stage.start("serve", *(f"--cluster={name}={address}" for name, address in sims.items()))
 
 
+def yarn_command(stage):
+    """The lab has Hadoop's jars, but not its scripts. The config is in the folder `conf`."""
+    client = Client(stage.folder / "conf")
+    cases = "".join(
+        f'{name}) shift; {shlex.join(client.command(name))} "$@";; '
+        for name in ("application", "rmadmin")
+    )
+    stage.functions["yarn"] = f"case $1 in {cases}*) false;; esac"
+
+
 def first_job(stage, request):
     """The demo, and then two real clusters and Spark."""
     demo(stage, request)
@@ -162,6 +172,8 @@ def submit(stage, **fields):
 def operations(stage, request):
     own_clusters(stage, request)
     stage.server.rest("alice").call("PUT", f"apps/{submit(stage)}/state", {"state": "KILLED"})
+    stage.shell("heddle client-config --url $HEDDLE_URL --out conf")
+    yarn_command(stage)
 
 
 def routing(stage, request):
@@ -175,10 +187,16 @@ def plan(stage, _):
 
 def clients(stage, request):
     demo(stage, request)
-    client = Client(stage.folder / "conf")
-    # The lab has Hadoop's jars, but not its scripts.
-    java = shlex.join(client.command("application")[:-1])
-    stage.functions["yarn"] = f'{java} "$@"'
+    yarn_command(stage)
+
+
+def sites(stage, request):
+    own_clusters(stage, request)
+    members = "".join(
+        f'[clusters.{name}]\nresource_managers = ["http://rm.{name}:8088"]\n'
+        for name in ("east", "west")
+    )
+    (stage.folder / "heddle.toml").write_text(stage.localize(members))
 
 
 def deployment(stage, request):
@@ -252,5 +270,6 @@ STAGES = {
     "plan.md": plan,
     "routing.md": routing,
     "security.md": kerberos,
+    "sites.md": sites,
     "tokens.md": tokens,
 }

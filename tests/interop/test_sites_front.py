@@ -37,22 +37,24 @@ def test_knox_serves_the_api(through_knox, job):
     assert job in [app["id"] for app in through_knox.read(f"{API}/apps")["apps"]["app"]]
 
 
-def test_knox_serves_the_dashboard(sites, through_knox, job):
+@pytest.mark.parametrize("start", ["/", "/cluster"])
+def test_knox_serves_the_dashboard(sites, through_knox, job, start):
     with chromium(
         [f"--host-resolver-rules=MAP knox.{DOMAIN} {sites.host('knox').address}"]
     ) as page:
         tab = Tab(page)
         tab.url = through_knox.url + UI
 
-        tab.open("/cluster")
+        tab.open(start)
         expect(tab.main).to_contain_text("2 of 2 clusters up")
         page.get_by_role("link", name="Applications").first.click()
         page.locator(f"a[href$='{job}']").first.click()
         settle(page)
         page.reload()
 
-        expect(tab.main).to_contain_text("Placed on")
-        assert tab.path == f"{UI}/cluster/app/{job}"
+        expect(tab.main).to_contain_text("Attempt 1")
+        assert tab.path.startswith(UI)
+        assert tab.path.endswith(f"/app/{job}")
         assert tab.problems == []
 
 
