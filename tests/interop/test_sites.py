@@ -98,19 +98,30 @@ def test_jmx_adds_up_the_members(sites):
     assert memory(sites.rest()) == sum(memory(site.rest()) for site in sites.sites.values())
 
 
-def test_rmadmin_refreshes_every_member_and_is_audited_with_the_clients_address(sites, user):
-    def refreshes():
-        logs = [sites.daemons[f"{name}.rm"].log.read_text() for name in sites.sites]
-        return [log.count("OPERATION=refreshQueues") for log in logs]
+def refreshes(lab):
+    logs = [lab.daemons[f"{name}.rm"].log.read_text() for name in lab.sites]
+    return [log.count("OPERATION=refreshQueues") for log in logs]
 
-    before = refreshes()
+
+def test_rmadmin_refreshes_every_member_and_is_audited_with_the_clients_address(sites, user):
+    before = refreshes(sites)
 
     replace(user, name="admin").yarn("rmadmin", "-refreshQueues").check()
 
-    assert refreshes() == [count + 1 for count in before]
+    assert refreshes(sites) == [count + 1 for count in before]
     record = sites.rest().read("/heddle/v1/audit?action=configure")["records"][0]
     assert (record["user"], record["result"]) == ("admin", "ok")
     assert record["from"].partition(":")[0] == sites.host("client").address
+
+
+def test_rmadmin_refreshes_only_the_member_that_it_names(sites, user):
+    east, west = refreshes(sites)
+
+    # Without this setting, Hadoop's command prints its usage and sends nothing.
+    words = ["-Dyarn.federation.enabled=true", "-refreshQueues", "-subClusterId", "west"]
+    replace(user, name="admin").yarn("rmadmin", *words).check()
+
+    assert refreshes(sites) == [east, west + 1]
 
 
 @pytest.mark.slow

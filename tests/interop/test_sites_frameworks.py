@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from lab.sites.clients.batch import mapreduce
 from lab.sites.clients.frameworks import FRAMEWORKS
 from lab.sites.site import SITES
 from lab.waiting import until
@@ -62,3 +63,29 @@ def test_a_running_jobs_page_works_through_either_replica(
     for status, _, page in pages:
         assert status == 200, page
         assert title in page
+
+
+@pytest.fixture
+def west_has_settings(sites):
+    # The config ends in west's section.
+    sites.restart_gateway(
+        sites.default_config()
+        + 'masters.settings."mapreduce.map.java.opts" = "-Xmx300m -Dmark=west"\n'
+        + 'masters.settings."mapreduce.map.env" = "MARK=west"\n'
+    )
+    yield
+    sites.restart_gateway(sites.default_config())
+
+
+@pytest.mark.usefixtures("west_has_settings")
+@pytest.mark.parametrize("member", SITES)
+def test_a_members_settings_reach_only_its_own_jobs(sites, member):
+    user = generated_user(sites)
+
+    result = mapreduce(user, pinned(member))
+
+    assert_ran_on(sites, result, member)
+    # The logs hold each container's launch script.
+    logs = aggregated_logs(user, result.app)
+    assert ("-Dmark=west" in logs) == (member == "west")
+    assert ('export MARK="west"' in logs) == (member == "west")
