@@ -12,6 +12,7 @@ from lab.client import Client
 from lab.gateway import LISTENERS, heddle
 from lab.hadoop_conf import write_conf
 from lab.ports import HOST, port_of
+from lab.sites.packages import spark_home
 from lab.toolchain import TOOLS_VERSION, compiled, jars, java, python_package
 
 PROGRAMS = Path(__file__).parent / "programs"
@@ -83,10 +84,6 @@ def mapreduce_pi(client, tags):
 
 def unmanaged_master(client, tags):
     client.run("UnmanagedMaster", "unmanaged", tags)
-
-
-def spark_home():
-    return python_package("pyspark", "4.0.1") / "pyspark"
 
 
 def spark_settings(folder):

@@ -9,12 +9,13 @@ import subprocess
 import sys
 from dataclasses import replace
 
-from frameworks import spark_home, spark_settings
+from frameworks import spark_settings
 from lab.client import Client
 from lab.gateway import REPOSITORY, Server, heddle_binary
 from lab.hadoop_conf import write_conf
 from lab.ports import HOST
 from lab.secure import REALM
+from lab.sites.packages import spark_home
 from lab.toolchain import docker, docker_compose
 from manual import blocks_of, lacking
 from shell_jobs import submission

@@ -33,7 +33,7 @@ def hdfs_and_history() -> list[Path]:
     return sorted(maven("hdfs", artifacts, without=["*:*"]).iterdir())
 
 
-def spark() -> Path:
+def spark_home() -> Path:
     return python_package("pyspark", "4.0.1") / "pyspark"
 
 

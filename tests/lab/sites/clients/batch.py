@@ -65,7 +65,7 @@ def spark_settings(job: Job) -> dict[str, object]:
 
 def spark(user: User, job: Job) -> Result:
     """Run in cluster mode. A spark-defaults.conf in the user's config folder applies."""
-    home, (source, target) = packages.spark(), files(user, job)
+    home, (source, target) = packages.spark_home(), files(user, job)
     settings = {**spark_settings(job), "spark.yarn.jars": f"local:{home}/jars/*"}
     options = [word for key, value in settings.items() for word in ("-c", f"{key}={value}")]
     variables = {
