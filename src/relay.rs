@@ -78,10 +78,8 @@ async fn connect_to_home(
 ) -> Result<(TcpStream, BusyGuard), FatalError> {
     let refuse = |class, message: String| Intercepted::refusal(Exception::new(class, message));
     let intercepted = timeout(HANDSHAKE, Intercepted::read(master)).await??;
-    let attempt = attempt_of_token(&intercepted.token_identifier);
-    let id = attempt
-        .ok_or_else(|| refuse(Exception::INVALID_TOKEN, "The token is no application master's".into()))?
-        .application;
+    let no_master = || refuse(Exception::INVALID_TOKEN, "The token is no application master's".into());
+    let id = attempt_of_token(&intercepted.token_identifier).ok_or_else(no_master)?.application;
     let (working, until) = (activity.work(), Instant::now() + HOLD);
     loop {
         let cause = match reach_home(federation, id, &intercepted).await {

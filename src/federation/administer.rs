@@ -51,21 +51,18 @@ pub async fn on_members<T, Call: Future<Output = Outcome<T, Exception>>>(
 
 /// `None` if it is no failure. A command for every member passes over one that is out of service.
 fn describe<T>(outcome: &Outcome<T, Exception>, is_for_all: bool) -> Option<(&'static str, String)> {
+    let is_out_of_service = |reason| matches!(reason, MissingReason::Disabled | MissingReason::NotYetUp);
     match outcome {
         Outcome::Answered(_) => None,
-        Outcome::Failed(failure)
-            if is_for_all && matches!(failure.reason, MissingReason::Disabled | MissingReason::NotYetUp) =>
-        {
-            None
+        Outcome::Failed(failure) if is_for_all && is_out_of_service(failure.reason) => None,
+        Outcome::Failed(failure) => {
+            let verdict = if failure.delivery == Delivery::MaybeSent { "may have failed" } else { "failed" };
+            Some((verdict, failure.to_string()))
         }
-        Outcome::Failed(failure) if failure.delivery == Delivery::MaybeSent => {
-            Some(("may have failed", failure.to_string()))
+        Outcome::Refused(refusal) | Outcome::NotHere(refusal) => {
+            // The rest is a stack trace.
+            let first_line = refusal.message.lines().next().unwrap_or_default();
+            Some(("failed", format!("{:.500}", first_line.trim_end_matches('.'))))
         }
-        Outcome::Failed(failure) => Some(("failed", failure.to_string())),
-        // The rest is a stack trace.
-        Outcome::Refused(refusal) | Outcome::NotHere(refusal) => Some((
-            "failed",
-            format!("{:.500}", refusal.message.lines().next().unwrap_or_default().trim_end_matches('.')),
-        )),
     }
 }

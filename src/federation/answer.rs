@@ -140,12 +140,9 @@ impl Failures {
 
 /// The answer of the one member that a call was for.
 pub fn from_member<T, R>(member: &MemberName, outcome: Outcome<T, R>) -> Result<Answer<T>, Error<R>> {
-    let home = Some(member.clone());
     match outcome {
-        Outcome::Answered(value) => Ok(Answer { home, ..Answer::local(value) }),
-        Outcome::NotHere(refusal) | Outcome::Refused(refusal) => {
-            Err(Error::Refused(Answer { home, ..Answer::local(refusal) }))
-        }
+        Outcome::Answered(value) => Ok(Answer { home: Some(member.clone()), ..Answer::local(value) }),
+        Outcome::NotHere(refusal) | Outcome::Refused(refusal) => Err(Error::refused(refusal).at(member)),
         Outcome::Failed(failure) => {
             let mut failures = Failures::default();
             failures.add(member, &failure);

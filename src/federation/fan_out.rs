@@ -116,12 +116,10 @@ impl<'c, T, R> Outcomes<'c, T, R> {
         }
         let home = self.context.only.as_ref().map(|member| member.name().clone());
         let (outage, found) = (failures.missing.has_outage(), !answers.values.is_empty());
-        let refusal = refusal.filter(|_| !(found && matches!(kind, ReadKind::Single)));
-        match refusal.or(not_here.filter(|_| !found && !outage)) {
+        let has_the_one = found && matches!(kind, ReadKind::Single);
+        match refusal.filter(|_| !has_the_one).or(not_here.filter(|_| !found && !outage)) {
             Some(value) => Err(Error::Refused(Answer { value, home, missing: failures.missing })),
-            None if failures.missing.any(MissingReason::GatewayMemory)
-                && !(found && matches!(kind, ReadKind::Single)) =>
-            {
+            None if failures.missing.any(MissingReason::GatewayMemory) && !has_the_one => {
                 failures.name_slowest(self.context.members());
                 Err(failures.into_error())
             }

@@ -46,12 +46,6 @@ pub struct ChangedJob {
     change: Change,
 }
 
-impl PlacementRecord {
-    fn is_of(&self, user: &str) -> bool {
-        self.placement.as_ref().is_some_and(|placement| placement.job.user == user)
-    }
-}
-
 impl History {
     pub(super) fn new(store: Store, members: Members, groups: SystemGroups) -> Self {
         Self { store, members, groups }
@@ -78,7 +72,9 @@ impl History {
     /// Another's record is as good as absent if a `user` is given.
     pub async fn placement(&self, user: Option<&str>, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
         let record = self.store.home(key).await?.map(|home| self.describe(key, &home));
-        Ok(record.filter(|record| user.is_none_or(|user| record.is_of(user))))
+        let is_of =
+            |record: &PlacementRecord, user: &str| record.placement.as_ref().is_some_and(|it| it.job.user == user);
+        Ok(record.filter(|record| user.is_none_or(|user| is_of(record, user))))
     }
 
     /// The newest first, and only those of `user` if one is given.

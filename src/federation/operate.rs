@@ -97,10 +97,8 @@ impl Operations {
             Occupancy { live: Some(live), in_flight } => format!("has live applications ({})", live + in_flight),
             Occupancy { live: None, .. } => "does not answer, and may have live applications".to_owned(),
         };
-        Err(Error::exception(
-            CONFLICT,
-            format!("{} {problem}. Drain it first, or cut their clients off with --force", member.name()),
-        ))
+        let message = format!("{} {problem}. Drain it first, or cut their clients off with --force", member.name());
+        Err(Error::exception(CONFLICT, message))
     }
 
     async fn forget(&self, name: &str) -> Result<String, Error> {
@@ -114,10 +112,8 @@ impl Operations {
         // Another replica's config may have given this name to a cluster that is a member here.
         let member = set.of_cluster(&id);
         if let Some(member) = member.filter(|_| clusters.intent(&id) != Intent::Disabled) {
-            return Err(Error::exception(
-                CONFLICT,
-                format!("{} is in use. Disable it first, or remove it from the config", member.name()),
-            ));
+            let message = format!("{} is in use. Disable it first, or remove it from the config", member.name());
+            return Err(Error::exception(CONFLICT, message));
         }
         let mut records = 0;
         for id in clusters.ids_of(&id) {

@@ -165,10 +165,8 @@ impl Placer {
     }
 
     async fn groups_for_routes<R>(&self, context: &RequestContext) -> Result<Vec<String>, Error<R>> {
-        match context.config().routes.use_groups() {
-            true => self.groups.of(context.caller().user(), &context.config().groups).await,
-            false => Ok(Vec::new()),
-        }
+        let (config, user) = (context.config(), context.caller().user());
+        if config.routes.use_groups() { self.groups.of(user, &config.groups).await } else { Ok(Vec::new()) }
     }
 
     /// A job whose reservation no member has is placed like any other, and fails as it would on one RM.

@@ -40,10 +40,8 @@ impl<T, R> Outcome<T, R> {
 
     /// Reads the answer. One that cannot be read is the member's failure.
     pub fn read<U, E: fmt::Display>(self, read: impl FnOnce(T) -> Result<U, E>) -> Outcome<U, R> {
-        self.and_then(|answer| {
-            read(answer)
-                .map_or_else(|error| Failure::maybe_sent(MissingReason::Invalid, error).into(), Outcome::Answered)
-        })
+        let unreadable = |error: E| Outcome::Failed(Failure::maybe_sent(MissingReason::Invalid, error));
+        self.and_then(|answer| read(answer).map_or_else(unreadable, Outcome::Answered))
     }
 
     pub fn not_here_if(self, lacks: impl Fn(&R) -> bool) -> Self {

@@ -90,15 +90,11 @@ mod tests {
     #[test]
     fn a_cluster_counts_until_a_config_without_it_is_the_last_word() {
         const NOW: i64 = 1_000_000;
+        let stopped = || replica(true, 20, 30, true);
         for (case, loaded, others, counts) in [
             ("another has added it", 10, vec![replica(true, 20, NOW, false)], true),
-            ("and has since stopped", 10, vec![replica(true, 20, 30, true)], true),
-            (
-                "and then a third dropped it",
-                10,
-                vec![replica(true, 20, 30, true), replica(false, 40, NOW, false)],
-                false,
-            ),
+            ("and has since stopped", 10, vec![stopped()], true),
+            ("and then a third dropped it", 10, vec![stopped(), replica(false, 40, NOW, false)], false),
             ("this one dropped it, and another has not", 20, vec![replica(true, 10, NOW, false)], true),
             ("this one has just started without it", NOW - 1, vec![replica(true, 10, NOW - 9000, false)], true),
             ("the one that had it was killed before", NOW - 4000, vec![replica(true, 10, NOW - 9000, false)], false),

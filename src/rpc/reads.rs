@@ -65,11 +65,8 @@ async fn list_reservations(context: &RequestContext, call: &Rpc) -> RpcResult {
     let query: ReservationListRequestProto = proto::decode(&call.request)?;
     let outcomes = fan_out(context, |member| call.reservations(member, query.queue(), context.arrived)).await;
     let any_is_found = outcomes.answers().any(|reply| proto::items(reply).is_ok_and(|listed| !listed.is_empty()));
-    merge_replies(
-        outcomes,
-        ReadKind::of_reservations(!query.reservation_id().is_empty(), any_is_found),
-        merge::reservations,
-    )
+    let kind = ReadKind::of_reservations(!query.reservation_id().is_empty(), any_is_found);
+    merge_replies(outcomes, kind, merge::reservations)
 }
 
 fn encode<T>(merged: MergedList<T>) -> Bytes {
@@ -95,12 +92,8 @@ pub fn merge_replies(
 
 /// A reply that cannot be merged is a member's fault, so the client may try again.
 pub fn or_unavailable(Answer { value, home, missing }: Answer<Result<Bytes, Malformed>>) -> RpcResult {
-    match value {
+    match value.map_err(|error| format!("a cluster's reply cannot be read: {error}")) {
         Ok(value) => Ok(Answer { value, home, missing }),
-        Err(error) => Err(Error::Unavailable(Answer {
-            value: format!("a cluster's reply cannot be read: {error}"),
-            home,
-            missing,
-        })),
+        Err(value) => Err(Error::Unavailable(Answer { value, home, missing })),
     }
 }

@@ -47,10 +47,8 @@ pub async fn answer(federation: &Federation, context: &RequestContext, call: Rpc
         (Method::GetNewApplication, _) => {
             let (id, limit) = placer.new_application(context).await?;
             let maximum_capability = Some(ResourceProto::in_units(&limit.amounts, &limit.units));
-            Ok(Answer::local(proto::encode(&GetNewApplicationResponseProto {
-                application_id: id.into(),
-                maximum_capability,
-            })))
+            let reply = GetNewApplicationResponseProto { application_id: id.into(), maximum_capability };
+            Ok(Answer::local(proto::encode(&reply)))
         }
         (Method::GetNewReservation, _) => {
             Ok(Answer::local(proto::one(&ReservationIdProto::from(placer.new_reservation(context).await?))))

@@ -45,11 +45,8 @@ impl From<Malformed> for CallError {
 
 impl CallError {
     pub(super) fn frame(self, header: RpcResponseHeaderProto, invocation: &RequestHeaderProto) -> Option<Frame> {
-        let RequestHeaderProto {
-            method_name: method,
-            declaring_class_protocol_name: protocol,
-            client_protocol_version: version,
-        } = invocation;
+        let (protocol, method) = (&invocation.declaring_class_protocol_name, &invocation.method_name);
+        let version = invocation.client_protocol_version;
         let (code, exception) = match self {
             Self::HangUp => return None,
             Self::Exception(exception) => (Code::Application, exception),
@@ -117,13 +114,10 @@ impl FatalError {
     }
 
     pub fn log(&self, peer: SocketAddr) {
+        // A load balancer's probe, or a client that exited.
+        let has_left = |kind| matches!(kind, io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset);
         match self {
-            // A load balancer's probe, or a client that exited.
-            Self::Io(error)
-                if matches!(error.kind(), io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset) =>
-            {
-                tracing::debug!(%peer, "an RPC connection ended: {self}");
-            }
+            Self::Io(error) if has_left(error.kind()) => tracing::debug!(%peer, "an RPC connection ended: {self}"),
             _ => tracing::info!(%peer, "closed an RPC connection: {self}"),
         }
     }

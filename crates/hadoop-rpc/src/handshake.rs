@@ -7,10 +7,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 
 use super::error::FatalError;
 use super::frame::{self, AUTH_NONE, AUTH_SASL, Frame, IPC_VERSION, MAGIC, Messages, id};
+use crate::messages::ipc_connection_context_proto::UserInformationProto;
 use crate::messages::rpc_response_header_proto::Code;
-use crate::messages::{
-    IpcConnectionContextProto, RpcRequestHeaderProto, RpcSaslProto, ipc_connection_context_proto, rpc_sasl_proto,
-};
+use crate::messages::{IpcConnectionContextProto, RpcRequestHeaderProto, RpcSaslProto, rpc_sasl_proto};
 
 /// Room for a Kerberos ticket that lists many groups.
 pub const FRAME_LIMIT: usize = 64 << 10;
@@ -23,18 +22,15 @@ pub fn preamble(authentication: u8) -> Vec<u8> {
 }
 
 /// The server answers it only if it refuses.
-pub fn context(client_id: &Bytes, users: ipc_connection_context_proto::UserInformationProto, protocol: &str) -> Frame {
+pub fn context(client_id: &Bytes, users: UserInformationProto, protocol: &str) -> Frame {
     let context = IpcConnectionContextProto { user_info: Some(users), protocol: Some(protocol.to_owned()) };
     Frame::new(&frame::request_header(id::CONTEXT, client_id)).and(&context)
 }
 
 /// How a server without Kerberos is told of a caller. It judges a proxy, unless the gateway has.
-pub fn claim(caller: &Caller) -> ipc_connection_context_proto::UserInformationProto {
+pub fn claim(caller: &Caller) -> UserInformationProto {
     let proxy = caller.acts_for().filter(|_| !caller.is_authenticated()).map(|_| never_empty(caller.login()));
-    ipc_connection_context_proto::UserInformationProto {
-        effective_user: Some(never_empty(Some(caller.user()))),
-        real_user: proxy,
-    }
+    UserInformationProto { effective_user: Some(never_empty(Some(caller.user()))), real_user: proxy }
 }
 
 /// An RM runs the calls of a context with no user as the login, or as its own user, who administers the cluster.
@@ -56,9 +52,7 @@ pub async fn skip_login(
     Ok(())
 }
 
-pub async fn read_context(
-    from: &mut (impl AsyncRead + Unpin),
-) -> Result<ipc_connection_context_proto::UserInformationProto, FatalError> {
+pub async fn read_context(from: &mut (impl AsyncRead + Unpin)) -> Result<UserInformationProto, FatalError> {
     let mut messages = Messages::read(from, FRAME_LIMIT).await?;
     let header = read_header(&mut messages)?;
     if header.call_id() != id::CONTEXT {
@@ -68,7 +62,7 @@ pub async fn read_context(
 }
 
 /// The caller that a context claims to be.
-pub fn trust_claimed_user(users: ipc_connection_context_proto::UserInformationProto) -> Result<Caller, FatalError> {
+pub fn trust_claimed_user(users: UserInformationProto) -> Result<Caller, FatalError> {
     let valid = |name: Option<String>| {
         name.filter(|name| (1..=USER_NAME_LIMIT).contains(&name.len())).ok_or_else(|| {
             let message = format!("The connection context must name a user, in at most {USER_NAME_LIMIT} bytes");

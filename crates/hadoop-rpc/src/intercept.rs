@@ -33,10 +33,8 @@ impl Intercepted {
     pub async fn read(client: &mut TcpStream) -> Result<Self, FatalError> {
         let preamble = handshake::read_preamble(client).await?;
         if !handshake::wants_sasl(&preamble) {
-            return Err(FatalError::access_denied(
-                id::UNKNOWN,
-                "SIMPLE authentication is not enabled.  Available:[TOKEN]",
-            ));
+            let message = "SIMPLE authentication is not enabled.  Available:[TOKEN]";
+            return Err(FatalError::access_denied(id::UNKNOWN, message));
         }
         let negotiate = Messages::read(client, FRAME_LIMIT).await?;
         let opening = [&preamble[..], &negotiate.to_frame()].concat();

@@ -118,18 +118,14 @@ impl Pool {
         if connections.len() >= self.limits.connections {
             let idle = connections.iter().filter_map(|(key, connection)| Some((connection.idle_since()?, key)));
             let Some(oldest) = idle.min_by_key(|(since, _)| *since).map(|(_, key)| key.clone()) else {
-                return Err(Failure::unsent(
-                    MissingReason::Busy,
-                    format!("all {} connections are busy", connections.len()),
-                ));
+                let detail = format!("all {} connections are busy", connections.len());
+                return Err(Failure::unsent(MissingReason::Busy, detail));
             };
             connections.remove(&oldest);
         }
         let connection = Arc::new(Connection::open(destination.clone(), self.limits.clone(), self.login.clone()));
-        let call = connection.start(protocol, method, request);
-        let call = call.ok_or_else(|| {
-            Failure::unsent(MissingReason::Unreachable, format!("{}: no connection", destination.address))
-        })?;
+        let closed = || Failure::unsent(MissingReason::Unreachable, format!("{}: no connection", destination.address));
+        let call = connection.start(protocol, method, request).ok_or_else(closed)?;
         connections.insert(destination, connection);
         drop(connections);
         if OPENED.fetch_add(1, Relaxed).is_multiple_of(COUNT_EVERY) {

@@ -224,16 +224,13 @@ impl<S: Service> Server<S> {
             let (server, caller, working) = (self.clone(), caller.clone(), activity.work());
             let least = if replies.max_capacity() - replies.capacity() > FEW_CALLS { memory::SHORT + 1 } else { 0 };
             tokio::spawn(async move {
-                let RequestHeaderProto {
-                    declaring_class_protocol_name: protocol,
-                    method_name: method,
-                    client_protocol_version: version,
-                } = &invocation;
+                let (protocol, method) = (&invocation.declaring_class_protocol_name, &invocation.method_name);
+                let version = invocation.client_protocol_version;
                 let result = match request {
                     Ok(request) => {
                         let (client_id, call_id) = (header.client_id(), header.call_id());
                         let call = Call { client_id, call_id, caller: &caller, peer, protocol, method, request };
-                        caller_context::scope(header.caller_context.clone(), server.run(*version, call)).await
+                        caller_context::scope(header.caller_context.clone(), server.run(version, call)).await
                     }
                     Err(malformed) => Err(malformed.into()),
                 };

@@ -74,14 +74,10 @@ impl Conf {
     }
 
     pub fn to_json(&self) -> Json<'_> {
-        let property = |(name, value): (_, _)| {
-            Json::object([
-                ("key", String::as_str(name).into()),
-                ("value", String::as_str(value).into()),
-                ("isFinal", Json::Bool(false)),
-            ])
-        };
-        Json::Array(self.0.iter().map(property).collect())
+        let properties = self.0.iter().map(|(name, value)| (name.as_str(), value.as_str())).map(|(name, value)| {
+            Json::object([("key", name.into()), ("value", value.into()), ("isFinal", Json::Bool(false))])
+        });
+        Json::Array(properties.collect())
     }
 
     /// The `<property>` elements.

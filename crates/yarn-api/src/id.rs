@@ -52,11 +52,8 @@ fn parse<T>(
     read: impl FnOnce(&mut Parts) -> Option<T>,
 ) -> Result<T, InvalidId> {
     let mut parts = text.split('_').peekable();
-    parts
-        .next_if_eq(&prefix)
-        .and_then(|_| read(&mut parts))
-        .filter(|_| parts.next().is_none())
-        .ok_or_else(|| InvalidId { kind, text: text.to_owned() })
+    let id = parts.next_if_eq(&prefix).and_then(|_| read(&mut parts));
+    id.filter(|_| parts.next().is_none()).ok_or_else(|| InvalidId { kind, text: text.to_owned() })
 }
 
 fn number<T: FromStr>(parts: &mut Parts) -> Option<T> {

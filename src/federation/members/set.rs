@@ -46,13 +46,8 @@ impl MemberSet {
             members.push(state.member.clone());
             states.insert(wanted.name.clone(), state);
         }
-        Ok(Self {
-            config: Arc::new(config),
-            members,
-            states,
-            memory: self.memory.clone(),
-            unconfigured: Mutex::default(),
-        })
+        let (config, memory) = (Arc::new(config), self.memory.clone());
+        Ok(Self { config, members, states, memory, unconfigured: Mutex::default() })
     }
 
     pub fn get(&self, name: &str) -> Option<&Arc<Member>> {

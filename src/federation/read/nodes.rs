@@ -83,9 +83,8 @@ pub async fn homes<'c, P: Protocol>(
     let (members, merged) = (lists.members.clone(), nodes::merge(lists.named(), &[]));
     let mut by_name = HashMap::<&str, Vec<Report>>::new();
     // A node that has moved is listed as gone by its old home, and its new home may be the one that is missing.
-    for (name, Record { facts: node, .. }) in
-        merged.iter().filter(|(_, it)| !(it.facts.is_gone() && missing.has_outage()))
-    {
+    let is_believed = |node: &Node| !(node.is_gone() && missing.has_outage());
+    for (name, Record { facts: node, .. }) in merged.iter().filter(|(_, it)| is_believed(&it.facts)) {
         let member = members.iter().position(|member| member.name() == name).unwrap_or_default();
         for name in [&node.id, node.host()] {
             by_name.entry(name).or_default().push(Report { member, node });
@@ -102,12 +101,9 @@ pub async fn homes<'c, P: Protocol>(
         };
         match reports.iter().find(|it| it.member != best.member && it.node.id == best.node.id && !it.node.is_gone()) {
             Some(other) => {
-                let [one, other] =
-                    [best.member.min(other.member), best.member.max(other.member)].map(|it| members[it].name());
-                Err(Error::exception(
-                    BAD_REQUEST,
-                    format!("the clusters {one} and {other} each have a node {name:.256}: {hint}"),
-                ))
+                let (one, other) = (best.member.min(other.member), best.member.max(other.member));
+                let both = format!("{} and {}", members[one].name(), members[other].name());
+                Err(Error::exception(BAD_REQUEST, format!("the clusters {both} each have a node {name:.256}: {hint}")))
             }
             None => Ok(members[best.member]),
         }

@@ -109,20 +109,17 @@ impl DelegationTokens {
 
     async fn job_state(&self, id: ApplicationId) -> Result<JobState> {
         let context = &self.members.own_context();
-        let state = self.locator.placement_state(id.into()).await?;
-        let is_unsure = matches!(state, PlacementState::MaybeBound(..));
-        let (home, record) = match state {
-            PlacementState::Bound(home, record) | PlacementState::MaybeBound(home, record) => (home, record),
+        let (home, record, is_unsure) = match self.locator.placement_state(id.into()).await? {
+            PlacementState::Bound(home, record) => (home, record, false),
+            PlacementState::MaybeBound(home, record) => (home, record, true),
             PlacementState::Retired => return Ok(JobState::Ended(0)),
             PlacementState::Fresh | PlacementState::Unknown => return Ok(JobState::NotStarted),
         };
         let Ok(home) = self.locator.member_for::<Exception>(context, id.into(), &home) else {
             return Ok(JobState::Unknown);
         };
-        let found = match is_unsure {
-            true => self.locator.find_home::<Exception>(context, id.into(), "").await,
-            false => Ok(None),
-        };
+        let found =
+            if is_unsure { self.locator.find_home::<Exception>(context, id.into(), "").await } else { Ok(None) };
         let Ok(home) = found.map(|found| found.unwrap_or(home)) else { return Ok(JobState::Unknown) };
         let is_in_flight = record.is_in_flight(store::now());
         Ok(match home.look_up(id, context.arrived).await {

@@ -40,10 +40,8 @@ async fn no_change_to_a_token_goes_unnoticed() {
     for place in 0..token.identifier.len() {
         let mut identifier = token.identifier.to_vec();
         identifier[place] ^= 1;
-        assert_refused(
-            tokens.log_in_with(&Token { identifier: identifier.into(), ..token.clone() }).await,
-            "not valid",
-        );
+        let changed = Token { identifier: identifier.into(), ..token.clone() };
+        assert_refused(tokens.log_in_with(&changed).await, "not valid");
     }
     assert_refused(tokens.log_in_with(&Token { password: Bytes::new(), ..token }).await, "password is wrong");
 }
@@ -54,9 +52,8 @@ async fn only_a_ticket_gets_renews_or_cancels_a_token() {
     let tokens = &gateway.0.tokens;
     let (token, _) = tokens.issue(&ticket("alice"), "alice").await.unwrap();
 
-    for origin in
-        [Caller::token("alice@X", "alice"), Caller::named("alice@X"), Caller::gateway("alice")].map(Origin::own)
-    {
+    let ticketless = [Caller::token("alice@X", "alice"), Caller::named("alice@X"), Caller::gateway("alice")];
+    for origin in ticketless.map(Origin::own) {
         assert_refused(tokens.issue(&origin, "").await, "Kerberos");
         assert_refused(tokens.renew(&origin.caller, &token).await, "Kerberos");
         assert_refused(tokens.cancel(&origin, &token).await, "Kerberos");
@@ -66,10 +63,8 @@ async fn only_a_ticket_gets_renews_or_cancels_a_token() {
 #[tokio::test]
 async fn a_token_outlasts_the_turn_of_its_key_but_not_its_lifetime() {
     let store = new_store().await;
-    let (lasting, brief) = (
-        replica(&store, "[tokens]\nroll_keys = '1s'").await,
-        replica(&store, "[tokens]\nroll_keys = '1s'\nlifetime = '1ms'").await,
-    );
+    let lasting = replica(&store, "[tokens]\nroll_keys = '1s'").await;
+    let brief = replica(&store, "[tokens]\nroll_keys = '1s'\nlifetime = '1ms'").await;
     let (tokens, alice) = (&lasting.0.tokens, ticket("alice"));
     let (token, old) = tokens.issue(&alice, "").await.unwrap();
     let (expiring, _) = brief.0.tokens.issue(&alice, "").await.unwrap();

@@ -86,11 +86,8 @@ impl Client {
         let offer = hadoop_common::proto::decode::<RpcSaslProto>(&hear(&mut from).await?).unwrap().auths.remove(0);
         let challenge = str::from_utf8(offer.challenge()).unwrap();
         let (response, agreed) = respond(challenge, identifier.as_bytes(), password.as_bytes(), protection, "rc4");
-        Role::Client
-            .sasl_frame(&RpcSaslProto { auths: vec![offer], ..step(State::Initiate, response) })
-            .write(&mut to)
-            .await
-            .unwrap();
+        let initiate = RpcSaslProto { auths: vec![offer], ..step(State::Initiate, response) };
+        Role::Client.sasl_frame(&initiate).write(&mut to).await.unwrap();
         hear(&mut from).await?;
         let (from, to) = channel::open((from, to), agreed, Role::Client, |_| Ok(()));
         Ok(Self { from, to })

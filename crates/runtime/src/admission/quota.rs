@@ -54,10 +54,8 @@ pub struct QuotaPermit {
 
 impl Quota {
     pub fn new(limit: Limit, total: usize) -> Self {
-        Self {
-            limit,
-            state: Arc::new(Mutex::new(State { usage: Usage::new(total), wait_queues: WaitQueues::default() })),
-        }
+        let state = State { usage: Usage::new(total), wait_queues: WaitQueues::default() };
+        Self { limit, state: Arc::new(Mutex::new(state)) }
     }
 
     /// Reads may then take only three quarters.
@@ -83,12 +81,8 @@ impl Quota {
     pub fn open(&self, caller: &Caller, call_kind: CallKind) -> QuotaPermit {
         let mut user = DefaultHasher::new();
         caller.user().hash(&mut user);
-        QuotaPermit {
-            quota: self.clone(),
-            account: Account { user: user.finish(), call_kind },
-            amount: 0,
-            position: None,
-        }
+        let account = Account { user: user.finish(), call_kind };
+        QuotaPermit { quota: self.clone(), account, amount: 0, position: None }
     }
 
     /// Takes one, if there is room now.

@@ -106,10 +106,8 @@ fn explain(error: &Error, text: &str) -> Problem {
         }
         Error::DtdDetected => {
             let line = 1 + text.lines().take_while(|line| !line.contains("<!ENTITY")).count();
-            return (
-                line,
-                "Heddle expands no entity that a file defines: use a ${…} variable or an include".to_owned(),
-            );
+            let problem = "Heddle expands no entity that a file defines: use a ${…} variable or an include";
+            return (line, problem.to_owned());
         }
         Error::UnexpectedDeclaration(_) => "nothing may come before <?xml …?>, not even an empty line".to_owned(),
         Error::UnknownToken(_) => "only comments may stand before <configuration> or after </configuration>".to_owned(),

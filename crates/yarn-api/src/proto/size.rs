@@ -30,9 +30,8 @@ pub(super) fn fields(mut rest: &[u8]) -> impl Iterator<Item = (u32, Option<&[u8]
     std::iter::from_fn(move || {
         let (number, kind) = encoding::decode_key(&mut rest).ok()?;
         if kind != WireType::LengthDelimited {
-            return encoding::skip_field(kind, number, &mut rest, DecodeContext::default())
-                .ok()
-                .map(|()| (number, None));
+            encoding::skip_field(kind, number, &mut rest, DecodeContext::default()).ok()?;
+            return Some((number, None));
         }
         let size = prost::decode_length_delimiter(&mut rest).ok()?;
         Some((number, Some(rest.split_off(..size)?)))

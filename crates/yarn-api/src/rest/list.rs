@@ -89,11 +89,8 @@ fn collect<'a, E: Element>(
                 Some(neighbours) => neighbours.read(reader)?,
                 None => read_alone(reader)?,
             };
-            elements.extend((!is_empty).then(|| Record {
-                facts,
-                document: document.clone(),
-                span: start..reader.offset(),
-            }));
+            let span = start..reader.offset();
+            elements.extend((!is_empty).then(|| Record { facts, document: document.clone(), span }));
             Ok(())
         }
         (Kind::String | Kind::Literal, _) => match &*reader.scalar()? {

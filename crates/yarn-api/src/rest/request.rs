@@ -97,10 +97,7 @@ impl Request {
     }
 
     fn join(&self, query: String) -> String {
-        match query {
-            query if query.is_empty() => self.path.clone(),
-            query => format!("{}?{query}", self.path),
-        }
+        if query.is_empty() { self.path.clone() } else { format!("{}?{query}", self.path) }
     }
 }
 
