@@ -173,13 +173,11 @@ impl Member {
     }
 
     pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Records<App>, Reply> {
-        let fetch = |transport, request| fetch_list(transport, request, Transport::point_at_gateway);
-        self.share(&self.applications, &self.meter().rest, request, reader_of(request), arrived, fetch).await
+        self.share(&self.applications, &self.meter().rest, request, reader_of(request), arrived, fetch_list).await
     }
 
     pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Records<Node>, Reply> {
-        let fetch = |transport, request| fetch_list(transport, request, |_, _, document| Outcome::Answered(document));
-        self.share(&self.nodes, &self.meter().rest, request, reader_of(request), arrived, fetch).await
+        self.share(&self.nodes, &self.meter().rest, request, reader_of(request), arrived, fetch_list).await
     }
 
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
@@ -282,13 +280,11 @@ impl Member {
 fn fetch_list<E: Element + Send + Sync + 'static>(
     transport: Arc<Transport>,
     request: Request,
-    edit: fn(&Transport, &Caller, Bytes) -> Outcome<Bytes, Reply>,
 ) -> BoxFuture<'static, Outcome<Records<E>, Reply>> {
     let fetch = async move {
         let fetched = transport.get(&request).await;
         let size = fetched.answer().map_or(0, Bytes::len);
-        let scan = move || fetched.and_then(|document| edit(&transport, &request.caller, document)).read(list::scan);
-        work::offload_if_large(size, scan).await.map(Arc::new)
+        work::offload_if_large(size, move || fetched.read(list::scan)).await.map(Arc::new)
     };
     // A list comes in hundreds of pieces. In a task of its own, each wakes only this and not the whole of a call.
     Box::pin(async move { work::joined(AbortOnDropHandle::new(tokio::spawn(fetch))).await })

@@ -19,7 +19,7 @@ use tokio::time::{Instant, timeout};
 use super::{Error, Locator, Origin, RequestContext};
 use crate::config::Config;
 use crate::member::{ClusterStatus, Member, MemberMetrics};
-use crate::model::{Cluster, ClusterId, Clusters, Health, MemberName, Registration, Replicas};
+use crate::model::{Cluster, ClusterId, Clusters, Health, MemberName, Registration, ReplicaRecord, Replicas};
 use crate::security::tls;
 use crate::store::{self, Store};
 
@@ -41,7 +41,9 @@ pub struct Members {
 impl Members {
     pub(super) async fn start(config: Config, store: Store, locator: Locator) -> Result<Self, tls::Error> {
         let current = Arc::new(ArcSwap::from_pointee(MemberSet::default().renewed(config)?));
-        let (registered, reload_refused, replicas) = Default::default();
+        let own = ReplicaRecord { id: format!("{:016x}", rand::random::<u64>()), ..ReplicaRecord::default() };
+        let replicas = Arc::new(ArcSwap::from_pointee(Replicas::new(own, Vec::new())));
+        let (registered, reload_refused) = Default::default();
         let members = Self { current, registered, reload_refused, replicas, store, locator };
         _ = timeout(FIRST_PROBES, members.current().probed()).await;
         members.locate_unaddressed().await;

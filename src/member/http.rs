@@ -17,7 +17,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use reqwest::{ClientBuilder, Response, redirect, retry};
 use yarn_api::error::{RemoteError, Wording};
 use yarn_api::rest::{Format, Reply, Request};
-use yarn_api::xml;
+use yarn_api::{tracking, xml};
 
 use super::secured::KerberosHttp;
 use super::web::{self, WebSettings};
@@ -66,6 +66,7 @@ pub struct Client {
     own_caller: Caller,
     pub secured: Option<KerberosHttp>,
     gzip: bool,
+    gateway_url: Option<Arc<str>>,
     memory: Memory,
     connect_timeout: Duration,
     answer_bytes: usize,
@@ -110,6 +111,7 @@ impl Client {
             own_caller: config.probe.caller(),
             secured: KerberosHttp::of(config),
             gzip: config.gzip,
+            gateway_url: config.gateway_url.as_deref().map(Arc::from),
             memory,
             connect_timeout,
             answer_bytes: config.limits.answer_bytes(),
@@ -187,11 +189,14 @@ impl Client {
         let route = foldhash::quality::FixedState::default().hash_one((request.path(), &request.query));
         let size = &self.sizes[route as usize % self.sizes.len()];
         let mut permit = self.memory.for_answer(&request.caller);
-        let body = self.read_body(&mut response, request, size.load(Ordering::Relaxed), &mut permit).await?;
+        let (body, is_ascii) =
+            self.read_body(&mut response, request, size.load(Ordering::Relaxed), &mut permit).await?;
         size.store(body.len(), Ordering::Relaxed);
 
         let written = RmResponse { status: response.status(), headers: std::mem::take(response.headers_mut()), body };
-        let written = work::offload_if_large(written.body.len(), move || written.decode(permit)).await?;
+        let gateway = self.gateway_url.clone().filter(|_| request.wants_gateway_urls());
+        let written =
+            work::offload_if_large(written.body.len(), move || written.decode(is_ascii, gateway, permit)).await?;
         if request.route_is_optional && written.is_unknown_route() {
             return Err(Failure::unsent(MissingReason::Unsupported, "its version of Hadoop lacks this route"));
         }
@@ -199,15 +204,16 @@ impl Client {
     }
 
     /// Into one buffer, from which a list is scanned and sent on. A body of `likely_size` is not copied as it grows.
+    /// It also says whether all is ASCII, which costs least to see while each piece is in the cache.
     async fn read_body(
         &self,
         response: &mut Response,
         request: &Request,
         likely_size: usize,
         permit: &mut MemoryPermit,
-    ) -> Result<Bytes, Failure> {
+    ) -> Result<(Bytes, bool), Failure> {
         let stated = response.content_length().map(|length| usize::try_from(length).unwrap_or(usize::MAX));
-        let mut body = Vec::new();
+        let (mut body, mut is_ascii) = (Vec::new(), true);
         while let Some(chunk) = response.chunk().await.map_err(|error| self.failure(&error))? {
             let needed = stated.unwrap_or(body.len() + chunk.len());
             if needed > request.longest_answer {
@@ -224,9 +230,10 @@ impl Client {
                 permit.grow_to(capacity)?;
                 body.reserve_exact(capacity - body.len());
             }
+            is_ascii &= chunk.is_ascii();
             body.extend_from_slice(&chunk);
         }
-        Ok(body.into())
+        Ok((body.into(), is_ascii))
     }
 
     /// Only a failure to connect proves a request unsent.
@@ -264,20 +271,24 @@ impl RmResponse {
         self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
     }
 
-    /// Makes the body UTF-8, and JSON if it is XML.
-    fn decode(self, permit: MemoryPermit) -> Result<Self, Failure> {
-        let (media_type, body) = (self.header(CONTENT_TYPE), self.body.clone());
+    /// Makes the body UTF-8, and JSON if it is XML. With a `gateway`, its tracking URLs then point there.
+    fn decode(mut self, is_ascii: bool, gateway: Option<Arc<str>>, permit: MemoryPermit) -> Result<Self, Failure> {
+        let (mut body, media_type) = (Vec::from(std::mem::take(&mut self.body)), self.header(CONTENT_TYPE));
         if self.status == StatusCode::TEMPORARY_REDIRECT
             || (media_type.starts_with("text/plain") && Wording::Standby.is_in(&body))
         {
             return Err(Failure::unsent(MissingReason::Standby, "the ResourceManager is standby"));
         }
-        let is_utf8 = body.is_ascii() || str::from_utf8(&body).is_ok();
-        let body = if is_utf8 { body } else { String::from_utf8_lossy(&body).into_owned().into() };
+        if !is_ascii && str::from_utf8(&body).is_err() {
+            body = String::from_utf8_lossy(&body).into_owned().into();
+        }
         let is_xml = media_type.contains("/xml") && body.len() <= LONGEST_XML;
         let from_xml = is_xml.then(|| xml::to_json(&String::from_utf8_lossy(&body)).ok()).flatten();
-        let body = from_xml.map_or(body, |json| json.to_string().into());
-        Ok(Self { body: permit.of(body.len())?.attach(body), ..self })
+        let mut body = from_xml.map_or(body, |json| json.to_string().into());
+        if let Some(gateway) = gateway {
+            tracking::in_json(&gateway, &mut body);
+        }
+        Ok(Self { body: permit.of(body.len())?.attach(body.into()), ..self })
     }
 
     /// A route that exists words its 404 as an exception.

@@ -20,8 +20,7 @@ const STATE_POLL: Duration = Duration::from_millis(50);
 impl Member {
     /// `request` is for one application.
     pub async fn application(&self, request: &Request, arrived: Instant) -> Outcome<Record<App>, Reply> {
-        let fetched = self.read(request, arrived).await.not_here_if(Reply::is_not_found);
-        fetched.and_then(|document| self.transport.point_at_gateway(&request.caller, document)).read(list::scan_one)
+        self.read(request, arrived).await.not_here_if(Reply::is_not_found).read(list::scan_one)
     }
 
     /// An RM tells anyone whether it has an application, and in which state.

@@ -12,7 +12,6 @@ use tokio::sync::{Notify, SetOnce, watch};
 use tokio::time::{Instant, timeout_at};
 use yarn_api::proto::{ADMIN_PROTOCOL, AdminMethod, CLIENT_PROTOCOL, Method};
 use yarn_api::rest::{Reply, Request};
-use yarn_api::tracking;
 
 use super::http::Client;
 use super::view::{Rm, View};
@@ -124,17 +123,6 @@ impl Transport {
         let get = |rm| self.http.get(rm, request);
         let purpose = if request.serves_write { Purpose::Lookup } else { Purpose::Read };
         self.call(&request.caller, purpose, self.deadline(Instant::now()), get).await.unwrap_or_else(Outcome::Failed)
-    }
-
-    /// Changes the tracking URLs in a document of reports.
-    pub fn point_at_gateway(&self, caller: &Caller, document: Bytes) -> Outcome<Bytes, Reply> {
-        let changed = self.config.gateway_url.as_ref().and_then(|gateway| tracking::in_json(gateway, &document));
-        let Some(changed) = changed else { return Outcome::Answered(document) };
-        drop(document);
-        match self.memory.for_answer(caller).of(changed.len()) {
-            Ok(permit) => Outcome::Answered(permit.attach(changed.into())),
-            Err(full) => Outcome::Failed(full.into()),
-        }
     }
 
     pub async fn rpc(

@@ -10,7 +10,9 @@ use super::ClusterId;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReplicaRecord {
-    /// Its host and its HTTP address, so that a replica that starts again takes its own place.
+    /// New with each start.
+    pub id: String,
+    /// Its host and its HTTP address. Replicas in containers may have the same.
     pub name: String,
     /// When it put its config in force.
     pub loaded: i64,
@@ -46,6 +48,12 @@ impl ReplicaRecord {
 }
 
 impl Replicas {
+    /// Another of the same name that has been silent since this one's config was loaded is taken for its earlier run.
+    pub fn new(own: ReplicaRecord, mut others: Vec<ReplicaRecord>) -> Self {
+        others.iter_mut().for_each(|other| other.has_stopped |= other.name == own.name && other.seen < own.loaded);
+        Self { own, others }
+    }
+
     fn all(&self) -> impl Iterator<Item = &ReplicaRecord> {
         self.others.iter().chain([&self.own])
     }
@@ -101,7 +109,8 @@ mod tests {
             ("a rolling update has dropped it", 20, vec![replica(true, 10, 30, true)], false),
             ("the one that had it was stopped before", NOW - 1, vec![replica(true, 10, NOW - 2, true)], false),
         ] {
-            let replicas = Replicas { own: replica(false, loaded, NOW, false), others };
+            let replicas =
+                Replicas::new(ReplicaRecord { name: "this".into(), ..replica(false, loaded, NOW, false) }, others);
             assert_eq!(replicas.others_have(|id| id.as_str() == "new", NOW), counts, "{case}");
         }
     }

@@ -114,8 +114,8 @@ impl Rest {
         }
         let reported = async {
             // An unmanaged master's URL is its own choice.
-            let report = home.read(&self.0.at(&["apps", &id.to_string()]), arrived).await.into_answer()?;
-            let app = list::scan_one::<App>(report).ok().filter(|app| !app.facts.unmanaged)?;
+            let own = Self(self.0.clone().keeping_tracking_urls());
+            let app = own.application(home, id, arrived).await.into_answer().filter(|app| !app.facts.unmanaged)?;
             Some(app.json().get("trackingUrl").text().split_once(&format!("/proxy/{id}"))?.0.to_owned())
         };
         Outcome::Answered(match home.web_proxy() {

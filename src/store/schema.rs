@@ -111,7 +111,7 @@ const SECOND: Migration = Migration {
 
 const THIRD: Migration = Migration {
     oldest_format: 1,
-    statements: &["CREATE TABLE heddle_replicas (name TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL)"],
+    statements: &["CREATE TABLE heddle_replicas (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL)"],
     probes: &["SELECT * FROM heddle_replicas LIMIT 1"],
 };
 

@@ -1,5 +1,7 @@
 //! Points a report's tracking URL at another server that has the same pages as its RM.
 
+use std::ops::Range;
+
 use memchr::memmem::Finder;
 
 use crate::json::{Json, Reader};
@@ -14,30 +16,42 @@ pub fn at(server: &str, url: &str) -> Option<String> {
     Some([server, &url[start..]].concat())
 }
 
-/// The same for each report in a JSON document, without reading the rest of it. Within a string, every quote has a
-/// backslash before it, so no text of a job's can pass for the key.
-pub fn in_json(server: &str, document: &[u8]) -> Option<Vec<u8>> {
-    let (mut changed, mut copied) = (Vec::new(), 0);
-    for key in Finder::new(KEY).find_iter(document) {
-        let Some(value) = document[key + KEY.len()..].trim_ascii_start().strip_prefix(b":") else { continue };
-        let value = value.trim_ascii_start();
-        let start = document.len() - value.len();
-        let Some(length) = memchr::memchr_iter(b'"', value).nth(1).filter(|_| value.starts_with(b"\"")) else {
-            continue;
-        };
-        let url = str::from_utf8(&value[..=length]).ok().and_then(|text| Reader::document(text, Reader::string).ok());
-        let Some(url) = url.and_then(|url| at(server, &url)).filter(|_| start >= copied) else { continue };
-        if copied == 0 {
-            changed.reserve(document.len() + document.len() / 16);
+/// The same for each report in a JSON document, in place: a second buffer would cost more than the rest of a list's
+/// merge. Spaces follow a URL that has become shorter, so that all text moves one way.
+pub fn in_json(server: &str, document: &mut Vec<u8>) {
+    let changes = changes(server, document);
+    let mut end = document.len();
+    let mut shift: usize = changes.iter().map(|(old, new)| new.len().saturating_sub(old.len())).sum();
+    document.reserve_exact(shift);
+    document.resize(end + shift, b' ');
+    for (old, new) in changes.into_iter().rev() {
+        if shift > 0 {
+            document.copy_within(old.end..end, old.end + shift);
         }
-        changed.extend_from_slice(&document[copied..start]);
-        changed.extend_from_slice(Json::from(url).to_string().as_bytes());
-        copied = start + length + 1;
+        let new_end = old.end + shift;
+        shift -= new.len().saturating_sub(old.len());
+        let (url, rest) = document[old.start + shift..new_end].split_at_mut(new.len());
+        url.copy_from_slice(new.as_bytes());
+        rest.fill(b' ');
+        end = old.start;
     }
-    (copied > 0).then(|| {
-        changed.extend_from_slice(&document[copied..]);
-        changed
-    })
+}
+
+/// Within a string, every quote has a backslash before it, so no text of a job's can pass for the key.
+fn changes(server: &str, document: &[u8]) -> Vec<(Range<usize>, String)> {
+    let mut last_end = 0;
+    let change = |key: usize| {
+        let value = document[key + KEY.len()..].trim_ascii_start().strip_prefix(b":")?.trim_ascii_start();
+        let start =
+            Some(document.len() - value.len()).filter(|start| *start >= last_end && value.starts_with(b"\""))?;
+        let end = start + memchr::memchr(b'"', &value[1..])? + 2;
+        let url = Reader::document(str::from_utf8(&document[start..end]).ok()?, Reader::string).ok()?;
+        let mut new = String::with_capacity(server.len() + end - start);
+        Json::from(at(server, &url)?).write(&mut new);
+        last_end = end;
+        Some((start..end, new))
+    };
+    Finder::new(KEY).find_iter(document).filter_map(change).collect()
 }
 
 #[cfg(test)]
@@ -61,8 +75,15 @@ mod tests {
             (r#""name":"trackingUrl","user":"/proxy/application_1_1""#, None),
             (r#""trackingUrl":"/proxy/application_1_1\"""#, None),
         ] {
-            let twice = |fields: &str| format!("[{{{fields}}},{{{fields}}}]").into_bytes();
-            assert_eq!(in_json("//gw", &twice(before)), after.map(twice), "{before}");
+            for server in ["//gw", "//a-gateway-with-a-longer-name"] {
+                let twice = |fields: &str| format!("[{{{fields}}},{{{fields}}}]");
+                let mut document = twice(before).into_bytes();
+
+                in_json(server, &mut document);
+
+                let expected = twice(after.unwrap_or(before)).replace("//gw", server);
+                assert_eq!(String::from_utf8(document).unwrap().replace(' ', ""), expected.replace(' ', ""));
+            }
         }
     }
 }

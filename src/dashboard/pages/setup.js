@@ -24,7 +24,7 @@ const DIFFERENCES = [
     kind: "prose",
     cell: ({ subject, cured_by_client_config }) => [
       h("p", null, h("strong", null, subject)),
-      cured_by_client_config ? badge("needs a generated config", "good") : badge("needs a change", "warn"),
+      cured_by_client_config ? badge("solved by a generated config", "good") : badge("needs a change", "warn"),
     ],
   },
   {

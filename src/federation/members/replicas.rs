@@ -33,7 +33,7 @@ impl Members {
         let replicas = self.replicas.load();
         let status = |replica: &ReplicaRecord| ReplicaStatus {
             name: replica.name.clone(),
-            is_this: replica.name == replicas.own.name,
+            is_this: replica.id == replicas.own.id,
             loaded: replica.loaded,
             clusters: replica.clusters.iter().map(|id| self.name_of(id)).collect(),
             differs_in: replica.differences(&replicas.own).into_iter().map(str::to_owned).collect(),
@@ -46,16 +46,17 @@ impl Members {
         set: &MemberSet,
         registration: Registration,
     ) -> Result<(), store::Error> {
-        let (before, now, name) = (self.replicas.load_full(), store::now(), &set.config.replica_name);
-        let (stored, others): (Vec<_>, _) = self.store.replicas().await?.into_iter().partition(|it| it.name == *name);
+        let (before, now) = (self.replicas.load_full(), store::now());
+        let (stored, others): (Vec<_>, _) =
+            self.store.replicas().await?.into_iter().partition(|it| it.id == before.own.id);
         let own = ReplicaRecord {
-            name: name.clone(),
+            name: set.config.replica_name.clone(),
             loaded: if registration == Registration::First { now } else { before.own.loaded },
             clusters: set.members.iter().filter_map(|member| Some(member.cluster()?.id.clone())).collect(),
             sections: set.config.digests.clone(),
             ..before.own.clone()
         };
-        let mut replicas = Replicas { own, others };
+        let mut replicas = Replicas::new(own, others);
         let clusters = self.locator.clusters();
         let is_in_use = |cluster: &&Cluster| {
             clusters.intent(&cluster.id) != Intent::Disabled && replicas.others_have(|id| cluster.has_id(id), now)
@@ -74,7 +75,7 @@ impl Members {
         if is_due {
             self.store.save_replica(&replicas.own).await?;
             for outdated in replicas.outdated(now) {
-                self.store.delete_replica(&outdated.name).await?;
+                self.store.delete_replica(&outdated.id).await?;
             }
         }
         Ok(())

@@ -24,6 +24,7 @@ pub struct Request {
     pub route_is_optional: bool,
     /// The most bytes that its answer may have.
     pub longest_answer: usize,
+    keeps_tracking_urls: bool,
 }
 
 impl Request {
@@ -37,6 +38,7 @@ impl Request {
             serves_write: false,
             route_is_optional: false,
             longest_answer: usize::MAX,
+            keeps_tracking_urls: false,
         }
     }
 
@@ -71,6 +73,15 @@ impl Request {
 
     pub fn serving_write(self) -> Self {
         Self { serves_write: true, ..self }
+    }
+
+    pub fn keeping_tracking_urls(self) -> Self {
+        Self { keeps_tracking_urls: true, ..self }
+    }
+
+    /// Whether its answer may hold reports whose tracking URLs are to name the gateway.
+    pub fn wants_gateway_urls(&self) -> bool {
+        !self.keeps_tracking_urls && self.path.strip_prefix(API).is_some_and(|route| route.starts_with("/apps"))
     }
 
     pub fn for_optional_route(self) -> Self {
