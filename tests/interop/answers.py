@@ -5,6 +5,7 @@ which is all that Hadoop's two JSON styles and its XML have in common.
 """
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from unittest.mock import ANY
@@ -65,7 +66,14 @@ class Check:
     accepts: Callable = field(repr=False)
 
 
+def without_tracking_hosts(body):
+    """A tracking URL names the gateway, where an RM's names the RM."""
+    text = body if isinstance(body, str) else body.decode()
+    return re.sub(r'(trackingUrl(?:":"|: "|>))https?://[^/"<]+', r"\1", text).encode()
+
+
 def exact_json(body):
+    body = without_tracking_hosts(body)
     return json.loads(body, object_pairs_hook=Pairs, parse_int=Number, parse_float=Number)
 
 
@@ -92,7 +100,7 @@ def content(reply):
     """Return what lies below an answer's root."""
     assert reply.status == 200, reply.body
     if reply.body.startswith(b"<"):
-        return _plain(exact_xml(ElementTree.fromstring(reply.body))) or {}
+        return _plain(exact_xml(ElementTree.fromstring(without_tracking_hosts(reply.body)))) or {}
     answer = _plain(exact_json(reply.body)) or {}
     if len(answer) == 1 and answer.keys() <= ROOTS:
         (answer,) = answer.values()

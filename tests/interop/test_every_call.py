@@ -10,9 +10,10 @@ from lab.cluster import Spec
 from lab.create import create
 from lab.fill import fill, label, reserve
 
-# Values that move between two calls.
+# Values that move between two calls, and the host in a tracking URL, which becomes the gateway.
 MOVING = re.compile(
-    r"(memory_seconds|vcore_seconds|remaining_time): \d+|(application_resource_usage_map) \{.*?\}",
+    r"(memory_seconds|vcore_seconds|remaining_time): \d+|(application_resource_usage_map) \{.*?\}"
+    r'|\btrackingUrl: "http://[^/"]+',
     re.DOTALL,
 )
 ISSUED_ID = re.compile(r"(id|cluster_timestamp): \d+")

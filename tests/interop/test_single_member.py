@@ -4,7 +4,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from answers import MOVING, Pairs, content, exact_json, exact_xml, tokens
+from answers import MOVING, Pairs, content, exact_json, exact_xml, tokens, without_tracking_hosts
 from lab.rest import JSON, XML
 
 UNKNOWN_APP = "application_1000000000000_0001"
@@ -102,7 +102,7 @@ def ids(cluster):
 def exactly(reply):
     """Return the status, and every key, scalar and type of the body in order."""
     if reply.body.startswith(b"<?xml"):
-        root = ElementTree.fromstring(reply.body)
+        root = ElementTree.fromstring(without_tracking_hosts(reply.body))
         document = Pairs([(root.tag, exact_xml(root))])
     else:
         document = exact_json(reply.body) if reply.body.startswith(b"{") else reply.body
