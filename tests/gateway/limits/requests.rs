@@ -47,7 +47,7 @@ async fn queries_count_for_what_they_take_once_parsed() {
 
     let mut held = Vec::new();
     for n in 0..60 {
-        held.push(gateway.say("http", head("GET", &format!("nodes?n={n}{}", "&a".repeat(30_000)), "")).await);
+        held.push(gateway.say("http", head("GET", &format!("nodes?n={n}{}", "&a".repeat(20_000)), "")).await);
     }
 
     let mut answers: FuturesUnordered<_> = held.iter_mut().map(status).collect();
