@@ -67,9 +67,9 @@ impl Replicas {
     pub fn others_have(&self, is_it: impl Fn(&ClusterId) -> bool, now: i64) -> bool {
         let has_it = |replica: &&ReplicaRecord| replica.clusters.iter().any(&is_it);
         let dropped = self.all().filter(|replica| !has_it(replica)).map(|replica| replica.loaded).max().unwrap_or(0);
-        let still_runs = |other: &ReplicaRecord| {
-            other.is_running(now) && (other.seen > dropped || now < dropped + ReplicaRecord::NOTICE)
-        };
+        let has_ignored = |other: &ReplicaRecord, loaded| other.seen < loaded && now >= loaded + ReplicaRecord::NOTICE;
+        let still_runs =
+            |other: &ReplicaRecord| other.is_running(now) && !self.all().any(|it| has_ignored(other, it.loaded));
         self.others.iter().filter(has_it).any(|other| other.loaded > dropped || still_runs(other))
     }
 
@@ -106,6 +106,12 @@ mod tests {
             ("this one dropped it, and another has not", 20, vec![replica(true, 10, NOW, false)], true),
             ("this one has just started without it", NOW - 1, vec![replica(true, 10, NOW - 9000, false)], true),
             ("the one that had it was killed before", NOW - 4000, vec![replica(true, 10, NOW - 9000, false)], false),
+            (
+                "and a later start gives it no more time",
+                NOW - 4000,
+                vec![replica(true, 10, NOW - 9000, false), replica(false, NOW - 1, NOW, false)],
+                false,
+            ),
             ("a rolling update has dropped it", 20, vec![replica(true, 10, 30, true)], false),
             ("the one that had it was stopped before", NOW - 1, vec![replica(true, 10, NOW - 2, true)], false),
         ] {
