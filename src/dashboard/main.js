@@ -1,6 +1,6 @@
 // Draws the page, and draws it again whenever the address or an answer changes.
 
-import { followLink } from "./address.js";
+import { followLink, located } from "./address.js";
 import { h, patch } from "./dom.js";
 import { applyTheme, frame } from "./frame.js";
 import { onKey } from "./keys.js";
@@ -28,6 +28,8 @@ function draw() {
   }
 }
 
+// Its address is relative, and a browser looks it up again whenever the page's changes.
+document.querySelector("link[rel=icon]")?.setAttribute("href", located("/cluster/assets/icon.svg"));
 tidyAddress();
 addEventListener("popstate", draw);
 addEventListener("popstate", showSection);
