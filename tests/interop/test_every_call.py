@@ -13,7 +13,7 @@ from lab.fill import fill, label, reserve
 # Values that move between two calls, and the host in a tracking URL, which becomes the gateway.
 MOVING = re.compile(
     r"(memory_seconds|vcore_seconds|remaining_time): \d+|(application_resource_usage_map) \{.*?\}"
-    r'|\btrackingUrl: "http://[^/"]+',
+    r'|\btrackingUrl: "https?://[^/"]+',
     re.DOTALL,
 )
 ISSUED_ID = re.compile(r"(id|cluster_timestamp): \d+")
