@@ -11,7 +11,8 @@ const LONGEST_PATTERN: usize = 500;
 
 /// A JMX object name with wildcards, `DOMAIN:KEY=VALUE,…`, where a last `*` allows further keys.
 pub struct BeanQuery {
-    domain: GlobMatcher,
+    /// `None` for any.
+    domain: Option<GlobMatcher>,
     keys: Vec<(String, GlobMatcher)>,
     allows_other_keys: bool,
     attribute: Option<String>,
@@ -34,7 +35,7 @@ impl BeanQuery {
         let named = keys.split(',').filter(|key| *key != "*");
         let named = named.map(|key| key.split_once('=').and_then(|(key, value)| Some((key.to_owned(), glob(value)?))));
         Some(Self {
-            domain: glob(domain)?,
+            domain: if domain == "*" { None } else { Some(glob(domain)?) },
             keys: named.collect::<Option<_>>()?,
             allows_other_keys: keys.split(',').any(|key| key == "*"),
             attribute: attribute.map(str::to_owned),
@@ -44,7 +45,7 @@ impl BeanQuery {
     pub fn matches(&self, name: &str) -> bool {
         let (domain, keys) = name.split_once(':').unwrap_or_default();
         let keys = || keys.split(',').filter_map(|key| key.split_once('='));
-        self.domain.is_match(domain)
+        self.domain.as_ref().is_none_or(|glob| glob.is_match(domain))
             && (self.allows_other_keys || keys().count() == self.keys.len())
             && self.keys.iter().all(|(wanted, glob)| keys().any(|(key, value)| key == wanted && glob.is_match(value)))
     }

@@ -54,7 +54,8 @@ fn merge_bean<'a>(name: &str, parts: &[Part<'_, 'a>], members: &[Beans]) -> Json
             Some((found, value)) if found == key => Part { value, ..*part },
             _ => Part { value: part.value.get(key), ..*part },
         });
-        let merged = if key.starts_with("tag.") {
+        // Most figures are 0 everywhere, and every rule leaves those as they are.
+        let merged = if key.starts_with("tag.") || values.clone().all(|part| matches!(part.value.text(), "0" | "0.0")) {
             None
         } else if key.ends_with("Capacity") {
             capacity(name, key, members)
