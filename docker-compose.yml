@@ -22,6 +22,8 @@ x-cluster: &cluster
 
 x-gateway: &gateway
   <<: *heddle
+  # Jobs' tracking URLs and /conf name the gateway's host, and a container's own name resolves nowhere else.
+  hostname: localhost
   command: serve --config /etc/heddle/heddle.toml
   volumes: ["./router-config/compose/heddle.toml:/etc/heddle/heddle.toml:ro"]
   secrets: [store-password]

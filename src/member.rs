@@ -77,11 +77,12 @@ impl Member {
         // However many poll a slow member, it then has about ten equal fetches under way at most.
         let wait = config.limits.answer_timeout / 10;
         let transport = Arc::new(Transport::new(config, memory)?);
-        let probe = |rm| {
-            let transport = transport.clone();
-            work::restarting("a probe", move || probe::watch(transport.clone(), rm))
-        };
-        let mut probes: JoinSet<()> = (0..transport.config.resource_managers.len()).map(probe).collect();
+        let mut probes = JoinSet::new();
+        for rm in 0..transport.config.resource_managers.len() {
+            let (probed, read) = (transport.clone(), transport.clone());
+            probes.spawn(work::restarting("a probe", move || probe::watch(probed.clone(), rm)));
+            probes.spawn(work::restarting("a reader of settings", move || conf::watch(read.clone(), rm)));
+        }
         let secured = transport.clone();
         probes.spawn(work::restarting("an RPC login", move || rpc_login::watch(secured.clone())));
         Ok(Self {

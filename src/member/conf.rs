@@ -7,38 +7,24 @@ use bytes::Bytes;
 use hadoop_common::{Failure, MissingReason};
 use tokio::time::{Instant, timeout};
 use yarn_api::Conf;
-use yarn_api::rest::Reply;
+use yarn_api::rest::{Reply, Request};
 
 use super::Member;
 use super::transport::Transport;
+use super::view::{State, View};
 use crate::model::Outcome;
 use crate::site::{self, MasterRoutes, Site};
 
-/// After a failure. A read that hangs holds up the RM's health checks.
 const RETRY: Duration = Duration::from_secs(30);
 
-/// Settings change only when an RM starts.
-#[derive(Default)]
-pub struct ConfReader {
-    /// The start of the RM that was last asked, and when to ask again.
-    last: Option<(Option<i64>, Option<Instant>)>,
-}
-
-impl ConfReader {
-    pub fn is_due(&self, start: Option<i64>) -> bool {
-        self.last.is_none_or(|(asked, retry)| asked != start || retry.is_some_and(|retry| Instant::now() >= retry))
-    }
-
-    /// What was read before stays in force if this read has failed.
-    pub fn record(&mut self, transport: &Transport, rm: usize, start: Option<i64>, document: Outcome<Bytes, Reply>) {
-        let read = match document.read(|document| Conf::read(&document)) {
-            Outcome::Answered(conf) => Ok(conf),
-            Outcome::Failed(failure) => Err(failure),
-            Outcome::Refused(reply) | Outcome::NotHere(reply) => {
-                Err(Failure::unsent(MissingReason::Denied, format_args!("it answered {}", reply.status)))
-            }
-        };
-        self.last = Some((start, read.is_err().then(|| Instant::now() + RETRY)));
+/// Reads an RM's settings after each of its starts, since only then do they change. It is apart from the health checks,
+/// so that a page that hangs holds none of them up.
+pub async fn watch(transport: Arc<Transport>, rm: usize) {
+    let (mut views, request) = (transport.view.subscribe(), Request::conf(&transport.config.probe.caller()));
+    let answers = |view: &View| !matches!(view.rms[rm].state, State::Unknown | State::Unreachable(_));
+    while let Ok(seen) = views.wait_for(answers).await.map(|view| view.rms[rm].start) {
+        let read = read(transport.get_from(rm, &request).await);
+        let pause = if read.is_ok() { Duration::MAX } else { RETRY };
         transport.view.send_modify(|view| {
             view.rms[rm].conf_asked = true;
             match read {
@@ -46,9 +32,21 @@ impl ConfReader {
                     conf.0.extend(transport.config.conf.0.clone());
                     (view.conf, view.conf_unread) = (Arc::new(conf), None);
                 }
+                // What was read before stays in force.
                 Err(failure) => view.conf_unread = view.conf_unread.is_some().then_some(failure),
             }
         });
+        _ = timeout(pause, views.wait_for(|view| view.rms[rm].start != seen)).await;
+    }
+}
+
+fn read(document: Outcome<Bytes, Reply>) -> Result<Conf, Failure> {
+    match document.read(|document| Conf::read(&document)) {
+        Outcome::Answered(conf) => Ok(conf),
+        Outcome::Failed(failure) => Err(failure),
+        Outcome::Refused(reply) | Outcome::NotHere(reply) => {
+            Err(Failure::unsent(MissingReason::Denied, format_args!("it answered {}", reply.status)))
+        }
     }
 }
 

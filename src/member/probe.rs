@@ -7,9 +7,8 @@ use hadoop_common::{Caller, Delivery, Failure, MissingReason};
 use heddle_runtime::net;
 use tokio::time::{Instant, timeout, timeout_at};
 use yarn_api::Version;
-use yarn_api::rest::{Reply, Request, Shape, Unreadable};
+use yarn_api::rest::{Request, Shape, Unreadable};
 
-use super::conf::ConfReader;
 use super::dialect::Scheduler;
 use super::transport::Transport;
 use super::view::{State, View};
@@ -23,7 +22,7 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
     let probe = Probe { caller: transport.config.probe.caller(), transport, rm };
     // The start of the RM whose settings were read. They may change with each.
     let mut settings_of = None;
-    let (mut answers, mut conf) = (false, ConfReader::default());
+    let mut answers = false;
     loop {
         let started = Instant::now();
         if !answers {
@@ -38,10 +37,6 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
         if answers && settings_of != Some(start) {
             settings_of = probe.read_settings().await.is_ok().then_some(start);
             probe.transport.view.send_modify(|view| view.rms[rm].settings_asked = true);
-        }
-        if answers && conf.is_due(start.flatten()) {
-            let document = probe.get(&Request::conf(&probe.caller)).await;
-            conf.record(&probe.transport, rm, start.flatten(), document);
         }
         _ = timeout(probe.transport.config.probe.interval, probe.transport.probe_now[rm].notified()).await;
     }
@@ -76,18 +71,19 @@ impl Info {
 
 impl Probe {
     async fn ask_state(&self) -> (State, Option<Info>) {
-        let state = match self.get(&Request::api(&self.caller, &["info"])).await.read(Info::read) {
-            Outcome::Answered(info) if info.active => return (State::Active { since: Instant::now() }, Some(info)),
-            Outcome::Answered(info) => return (State::Standby, Some(info)),
-            Outcome::Refused(reply) | Outcome::NotHere(reply) => {
-                State::Faulty(format!("it refuses the health check with {}", reply.status))
-            }
-            Outcome::Failed(failure) => match failure.reason {
-                MissingReason::Unreachable | MissingReason::Timeout => State::Unreachable(failure),
-                MissingReason::Standby => State::Standby,
-                _ => State::Faulty(failure.detail),
-            },
-        };
+        let state =
+            match self.transport.get_from(self.rm, &Request::api(&self.caller, &["info"])).await.read(Info::read) {
+                Outcome::Answered(info) if info.active => return (State::Active { since: Instant::now() }, Some(info)),
+                Outcome::Answered(info) => return (State::Standby, Some(info)),
+                Outcome::Refused(reply) | Outcome::NotHere(reply) => {
+                    State::Faulty(format!("it refuses the health check with {}", reply.status))
+                }
+                Outcome::Failed(failure) => match failure.reason {
+                    MissingReason::Unreachable | MissingReason::Timeout => State::Unreachable(failure),
+                    MissingReason::Standby => State::Standby,
+                    _ => State::Faulty(failure.detail),
+                },
+            };
         (state, None)
     }
 
@@ -107,6 +103,7 @@ impl Probe {
     fn record(&self, view: &mut View, state: State, info: Option<Info>, started: Instant) {
         let rm = &mut view.rms[self.rm];
         rm.probed = Some(started);
+        rm.start = info.as_ref().and_then(|info| info.timestamp);
         let changed = std::mem::discriminant(&rm.state) != std::mem::discriminant(&state);
         if changed {
             self.log(&state);
@@ -197,12 +194,6 @@ impl Probe {
     }
 
     async fn conf(&self, key: &str) -> Result<Option<String>, Failure> {
-        web::setting(self.get(&Request::setting(&self.caller, key)).await)
-    }
-
-    async fn get(&self, request: &Request) -> Outcome<Bytes, Reply> {
-        let fetch = self.transport.http.get(self.rm, request);
-        let fetched = timeout_at(self.transport.deadline(Instant::now()), fetch).await;
-        fetched.unwrap_or_else(|_| Err(self.transport.late(Delivery::MaybeSent))).unwrap_or_else(Outcome::Failed)
+        web::setting(self.transport.get_from(self.rm, &Request::setting(&self.caller, key)).await)
     }
 }

@@ -125,6 +125,12 @@ impl Transport {
         self.call(&request.caller, purpose, self.deadline(Instant::now()), get).await.unwrap_or_else(Outcome::Failed)
     }
 
+    /// Asks one RM, whatever its state.
+    pub async fn get_from(&self, rm: usize, request: &Request) -> Outcome<Bytes, Reply> {
+        let fetched = timeout_at(self.deadline(Instant::now()), self.http.get(rm, request)).await;
+        fetched.unwrap_or_else(|_| Err(self.late(Delivery::MaybeSent))).unwrap_or_else(Outcome::Failed)
+    }
+
     pub async fn rpc(
         &self,
         purpose: Purpose,

@@ -39,6 +39,8 @@ pub struct Rm {
     pub state: State,
     /// When the probe that found `state` began.
     pub probed: Option<Instant>,
+    /// The timestamp that it showed then. It is new after each start and failover.
+    pub start: Option<i64>,
     pub rpc: Option<String>,
     pub scheduler: Option<String>,
     pub admin: Option<String>,
@@ -118,7 +120,7 @@ impl View {
     }
 
     pub fn is_probed(&self) -> bool {
-        self.rms.iter().all(|rm| rm.conf_asked || matches!(rm.state, State::Unreachable(_)))
+        self.rms.iter().all(|rm| (rm.settings_asked && rm.conf_asked) || matches!(rm.state, State::Unreachable(_)))
     }
 
     pub fn has_standby(&self) -> bool {

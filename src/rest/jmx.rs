@@ -35,7 +35,15 @@ pub async fn merged(Call { api, context, rest }: Call) -> RestResult {
         }
     }
     join_all(counting).await;
-    Ok(answer.map(|each| work::over_bytes(bytes, || write(jmx::merge(&each.values, &query)))))
+    let is_partial = answer.missing.has_outage();
+    let merge = |each: &[Vec<Json>]| {
+        let mut beans = jmx::merge(each, &query);
+        if is_partial {
+            beans.iter_mut().for_each(jmx::remove_counters);
+        }
+        write(beans)
+    };
+    Ok(answer.map(|each| work::over_bytes(bytes, || merge(&each.values))))
 }
 
 pub async fn of_member(Call { context, rest, .. }: Call) -> RestResult {

@@ -9,7 +9,7 @@ use crate::support::fields::map_entry::{KEY, VALUE};
 use crate::support::fields::{RESULT, history, local_resource, url};
 use crate::support::rpc::Proto;
 use crate::support::rpc_stub::{RpcStub, Script};
-use crate::support::{Fault, Federation, Gateway, Site, Stub, client, heddle, send};
+use crate::support::{Fault, Federation, Gateway, Site, Stub, client, heddle, send, until};
 
 fn conf(settings: &[(&str, &str)]) -> Value {
     json!({ "properties": Vec::from_iter(settings.iter().map(|(key, value)| json!({ "key": key, "value": value }))) })
@@ -212,6 +212,38 @@ async fn jmx_has_the_federations_figures_under_an_rms_names() {
 
     site.west.fail("refuse").await;
     assert_eq!(site.get("/jmx").await.missing(), "west=unreachable");
+}
+
+#[tokio::test]
+async fn no_counter_of_jmx_falls_while_a_member_is_missing() {
+    let federation = Federation::start().await;
+    let name = "Hadoop:service=ResourceManager,name=QueueMetrics,q0=root,q1=a";
+    let beans = |count: i64| {
+        json!({ "beans": [{
+            "name": name, "AllocatedMB": count, "AppsFailed": count, "UnmanagedAppsSubmitted": count,
+            "AggregateContainersAllocated": count, "DelayNumOps": count,
+        }] })
+    };
+    federation.east.answer("/jmx", beans(1));
+    federation.west.answer("/jmx", beans(2));
+    assert_eq!(federation.get("/jmx").await.json(), beans(3));
+
+    federation.west.fail(Fault::Refuse).await;
+
+    assert_eq!(federation.get("/jmx").await.json(), json!({ "beans": [{ "name": name, "AllocatedMB": 1 }] }));
+}
+
+#[tokio::test]
+async fn health_checks_go_on_while_a_members_conf_hangs() {
+    let west = Stub::start(2);
+    west.fail_at("/conf?format", Fault::Hang).await;
+    let federation = Federation::over(Stub::start(1), west, "[limits]\nanswer_timeout = '5m'").await;
+    let reads = || federation.west.requests("/conf").iter().filter(|head| head.contains("/conf?format")).count();
+    until("its /conf is asked for", async || (reads() == 1).then_some(())).await;
+
+    federation.west.await_requests("info", federation.west.requests("info").len() + 2).await;
+
+    assert_eq!(reads(), 1);
 }
 
 #[tokio::test]

@@ -120,7 +120,7 @@ def test_each_published_port_is_served_and_open_to_this_machine_only(composition
     assert len(published) == 6
     for name, port in published:
         assert f"{name}:{port['target']}" in composition.addresses
-        assert port["host_ip"] == HOST
+        assert (port["host_ip"], model["services"][name]["hostname"]) == (HOST, "localhost")
 
 
 def test_the_store_needs_its_password_and_no_log_shows_it(composition, model, tmp_path):

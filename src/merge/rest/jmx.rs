@@ -15,6 +15,9 @@ const ROOT: &str = ",q0=root";
 const GUARANTEED: &str = "GuaranteedAbsoluteCapacity";
 const MAXIMUM: &str = "MaxAbsoluteCapacity";
 
+/// Each is there once more, with `Unmanaged` before it.
+const APP_COUNTERS: [&str; 4] = ["AppsSubmitted", "AppsCompleted", "AppsKilled", "AppsFailed"];
+
 /// One member's beans, by name.
 type Beans<'p, 'a> = HashMap<&'p str, &'p Json<'a>>;
 
@@ -43,6 +46,16 @@ pub fn merge<'a>(members: &[Vec<Json<'a>>], query: &BeanQuery) -> Vec<Json<'a>> 
         bean
     });
     merged.collect()
+}
+
+/// For a merge that lacks a member. A monitor takes a counter that falls for a restart, and its return for a burst.
+pub fn remove_counters(bean: &mut Json) {
+    let is_counter = |key: &str| {
+        key.starts_with("Aggregate") || key.ends_with("NumOps") || APP_COUNTERS.iter().any(|name| key.ends_with(name))
+    };
+    if let Json::Object(fields) = bean {
+        fields.retain(|(key, _)| !is_counter(key));
+    }
 }
 
 fn merge_bean<'a>(name: &str, parts: &[Part<'_, 'a>], members: &[Beans]) -> Json<'a> {
