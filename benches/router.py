@@ -3,7 +3,7 @@
     cargo build --release
     PYTHONPATH=tests HEDDLE_BIN=target/release/heddle python3 benches/router.py
 
-Prints Markdown tables. It needs wrk and nginx, and takes about 20 minutes on two cores. With
+Prints Markdown tables. It needs wrk and nginx, and takes about 25 minutes on two cores. With
 `--baseline`, it compares this build with another one instead.
 """
 
@@ -40,6 +40,8 @@ from load import (
 
 NODES, RUNNING, FINISHED = 1000, 300, 2000
 MERGED_BEANS = "Hadoop:service=ResourceManager,name=*Metrics,*"
+MANY_USERS = [f"user{number}" for number in range(64)]
+VIEW = '[view]\nuser = "admin"\n'
 CROWD = ["admin"] * 256
 NGINX = """
 daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
@@ -110,6 +112,27 @@ def print_latency(targets: dict[str, Target], app: str) -> None:
     print("\n| One client, one application | Median, ms |\n|---|--:|")
     for name, timings in zip(targets, zip(*rounds, strict=True), strict=True):
         print(f"| {name} | {statistics.median(each.median_ms for each in timings):.2f} |")
+
+
+def print_members_cost(targets: dict[str, Target], lab: Lab, seconds: float) -> None:
+    rms = [usage_of(lab.active_daemon(name)) for name in lab.clusters]
+    print("\n| 64 users, the running list | The RMs' CPU for each, ms |\n|---|--:|")
+    for name in ("Heddle", "Router"):
+        before = sum(rm.cpu_seconds() for rm in rms)
+        answers = targets[name].running()(MANY_USERS, seconds)
+        spent = sum(rm.cpu_seconds() for rm in rms) - before
+        print(f"| {name} | {1000 * spent / answers:.1f} |", flush=True)
+
+
+def print_whole_list(targets: dict[str, Target]) -> None:
+    def took(target: Target) -> float:
+        began = time.monotonic()
+        Rest(target.http).get("apps")
+        return 1000 * (time.monotonic() - began)
+
+    print("\n| One client, all applications | Median, ms |\n|---|--:|")
+    for name in ("RM", "Heddle", "Router"):
+        print(f"| {name} | {statistics.median(took(targets[name]) for _ in range(7)):.0f} |")
 
 
 def print_crowd(targets: dict[str, Target], seconds: float) -> None:
@@ -206,7 +229,7 @@ def start_nginx(folder: Path, upstream: str, cleanup: ExitStack) -> Target:
 
 
 def compare(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.Namespace) -> None:
-    config = members(lab.clusters.values())
+    config = members(lab.clusters.values()) + VIEW
     heddle = start_heddle(scratch / "plain", config, cleanup)
     router = Target(usage_of(lab.daemons["router"]), lab.router["http"], lab.router["rpc"], 3)
     app = waiting_application(lab, Rest(router.http))
@@ -231,6 +254,8 @@ def compare(lab: Lab, scratch: Path, cleanup: ExitStack, args: argparse.Namespac
     print_costs(targets, loads, args.seconds)
     print_jmx(heddle, lab, args.seconds)
     print_latency(targets, app)
+    print_whole_list(targets)
+    print_members_cost(targets, lab, 5 * args.seconds)
     asking = start_heddle(scratch / "gzip", config.replace("\n\n", "\ngzip = true\n\n"), cleanup)
     print_gzip(heddle, asking, targets["RM"], args.seconds)
     print_crowd(targets, 5 * args.seconds)
@@ -271,7 +296,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--seconds", type=float, default=3, help="the length of a round")
-    parser.add_argument("--warm-up", type=float, default=30, help="the Router's seconds per call")
+    parser.add_argument("--warm-up", type=float, default=67, help="the Router's seconds per call")
     parser.add_argument("--lab", type=Path, help="keep the lab up in this folder, or reuse it")
     parser.add_argument("--baseline", type=Path, help="another build of heddle, to compare with")
     args = parser.parse_args()

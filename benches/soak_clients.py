@@ -13,6 +13,7 @@ from lab.ipc import decode, encode
 from lab.ports import HOST
 from lab.rest import XML, Reply, Rest
 
+RETRIED = ("StandbyException", "ConnectException")
 T = TypeVar("T")
 
 # Every subset has its own sum, so a total tells which members are in it.
@@ -106,7 +107,7 @@ class Clients:
             reply = ipc.call(self.gateway.addresses["rpc"], user or stranger(), method, request)
         except ipc.Thrown as thrown:
             # An RM's own exception passes unchanged, and `error` makes members throw this one.
-            if thrown.args[0] == "StandbyException" or thrown.args[1] == "A simulated fault":
+            if thrown.args[0] in RETRIED or thrown.args[1] == "A simulated fault":
                 raise Retry from thrown
             raise
         return decode(reply)[1]

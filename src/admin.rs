@@ -1,6 +1,7 @@
 //! Heddle's own HTTP routes: `/heddle/v1/…`, the metrics, and the probes of a load balancer.
 
 mod dashboard;
+mod events;
 mod explain;
 mod extract;
 mod history;
@@ -9,7 +10,9 @@ mod listing;
 mod metrics;
 mod openapi;
 mod operator;
+mod records;
 mod setup;
+mod usage_report;
 
 use std::sync::Arc;
 
@@ -21,6 +24,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::extract::{Asker, Context, Id, Name, Operator, Parameters};
 use self::openapi::{Text, summary};
+pub use self::usage_report::UsageReport;
 use crate::federation::{Answer, Federation};
 use crate::model::{LISTENERS_ROUTE, Listeners, Replica};
 use crate::rest::{Problem, is_proxied};
@@ -32,6 +36,7 @@ type MergedResult<T> = Result<Answer<Json<T>>, Problem>;
 
 /// `stopping` is cancelled when the gateway is about to stop.
 pub fn router(federation: Arc<Federation>, listeners: Listeners, stopping: CancellationToken) -> Router {
+    let ends_events = stopping.clone();
     // Members or a store that are down do not count: every replica would leave the balancer at once, and nobody could
     // learn why.
     let ready = async move || match stopping.is_cancelled() {
@@ -54,7 +59,9 @@ pub fn router(federation: Arc<Federation>, listeners: Listeners, stopping: Cance
             .merge(operator::routes())
             .merge(inventory::routes())
             .merge(explain::routes())
+            .merge(records::routes())
             .merge(history::routes())
+            .merge(events::routes(ends_events))
             .merge(metrics::routes())
             .merge(listing::routes())
             .merge(dashboard::routes())

@@ -19,6 +19,8 @@ mod sim;
 mod store;
 mod table;
 mod top;
+mod usage;
+mod wait;
 
 use std::io::{self, ErrorKind::BrokenPipe, Write};
 use std::panic::AssertUnwindSafe;
@@ -66,6 +68,10 @@ enum Command {
     Route(route::Arguments),
     /// Watch the members, queues and applications of a running gateway
     Top(top::Arguments),
+    /// Sum the jobs and resource-seconds of ended applications
+    Usage(usage::Arguments),
+    /// Wait until an application ends, and exit with 0 if it succeeded
+    Wait(wait::Arguments),
     /// Run one simulated cluster
     Sim(sim::Arguments),
     /// Print the yarn-site.xml that points clients at the gateway
@@ -132,6 +138,8 @@ async fn run(command: Command) -> Result<(), Failure> {
         Command::Revoke(arguments) => revoke::run(arguments).await,
         Command::Route(arguments) => route::run(arguments).await,
         Command::Top(arguments) => top::run(arguments).await,
+        Command::Usage(arguments) => usage::run(arguments).await,
+        Command::Wait(arguments) => wait::run(arguments).await,
         Command::Sim(arguments) => sim::run(arguments).await,
         Command::ClientConfig(arguments) => client_config::run(arguments).await,
         Command::Plan(arguments) => plan::run(arguments).await,

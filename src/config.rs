@@ -29,7 +29,7 @@ pub use metrics::Metrics;
 pub use operating::{Groups, Operators, Shutdown, Store};
 pub use proxies::Proxies;
 pub use schema::{drop_nulls, schema};
-pub use sections::{Http, Limits, Listen, Merge, Probe, Reads};
+pub use sections::{History, Http, Limits, Listen, Merge, Probe, Reads, View};
 pub use security::{Accept, Kerberos, MemberKerberos, Tls};
 pub use tokens::{HomeToken, Tokens};
 
@@ -44,6 +44,8 @@ pub struct Config {
     pub listen: Listen,
     pub http: Http,
     pub reads: Reads,
+    pub view: View,
+    pub history: History,
     pub merge: Merge,
     pub masters: Masters,
     pub limits: Limits,

@@ -17,6 +17,7 @@ mod locate;
 mod members;
 mod operate;
 mod place;
+mod placements;
 mod purge;
 mod read;
 mod sites;
@@ -40,18 +41,20 @@ pub use self::answer::{Answer, Error, from_member};
 pub use self::audit::Action;
 use self::audit::Audit;
 pub use self::background::Loads;
-use self::change::Changer;
+use self::change::Updater;
 pub use self::context::{Origin, RequestContext};
 pub use self::fan_out::{Answers, Outcomes, ReadKind, fan_out};
 use self::groups::SystemGroups;
 use self::history::History;
-pub use self::history::{PlacementRecord, Replay};
+pub use self::history::{EndedJob, Events, HistoryGap};
 use self::locate::Locator;
 use self::members::Members;
 pub use self::members::ReplicaStatus;
 use self::operate::Operations;
 pub use self::operate::{Command, Occupancy};
 use self::place::Placer;
+use self::placements::Placements;
+pub use self::placements::{PlacementRecord, Replay};
 use self::read::Reader;
 pub use self::read::nodes;
 pub use self::sites::{client_conf, comparison};
@@ -61,7 +64,7 @@ pub use self::tokens::may_handle_tokens;
 use crate::config::Config;
 pub use crate::member::{ClusterStatus, Member, MemberMetrics};
 use crate::store::{self, Store};
-pub use crate::store::{AuditFilter, AuditRecord, Key};
+pub use crate::store::{AuditFilter, AuditRecord, Event, JobFilter, Key, Usage, UsageKey, UsageQuery};
 
 pub struct Federation {
     pub members: Members,
@@ -69,10 +72,11 @@ pub struct Federation {
     pub reader: Reader,
     pub placer: Placer,
     pub submitter: Submitter,
-    pub changer: Changer,
+    pub updater: Updater,
     pub access: Access,
     pub tokens: DelegationTokens,
     pub operations: Operations,
+    pub placements: Placements,
     pub history: History,
     pub audit: Audit,
     pub memory: Memory,
@@ -104,17 +108,19 @@ impl Federation {
         let placer = Placer::new(store.clone(), locator.clone(), groups.clone());
         let access = Access::new(members.clone(), store.clone(), groups.clone(), audit.clone());
         let tokens = DelegationTokens::new(members.clone(), store.clone(), locator.clone(), audit.clone());
+        let history = History::new(store.clone(), members.clone(), access.clone());
         let federation = Arc::new(Self {
-            reader: Reader::new(locator.clone()),
+            reader: Reader::new(locator.clone(), history.clone()),
             submitter: Submitter::new(store.clone(), locator.clone(), placer.clone(), tokens.clone(), audit.clone()),
-            changer: Changer::new(locator.clone(), audit.clone(), tasks.clone()),
+            updater: Updater::new(locator.clone(), audit.clone(), tasks.clone()),
             operations: Operations::new(members.clone(), store.clone(), access.clone(), audit.clone()),
-            history: History::new(store.clone(), members.clone(), groups),
+            placements: Placements::new(store.clone(), members.clone(), groups),
             client_calls: Quota::new(Limit::ClientCalls, 0).with_room_for_writes(),
             memory: members.current().memory.clone(),
             members,
             locator,
             placer,
+            history,
             access,
             tokens,
             audit,
@@ -165,6 +171,7 @@ impl Federation {
     pub async fn finish(&self) {
         self.tasks.close();
         self.tasks.wait().await;
+        self.history.finish().await;
         self.members.note_stop().await;
         self.store.close().await;
     }

@@ -1,11 +1,13 @@
 //! One member cluster: how to reach its active RM, what it speaks, and how much may be asked of it at once.
 
+mod app_view;
 mod cluster;
 mod conf;
 mod dialect;
 mod history;
 mod http;
 mod probe;
+mod probe_state;
 mod queries;
 mod rpc_login;
 mod scheduler;
@@ -13,34 +15,35 @@ mod secured;
 mod single_flight;
 mod state;
 mod transport;
-mod view;
 mod web;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
+pub use app_view::{Problem as ViewProblem, Selection, Snapshot, Viewer};
 use bytes::Bytes;
 pub use dialect::Dialect;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use hadoop_common::{Caller, Exception, Failure, MissingReason};
+use hadoop_common::{Caller, Exception, Failure, MissingReason, Proof};
 use heddle_runtime::admission::memory::Memory;
 use heddle_runtime::admission::{CallKind, Quota};
 use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
 pub use http::{RmResponse, Write};
 use parking_lot::Mutex;
+pub use probe_state::{RmStatus, Status};
 pub use scheduler::SchedulerDocument;
 pub use state::{ClusterStatus, ContainerLimit, Freshness, LoadHistory, MemberMetrics, MemberState, SubmitEnd};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
-pub use view::{RmStatus, Status};
 use yarn_api::proto::Method;
 use yarn_api::rest::{Element, Reply, Request, list};
-use yarn_api::{App, Node, Records};
+use yarn_api::{App, Encoding, Node, Records};
 
+use self::app_view::{Admitted, AppView, CallersRights};
 use self::history::HistoryPool;
 use self::single_flight::SingleFlight;
 use self::transport::{Purpose, RmMethod, Transport};
@@ -51,7 +54,7 @@ use crate::telemetry::{CallMeter, MemberMeter};
 
 type Shared<Key, T, R> = Arc<SingleFlight<Key, Outcome<T, R>>>;
 
-/// Nobody, if it is a write that waits.
+/// Whose share of the waiting reads it counts against. A read that a write waits for counts against none.
 fn reader_of(request: &Request) -> Option<&Caller> {
     (!request.serves_write).then_some(&request.caller)
 }
@@ -63,6 +66,9 @@ pub struct Member {
     /// Any number of reads can share a fetch. If the member froze, they would take all the room for clients' calls.
     readers: Quota,
     history: HistoryPool,
+    /// One for each encoding.
+    app_views: [Arc<AppView>; 2],
+    rights: CallersRights,
     documents: Shared<Request, Bytes, Reply>,
     applications: Shared<Request, Records<App>, Reply>,
     nodes: Shared<Request, Records<Node>, Reply>,
@@ -83,6 +89,11 @@ impl Member {
             probes.spawn(work::restarting("a probe", move || probe::watch(probed.clone(), rm)));
             probes.spawn(work::restarting("a reader of settings", move || conf::watch(read.clone(), rm)));
         }
+        let app_views = Encoding::ALL.map(AppView::new);
+        for view in app_views.clone() {
+            let transport = transport.clone();
+            probes.spawn(work::restarting("a view of applications", move || view.clone().run(transport.clone())));
+        }
         let secured = transport.clone();
         probes.spawn(work::restarting("an RPC login", move || rpc_login::watch(secured.clone())));
         Ok(Self {
@@ -91,6 +102,8 @@ impl Member {
             intent: Mutex::default(),
             readers,
             history: HistoryPool::default(),
+            app_views,
+            rights: CallersRights::default(),
             documents: SingleFlight::new(wait),
             applications: SingleFlight::new(wait),
             nodes: SingleFlight::new(wait),
@@ -134,7 +147,7 @@ impl Member {
     }
 
     pub fn status(&self) -> Status {
-        self.transport.view.borrow().status(&self.transport.config)
+        self.transport.probe_state.borrow().status(&self.transport.config)
     }
 
     /// Where masters call its RMs, the likeliest first.
@@ -154,31 +167,33 @@ impl Member {
 
     /// Waits until each RM has been probed once, and asked for its settings if it answers.
     pub async fn probed(&self) {
-        _ = self.transport.view.subscribe().wait_for(view::View::is_probed).await;
+        _ = self.transport.probe_state.subscribe().wait_for(probe_state::ProbeState::is_probed).await;
     }
 
     /// What the active RM speaks. If it cannot be reached, neither can any call that would need to know.
     pub async fn dialect(&self, arrived: Instant) -> Result<Dialect, Failure> {
         self.transport.choose(self.deadline(arrived)?, &[]).await?;
-        Ok(self.transport.view.borrow().dialect)
+        Ok(self.transport.probe_state.borrow().dialect)
     }
 
     pub fn note_queue_paths(&self, shown: bool) {
-        self.transport.view.send_if_modified(|view| std::mem::replace(&mut view.dialect.shows_paths, shown) != shown);
+        self.transport
+            .probe_state
+            .send_if_modified(|state| std::mem::replace(&mut state.dialect.shows_paths, shown) != shown);
     }
 
     /// Reads a document, as JSON. Equal reads share a fetch.
     pub async fn read(&self, request: &Request, arrived: Instant) -> Outcome<Bytes, Reply> {
         let fetch = |transport: Arc<Transport>, request: Request| async move { transport.get(&request).await }.boxed();
-        self.share(&self.documents, &self.meter().rest, request, reader_of(request), arrived, fetch).await
+        self.share_rest(&self.documents, request, arrived, fetch).await
     }
 
     pub async fn applications(&self, request: &Request, arrived: Instant) -> Outcome<Records<App>, Reply> {
-        self.share(&self.applications, &self.meter().rest, request, reader_of(request), arrived, fetch_list).await
+        self.share_rest(&self.applications, request, arrived, fetch_list).await
     }
 
     pub async fn nodes(&self, request: &Request, arrived: Instant) -> Outcome<Records<Node>, Reply> {
-        self.share(&self.nodes, &self.meter().rest, request, reader_of(request), arrived, fetch_list).await
+        self.share_rest(&self.nodes, request, arrived, fetch_list).await
     }
 
     /// Sends a request that may change something. It is never shared, and never repeated once an RM may have it.
@@ -209,8 +224,12 @@ impl Member {
             }
             .boxed()
         };
-        let key = (caller.clone(), method, request);
-        self.share(&self.calls, &self.meter().rpc, &key, Some(caller), arrived, fetch).await
+        let is_alike = matches!(method, Method::GetClusterMetrics | Method::GetClusterNodes);
+        let ask = async |other: Option<&Caller>| {
+            let key = (other.unwrap_or(caller).clone(), method, request.clone());
+            self.share(&self.calls, &self.meter().rpc, &key, Some(caller), arrived, fetch).await
+        };
+        self.ask_for(caller, is_alike.then_some(Admitted::Method(method)), ask).await
     }
 
     /// Makes an RPC call under the rules of [`Self::write`].
@@ -227,6 +246,50 @@ impl Member {
         };
         let outcome = self.transport.rpc(Purpose::Write, deadline, caller, method.into(), &request).await;
         self.meter().rpc.record(&outcome, started.elapsed());
+        outcome
+    }
+
+    async fn share_rest<T: single_flight::Value>(
+        &self,
+        single_flight: &Shared<Request, T, Reply>,
+        request: &Request,
+        arrived: Instant,
+        fetch: fn(Arc<Transport>, Request) -> BoxFuture<'static, Outcome<T, Reply>>,
+    ) -> Outcome<T, Reply> {
+        let ask = async |other: Option<&Caller>| {
+            let key = other.map(|other| request.made_as(other));
+            self.share(
+                single_flight,
+                &self.meter().rest,
+                key.as_ref().unwrap_or(request),
+                reader_of(request),
+                arrived,
+                fetch,
+            )
+            .await
+        };
+        self.ask_for(&request.caller, request.route_alike_for_all().map(Admitted::Route), ask).await
+    }
+
+    /// What is `alike` for all callers is asked for as the view's user, so that all share a fetch. That needs an RM
+    /// whose settings are known, and that has lately answered the same call of `caller`.
+    async fn ask_for<'m, T, R, Call: Future<Output = Outcome<T, R>>>(
+        &'m self,
+        caller: &Caller,
+        alike: Option<Admitted>,
+        ask: impl Fn(Option<&'m Caller>) -> Call,
+    ) -> Outcome<T, R> {
+        let Some(call) = alike.filter(|_| caller.proof() != Proof::Gateway && self.view_rules().is_some()) else {
+            return ask(None).await;
+        };
+        if self.rights.is_admitted(caller, call) {
+            match ask(Some(&self.config().view_caller)).await {
+                Outcome::Refused(_) => {}
+                outcome => return outcome,
+            }
+        }
+        let outcome = ask(None).await;
+        self.rights.note(caller, call, &outcome);
         outcome
     }
 

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use yarn_api::error::RemoteError;
 use yarn_api::queue::QueueTree;
 use yarn_api::token::Token;
-use yarn_api::{App, AppQuery, ApplicationId, Node, Record, Records};
+use yarn_api::{App, AppQuery, ApplicationId, Encoding, Node, Record, Records};
 
 use crate::member::Member;
 use crate::merge::apps::AppList;
@@ -20,6 +20,8 @@ use crate::store::Key;
 /// How one protocol fetches, decodes and changes records. Deadlines count from when the client's call `arrived`.
 pub trait Protocol: Sync {
     type Refusal: RemoteError;
+
+    const ENCODING: Encoding;
 
     /// It is `NotHere` for the member's "not found".
     fn application(

@@ -67,6 +67,20 @@ impl AnyMethod {
         }
     }
 
+    fn reads_by_id(self) -> bool {
+        use Method::*;
+        matches!(
+            self,
+            Self::Client(
+                GetApplicationReport
+                    | GetApplicationAttempts
+                    | GetApplicationAttemptReport
+                    | GetContainers
+                    | GetContainerReport
+            )
+        )
+    }
+
     fn kind(self) -> CallKind {
         match self {
             Self::Client(method) if writes::is_write(method) => CallKind::Write,
@@ -97,7 +111,7 @@ impl Service for ClientService {
 fn exception(error: Error) -> Exception {
     match error {
         Error::Refused(refusal) => refusal.value,
-        // The one class that every client, with one address or several, answers by trying again.
+        // A client answers this class by trying again, whether it has one address or several.
         Error::Unavailable(cause) | Error::Unsupported(cause) => {
             tracing::debug!(cause = cause.value, "gave a retriable error");
             Exception::new(Exception::STANDBY, cause.value)
@@ -122,6 +136,10 @@ impl ClientService {
                 Ok(answer) => Ok(answer.value),
                 Err(Error::Unsupported(_)) => Err(CallError::NoSuchMethod),
                 Err(error @ Error::Refused(_)) => Err(exception(error).into()),
+                // Hadoop 2.7's client tries again after this class, and gives up after a `StandbyException`.
+                Err(Error::Unavailable(cause)) if method.reads_by_id() && !cause.missing.is_empty() => {
+                    return (RpcOutcome::Unavailable, Err(Exception::new(Exception::CONNECT, cause.value).into()));
+                }
                 Err(error @ Error::Unavailable(_)) => return (RpcOutcome::Unavailable, Err(exception(error).into())),
             },
         };

@@ -1,12 +1,13 @@
 //! What must outlive the process and be the same on every replica: ids, homes, intents, secrets and the audit trail.
 //!
-//! One body of code serves SQLite and PostgreSQL. Every write transaction first locks the single row of `heddle_store`,
+//! One body of code serves SQLite and PostgreSQL. Outside the [`history`], every write transaction first locks the single row of `heddle_store`,
 //! so writes are serial across replicas and the rules in [`home`] can be plain Rust. Writes that arrive together share
 //! one transaction, which makes that lock, and the disk's flush, cheap.
 
 mod audit;
 mod clusters;
 mod health;
+mod history;
 mod home;
 mod homes;
 mod id_counter;
@@ -37,6 +38,9 @@ use tokio::time::timeout;
 
 pub use self::audit::{AuditFilter, AuditRecord};
 use self::health::Outages;
+pub use self::history::{
+    Collection, Event, Gap, JobFilter, KEEP_EVENTS, Lease, StoredJob, Usage, UsageKey, UsageQuery,
+};
 pub use self::home::{Attempt, AttemptReason, AttemptResult, Home, Key};
 pub use self::homes::{Claim, PlacementState};
 use self::id_counter::IdCounter;
@@ -94,6 +98,8 @@ struct Backend {
     highest: Mutex<IdCounter>,
     /// Held by the search that is running.
     search: Arc<tokio::sync::Mutex<()>>,
+    /// Held by the write of the history that is running. It has the counters as they were after the last.
+    history_turn: tokio::sync::Mutex<IdCounter>,
 }
 
 impl Store {
@@ -136,6 +142,7 @@ impl Store {
             outages: Mutex::default(),
             highest: Mutex::default(),
             search: Arc::default(),
+            history_turn: <_>::default(),
         });
         Ok(Self { writes: writer::spawn(Arc::clone(&backend)), backend })
     }

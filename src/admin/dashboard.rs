@@ -58,7 +58,7 @@ async fn records(Asker(federation, origin): Asker, Path(Id { id }): Path<Id>) ->
     let only = federation.access.visible_user(&origin).await?;
     let filter = AuditFilter { user: only.map(str::to_owned), subject: Some(id.to_string()), ..AuditFilter::default() };
     Ok(Json(ApplicationRecords {
-        placement: federation.history.placement(only, id.into()).await?,
+        placement: federation.placements.placement(only, id.into()).await?,
         audit: federation.audit.trail(&filter, RECORDS_SHOWN).await?,
     }))
 }

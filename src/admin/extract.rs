@@ -19,6 +19,7 @@ use crate::federation::{Federation, Origin, RequestContext};
 use crate::rest::{self, Problem};
 
 pub const LONGEST_PAGE: u32 = 1000;
+const LONGEST_SEARCH: usize = 256;
 
 /// A call to all members.
 pub struct Context(pub RequestContext);
@@ -108,4 +109,9 @@ impl<T: JsonSchema> OperationInput for Parameters<T> {
 pub fn bounded(name: &str, given: Option<u32>, default: u32, most: u32) -> Result<u32, Reply> {
     let refusal = || Reply::bad_request(format!("{name} must be from 1 to {most}"));
     Some(given.unwrap_or(default)).filter(|count| (1..=most).contains(count)).ok_or_else(refusal)
+}
+
+pub fn search_words(text: &str) -> Result<&str, Reply> {
+    let refusal = || Reply::bad_request(format!("a search may have up to {LONGEST_SEARCH} bytes"));
+    Some(text).filter(|text| text.len() <= LONGEST_SEARCH).ok_or_else(refusal)
 }

@@ -12,12 +12,12 @@ use futures::future::join_all;
 use heddle_runtime::work;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use yarn_api::AppQuery;
 use yarn_api::error::RemoteError;
 use yarn_api::rest::{Reply, Request};
+use yarn_api::{AppFilter, AppQuery};
 
 use self::snapshots::{Snapshot, Snapshots};
-use super::extract::{LONGEST_PAGE, bounded};
+use super::extract::{LONGEST_PAGE, bounded, search_words};
 use super::{Context, MergedResult, Parameters, Routes, summary};
 use crate::federation::{Answer, Federation, nodes};
 use crate::merge::MergedList;
@@ -25,8 +25,6 @@ use crate::merge::listing::{
     self, ApplicationFilter, ApplicationSummary, NodeFilter, NodeSummary, Page, Row, Summary, Window,
 };
 use crate::protocol::rest::Rest;
-
-const LONGEST_SEARCH: usize = 256;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -83,10 +81,11 @@ async fn applications(
     }
     // The wait for a turn to fetch must not use up the members' deadlines.
     let fetch = async {
-        // These are two thirds of a running application's report.
+        // For a member that is asked itself. These are two thirds of a running application's report.
         let request = Request::api(context.caller(), &["apps"])
             .with_parameter("deSelects", "resourceRequests,resourceInfo,timeouts");
-        Ok(federation.reader.applications(&context.restarted(), &Rest(request), &AppQuery::default()).await?.map(rows))
+        let all = AppQuery { filter: Some(AppFilter::default()), ..AppQuery::default() };
+        Ok(federation.reader.applications(&context.with_new_deadline(), &Rest(request), &all).await?.map(rows))
     };
     Ok(kept.get((context.caller().clone(), context.accepts_partial), max_age, fetch).await?.page(&filter, &window))
 }
@@ -99,7 +98,9 @@ async fn nodes(
 ) -> MergedResult<Listing<NodeSummary>> {
     let (window, max_age) = page.check()?;
     let fetch = async {
-        Ok(nodes::list(&context.restarted(), &Rest::get(context.caller(), &["nodes"]), Vec::new()).await?.map(rows))
+        Ok(nodes::list(&context.with_new_deadline(), &Rest::get(context.caller(), &["nodes"]), Vec::new())
+            .await?
+            .map(rows))
     };
     Ok(kept.get((context.caller().clone(), context.accepts_partial), max_age, fetch).await?.page(&filter, &window))
 }
@@ -120,9 +121,7 @@ impl PageQuery {
     fn check(self) -> Result<(Window, Option<Duration>), Reply> {
         let Self { q: search, descending, offset, limit, max_age } = self;
         let limit = bounded("limit", limit, 50, LONGEST_PAGE)? as usize;
-        if search.len() > LONGEST_SEARCH {
-            return Err(Reply::bad_request(format!("a search may have up to {LONGEST_SEARCH} bytes")));
-        }
+        search_words(&search)?;
         let max_age = max_age.map(|seconds| Duration::from_secs(seconds.into()));
         Ok((Window { search, descending, offset, limit }, max_age))
     }

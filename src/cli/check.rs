@@ -4,6 +4,8 @@ mod ordering;
 mod security;
 mod web;
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use futures::future::join_all;
 use hadoop_common::Caller;
@@ -124,6 +126,13 @@ async fn check(config: &Config, member: &Member, cluster: &ClusterStatus, user: 
     let (rest, rpc) = tokio::join!(rest(member), rpc(member, cluster));
     let (rest_works, rpc_works) = (rest.0 == Level::Ok, rpc.0 == Level::Ok);
     findings.extend([rest, rpc]);
+    findings.push(match member.snapshot(Duration::ZERO).await {
+        Ok(_) => (Level::Ok, "all callers share one view of its applications, and its history is kept".to_owned()),
+        Err(problem) => {
+            let effect = "each caller's list is fetched apart, it has no history, and lists fail while it is down";
+            (Level::Note, format!("it is not shared, so {effect}: {problem}"))
+        }
+    });
     findings.extend(security::proxy_rights(member, user.unwrap_or(&member.config().probe.user)).await);
     let adds_profiles = config.members.len() > 1 && config.merge.profiles == Combine::Add;
     if rpc_works && adds_profiles && call(member, Method::GetResourceProfiles).await.is_ok() {

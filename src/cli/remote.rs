@@ -59,6 +59,7 @@ impl Remote {
         OperatorKey::fetch(&self.url.host_and_port()).await
     }
 
+    /// A `route` with no slash at its start is one of Heddle's own.
     pub async fn get(&self, route: &str, query: &Query<'_>) -> Result<Value, Failure> {
         Ok(self.get_partial(route, query).await?.document)
     }
@@ -90,7 +91,8 @@ impl Remote {
             Some(client) => client,
             None => self.connection.client(self.url.is_https()).map(|client| self.client.get_or_init(|| client))?,
         };
-        let mut request = client.request(method, format!("{}/heddle/v1/{route}?{query}", self.url)).timeout(TIMEOUT);
+        let below = if route.starts_with('/') { "" } else { "/heddle/v1/" };
+        let mut request = client.request(method, format!("{}{below}{route}?{query}", self.url)).timeout(TIMEOUT);
         // For each call, since a gateway that has restarted has a new one.
         if let Some(key) = self.operator_key().await {
             request = request.header(OperatorKey::HEADER, key.text());

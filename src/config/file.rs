@@ -19,8 +19,8 @@ use super::routes::{self, RouteSection, RoutingSection, Weight};
 use super::security::{Authentication, KerberosSection, MemberSecurity, Protections, TlsSection, plain_beside_secured};
 use super::values::OneOrMany;
 use super::{
-    ClusterFlag, Config, Error, Groups, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Metrics,
-    Operators, Probe, Proxies, Reads, ResourceManager, Shutdown, Store, Tls, Tokens, WebAddress, digests, hadoop,
+    ClusterFlag, Config, Error, Groups, History, Http, Kerberos, Limits, Listen, Masters, MemberConfig, Merge, Metrics,
+    Operators, Probe, Proxies, Reads, ResourceManager, Shutdown, Store, Tls, Tokens, View, WebAddress, digests, hadoop,
     values,
 };
 use crate::model::{Intent, Listeners, MemberName};
@@ -40,6 +40,8 @@ pub(super) struct File {
     clusters: BTreeMap<Spanned<MemberName>, Cluster>,
     http: Http,
     reads: Reads,
+    view: View,
+    history: History,
     merge: Merge,
     masters: Masters,
     probe: Probe,
@@ -175,6 +177,8 @@ impl Text {
             proxies: file.proxies,
             http: file.http,
             reads: file.reads,
+            view: file.view,
+            history: file.history,
             merge: file.merge,
             masters: file.masters,
             limits: file.limits,
@@ -322,7 +326,25 @@ impl File {
         let (kerberos, tls) = (own.behind(security.kerberos.as_ref()), security.tls.client.clone());
         let (limits, probe) = (self.limits.clone(), self.probe.clone());
         let (gzip, intent, conf, masters, gateway_url) = Default::default();
-        MemberConfig { name, resource_managers, limits, probe, kerberos, tls, gzip, intent, conf, masters, gateway_url }
+        let view_caller = match &self.view.user {
+            Some(user) if kerberos.is_some() => probe.caller().acting_for(user),
+            Some(user) => hadoop_common::Caller::gateway(user),
+            None => probe.caller(),
+        };
+        MemberConfig {
+            name,
+            resource_managers,
+            limits,
+            probe,
+            view_caller,
+            kerberos,
+            tls,
+            gzip,
+            intent,
+            conf,
+            masters,
+            gateway_url,
+        }
     }
 }
 

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
 
+use hadoop_common::Caller;
 use yarn_api::Conf;
 
 use super::security::MemberSecurity;
@@ -17,6 +18,8 @@ pub struct MemberConfig {
     pub resource_managers: Vec<ResourceManager>,
     pub limits: Limits,
     pub probe: Probe,
+    /// Whom the view of its applications is read as.
+    pub view_caller: Caller,
     /// `None` for a plain member.
     pub kerberos: Option<MemberKerberos>,
     pub tls: ClientFiles,

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use yarn_api::Combine;
 
-use super::values::{duration, origins, socket_address, some_origin, some_socket_address, wait};
+use super::values::{duration, origins, socket_address, some_origin, some_socket_address, wait, years};
 use crate::model::Listeners;
 
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -97,6 +97,37 @@ impl Probe {
 impl Default for Probe {
     fn default() -> Self {
         Self { interval: Duration::from_secs(2), user: "heddle".to_owned() }
+    }
+}
+
+/// The one view of each member's applications, which all callers share.
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct View {
+    /// Whom it is read as. The default is `probe.user`, or the gateway's own principal on a secured member.
+    pub user: Option<String>,
+    /// How often it is read for the history and for events, while no client reads it.
+    #[serde(deserialize_with = "wait")]
+    pub interval: Duration,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self { user: None, interval: Duration::from_secs(2) }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct History {
+    /// How long ended applications and their usage are kept.
+    #[serde(deserialize_with = "years")]
+    pub keep: Duration,
+}
+
+impl Default for History {
+    fn default() -> Self {
+        Self { keep: Duration::from_hours(90 * 24) }
     }
 }
 

@@ -27,10 +27,25 @@ impl OneOrMany {
 }
 
 pub fn duration<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    const HINT: &str = r#"write a duration of up to a year, with its unit and in quotes, such as "500ms" or "10s""#;
-    let text = String::deserialize(input).map_err(|_| D::Error::custom(HINT))?;
-    let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| duration.as_secs() <= 366 * 86_400);
-    duration.ok_or_else(|| D::Error::custom(format!("{text:?} is not valid: {HINT}")))
+    let hint = r#"write a duration of up to a year, with its unit and in quotes, such as "500ms" or "10s""#;
+    duration_within(input, 0..=YEAR_SECONDS, hint)
+}
+
+pub fn years<'de, D: Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    let hint = r#"write a duration from a second to 50 years, with its unit and in quotes, such as "90d""#;
+    duration_within(input, 1..=50 * YEAR_SECONDS, hint)
+}
+
+const YEAR_SECONDS: u64 = 366 * 86_400;
+
+fn duration_within<'de, D: Deserializer<'de>>(
+    input: D,
+    seconds: std::ops::RangeInclusive<u64>,
+    hint: &str,
+) -> Result<Duration, D::Error> {
+    let text = String::deserialize(input).map_err(|_| D::Error::custom(hint))?;
+    let duration = humantime::parse_duration(text.trim()).ok().filter(|duration| seconds.contains(&duration.as_secs()));
+    duration.ok_or_else(|| D::Error::custom(format!("{text:?} is not valid: {hint}")))
 }
 
 /// A duration that is not zero.

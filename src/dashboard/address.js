@@ -60,7 +60,7 @@ export function go(address, { replace = false } = {}) {
 
 /** Follows a link to another view without loading the page anew. @param {MouseEvent} event */
 export function followLink(event) {
-  const link = event.target instanceof Element && event.target.closest("a[href^='/']");
+  const link = event.target instanceof Element && event.target.closest("a[href^='/']:not([download])");
   const address = link ? (link.getAttribute("href") ?? "") : "";
   if (address.startsWith(PAGES) && !(event.ctrlKey || event.metaKey || event.shiftKey || event.altKey)) {
     event.preventDefault();

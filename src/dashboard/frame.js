@@ -68,7 +68,8 @@ function missingMembers() {
     if (!reasons.has(name)) reasons.set(name, reason);
   }
   const each = [...reasons].map(([name, reason]) => [h("strong", null, name), ` ${REASONS[reason] ?? reason}. `]);
-  return reasons.size > 0 && notice("warn", each, `Totals and lists leave ${reasons.size > 1 ? "them" : "it"} out.`);
+  const effect = `Totals and lists leave ${reasons.size > 1 ? "them" : "it"} out, but for applications as last known.`;
+  return reasons.size > 0 && notice("warn", each, effect);
 }
 
 /** @param {string} label @param {keyof typeof ICONS} icon @param {() => void} onclick */

@@ -5,6 +5,7 @@ import { application } from "./pages/application.js";
 import { applications } from "./pages/applications.js";
 import { attempt, container } from "./pages/attempts.js";
 import { audit } from "./pages/audit.js";
+import { history as historyPage } from "./pages/history.js";
 import { labels } from "./pages/labels.js";
 import { DEFAULT_PARTITION, nodes } from "./pages/nodes.js";
 import { overview } from "./pages/overview.js";
@@ -23,6 +24,7 @@ import { empty, link } from "./parts.js";
 export const SECTIONS = [
   { title: "Overview", key: "o", pages: { "": overview, cluster: overview } },
   { title: "Applications", key: "a", pages: { apps: applications, app: application, appattempt: attempt, container } },
+  { title: "History", key: "h", pages: { history: historyPage } },
   { title: "Queues", key: "q", pages: { scheduler: queues, queue } },
   { title: "Nodes", key: "n", pages: { nodes } },
   { title: "Labels", key: "l", pages: { nodelabels: labels } },

@@ -176,3 +176,22 @@ interface Reservation {
   "resource-allocations": Several<{ resource: ResourceRecord; startTime: string; endTime: string }>;
   "reservation-definition": Record<"reservation-name" | "arrival" | "deadline" | "recurrence-expression", string>;
 }
+
+type Usage = Record<"jobs" | "memory_seconds" | "vcore_seconds" | "gpu_seconds", number>;
+
+interface Gap {
+  cluster: string;
+  from: number;
+  to: number | null;
+  may_lack_jobs: boolean;
+  cause: string;
+}
+
+interface UsageReport {
+  usage: (Usage & Record<string, string | number>)[];
+  gaps: Gap[];
+}
+
+type EndedJob = Usage &
+  Record<"id" | "name" | "user" | "queue" | "cluster" | "final_status", string> &
+  Record<"started" | "finished", number>;

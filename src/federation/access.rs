@@ -80,6 +80,13 @@ impl Access {
         Err(Error::exception(FORBIDDEN, problem))
     }
 
+    pub async fn is_operator(&self, origin: &Origin) -> Result<bool, Error> {
+        match self.require_operator(origin).await {
+            Err(Error::Refused(_)) => Ok(false),
+            verdict => verdict.map(|()| true),
+        }
+    }
+
     /// Under Kerberos, only operators learn about the members themselves.
     pub async fn require_operator_under_kerberos(&self, origin: &Origin) -> Result<(), Error> {
         if self.members.config().kerberos.is_some() { self.require_operator(origin).await } else { Ok(()) }

@@ -20,13 +20,13 @@ use crate::store::PlacementState;
 /// How long a kill's answer waits for the unmanaged parts. They are still ended after that.
 const PARTS_TIMEOUT: Duration = Duration::from_millis(250);
 
-pub struct Changer {
+pub struct Updater {
     locator: Locator,
     audit: Audit,
     tasks: TaskTracker,
 }
 
-impl Changer {
+impl Updater {
     pub(super) fn new(locator: Locator, audit: Audit, tasks: TaskTracker) -> Self {
         Self { locator, audit, tasks }
     }

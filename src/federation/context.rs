@@ -78,7 +78,7 @@ impl RequestContext {
     }
 
     /// The same call, with deadlines that count from now.
-    pub fn restarted(&self) -> Self {
+    pub fn with_new_deadline(&self) -> Self {
         Self { arrived: Instant::now(), ..self.clone() }
     }
 

@@ -1,112 +1,80 @@
-//! The recorded placements, and what other routes would have made of them.
+//! What is kept of applications beyond their RMs: their last reports, their usage, and the changes of their states.
 
-use schemars::JsonSchema;
-use serde::Serialize;
+mod collect;
+mod events;
+mod last_known;
+mod search;
 
-use super::{Error, Members, SystemGroups};
-use crate::config::Groups;
-use crate::model::MemberName;
-use crate::routing::{self, Change, Placement, Routes};
-use crate::store::{self, Home, Key, Millis, Store};
+use std::sync::Arc;
+use std::time::Duration;
 
-const PAGE: u32 = 1000;
-/// A replay counts every change, but lists only so many.
-const LISTED: usize = 1000;
+pub use events::Events;
+pub use search::{EndedJob, HistoryGap};
+use tokio::sync::{Mutex, watch};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+use yarn_api::{App, ApplicationId, Encoding, Record};
 
+use super::{Access, Answer, Members, RequestContext};
+use crate::member::{Snapshot, Viewer};
+use crate::model::{ClusterId, ViewRules};
+use crate::store::{self, Lease, Millis, Store};
+
+/// How long a read, or the end of the process, waits for the history.
+const STORE_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
 pub struct History {
     store: Store,
     members: Members,
-    groups: SystemGroups,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct PlacementRecord {
-    pub id: String,
-    /// None once it was forgotten.
-    pub cluster: Option<MemberName>,
-    pub state: &'static str,
-    pub time: Millis,
-    /// None for an id that was found on a member, rather than placed there.
-    pub placement: Option<Placement>,
-}
-
-#[derive(Debug, Default, Serialize, JsonSchema)]
-pub struct Replay {
-    pub replayed: usize,
-    pub changed: usize,
-    /// The newest first.
-    pub changes: Vec<ChangedJob>,
-}
-
-#[derive(Debug, Serialize, JsonSchema)]
-pub struct ChangedJob {
-    id: String,
-    user: String,
-    #[serde(flatten)]
-    change: Change,
+    access: Access,
+    lease: Lease,
+    stop: CancellationToken,
+    /// Of members that are missing.
+    stored_snapshots: moka::sync::Cache<ClusterId, Arc<Snapshot>>,
+    /// Held while one is read, so that a crowd of pollers reads it once.
+    loading: Arc<Mutex<()>>,
+    /// The events that were last read, while anyone follows them.
+    latest: watch::Sender<Option<events::Page>>,
 }
 
 impl History {
-    pub(super) fn new(store: Store, members: Members, groups: SystemGroups) -> Self {
-        Self { store, members, groups }
+    pub(super) fn new(store: Store, members: Members, access: Access) -> Self {
+        let stored_snapshots = moka::sync::Cache::builder().time_to_idle(Duration::from_mins(1)).build();
+        let (lease, stop, latest) = (Lease::new(store.clone()), CancellationToken::new(), watch::Sender::default());
+        Self { store, members, access, lease, stop, stored_snapshots, loading: Arc::default(), latest }
     }
 
-    fn describe(&self, key: Key, home: &Home) -> PlacementRecord {
-        let state = match home {
-            Home { accepted: true, .. } => "accepted",
-            _ if home.is_imported() => "imported",
-            Home { attempts: 0, .. } => "unsent",
-            _ if home.is_in_flight(store::now()) => "sending",
-            _ if home.attempts == home.refusals => "refused",
-            _ => "unanswered",
-        };
-        PlacementRecord {
-            id: key.to_string(),
-            cluster: home.member.as_ref().map(|cluster| self.members.name_of(cluster)),
-            state,
-            time: home.placed_at,
-            placement: home.placement(),
-        }
+    /// Stops collecting, and lets another replica go on at once.
+    pub(super) async fn finish(&self) {
+        self.stop.cancel();
+        _ = timeout(STORE_TIMEOUT, self.lease.release()).await;
     }
 
-    /// Another's record is as good as absent if a `user` is given.
-    pub async fn placement(&self, user: Option<&str>, key: Key) -> Result<Option<PlacementRecord>, store::Error> {
-        let record = self.store.home(key).await?.map(|home| self.describe(key, &home));
-        let is_of =
-            |record: &PlacementRecord, user: &str| record.placement.as_ref().is_some_and(|it| it.job.user == user);
-        Ok(record.filter(|record| user.is_none_or(|user| is_of(record, user))))
-    }
-
-    /// The newest first, and only those of `user` if one is given.
-    pub async fn placements(
+    /// The report of an application that its RM has forgotten. Its view ACL is forgotten with it.
+    pub(super) async fn report(
         &self,
-        user: Option<&str>,
-        before: Option<(Millis, Key)>,
-        limit: u32,
-    ) -> Result<Vec<PlacementRecord>, store::Error> {
-        let homes = self.store.homes(user, before, limit).await?;
-        Ok(homes.iter().map(|(key, home)| self.describe(*key, home)).collect())
+        context: &RequestContext,
+        id: ApplicationId,
+        encoding: Encoding,
+    ) -> Option<Answer<Record<App>>> {
+        let job = timeout(STORE_TIMEOUT, self.store.working().ok()?.ended_job(id)).await.ok()?.ok()??;
+        let (app, caller, home) = (&job.report.facts, context.caller(), context.all.of_cluster(&job.cluster));
+        if app.finished < self.kept_since() {
+            return None;
+        }
+        let rules = home.and_then(|home| home.view_rules()).unwrap_or_else(|| ViewRules::strictest().into());
+        let viewer = Viewer::new(caller, &rules);
+        let value = match home {
+            Some(home) if !viewer.may_view(app) && home.is_queue_admin(caller, [&app.queue, &job.queue]).await => {
+                job.report.encoded_as(encoding)
+            }
+            _ => viewer.show(&job.report, encoding),
+        };
+        Some(Answer { home: Some(self.members.name_of(&job.cluster)), ..Answer::local(value) })
     }
 
-    /// Replays the `last` records under other routes.
-    pub async fn replay(&self, routes: &Routes, groups: &Groups, last: u32) -> Result<Replay, Error> {
-        let (mut replay, mut before, mut left) = (Replay::default(), None, last);
-        while left > 0 {
-            let page = self.store.homes(None, before, left.min(PAGE)).await?;
-            for (key, mut placement) in page.iter().filter_map(|(key, home)| Some((key, home.placement()?))) {
-                if routes.use_groups() {
-                    placement.job.groups = self.groups.of(&placement.job.user, groups).await?;
-                }
-                replay.replayed += 1;
-                let Some(change) = routing::replay(routes, &placement) else { continue };
-                replay.changed += 1;
-                if replay.changes.len() < LISTED {
-                    replay.changes.push(ChangedJob { id: key.to_string(), user: placement.job.user, change });
-                }
-            }
-            let Some((key, home)) = page.last() else { break };
-            (before, left) = (Some((home.placed_at, *key)), left.saturating_sub(PAGE));
-        }
-        Ok(replay)
+    fn kept_since(&self) -> Millis {
+        store::now() - store::millis(self.members.config().history.keep)
     }
 }

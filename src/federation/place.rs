@@ -82,7 +82,7 @@ impl Placer {
         job: &Job,
         failed: &FailedMembers,
     ) -> Result<Decision, Error<R>> {
-        let decision = self.decide(context, job, failed, MemberState::note_pick).await?;
+        let decision = self.decide(context, job, failed, MemberState::note_placement).await?;
         let result = match &decision.outcome {
             Verdict::Placed { cluster, .. } => Placed::On(cluster),
             Verdict::Wait { .. } => Placed::Wait,

@@ -45,7 +45,7 @@ async fn of_member(
             match still_holds(members, member, key, &home).await {
                 Ok(true) => store.keep(key).await?,
                 Ok(false) => gone.push(key),
-                // One record that it will not speak of must not hold up those behind.
+                // One record for which it gives an error must not hold up those behind.
                 Err(failure) if failure.reason == MissingReason::Error => store.keep(key).await?,
                 Err(_) => done = true,
             }

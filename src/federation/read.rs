@@ -1,5 +1,6 @@
 //! Reads of applications, over either protocol.
 
+mod lists;
 pub mod nodes;
 mod parts;
 
@@ -8,10 +9,10 @@ use std::sync::Arc;
 use futures::future::join_all;
 use heddle_runtime::work;
 use yarn_api::error::RemoteError;
-use yarn_api::{App, AppQuery, ApplicationId, Record};
+use yarn_api::{App, AppQuery, ApplicationId, Encoding, Record};
 
 use self::parts::PartLocations;
-use super::{Answer, Answers, Error, Locator, ReadKind, RequestContext, fan_out, from_member};
+use super::{Answer, Answers, Error, History, Locator, ReadKind, RequestContext, fan_out, from_member};
 use crate::member::Member;
 use crate::merge::MergedList;
 use crate::merge::apps::{self, AppList, Rules};
@@ -25,12 +26,13 @@ const STORE_LOOKUPS: usize = 100;
 #[derive(Clone)]
 pub struct Reader {
     locator: Locator,
+    history: History,
     parts: PartLocations,
 }
 
 impl Reader {
-    pub(super) fn new(locator: Locator) -> Self {
-        Self { locator, parts: PartLocations::default() }
+    pub(super) fn new(locator: Locator, history: History) -> Self {
+        Self { locator, history, parts: PartLocations::default() }
     }
 
     pub async fn applications<P: Protocol>(
@@ -39,8 +41,11 @@ impl Reader {
         protocol: &P,
         query: &AppQuery,
     ) -> Result<Answer<MergedList<App>>, Error<P::Refusal>> {
-        let outcomes = fan_out(context, |member| protocol.applications(member, query, context.arrived)).await;
-        let Answer { value: lists, home, missing } = outcomes.check_missing(ReadKind::Applications)?;
+        let outcomes = fan_out(context, |member| self.list(context, protocol, query, member)).await;
+        let Answer { value: lists, home, mut missing } = outcomes.check_missing(ReadKind::Applications)?;
+        for (member, list) in lists.members.iter().zip(&lists.values) {
+            list.last_known.inspect(|last_known| missing.push_last_known(member.name().clone(), *last_known));
+        }
         Ok(Answer { value: self.merge::<P>(context, lists, query).await, home, missing })
     }
 
@@ -78,8 +83,37 @@ impl Reader {
         merged.list
     }
 
-    /// An application's report from its home, with the usage of its unmanaged parts.
+    /// An application's report from its home, or from the history once the home has forgotten it.
     pub async fn application<P: Protocol>(
+        &self,
+        context: &RequestContext,
+        protocol: &P,
+        id: ApplicationId,
+    ) -> Result<Answer<Record<App>>, Error<P::Refusal>> {
+        let answer = self.application_at_home(context, protocol, id).await;
+        self.or_from_history(context, id, P::ENCODING, answer, |report| report).await
+    }
+
+    /// Replaces a "not found" by what `read` makes of the report in the history, if there is one.
+    pub async fn or_from_history<T, R: RemoteError>(
+        &self,
+        context: &RequestContext,
+        id: ApplicationId,
+        encoding: Encoding,
+        answer: Result<Answer<T>, Error<R>>,
+        read: impl FnOnce(Record<App>) -> T,
+    ) -> Result<Answer<T>, Error<R>> {
+        match answer {
+            Err(Error::Refused(refusal)) if refusal.value.is_not_found() && context.only.is_none() => {
+                let report = Box::pin(self.history.report(context, id, encoding)).await;
+                report.map(|report| report.map(read)).ok_or(Error::Refused(refusal))
+            }
+            answer => answer,
+        }
+    }
+
+    /// With the usage of its unmanaged parts.
+    async fn application_at_home<P: Protocol>(
         &self,
         context: &RequestContext,
         protocol: &P,

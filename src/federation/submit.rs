@@ -166,7 +166,7 @@ impl Submitter {
             (None, PlacementState::Bound(cluster, home) | PlacementState::MaybeBound(cluster, home)) => {
                 let (member, recorded) = (self.locator.member_for(context, key, &cluster)?, home.placement());
                 if !recorded.as_ref().is_some_and(|recorded| job.repeats(&recorded.job)) {
-                    check_other_job(context, key, job, member).await?;
+                    check_id_reuse(context, key, job, member).await?;
                 }
                 (member, AttemptReason::Repeat, recorded.and_then(|recorded| recorded.decision.if_rejected()))
             }
@@ -196,7 +196,7 @@ async fn send<P: Payload>(
     submission: &Submission<P>,
 ) -> Outcome<P::Answer, P::Refusal> {
     // A slow store, or a member that was tried before, must not have used up this one's time.
-    let context = &context.restarted();
+    let context = &context.with_new_deadline();
     let (config, state, job) = (context.config(), context.state_of(home), &submission.job);
     let queue = context.queue_name_on(home, config.routes.matching(job).queue_on(home.name(), job)).await;
     state.begin_submit();
@@ -215,7 +215,7 @@ async fn send<P: Payload>(
 }
 
 /// A refused submit leaves its id bound but unused. That must not become a way around the routes.
-async fn check_other_job<R: RemoteError>(
+async fn check_id_reuse<R: RemoteError>(
     context: &RequestContext,
     key: Key,
     job: &Job,

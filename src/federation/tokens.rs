@@ -35,7 +35,7 @@ impl DelegationTokens {
         let config = self.members.config();
         let (caller, settings, now) = (&origin.caller, &config.tokens, store::now());
         may_handle_tokens(caller)?;
-        // A key is named by the second at which its turn begins, so replicas agree on it without a word.
+        // A key is named by the second from which it is used, so replicas agree on it by their clocks.
         let turn = store::millis(settings.roll_keys).max(1000);
         let grant = Grant {
             serial: rand::random(),

@@ -9,10 +9,10 @@ use tokio::time::{Instant, timeout};
 use yarn_api::Conf;
 use yarn_api::rest::{Reply, Request};
 
-use super::Member;
+use super::probe_state::{ProbeState, State};
 use super::transport::Transport;
-use super::view::{State, View};
-use crate::model::Outcome;
+use super::{Member, ViewProblem};
+use crate::model::{Outcome, ViewRules};
 use crate::site::{self, MasterRoutes, Site};
 
 const RETRY: Duration = Duration::from_secs(30);
@@ -20,23 +20,29 @@ const RETRY: Duration = Duration::from_secs(30);
 /// Reads an RM's settings after each of its starts, since only then do they change. It is apart from the health checks,
 /// so that a page that hangs holds none of them up.
 pub async fn watch(transport: Arc<Transport>, rm: usize) {
-    let (mut views, request) = (transport.view.subscribe(), Request::conf(&transport.config.probe.caller()));
-    let answers = |view: &View| !matches!(view.rms[rm].state, State::Unknown | State::Unreachable(_));
-    while let Ok(seen) = views.wait_for(answers).await.map(|view| view.rms[rm].start) {
+    let (mut changes, request) = (transport.probe_state.subscribe(), Request::conf(&transport.config.probe.caller()));
+    let answers = |probed: &ProbeState| !matches!(probed.rms[rm].state, State::Unknown | State::Unreachable(_));
+    while let Ok(seen) = changes.wait_for(answers).await.map(|probed| probed.rms[rm].start) {
         let read = read(transport.get_from(rm, &request).await);
         let pause = if read.is_ok() { Duration::MAX } else { RETRY };
-        transport.view.send_modify(|view| {
-            view.rms[rm].conf_asked = true;
+        transport.probe_state.send_modify(|probed| {
+            probed.rms[rm].conf_asked = true;
+            let rules = match &read {
+                Ok(conf) => ViewRules::of(conf, probed.dialect.version()).map(Arc::new).map_err(ViewProblem::Unshared),
+                Err(failure) if may_pass(failure) => Err(ViewProblem::Failed(failure.clone())),
+                Err(failure) => Err(ViewProblem::Unshared(format!("its /conf cannot be read ({})", failure.reason))),
+            };
+            probed.rms[rm].view_rules = Some((seen, rules));
             match read {
                 Ok(mut conf) => {
                     conf.0.extend(transport.config.conf.0.clone());
-                    (view.conf, view.conf_unread) = (Arc::new(conf), None);
+                    (probed.conf, probed.conf_unread) = (Arc::new(conf), None);
                 }
                 // What was read before stays in force.
-                Err(failure) => view.conf_unread = view.conf_unread.is_some().then_some(failure),
+                Err(failure) => probed.conf_unread = probed.conf_unread.is_some().then_some(failure),
             }
         });
-        _ = timeout(pause, views.wait_for(|view| view.rms[rm].start != seen)).await;
+        _ = timeout(pause, changes.wait_for(|probed| probed.rms[rm].start != seen)).await;
     }
 }
 
@@ -50,14 +56,18 @@ fn read(document: Outcome<Bytes, Reply>) -> Result<Conf, Failure> {
     }
 }
 
+fn may_pass(failure: &Failure) -> bool {
+    matches!(failure.reason, MissingReason::Unreachable | MissingReason::Timeout)
+}
+
 impl Member {
     pub fn site(&self) -> Site {
-        let view = self.transport.view.borrow();
+        let probed = self.transport.probe_state.borrow();
         Site {
             name: self.name().clone(),
-            conf: view.conf.clone(),
-            unread: view.conf_unread.as_ref().map(|failure| failure.detail.clone()),
-            version: view.dialect.version(),
+            conf: probed.conf.clone(),
+            unread: probed.conf_unread.as_ref().map(|failure| failure.detail.clone()),
+            version: probed.dialect.version(),
             masters: self.config().masters.clone(),
         }
     }
@@ -66,8 +76,7 @@ impl Member {
     pub async fn settled_site(&self) -> Result<Site, Failure> {
         _ = timeout(self.short_wait(), self.probed()).await;
         self.deadline(Instant::now())?;
-        let unread = self.transport.view.borrow().conf_unread.clone();
-        let may_pass = |it: &Failure| matches!(it.reason, MissingReason::Unreachable | MissingReason::Timeout);
+        let unread = self.transport.probe_state.borrow().conf_unread.clone();
         unread.filter(may_pass).map_or_else(|| Ok(self.site()), Err)
     }
 

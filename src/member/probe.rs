@@ -10,8 +10,8 @@ use yarn_api::Version;
 use yarn_api::rest::{Request, Shape, Unreadable};
 
 use super::dialect::Scheduler;
+use super::probe_state::{ProbeState, State};
 use super::transport::Transport;
-use super::view::{State, View};
 use super::web::{self, WebSettings};
 use crate::model::Outcome;
 
@@ -33,10 +33,10 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
         let start = info.as_ref().map(|info| info.timestamp);
         let state = probe.check_do_as(state, start.flatten()).await;
         answers = !matches!(state, State::Unreachable(_));
-        probe.transport.view.send_modify(|view| probe.record(view, state, info, started));
+        probe.transport.probe_state.send_modify(|probed| probe.record(probed, state, info, started));
         if answers && settings_of != Some(start) {
             settings_of = probe.read_settings().await.is_ok().then_some(start);
-            probe.transport.view.send_modify(|view| view.rms[rm].settings_asked = true);
+            probe.transport.probe_state.send_modify(|probed| probed.rms[rm].settings_asked = true);
         }
         _ = timeout(probe.transport.config.probe.interval, probe.transport.probe_now[rm].notified()).await;
     }
@@ -100,8 +100,8 @@ impl Probe {
         }
     }
 
-    fn record(&self, view: &mut View, state: State, info: Option<Info>, started: Instant) {
-        let rm = &mut view.rms[self.rm];
+    fn record(&self, probed: &mut ProbeState, state: State, info: Option<Info>, started: Instant) {
+        let rm = &mut probed.rms[self.rm];
         rm.probed = Some(started);
         rm.start = info.as_ref().and_then(|info| info.timestamp);
         let changed = std::mem::discriminant(&rm.state) != std::mem::discriminant(&state);
@@ -109,21 +109,22 @@ impl Probe {
             self.log(&state);
         }
         let takes_over = changed && matches!(state, State::Active { .. });
-        if takes_over && view.leader.replace(self.rm).is_some_and(|last| last != self.rm) {
+        if takes_over && probed.leader.replace(self.rm).is_some_and(|last| last != self.rm) {
             self.transport.meter.failovers.inc();
         }
         let info = info.filter(|info| info.active);
-        let restarted = info.as_ref().and_then(|info| info.timestamp).filter(|start| !view.timestamps.contains(start));
+        let restarted =
+            info.as_ref().and_then(|info| info.timestamp).filter(|start| !probed.timestamps.contains(start));
         if changed || restarted.is_some() || info.is_none() {
             rm.state = state;
         }
         if let Some(timestamp) = restarted {
-            view.timestamps.push_front(timestamp);
-            view.timestamps.truncate(TIMESTAMPS_KEPT);
+            probed.timestamps.push_front(timestamp);
+            probed.timestamps.truncate(TIMESTAMPS_KEPT);
         }
         if let Some(info) = info {
-            view.dialect.version = info.version;
-            view.info = Some(info.document);
+            probed.dialect.version = info.version;
+            probed.info = Some(info.document);
         }
     }
 
@@ -164,13 +165,13 @@ impl Probe {
         )?;
         let web = self.web_settings(class.is_some()).await?;
         self.transport.http.settings(self.rm).store(Arc::new(web));
-        self.transport.view.send_modify(|view| {
-            (view.rms[self.rm].rpc, view.rms[self.rm].scheduler) = (rpc, scheduler);
-            view.rms[self.rm].admin = admin;
-            view.rms[self.rm].own_rpc = own_rpc.filter(|address| !address.starts_with("0.0.0.0:"));
+        self.transport.probe_state.send_modify(|probed| {
+            (probed.rms[self.rm].rpc, probed.rms[self.rm].scheduler) = (rpc, scheduler);
+            probed.rms[self.rm].admin = admin;
+            probed.rms[self.rm].own_rpc = own_rpc.filter(|address| !address.starts_with("0.0.0.0:"));
             let kind = class
                 .map(|class| if class.ends_with("CapacityScheduler") { Scheduler::Capacity } else { Scheduler::Other });
-            view.dialect.scheduler = kind.or(view.dialect.scheduler);
+            probed.dialect.scheduler = kind.or(probed.dialect.scheduler);
         });
         Ok(())
     }

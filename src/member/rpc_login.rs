@@ -59,6 +59,6 @@ impl Member {
 
     /// The RPC address of each RM by its own config, which NAT or a second network makes another than the gateway's.
     pub fn own_rpc_addresses(&self) -> Vec<String> {
-        self.transport.view.borrow().rms.iter().filter_map(|rm| rm.own_rpc.clone()).collect()
+        self.transport.probe_state.borrow().rms.iter().filter_map(|rm| rm.own_rpc.clone()).collect()
     }
 }

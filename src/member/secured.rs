@@ -132,7 +132,7 @@ impl KerberosHttp {
             }
             let answer = get("userinfo", Some(PROBE_USER), with_header(&Write::default(), COOKIE, &cookie)).await?;
             if !session.was_refused(&cookie, &answer) {
-                judge(answer.status, &String::from_utf8_lossy(&answer.body), self.settings.assume_do_as)
+                check_do_as_reply(answer.status, &String::from_utf8_lossy(&answer.body), self.settings.assume_do_as)
                     .map_err(refusal)?;
                 session.state.lock().honours_do_as = true;
                 return Ok(cookie);
@@ -202,7 +202,7 @@ fn session_cookie(answer: &RmResponse) -> Result<&str, String> {
 }
 
 /// Whether the answer to `userinfo?doAs=PROBE_USER` shows that the RM does not ignore `doAs`.
-fn judge(status: StatusCode, body: &str, assumed: bool) -> Result<(), String> {
+fn check_do_as_reply(status: StatusCode, body: &str, assumed: bool) -> Result<(), String> {
     let document = Json::parse(body).unwrap_or_default();
     let user = [&document, document.get("clusterUserInfo")].map(|info| info.get("requestedUser").text()).concat();
     match status {
@@ -250,7 +250,7 @@ mod tests {
             (403, "a firewall's page", true, false),
             (500, refused, true, false),
         ] {
-            let verdict = judge(StatusCode::from_u16(status).unwrap(), body, assumed);
+            let verdict = check_do_as_reply(StatusCode::from_u16(status).unwrap(), body, assumed);
             assert_eq!(verdict.is_ok(), is_proof, "{status} {body} {assumed}");
         }
     }

@@ -27,7 +27,7 @@ use yarn_api::{ClusterMetrics, Resource};
 use self::breaker::Breaker;
 use self::cached::Cached;
 use self::live_parts::LiveParts;
-use self::picks::RecentPicks;
+use self::picks::RecentPlacements;
 use super::Member;
 use crate::config::Config;
 use crate::merge::rest::scheduler::QueueUsage;
@@ -52,7 +52,7 @@ pub struct MemberState {
     largest: Cached<Option<ContainerLimit>>,
     callers: moka::sync::Cache<Caller, Arc<CallerState>>,
     last_rights: Arc<Mutex<Rights>>,
-    picks: Arc<Mutex<RecentPicks>>,
+    picks: Arc<Mutex<RecentPlacements>>,
     breaker: Arc<Mutex<Breaker>>,
     empty_submit: Cached<()>,
 }
@@ -211,7 +211,7 @@ impl MemberState {
         self.caller(caller).rights.update(SLOW_INTERVAL, freshness, self.max_wait(), fetch).await;
     }
 
-    pub fn note_pick(&self, job: &Job) {
+    pub fn note_placement(&self, job: &Job) {
         self.picks.lock().add(job);
     }
 

@@ -1,4 +1,4 @@
-//! The way of every call to a member, over either protocol: take a place, choose an RM, and fail over.
+//! What every call to a member does, over either protocol: get a permit, choose an RM, and fail over.
 
 use std::time::Duration;
 
@@ -14,13 +14,13 @@ use yarn_api::proto::{ADMIN_PROTOCOL, AdminMethod, CLIENT_PROTOCOL, Method};
 use yarn_api::rest::{Reply, Request};
 
 use super::http::Client;
-use super::view::{Rm, View};
+use super::probe_state::{ProbeState, Rm};
 use crate::config::{MemberConfig, MemberKerberos, WebAddress};
 use crate::model::Outcome;
 use crate::security::tls;
 use crate::telemetry::MemberMeter;
 
-/// How long a call may wait for a place. A burst gets through; a standing queue is refused.
+/// How long a call may wait for a permit. A burst gets through, and a lasting backlog is refused.
 const TIMEOUT: Duration = Duration::from_secs(1);
 const ANOTHER_RM_MAY_ANSWER: &[MissingReason] =
     &[MissingReason::Unreachable, MissingReason::Timeout, MissingReason::Standby];
@@ -61,7 +61,7 @@ pub struct Transport {
     pub http: Client,
     pub meter: MemberMeter,
     pub memory: Memory,
-    pub view: watch::Sender<View>,
+    pub probe_state: watch::Sender<ProbeState>,
     /// One for each RM, to wake its probe.
     pub probe_now: Vec<Notify>,
     /// Set when the first Kerberos login over RPC has worked or failed.
@@ -93,7 +93,7 @@ impl Transport {
             http: Client::new(&config, memory.clone())?,
             memory,
             meter: MemberMeter::new(&config.name),
-            view: watch::Sender::new(View::new(&config)),
+            probe_state: watch::Sender::new(ProbeState::new(&config)),
             probe_now: config.resource_managers.iter().map(|_| Notify::new()).collect(),
             login_tried: SetOnce::new(),
             pool,
@@ -158,12 +158,12 @@ impl Transport {
     }
 
     async fn rpc_address(&self, rm: usize, RmMethod { address, key, .. }: RmMethod) -> Result<String, Failure> {
-        if let Some(address) = address(&self.view.borrow().rms[rm]) {
+        if let Some(address) = address(&self.probe_state.borrow().rms[rm]) {
             return Ok(address.clone());
         }
-        let mut view = self.view.subscribe();
-        let known = view.wait_for(|view| address(&view.rms[rm]).is_some() || view.rms[rm].settings_asked).await;
-        known.ok().and_then(|view| address(&view.rms[rm]).clone()).ok_or_else(|| {
+        let mut probed = self.probe_state.subscribe();
+        let known = probed.wait_for(|probed| address(&probed.rms[rm]).is_some() || probed.rms[rm].settings_asked).await;
+        known.ok().and_then(|probed| address(&probed.rms[rm]).clone()).ok_or_else(|| {
             let cause = format_args!("its RPC address is unknown: set {key} in the cluster's config");
             Failure::unsent(MissingReason::NoRpc, cause)
         })
@@ -199,31 +199,34 @@ impl Transport {
             tried.push(rm);
             rm = match self.choose(deadline, &tried).await {
                 Ok(next) => next,
-                Err(_) if self.view.borrow().has_standby() => return Err(self.view.borrow().outage()),
+                Err(_) if self.probe_state.borrow().has_standby() => return Err(self.probe_state.borrow().outage()),
                 Err(_) => return Err(failure),
             };
         }
     }
 
-    /// The RM to call. If none is known to be active, the probes are woken and have the last word.
+    /// The RM to call. If none is known to be active, the probes are woken and their result decides.
     pub async fn choose(&self, deadline: Instant, tried: &[usize]) -> Result<usize, Failure> {
-        if let Some(rm) = self.view.borrow().best(tried) {
+        if let Some(rm) = self.probe_state.borrow().best(tried) {
             return Ok(rm);
         }
         let asked = Instant::now();
         self.probe_now.iter().for_each(Notify::notify_one);
-        let mut view = self.view.subscribe();
-        match timeout_at(deadline, view.wait_for(|view| view.best(tried).is_some() || view.is_fresh(asked, tried)))
-            .await
+        let mut probed = self.probe_state.subscribe();
+        match timeout_at(
+            deadline,
+            probed.wait_for(|probed| probed.best(tried).is_some() || probed.is_fresh(asked, tried)),
+        )
+        .await
         {
-            Ok(Ok(view)) => view.best(tried).ok_or_else(|| view.outage()),
+            Ok(Ok(probed)) => probed.best(tried).ok_or_else(|| probed.outage()),
             _ => Err(self.late(Delivery::Unsent)),
         }
     }
 
     /// Ends when another RM has taken over, so that a read need not wait for a frozen one.
     async fn replaced(&self, rm: usize, tried: &[usize]) {
-        _ = self.view.subscribe().wait_for(|view| view.best(tried).is_some_and(|best| best != rm)).await;
+        _ = self.probe_state.subscribe().wait_for(|probed| probed.best(tried).is_some_and(|best| best != rm)).await;
     }
 
     pub async fn admit(&self, caller: &Caller, purpose: Purpose, deadline: Instant) -> Result<QuotaPermit, Failure> {

@@ -35,7 +35,7 @@ impl Member {
 
     /// The address that serves `/proxy` for the active RM, if its `/conf` tells.
     pub fn web_proxy(&self) -> Option<String> {
-        let rm = self.transport.view.borrow().best(&[])?;
+        let rm = self.transport.probe_state.borrow().best(&[])?;
         self.transport.http.settings(rm).load().proxy.clone()
     }
 }

@@ -4,12 +4,13 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use bytes::Bytes;
+use heddle_runtime::admission::memory::MemoryPermit;
 use indexmap::IndexMap;
 use yarn_api::queue::QueueFilter;
 use yarn_api::{App, AppQuery, ApplicationId, Record, Records, Role};
 
 use super::list::{MergedList, Position};
-use crate::model::MemberName;
+use crate::model::{LastKnown, MemberName};
 
 /// In one protocol: the first report with the usage of all, and with another name if one is given.
 pub type AddUsage = fn(&[&Record<App>], Option<&str>) -> Option<Bytes>;
@@ -20,6 +21,9 @@ pub struct AppList {
     pub records: Records<App>,
     /// The query's queues, if the member has not applied them itself.
     pub queues: Option<QueueFilter>,
+    pub last_known: Option<LastKnown>,
+    /// For records that were selected for one caller.
+    pub _permit: Option<MemoryPermit>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -42,6 +46,14 @@ pub struct MergedApps {
 }
 
 impl AppList {
+    pub fn of(records: Records<App>) -> Self {
+        Self::filtered(records, None)
+    }
+
+    pub fn filtered(records: Records<App>, queues: Option<QueueFilter>) -> Self {
+        Self { records, queues, last_known: None, _permit: None }
+    }
+
     /// The applications that `query` selects, each with its place in the list.
     pub fn matching<'a>(&'a self, query: &'a AppQuery) -> impl Iterator<Item = (usize, &'a App)> {
         let apps = self.records.iter().map(|record| &record.facts).enumerate();
@@ -120,7 +132,7 @@ pub fn merged(
     partial_reports: bool,
     add_usage: AddUsage,
 ) -> MergedList<App> {
-    let list = |(member, records)| (format!("m{member}").parse().unwrap(), AppList { records, queues: None });
+    let list = |(member, records)| (format!("m{member}").parse().unwrap(), AppList::of(records));
     let lists: Vec<_> = lists.into_iter().enumerate().map(list).collect();
     merge(&lists, &AppQuery::default(), &Rules { partial_reports, ..Rules::default() }, add_usage).list
 }

@@ -133,6 +133,11 @@ impl Cluster {
         [&self.id].into_iter().chain(&self.aliases)
     }
 
+    /// Its history is kept under this one, which stays when the cluster moves.
+    pub fn first_id(&self) -> &ClusterId {
+        self.aliases.last().unwrap_or(&self.id)
+    }
+
     pub fn has_id(&self, id: &ClusterId) -> bool {
         self.ids().any(|own| own == id)
     }

@@ -1,6 +1,7 @@
 //! What came of asking a member.
 
 use std::fmt;
+use std::time::Duration;
 
 use hadoop_common::{Failure, MissingReason};
 
@@ -71,45 +72,67 @@ impl<T, R> From<Failure> for Outcome<T, R> {
     }
 }
 
-/// The members that an answer leaves out, in member order. It prints as `Heddle-Missing` does.
+/// Why a member's part of an answer is out of date, and by how much.
+#[derive(Clone, Copy, Debug)]
+pub struct LastKnown {
+    pub reason: MissingReason,
+    pub age: Duration,
+}
+
+/// The members that gave no answer. It prints as `Heddle-Missing` does.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Missing(Vec<(MemberName, MissingReason)>);
+pub struct Missing {
+    reasons: Vec<(MemberName, MissingReason)>,
+    /// Of those whose part is there as last known.
+    ages: Vec<(MemberName, Duration)>,
+}
 
 impl Missing {
     pub fn push(&mut self, member: MemberName, reason: MissingReason) {
-        self.0.push((member, reason));
+        self.reasons.push((member, reason));
+    }
+
+    pub fn push_last_known(&mut self, member: MemberName, LastKnown { reason, age }: LastKnown) {
+        self.ages.push((member.clone(), age));
+        self.push(member, reason);
+    }
+
+    /// The text of `Heddle-Stale`, if any part is as last known.
+    pub fn ages(&self) -> Option<String> {
+        let ages = Vec::from_iter(self.ages.iter().map(|(member, age)| format!("{member}={}", age.as_secs())));
+        (!ages.is_empty()).then(|| ages.join(", "))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(MemberName, MissingReason)> {
-        self.0.iter()
+        self.reasons.iter()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.reasons.is_empty()
     }
 
     pub fn any(&self, reason: MissingReason) -> bool {
-        self.0.iter().any(|(_, own)| *own == reason)
+        self.reasons.iter().any(|(_, own)| *own == reason)
     }
 
     pub fn without(mut self, reason: MissingReason) -> Self {
-        self.0.retain(|(_, own)| *own != reason);
+        self.reasons.retain(|(_, own)| *own != reason);
         self
     }
 
     /// Whether all are left out for this one reason.
     pub fn only(&self, reason: MissingReason) -> bool {
-        self.0.iter().all(|(_, own)| *own == reason)
+        self.reasons.iter().all(|(_, own)| *own == reason)
     }
 
     pub fn has_outage(&self) -> bool {
-        self.0.iter().any(|(_, reason)| reason.is_outage())
+        self.reasons.iter().any(|(_, reason)| reason.is_outage())
     }
 }
 
 impl fmt::Display for Missing {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        for (index, (member, reason)) in self.0.iter().enumerate() {
+        for (index, (member, reason)) in self.reasons.iter().enumerate() {
             let separator = if index == 0 { "" } else { ", " };
             write!(f, "{separator}{member}={reason}")?;
         }

@@ -16,7 +16,7 @@ pub use write::RestWrite;
 use yarn_api::error::{RemoteError, Wording};
 use yarn_api::queue::QueueTree;
 use yarn_api::rest::{Format, Reply, Request, list};
-use yarn_api::{App, AppQuery, ApplicationId, Node, Record, Records, Version};
+use yarn_api::{App, AppQuery, ApplicationId, Encoding, Node, Record, Records, Version};
 
 use super::{Protocol, ask_by_any_name};
 pub use crate::member::SchedulerDocument;
@@ -30,6 +30,8 @@ pub struct Rest(pub Request);
 
 impl Protocol for Rest {
     type Refusal = Reply;
+
+    const ENCODING: Encoding = Encoding::Json;
 
     async fn application(&self, member: &Member, id: ApplicationId, arrived: Instant) -> Outcome<Record<App>, Reply> {
         member.application(&self.0.at(&["apps", &id.to_string()]), arrived).await

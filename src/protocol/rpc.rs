@@ -14,7 +14,7 @@ use yarn_api::proto::yarn::{
 use yarn_api::proto::{self, Fields, Malformed, Method};
 use yarn_api::queue::is_path;
 use yarn_api::token::Token;
-use yarn_api::{App, AppQuery, ApplicationId, Node, Record, Records};
+use yarn_api::{App, AppFilter, AppQuery, ApplicationId, Encoding, Node, Record, Records};
 
 use super::{Protocol, ask_by_any_name};
 use crate::member::Member;
@@ -31,6 +31,8 @@ pub struct Rpc {
 
 impl Protocol for Rpc {
     type Refusal = Exception;
+
+    const ENCODING: Encoding = Encoding::Protobuf;
 
     async fn application(
         &self,
@@ -66,7 +68,7 @@ impl Protocol for Rpc {
         let reply = call.read(member, arrived).await;
         reply
             .read(|reply| decode_all(proto::items(&reply)?, |it| decode_report(member, it)))
-            .map(|records| AppList { records, queues })
+            .map(|records| AppList::filtered(records, queues))
     }
 
     async fn nodes(&self, member: &Member, arrived: Instant) -> Outcome<Records<Node>, Exception> {
@@ -95,10 +97,12 @@ impl Rpc {
 
     /// The query of a call to `getApplications`.
     pub fn app_query(&self) -> Result<AppQuery, Malformed> {
-        let GetApplicationsRequestProto { name, queues, limit, .. } = proto::decode(&self.request)?;
+        let request = proto::decode(&self.request)?;
+        let filter = AppFilter::of_request(&request, self.request.len());
+        let GetApplicationsRequestProto { name, queues, limit, .. } = request;
         // Hadoop's client sends the greatest value if it has no limit.
         let limit = limit.filter(|limit| *limit < i64::MAX).map(|limit| limit.try_into().unwrap_or_default());
-        Ok(AppQuery { name, queues, limit })
+        Ok(AppQuery { name, queues, limit, filter })
     }
 
     /// It is `NotHere` if the member lacks the application, the profile or the whole feature.

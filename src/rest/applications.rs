@@ -6,9 +6,9 @@ use axum::response::{IntoResponse, Response};
 use hadoop_common::{Failure, MissingReason};
 use http::StatusCode;
 use http::header::LOCATION;
-use yarn_api::ContainerId;
 use yarn_api::json::Json;
 use yarn_api::rest::{Document, Reply, Shape, list, resource};
+use yarn_api::{App, AppState, ContainerId, Encoding, Record};
 
 use super::call::{AppId, Call, Id, WithDocument, WriteCall};
 use super::{Problem, RestResult};
@@ -28,7 +28,17 @@ pub async fn read(Call { api, context, rest }: Call, AppId(id): AppId) -> RestRe
     Ok(api.federation.reader.application(&context, &rest, id).await?.map(|app| Reply::ok(list::write_one(&app))))
 }
 
-/// Its state, attempts, containers and so on.
+/// Pollers ask for this alone, so the history answers it too.
+pub async fn read_state(call: Call, AppId(id): AppId, endpoint: Endpoint) -> RestResult {
+    let (api, context) = (call.api.clone(), call.context.clone());
+    let state = |app: Record<App>| {
+        endpoint.shape.close(Json::object([("state", app.facts.state.map_or("", AppState::name).into())]))
+    };
+    let answer = read_below(call, AppId(id), endpoint).await;
+    api.federation.reader.or_from_history(&context, id, Encoding::Json, answer, state).await
+}
+
+/// Its attempts, containers and so on.
 pub async fn read_below(Call { api, context, rest }: Call, AppId(id): AppId, endpoint: Endpoint) -> RestResult {
     let lookup = Rest::get(context.caller(), &["apps"]);
     api.federation.reader.ask_home(&context, &lookup, id, |home| rest.read(home, endpoint, context.arrived)).await
@@ -67,7 +77,7 @@ pub async fn submit(WriteCall { federation, context, write, url }: WriteCall) ->
 pub async fn change(AppId(id): AppId, WithDocument(call): WithDocument, action: Action, endpoint: Endpoint) -> Changed {
     let WriteCall { federation, context, write, url } = call;
     let answer =
-        federation.changer.application(&context, action, id, |home| write.send(home, endpoint, context.arrived));
+        federation.updater.application(&context, action, id, |home| write.send(home, endpoint, context.arrived));
     Ok(with_location(answer.await?, url))
 }
 
@@ -82,7 +92,7 @@ pub async fn set_state(id: AppId, WithDocument(call): WithDocument, endpoint: En
     // Nothing else of the body goes along, so no RM can read a kill in it that would have no record.
     let WriteCall { federation, context, write, url } = call;
     let write = write.with(Document::new(Json::object([("state", state.into())]).to_string().into())?);
-    let answer = federation.changer.send_home(&context, id.0, |home| write.send(home, endpoint, context.arrived));
+    let answer = federation.updater.send_home(&context, id.0, |home| write.send(home, endpoint, context.arrived));
     Ok(with_location(answer.await?, url))
 }
 
@@ -95,7 +105,7 @@ pub async fn move_to_queue(AppId(id): AppId, call: WriteCall, endpoint: Endpoint
         let spelled = fields.with("queue", context.queue_name_on(Arc::as_ref(home), queue).await.into());
         write.send_with(spelled.bare(), home, endpoint, context.arrived).await
     };
-    Ok(with_location(federation.changer.application(context, Action::Move, id, send).await?, url.clone()))
+    Ok(with_location(federation.updater.application(context, Action::Move, id, send).await?, url.clone()))
 }
 
 pub async fn signal(Id(id): Id, call: WriteCall, endpoint: Endpoint) -> RestResult {
@@ -103,7 +113,7 @@ pub async fn signal(Id(id): Id, call: WriteCall, endpoint: Endpoint) -> RestResu
     let container = id.parse::<ContainerId>().map_err(|error| Reply::bad_request(format!("{error:.300}")))?;
     let id = container.attempt.application;
     federation
-        .changer
+        .updater
         .application(context, Action::Signal, id, |home| write.send(home, endpoint, context.arrived))
         .await
 }

@@ -73,7 +73,8 @@ impl FromRequestParts<Arc<Api>> for Call {
         }
         query.retain_forwarded();
         let segments = route.split_terminator('/').skip(1).map(|it| percent_decode_str(it).decode_utf8_lossy());
-        let request = rest::Request::api(context.caller(), &Vec::from_iter(segments)).with_query(query);
+        let mut request = rest::Request::api(context.caller(), &Vec::from_iter(segments)).with_query(query);
+        request.is_personal = context.only.is_some();
         Ok(Self { api: api.clone(), context, rest: Rest(request) })
     }
 }

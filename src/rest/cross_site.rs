@@ -18,7 +18,7 @@ use super::observe::REQUEST_ID;
 use super::{Problem, job_origin, proxy};
 use crate::config::Http;
 use crate::federation::Federation;
-use crate::model::{HOME_HEADER, MISSING_HEADER};
+use crate::model::{HOME_HEADER, MISSING_HEADER, STALE_HEADER};
 
 pub struct CrossSite {
     federation: Arc<Federation>,
@@ -62,7 +62,7 @@ fn cors(federation: Arc<Federation>) -> CorsLayer {
         .allow_methods(AllowMethods::mirror_request())
         .allow_headers(AllowHeaders::mirror_request())
         .allow_credentials(true)
-        .expose_headers([HOME_HEADER, MISSING_HEADER, REQUEST_ID, RETRY_AFTER])
+        .expose_headers([HOME_HEADER, MISSING_HEADER, STALE_HEADER, REQUEST_ID, RETRY_AFTER])
 }
 
 /// Where no origin is listed, an answer does not vary by it, and only a preflight concerns CORS.

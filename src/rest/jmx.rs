@@ -47,7 +47,8 @@ pub async fn merged(Call { api, context, rest }: Call) -> RestResult {
 }
 
 pub async fn of_member(Call { context, rest, .. }: Call) -> RestResult {
-    let (member, request) = (context.sole_member()?, Request::jmx(context.caller()).with_query(rest.0.query));
+    let (member, mut request) = (context.sole_member()?, Request::jmx(context.caller()).with_query(rest.0.query));
+    request.is_personal = true;
     let document = member.read(&request, context.arrived).await;
     let size = document.answer().map_or(0, Bytes::len);
     let _permit = context.merge_permit(size).await?;

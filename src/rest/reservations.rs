@@ -42,5 +42,5 @@ async fn change(call: WriteCall, action: Action, request_root: &str, answer_root
     let fields = document.fields(request_root)?;
     let (id, write, endpoint) =
         (fields.id("reservation")?, write.with(fields.as_xml()?), Endpoint::of(Bare(answer_root)));
-    federation.changer.reservation(&context, action, id, |member| write.send(member, endpoint, context.arrived)).await
+    federation.updater.reservation(&context, action, id, |member| write.send(member, endpoint, context.arrived)).await
 }

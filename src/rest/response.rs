@@ -8,7 +8,7 @@ use yarn_api::error::RemoteError;
 use yarn_api::rest::{BadDocument, Format, Reply};
 
 use crate::federation::{Answer, Error};
-use crate::model::{HOME_HEADER, MISSING_HEADER, MemberName};
+use crate::model::{HOME_HEADER, MISSING_HEADER, MemberName, STALE_HEADER};
 
 /// Any error, with an RM's body.
 pub type Problem = Error<Reply>;
@@ -22,8 +22,9 @@ impl Answer<Reply> {
         let root = self.value.xml_root.map(XmlRoot);
         let mut response = self.value.into_response(format).into_response();
         let missing = (!self.missing.is_empty()).then(|| self.missing.to_string());
-        let home = self.home.as_ref().map(MemberName::as_str);
-        for (name, text) in [(HOME_HEADER, home), (MISSING_HEADER, missing.as_deref())] {
+        let (home, ages) = (self.home.as_ref().map(MemberName::as_str), self.missing.ages());
+        for (name, text) in [(HOME_HEADER, home), (MISSING_HEADER, missing.as_deref()), (STALE_HEADER, ages.as_deref())]
+        {
             response.headers_mut().extend(text.and_then(|text| Some((name, text.parse().ok()?))));
         }
         if let Some(root) = root {

@@ -64,7 +64,11 @@ fn of_applications() -> Vec<Route> {
         ("/apps", get(applications::list).post(applications::submit)),
         ("/apps/new-application", post(applications::new_id)),
         ("/apps/{id}", get(applications::read)),
-        ("/apps/{id}/state", read(STATE).put(|id, call| applications::set_state(id, call, STATE))),
+        (
+            "/apps/{id}/state",
+            get(|call, id| applications::read_state(call, id, STATE))
+                .put(|id, call| applications::set_state(id, call, STATE)),
+        ),
         ("/apps/{id}/queue", read(QUEUE).put(|id, call| applications::move_to_queue(id, call, QUEUE))),
         ("/apps/{id}/priority", read(PRIORITY).put(change(Action::Priority, PRIORITY))),
         ("/apps/{id}/timeout", put(change(Action::Timeout, TIMEOUT))),

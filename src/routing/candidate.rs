@@ -80,7 +80,7 @@ pub enum QueueKind {
     Leaf,
     Parent,
     /// A parent that makes a child when a job names one.
-    Creator,
+    AutoCreateParent,
     /// It takes reservations.
     Plan,
 }

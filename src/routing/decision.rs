@@ -39,7 +39,7 @@ pub enum Certainty {
     Likely,
     /// The member has yet to tell.
     Unanswered,
-    /// What it tells speaks against it, and its RM has the last word.
+    /// What it tells speaks against it, and its RM decides.
     Unlikely,
 }
 

@@ -146,7 +146,7 @@ fn check_queue(member: &Candidate, job: &Job, name: &str) -> Result<Option<&'sta
     match (job.purpose, queue.kind) {
         _ if queue.stopped => Err(Obstacle::Stopped(path.into())),
         (Purpose::Reserve, QueueKind::Plan) => Ok(None),
-        (Purpose::Reserve, QueueKind::Creator) if queues.scheduler == Scheduler::Fair => {
+        (Purpose::Reserve, QueueKind::AutoCreateParent) if queues.scheduler == Scheduler::Fair => {
             Ok(Some("it does not tell whether the queue takes reservations"))
         }
         (Purpose::Reserve, _) => Err(Obstacle::NoPlan(path.into())),
@@ -156,7 +156,7 @@ fn check_queue(member: &Candidate, job: &Job, name: &str) -> Result<Option<&'sta
 }
 
 fn check_creation(queues: &Queues, job: &Job, name: &str) -> Result<Option<&'static str>, Obstacle> {
-    let creates = |queue: &Queue| queue.kind == QueueKind::Creator && !queue.stopped;
+    let creates = |queue: &Queue| queue.kind == QueueKind::AutoCreateParent && !queue.stopped;
     let parent = name.rsplit_once('.').and_then(|(parent, _)| queues.find(parent));
     match (job.purpose, queues.scheduler) {
         (Purpose::Run, Scheduler::Capacity) if parent.is_some_and(|(_, parent)| creates(parent)) => Ok(None),

@@ -83,7 +83,7 @@ fn unplaced(offered: &[Assessment], job: &Job) -> Verdict {
     }
 }
 
-/// The policy picks only among the members of the best rank. The last ranks leave the last word to an RM.
+/// The policy picks only among the members of the best rank. The last ranks leave the decision to an RM.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Rank {
     Takes,

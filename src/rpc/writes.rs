@@ -58,7 +58,7 @@ pub async fn answer(federation: &Federation, context: &RequestContext, call: Rpc
 }
 
 async fn change(
-    Federation { changer, .. }: &Federation,
+    Federation { updater, .. }: &Federation,
     context: &RequestContext,
     call: &Rpc,
     action: Action,
@@ -67,10 +67,10 @@ async fn change(
     match action {
         Action::UpdateReservation => {
             let id = required(proto::decode::<ReservationUpdateRequestProto>(&call.request)?.reservation_id)?;
-            changer.reservation(context, action, id.into(), send).await
+            updater.reservation(context, action, id.into(), send).await
         }
         Action::DeleteReservation => {
-            changer.reservation(context, action, subject::<ReservationIdProto>(call)?.into(), send).await
+            updater.reservation(context, action, subject::<ReservationIdProto>(call)?.into(), send).await
         }
         Action::Move => {
             let queue = proto::decode::<MoveApplicationAcrossQueuesRequestProto>(&call.request)?.target_queue;
@@ -82,9 +82,9 @@ async fn change(
                 let spelled = MoveApplicationAcrossQueuesRequestProto { application_id: None, target_queue };
                 call.with(&spelled).write(home, context.arrived).await
             };
-            changer.application(context, action, application(call)?, send).await
+            updater.application(context, action, application(call)?, send).await
         }
-        _ => changer.application(context, action, application(call)?, send).await.map_err(|error| {
+        _ => updater.application(context, action, application(call)?, send).await.map_err(|error| {
             error.map_refusal(|exception| match action {
                 // An RM has no class of its own for a signal to an application that it lacks.
                 Action::Signal if exception.is_not_found() => Exception::new(Exception::YARN, exception.message),

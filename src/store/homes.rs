@@ -194,6 +194,15 @@ impl Store {
         Ok(self.read(statement).await?.column::<i64>()?.iter().sum())
     }
 
+    /// The newest applications that `cluster` may have got since `time`.
+    pub async fn applications_sent_since(&self, cluster: &Cluster, time: Millis) -> Result<BTreeMap<Key, Home>, Error> {
+        let statement = select_all().sql(" WHERE member IN ").tuple(cluster.ids().map(|id| id.as_str().into()));
+        let statement = statement.sql(" AND touched_at >= ").value(time).sql(" AND kind = 'application'");
+        let statement =
+            statement.sql(" AND (accepted = 1 OR attempts > refusals) ORDER BY touched_at DESC LIMIT 10000");
+        Ok(decode(&self.read(statement).await?)?.into_iter().collect())
+    }
+
     /// Some applications that `cluster` is likeliest to have still.
     pub async fn latest_applications(&self, cluster: &Cluster) -> Result<Vec<Key>, Error> {
         let mut keys = Vec::new();

@@ -33,6 +33,7 @@ pub struct Pool {
     idle: Mutex<Vec<PgConnection>>,
     readers: Arc<Semaphore>,
     writer: Arc<Semaphore>,
+    aside: Arc<Semaphore>,
 }
 
 /// Dropping it closes its connection, which rolls it back.
@@ -56,6 +57,7 @@ impl Pool {
             idle: Mutex::default(),
             readers: Semaphore::new(readers).into(),
             writer: Semaphore::new(1).into(),
+            aside: Semaphore::new(1).into(),
         })
     }
 
@@ -65,6 +67,10 @@ impl Pool {
 
     pub async fn begin_write(self: &Arc<Self>) -> Result<Transaction, Error> {
         self.begin(&self.writer, BEGIN_WRITE).await
+    }
+
+    pub async fn begin_aside(self: &Arc<Self>) -> Result<Transaction, Error> {
+        self.begin(&self.aside, BEGIN_READ).await
     }
 
     async fn begin(self: &Arc<Self>, limit: &Arc<Semaphore>, begin: &'static str) -> Result<Transaction, Error> {
@@ -116,6 +122,7 @@ impl Pool {
     pub async fn close(&self) {
         self.readers.close();
         self.writer.close();
+        self.aside.close();
         let idle = std::mem::take(&mut *self.idle.lock());
         for connection in idle {
             _ = connection.close().await;

@@ -16,7 +16,7 @@ pub struct Migration {
 }
 
 /// The format of a store is the number of migrations that it has had. Never edit one that was released.
-pub const MIGRATIONS: &[Migration] = &[FIRST, SECOND, THIRD];
+pub const MIGRATIONS: &[Migration] = &[FIRST, SECOND, THIRD, FOURTH];
 
 const FIRST: Migration = Migration {
     oldest_format: 1,
@@ -113,6 +113,58 @@ const THIRD: Migration = Migration {
     oldest_format: 1,
     statements: &["CREATE TABLE heddle_replicas (id TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL)"],
     probes: &["SELECT * FROM heddle_replicas LIMIT 1"],
+};
+
+/// The history.
+const FOURTH: Migration = Migration {
+    oldest_format: 1,
+    statements: &[
+        "CREATE TABLE heddle_lease (holder TEXT NOT NULL, held_until BIGINT NOT NULL)",
+        "INSERT INTO heddle_lease VALUES ('', 0)",
+        "CREATE TABLE heddle_collections (member TEXT NOT NULL PRIMARY KEY, record TEXT NOT NULL)",
+        "CREATE TABLE heddle_gaps (
+            member TEXT NOT NULL,
+            began BIGINT NOT NULL,
+            ended BIGINT NOT NULL,
+            may_lack BIGINT NOT NULL,
+            cause TEXT NOT NULL)",
+        "CREATE TABLE heddle_jobs (
+            id_timestamp BIGINT NOT NULL,
+            id_sequence BIGINT NOT NULL,
+            member TEXT NOT NULL,
+            owner TEXT NOT NULL,
+            queue TEXT NOT NULL,
+            finished BIGINT NOT NULL,
+            stored_at BIGINT NOT NULL,
+            searched TEXT NOT NULL,
+            report TEXT NOT NULL,
+            PRIMARY KEY (id_timestamp, id_sequence, member))",
+        "CREATE INDEX heddle_jobs_by_finish ON heddle_jobs (finished)",
+        "CREATE INDEX heddle_jobs_by_member ON heddle_jobs (member, finished)",
+        "CREATE INDEX heddle_jobs_by_owner ON heddle_jobs (owner, finished)",
+        "CREATE TABLE heddle_usage (
+            level BIGINT NOT NULL,
+            finished BIGINT NOT NULL,
+            owner TEXT NOT NULL,
+            queue TEXT NOT NULL,
+            member TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            tag TEXT NOT NULL,
+            jobs BIGINT NOT NULL,
+            memory_seconds BIGINT NOT NULL,
+            vcore_seconds BIGINT NOT NULL,
+            gpu_seconds BIGINT NOT NULL,
+            PRIMARY KEY (level, finished, owner, queue, member, kind, tag))",
+        "CREATE TABLE heddle_events (sequence BIGINT NOT NULL PRIMARY KEY, member TEXT NOT NULL, record TEXT NOT NULL)",
+    ],
+    probes: &[
+        "SELECT * FROM heddle_lease LIMIT 1",
+        "SELECT * FROM heddle_collections LIMIT 1",
+        "SELECT * FROM heddle_gaps LIMIT 1",
+        "SELECT * FROM heddle_jobs LIMIT 1",
+        "SELECT * FROM heddle_usage LIMIT 1",
+        "SELECT * FROM heddle_events LIMIT 1",
+    ],
 };
 
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;

@@ -77,6 +77,14 @@ impl Database {
         })
     }
 
+    /// A write that need not wait for the writer's connection, where the database has more than one.
+    pub async fn begin_aside(&self) -> Result<Transaction, Error> {
+        match self {
+            Self::Sqlite { .. } => self.begin().await,
+            Self::Postgres(pool) => Ok(Transaction::Postgres(pool.begin_aside().await?)),
+        }
+    }
+
     /// An expression whose text changes whenever the data may have been replaced. SQLite's `.restore` raises the
     /// schema's version. Loading a dump gives a PostgreSQL table a new file, and a failover or a restore of the server's
     /// files leads to another server process.

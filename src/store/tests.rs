@@ -10,6 +10,7 @@ use crate::model::{ClusterId, Intent, MemberName, Observed, Registration};
 use crate::routing::{self, Job, Placement, Routes};
 
 mod file;
+mod history;
 mod importing;
 mod released;
 mod suite;
@@ -106,6 +107,9 @@ macro_rules! on_both {
 }
 
 on_both! {
+    usage_counts_each_job_once_in_the_period_of_its_finish,
+    a_search_takes_words_as_text_and_pages_without_a_gap,
+    one_replica_writes_the_history_and_each_change_is_one_event,
     an_import_adds_homes_and_overrules_only_its_own_unconfirmed_ones,
     a_dry_run_makes_no_store_and_changes_none,
     replicas_that_start_together_issue_distinct_rising_ids,

@@ -16,6 +16,7 @@ static CALLS: LazyLock<Family<Named<3>, Counter>> = LazyLock::new(Family::defaul
 static SECONDS: LazyLock<Family<Named<2>, Histogram>> = LazyLock::new(durations);
 static SHARED: LazyLock<Family<Named<2>, Counter>> = LazyLock::new(Family::default);
 static PARTIAL: LazyLock<Family<Named<2>, Counter>> = LazyLock::new(Family::default);
+static LISTS: LazyLock<Family<Named<2>, Counter>> = LazyLock::new(Family::default);
 static FAILOVERS: LazyLock<Family<Named<1>, Counter>> = LazyLock::new(Family::default);
 
 type ByReason = [Counter; MissingReason::ALL.len()];
@@ -25,7 +26,15 @@ pub struct MemberMeter {
     pub rest: CallMeter,
     pub rpc: CallMeter,
     pub failovers: Counter,
+    pub lists: ListMeter,
     left_out: ByReason,
+}
+
+/// Where the member's part of each list of applications came from.
+pub struct ListMeter {
+    pub view: Counter,
+    pub member: Counter,
+    pub last_known: Counter,
 }
 
 /// For the calls of one protocol.
@@ -50,7 +59,9 @@ impl MemberMeter {
                 seconds: SECONDS.get_or_create_owned(&[member(), protocol()]),
             }
         };
+        let lists = |source: &str| LISTS.get_or_create_owned(&[member(), ("source", source.to_owned())]);
         Self {
+            lists: ListMeter { view: lists("view"), member: lists("member"), last_known: lists("last-known") },
             rest: calls("rest"),
             rpc: calls("rpc"),
             failovers: FAILOVERS.get_or_create_owned(&[member()]),
@@ -82,5 +93,6 @@ pub(super) fn register(registry: &mut Registry) {
     registry.register("heddle_member_call_duration_seconds", "How long callers waited for a member", SECONDS.clone());
     registry.register("heddle_member_shared_fetches", "Calls that shared another's fetch", SHARED.clone());
     registry.register("heddle_member_failovers", "Changes of a member's active ResourceManager", FAILOVERS.clone());
+    registry.register("heddle_lists", "Lists of a member's applications, by where they came from", LISTS.clone());
     registry.register("heddle_partial_answers", "Answers that left the member out", PARTIAL.clone());
 }

@@ -103,7 +103,7 @@ def queue_path(app):
 
 def apps(clusters, user="admin", query=""):
     listed = (many(answer.get("app")) for _, answer in ask(clusters, f"apps?{query}", user))
-    return [app for each in listed for app in each]
+    return Unordered((app for each in listed for app in each), lambda app: app["id"])
 
 
 def newest(apps, limit):

@@ -29,6 +29,7 @@ PAGES = {
     "/reservations": ["root.nightly", "east", "Every 1d"],
     "/profiles": ["maximum", "96 GiB", "yarn.io/gpu"],
     "/routes?explain=1&queue=dev": ["Any other job", "It would go to north", "{job}"],
+    "/history?by=queue": ["GiB hours by day", "Largest by queue"],
     "/audit?subject={job}": ["Submit", "zoe", "west"],
 }
 

@@ -54,9 +54,17 @@ def test_each_of_the_35_methods_was_called_and_succeeded_directly(calls):
     assert succeeded == set(calls["methods"])
 
 
+def lines(call, answer):
+    text = (ISSUED_ID if call.startswith("getNew") else MOVING).sub("...", answer)
+    if call.startswith("getApplications"):
+        # An RM lists applications in the order of a hash table, which is no promise.
+        text = "".join(sorted(re.split(r"(?m)^(?=applications \{)", text)))
+    return text.splitlines()
+
+
 def comparable(answers):
     return {
-        call: (ISSUED_ID if call.startswith("getNew") else MOVING).sub("...", answer).splitlines()
+        call: lines(call, answer)
         for call, answer in answers.items()
         if "DelegationToken" not in call
     }

@@ -71,8 +71,10 @@ def test_every_operation_answers_as_the_document_says(rest, document):
     bodies = {f"{OWN}/routes/replay": "[[routes]]\nreject = 'closed'"}
     # Only a disabled member can be forgotten, so that order comes last.
     last = [f"{OWN}/clusters/{{name}}/{order}" for order in ("disable", "forget")]
+    # The stream of events has no end.
+    first = [route for route in document["paths"] if route not in [*last, f"{OWN}/events"]]
 
-    for route in [*(route for route in document["paths"] if route not in last), *last]:
+    for route in first + last:
         path = route.format(id=app, name="default" if "profiles" in route else "north")
         for method, operation in document["paths"][route].items():
             reply = rest.send(method.upper(), f"{path}?force=true", bodies.get(route))

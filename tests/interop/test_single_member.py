@@ -99,6 +99,15 @@ def ids(cluster):
     }
 
 
+def in_order_of_id(value):
+    """An RM lists applications in the order of a hash table, which is no promise."""
+    if not isinstance(value, Pairs):
+        return value
+    if len(value) == 1 and type(value[0][1]) is list:
+        return Pairs([(value[0][0], sorted(value[0][1], key=lambda app: dict(app)["id"]))])
+    return Pairs(sorted(value, key=lambda pair: dict(pair[1])["id"]))
+
+
 def exactly(reply):
     """Return the status, and every key, scalar and type of the body in order."""
     if reply.body.startswith(b"<?xml"):
@@ -106,6 +115,8 @@ def exactly(reply):
         document = Pairs([(root.tag, exact_xml(root))])
     else:
         document = exact_json(reply.body) if reply.body.startswith(b"{") else reply.body
+    if isinstance(document, Pairs) and [key for key, _ in document] == ["apps"]:
+        document = Pairs([("apps", in_order_of_id(document[0][1]))])
     lines = [f"status {reply.status}"]
     for path, value in tokens(document):
         moving = path.rpartition("/")[2] in MOVING or path.endswith("SecondsMap/entry/value")

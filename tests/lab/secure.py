@@ -18,7 +18,7 @@ REALM = "LAB.TEST"
 WEB = ["HTTP/localhost", f"HTTP/{HOST}"]
 # Keytabs by name. A login as NAME takes the first principal of NAME.keytab.
 KEYTABS = {
-    **{user: [user] for user in ("alice", "bob", "admin")},
+    **{user: [user] for user in ("alice", "bob", "carol", "dave", "admin")},
     **{service: [f"{service}/localhost"] for service in ("rm", "nm", "hue")},
     "HTTP": WEB,
     "heddle": ["heddle/localhost", *WEB],

@@ -10,6 +10,7 @@ impl Exception {
     pub const ACCESS_DENIED: &str = "org.apache.hadoop.security.AccessControlException";
     pub const APPLICATION_NOT_FOUND: &str = "org.apache.hadoop.yarn.exceptions.ApplicationNotFoundException";
     pub const AUTHORIZATION: &str = "org.apache.hadoop.security.authorize.AuthorizationException";
+    pub const CONNECT: &str = "java.net.ConnectException";
     pub const FEATURE_OFF: &str = "org.apache.hadoop.yarn.exceptions.YARNFeatureNotEnabledException";
     pub const ILLEGAL_ARGUMENT: &str = "java.lang.IllegalArgumentException";
     pub const INVALID_TOKEN: &str = "org.apache.hadoop.security.token.SecretManager$InvalidToken";

@@ -40,7 +40,7 @@ pub trait Authenticator: Send + Sync {
     fn act_for<'a>(&'a self, proxy: Caller, user: &'a str, peer: IpAddr) -> BoxFuture<'a, Result<Caller, Exception>>;
 }
 
-/// From the preamble to the last word of SASL.
+/// From the preamble to the last message of SASL.
 pub async fn log_in(
     authenticator: &dyn Authenticator,
     from: &mut (impl AsyncRead + Unpin),

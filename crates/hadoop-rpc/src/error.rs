@@ -87,7 +87,7 @@ pub enum FatalError {
     /// A client from before Hadoop 2, which reads errors in another format.
     #[error("it speaks IPC version {0}")]
     Ancient(u8),
-    /// The connection broke, stalled or sent too much. Hadoop then closes it without a word.
+    /// The connection broke, stalled or sent too much. Hadoop then closes it with no reply.
     #[error(transparent)]
     Io(#[from] io::Error),
 }

@@ -83,7 +83,7 @@ impl Login {
         }
     }
 
-    /// From the preamble to the last word of SASL, with the server at `address`.
+    /// From the preamble to the last message of SASL, with the server at `address`.
     pub(super) async fn perform(
         &self,
         address: &str,

@@ -1,14 +1,22 @@
 //! An application, as JSON and protobuf both describe it.
 
+mod edit;
+mod filter;
+mod report;
+
 use bytes::Bytes;
-use compact_str::CompactString;
+use compact_str::{CompactString, CompactStringExt};
+pub use filter::AppFilter;
 
 use crate::json::{self, Reader};
-use crate::proto::yarn::ApplicationReportHead;
-use crate::proto::{self, Malformed};
+use crate::proto::yarn::{ApplicationReportHead, FinalStatus};
+use crate::proto::{self, Malformed, Message};
 use crate::queue::QueueFilter;
 use crate::rest::Element;
 use crate::{AppState, ApplicationId, Record, tracking};
+
+/// An RM allows only printable characters in a tag.
+const TAG_SEPARATOR: &str = "\n";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct App {
@@ -17,7 +25,12 @@ pub struct App {
     pub user: CompactString,
     /// As its RM spells it.
     pub queue: CompactString,
+    /// Its type.
+    pub kind: CompactString,
+    /// All in one text, so that few allocate. [`Self::tags`] gives each.
+    pub tags: CompactString,
     pub state: Option<AppState>,
+    pub final_status: FinalStatus,
     /// In milliseconds since the epoch.
     pub started: i64,
     /// It is 0 until the application has ended.
@@ -35,18 +48,28 @@ pub enum Role {
     UnmanagedPart,
 }
 
-/// The filters of a list that not every RM applies rightly. The others are left to the RMs.
+/// What a list is asked for. Not every RM applies the first three rightly, so they are never left to the RMs alone.
 #[derive(Clone, Debug, Default)]
 pub struct AppQuery {
     pub name: Option<String>,
     pub queues: Vec<String>,
     /// Keeps only so many, the newest first.
     pub limit: Option<usize>,
+    /// The rest, unless only an RM can judge it.
+    pub filter: Option<AppFilter>,
 }
 
 impl App {
     pub fn has_ended(&self) -> bool {
         self.state.is_some_and(AppState::has_ended)
+    }
+
+    pub fn tags(&self) -> impl Iterator<Item = &str> {
+        self.tags.split_terminator(TAG_SEPARATOR)
+    }
+
+    pub fn with_tags(self, tags: impl Iterator<Item = impl AsRef<str>>) -> Self {
+        Self { tags: tags.join_compact(TAG_SEPARATOR), ..self }
     }
 
     pub fn role(&self) -> Role {
@@ -68,6 +91,9 @@ impl App {
             user: proto::text(head.user()),
             queue: proto::text(head.queue()),
             state: head.yarn_application_state.and_then(|state| state.try_into().ok()),
+            kind: proto::text(head.application_type()),
+            tags: head.application_tags.iter().map(|tag| proto::text(tag)).join_compact(TAG_SEPARATOR),
+            final_status: head.final_application_status(),
             started: head.start_time(),
             finished: head.finish_time(),
             unmanaged: head.unmanaged_application(),
@@ -76,7 +102,10 @@ impl App {
         {
             // The later of two occurrences counts.
             let change = ApplicationReportHead { tracking_url: Some(url.into()), ..Default::default() };
-            report = [report, proto::encode(&change)].concat().into();
+            let mut changed = Vec::with_capacity(report.len() + change.encoded_len());
+            changed.extend_from_slice(&report);
+            change.encode_raw(&mut changed);
+            report = changed.into();
         }
         Ok(Record::new(app, report))
     }
@@ -92,6 +121,9 @@ impl Element for App {
             "user" => self.user = value.scalar()?.into(),
             "queue" => self.queue = value.scalar()?.into(),
             "state" => self.state = AppState::from_name(&value.scalar()?),
+            "applicationType" => self.kind = value.scalar()?.into(),
+            "applicationTags" => self.tags = value.scalar()?.split(',').join_compact(TAG_SEPARATOR),
+            "finalStatus" => self.final_status = FinalStatus::from_name(&value.scalar()?).unwrap_or_default(),
             "startedTime" => self.started = value.scalar()?.parse().unwrap_or_default(),
             "finishedTime" => self.finished = value.scalar()?.parse().unwrap_or_default(),
             "unmanagedApplication" => self.unmanaged = value.scalar()? == "true",
@@ -106,6 +138,18 @@ impl AppQuery {
     pub fn matches(&self, app: &App, queues: Option<&QueueFilter>) -> bool {
         self.name.as_ref().is_none_or(|name| *name == app.name)
             && queues.is_none_or(|queues| queues.admits(&app.queue, app.has_ended()))
+    }
+}
+
+impl FinalStatus {
+    /// As REST spells it.
+    pub fn name(self) -> &'static str {
+        &self.as_str_name()["FINAL_STATUS_".len()..]
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        use FinalStatus::*;
+        [Succeeded, Undefined, Failed, Killed, Ended].into_iter().find(|status| status.name() == name)
     }
 }
 

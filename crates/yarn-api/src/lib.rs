@@ -21,13 +21,13 @@ pub mod tracking;
 mod version;
 pub mod xml;
 
-pub use app::{App, AppQuery, Role};
+pub use app::{App, AppFilter, AppQuery, Role};
 pub use conf::Conf;
 pub use id::{ApplicationId, AttemptId, ContainerId, ReservationId};
 pub use metrics::{AppCounts, ClusterMetrics};
 pub use node::Node;
 pub use property::Property;
 pub use proto::yarn::{AppState, NodeState};
-pub use record::{Record, Records};
+pub use record::{Encoding, Record, Records};
 pub use resource::{Combine, Resource};
 pub use version::Version;

@@ -11,6 +11,7 @@ pub struct Resource(BTreeMap<String, i64>);
 impl Resource {
     pub const MEMORY: &str = "memory-mb";
     pub const VCORES: &str = "vcores";
+    pub const GPU: &str = "yarn.io/gpu";
 
     pub fn new(memory_mb: i64, vcores: i64) -> Self {
         [(Self::MEMORY, memory_mb), (Self::VCORES, vcores)].into_iter().collect()

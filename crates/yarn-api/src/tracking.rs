@@ -12,8 +12,12 @@ const PAGES: [&str; 2] = ["/proxy/application_", "/cluster/app/application_"];
 
 /// `None` for a URL that is not the RM's, as an unmanaged master's is.
 pub fn at(server: &str, url: &str) -> Option<String> {
-    let start = PAGES.iter().find_map(|page| url.find(page))?;
-    Some([server, &url[start..]].concat())
+    Some([server, &url[page_in(url.as_bytes())?..]].concat())
+}
+
+fn page_in(url: &[u8]) -> Option<usize> {
+    let is_page = |start: &usize| PAGES.iter().any(|page| url[*start..].starts_with(page.as_bytes()));
+    memchr::memchr_iter(b'/', url).find(is_page)
 }
 
 /// The same for each report in a JSON document, in place: a second buffer would cost more than the rest of a list's

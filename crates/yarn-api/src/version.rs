@@ -7,6 +7,7 @@ pub struct Version {
 
 impl Version {
     pub const V2_10: Self = Self { major: 2, minor: 10 };
+    pub const V3_0: Self = Self { major: 3, minor: 0 };
     pub const V3_3: Self = Self { major: 3, minor: 3 };
     /// The dialect that Heddle itself speaks.
     pub const V3_4: Self = Self { major: 3, minor: 4 };

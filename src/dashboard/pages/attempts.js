@@ -42,6 +42,7 @@ const CONTAINERS = [
 function withAttempts(application, draw) {
   /** @type {import("../store.js").Read<{appAttempts?: {appAttempt: Several<Attempt>}}>} */
   const read = use(`${YARN}/apps/${application}/appattempts`);
+  if (read.error?.status === 404) return empty("The ResourceManager no longer has this application's attempts.");
   return shown(read, ({ appAttempts }) => draw(several(appAttempts?.appAttempt)));
 }
 

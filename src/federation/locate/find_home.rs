@@ -30,7 +30,7 @@ impl Locator {
             match holds {
                 Ok(true) => return Ok(Some(member)),
                 Ok(false) => {}
-                // The operator has answered for it, unless the id is the member's own.
+                // A disabled member is taken to lack the id, unless the id may be one of its own.
                 Err(failure) if failure.reason == MissingReason::Disabled && !member.may_hold(key.timestamp()) => {}
                 Err(failure) if failure.reason == MissingReason::NotYetUp => {}
                 Err(failure) => failures.add(member.name(), &failure),

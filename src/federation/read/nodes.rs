@@ -57,7 +57,7 @@ pub async fn locate<'c, R: RemoteError, Fetch: Future<Output = Outcome<Record<No
         }
         heard.push((member, outcome));
     }
-    // A live node needs no word from those that failed.
+    // A live node needs no answer from those that failed.
     heard.retain(|(_, outcome)| deadline.is_none() || outcome.answer().is_some());
     let Answer { value: Answers { members, mut values }, missing, .. } =
         Outcomes::new(context, heard).check_missing(ReadKind::Single)?;
@@ -66,7 +66,7 @@ pub async fn locate<'c, R: RemoteError, Fetch: Future<Output = Outcome<Record<No
     Ok(Answer { value: (members[best], values.swap_remove(best)), home: Some(members[best].name().clone()), missing })
 }
 
-/// The member of each of `names`. An RM takes labels for a node that it lacks without a word, so only its list of nodes
+/// The member of each of `names`. An RM takes labels for a node that it lacks with no error, so only its list of nodes
 /// can tell. A name with no port, or port 0, stands for a whole host. `hint` says how the
 /// client can name a member itself.
 pub async fn homes<'c, P: Protocol>(

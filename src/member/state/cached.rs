@@ -15,7 +15,7 @@ pub enum Freshness {
     Any,
     /// No older than two intervals. After one, it is renewed in the background.
     Recent,
-    /// As of now, because a job is about to be refused on its strength.
+    /// As of now, because a job is about to be refused because of this value.
     Current,
 }
 

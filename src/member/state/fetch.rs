@@ -95,7 +95,7 @@ pub async fn metrics(member: Arc<Member>) -> Option<MemberMetrics> {
     Some(MemberMetrics { taken: (queues.is_some() || !totals.figures.is_empty()).then_some(asked), totals, queues })
 }
 
-/// It takes the way of a job, and an RM that works refuses it for want of an id.
+/// It is sent as a job is, and an RM that works refuses it for want of an id.
 pub async fn empty_submit(member: Arc<Member>) -> Option<()> {
     let write = Write::json(Method::POST, "{}");
     let written = member.write(&member.own_request(&["apps"]), &write, Instant::now()).await.ok()?;

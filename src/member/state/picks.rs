@@ -11,13 +11,13 @@ use crate::routing::{Job, Picks};
 const NEWEST: usize = 512;
 
 #[derive(Default)]
-pub struct RecentPicks {
+pub struct RecentPlacements {
     count: u32,
     /// The hashes of each one's queue and user, since a client may send names of any length.
     newest: VecDeque<(u64, u64)>,
 }
 
-impl RecentPicks {
+impl RecentPlacements {
     pub fn add(&mut self, job: &Job) {
         self.count = self.count.saturating_add(1);
         self.newest.push_front(hashes(job));

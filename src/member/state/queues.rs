@@ -98,7 +98,7 @@ fn read_capacity(into: &mut Queues, path: String, info: &Json, above: &Unused, p
     } else if info.get("autoCreateChildQueueEnabled").is_true()
         || matches!(info.get("autoCreationEligibility").text(), "legacy" | "flexible")
     {
-        QueueKind::Creator
+        QueueKind::AutoCreateParent
     } else if children.is_empty() && info.get("queueType").text() != "parent" {
         QueueKind::Leaf
     } else {
@@ -181,7 +181,7 @@ fn read_fair(into: &mut Queues, info: &Json, above: &Amounts) {
     } else if children.is_empty() && path != "root" {
         QueueKind::Leaf
     } else {
-        QueueKind::Creator
+        QueueKind::AutoCreateParent
     };
     let [active, waiting_apps] =
         ["numActiveApps", "numPendingApps"].map(|key| info.get(key).as_f64().unwrap_or_default());

@@ -9,7 +9,7 @@ use yarn_api::queue::QueueFilter;
 use yarn_api::rest::Element;
 use yarn_api::{App, AppState};
 
-use super::{Facet, Key, Row, Summary, amount, is_among, shortened, text};
+use super::{Facet, Key, Row, Summary, amount, is_among, shortened};
 use crate::model::MemberName;
 
 #[derive(Clone, Debug, Default, Serialize, JsonSchema)]
@@ -23,7 +23,7 @@ pub struct ApplicationSummary {
     /// Joined by commas.
     tags: Box<str>,
     state: &'static str,
-    final_status: Box<str>,
+    final_status: &'static str,
     /// In whole percent.
     progress: i64,
     /// In milliseconds since the epoch.
@@ -77,9 +77,6 @@ impl Element for ApplicationSummary {
 
     fn read_field(&mut self, key: &str, value: &mut Reader) -> Result<bool, json::Error> {
         match key {
-            "applicationType" => self.kind = text(value)?,
-            "applicationTags" => self.tags = text(value)?,
-            "finalStatus" => self.final_status = text(value)?,
             "progress" => self.progress = value.scalar()?.parse().unwrap_or(0.0_f64).clamp(0.0, 100.0) as i64,
             "elapsedTime" => self.elapsed = amount(value)?,
             "allocatedMB" => self.memory_mb = amount(value)?,
@@ -100,9 +97,21 @@ impl Summary for ApplicationSummary {
     }
 
     fn with_facts(self, app: &App) -> Self {
-        let [name, user, queue] = [&app.name, &app.user, &app.queue].map(|text| shortened(text));
+        let [name, user, queue, kind] = [&app.name, &app.user, &app.queue, &app.kind].map(|text| shortened(text));
+        let (tags, final_status) = (shortened(&Vec::from_iter(app.tags()).join(",")), app.final_status.name());
         let id = app.id.map(|id| id.to_string()).unwrap_or_default().into();
-        Self { id, name, user, queue, state: app.state.map_or("", AppState::name), started: app.started.max(0), ..self }
+        Self {
+            id,
+            name,
+            user,
+            queue,
+            kind,
+            tags,
+            final_status,
+            state: app.state.map_or("", AppState::name),
+            started: app.started.max(0),
+            ..self
+        }
     }
 
     /// The name is first, so that sorting by these sorts by name, in any case.
@@ -118,7 +127,7 @@ impl Summary for ApplicationSummary {
         };
         vec![
             facet("state", &filter.state, |row| row.summary.state).matching(is_among),
-            facet("final_status", &filter.final_status, |row| &row.summary.final_status).matching(is_among),
+            facet("final_status", &filter.final_status, |row| row.summary.final_status).matching(is_among),
             facet("cluster", &filter.cluster, |row| row.cluster.as_str()),
             facet("user", &filter.user, |row| &row.summary.user),
             Facet { matches: Box::new(in_queue), ..facet("queue", &filter.queue, |row| &row.summary.queue) },

@@ -3,10 +3,10 @@
 
 use http::StatusCode;
 use tokio::time::Instant;
-use yarn_api::AppQuery;
 use yarn_api::error::{RemoteError, Wording};
 use yarn_api::queue::QueueFilter;
 use yarn_api::rest::{Reply, Request};
+use yarn_api::{AppFilter, AppQuery};
 
 use super::{Rest, queue_tree};
 use crate::member::Member;
@@ -26,12 +26,10 @@ impl Rest {
         let parameter = |name| self.0.query.get(name).map(str::to_owned);
         // The members refuse any other limit, in their own words.
         let limit = parameter("limit").and_then(|text| text.parse::<i64>().ok()).filter(|limit| *limit > 0);
-        let query = AppQuery {
-            name: parameter("name"),
-            queues: parameter("queue").into_iter().collect(),
-            limit: limit.map(|limit| usize::try_from(limit).unwrap_or(usize::MAX)),
-        };
+        let (name, queues) = (parameter("name"), parameter("queue").into_iter().collect());
         let mut request = if limit.is_some() { self.0.without_parameter("limit") } else { self.0 };
+        let limit = limit.map(|limit| usize::try_from(limit).unwrap_or(usize::MAX));
+        let query = AppQuery { name, queues, limit, filter: AppFilter::of_query(&request.query) };
         // A recent part of an older application would pass for a partial report, so those need the whole period.
         if limit.is_some() && partial_reports && request.query.get("startedTimeBegin").is_none() {
             request.query.set("startedTimeBegin", "0");
@@ -73,19 +71,19 @@ async fn fetch(
 ) -> Outcome<AppList, Reply> {
     let has_period = ["startedTimeBegin", "startedTimeEnd"].iter().any(|name| request.query.get(name).is_some());
     let Some(limit) = query.limit.filter(|_| !has_period) else {
-        return member.applications(&request, arrived).await.map(|records| AppList { records, queues });
+        return member.applications(&request, arrived).await.map(|records| AppList::filtered(records, queues));
     };
     // In whole minutes, so that equal reads share a fetch.
     let since = store::now() / MINUTE_MS * MINUTE_MS - RECENT_MS;
     let recent = request.clone().with_parameter("startedTimeBegin", &since.to_string());
-    match member.applications(&recent, arrived).await.map(|records| AppList { records, queues }) {
+    match member.applications(&recent, arrived).await.map(|records| AppList::filtered(records, queues)) {
         // An unmanaged one may turn out to be a part of another.
         Outcome::Answered(list)
             if list.matching(query).filter(|(_, it)| !it.unmanaged && it.started >= since).count() < limit =>
         {
             let AppList { queues, .. } = { list };
             // With a deadline of its own, or a slow member would have only half of one for each call.
-            member.applications(&request, Instant::now()).await.map(|records| AppList { records, queues })
+            member.applications(&request, Instant::now()).await.map(|records| AppList::filtered(records, queues))
         }
         outcome => outcome,
     }

@@ -90,6 +90,6 @@ impl Rpc {
         let decode = |queue: Bytes| {
             decode_all(proto::decode::<QueueInfoProto>(&queue)?.applications, |it| super::decode_report(member, it))
         };
-        queue.read(|queue| decode(queue.unwrap_or_default())).map(|records| AppList { records, queues: None })
+        queue.read(|queue| decode(queue.unwrap_or_default())).map(AppList::of)
     }
 }

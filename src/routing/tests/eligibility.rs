@@ -74,7 +74,7 @@ fn a_full_member_that_is_known_to_take_the_job_comes_before_any_that_may() {
         ("default", |it| queue_of(it, "root.default").stopped = true),
         ("etl", |it| {
             without("root.prod.etl")(it);
-            queue_of(it, "root.users").kind = QueueKind::Creator;
+            queue_of(it, "root.users").kind = QueueKind::AutoCreateParent;
         }),
         ("etl", |it| scheduler(Scheduler::Fair)(it)),
         ("etl", |it| it.queues = Arc::default()),
@@ -103,7 +103,7 @@ fn a_member_is_as_good_as_one_that_has_the_queue_if_it_is_known_to_make_or_map_i
     };
 
     assert_eq!(lacking(|it| it.maps_queues = true), None);
-    assert_eq!(lacking(|it| queue_of(it, "root.prod").kind = QueueKind::Creator), None);
+    assert_eq!(lacking(|it| queue_of(it, "root.prod").kind = QueueKind::AutoCreateParent), None);
     assert_eq!(lacking(|it| scheduler(Scheduler::Fifo)(it)), None);
 }
 
@@ -153,6 +153,6 @@ fn a_queue_is_spelled_as_the_members_version_needs() {
 fn a_queue_name_of_two_million_parts_is_placed_by_its_first_few() {
     let endless = job(&format!("root.prod{}", ".a".repeat(2 << 20)));
 
-    assert_eq!(obstacle(&endless, |it| queue_of(it, "root.prod").kind = QueueKind::Creator), None);
+    assert_eq!(obstacle(&endless, |it| queue_of(it, "root.prod").kind = QueueKind::AutoCreateParent), None);
     assert!(obstacle(&endless, |_| ()).is_some_and(|reason| reason.starts_with("it has no queue root.prod.a.a")));
 }

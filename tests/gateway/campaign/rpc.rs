@@ -28,5 +28,9 @@ async fn connect(address: &str) -> Option<rpc::Rpc> {
 
 /// Any other exception would end a real client.
 fn settled<T>(reply: Result<T, Thrown>) -> Option<T> {
-    reply.inspect_err(|thrown| assert!(["StandbyException", "io"].contains(&thrown.class.as_str()), "{thrown:?}")).ok()
+    reply
+        .inspect_err(|thrown| {
+            assert!(["StandbyException", "ConnectException", "io"].contains(&thrown.class.as_str()), "{thrown:?}")
+        })
+        .ok()
 }

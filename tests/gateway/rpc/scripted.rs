@@ -60,7 +60,7 @@ async fn a_broken_member_shrinks_totals_but_fails_lists_and_lookups() {
 
         assert_eq!(metrics.map(|reply| reply.get(RESULT).get(NUM_NODE_MANAGERS).number()), Ok(1), "{fault:?}");
         assert_eq!(class(client.call("getApplications", Proto::new()).await), "StandbyException", "{fault:?}");
-        assert_eq!(class(client.report(APP).await), "StandbyException", "{fault:?}");
+        assert_eq!(class(client.report(APP).await), "ConnectException", "{fault:?}");
     }
 }
 

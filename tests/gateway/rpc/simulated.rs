@@ -119,10 +119,10 @@ async fn with_one_member_down_a_client_still_submits_and_with_all_down_it_is_tol
     assert_eq!(site.holders(&id).await, ["east"]);
 
     site.east.fail("standby").await;
-    for method in ["getClusterMetrics", "getClusterNodes", "getApplications", "getQueueUserAcls", "getLabelsToNodes"] {
+    for method in ["getClusterMetrics", "getClusterNodes", "getQueueUserAcls", "getLabelsToNodes"] {
         assert_eq!(class(client.call(method, Proto::new()).await), "StandbyException", "{method}");
     }
-    assert_eq!(class(client.report(&id).await), "StandbyException");
+    assert_eq!(class(client.report(&id).await), "ConnectException");
     assert_eq!(class(client.call("forceKillApplication", Proto::about(&id)).await), "StandbyException");
     site.east.fail("none").await;
     until("the job is reported again", async || client.report(&id).await.ok()).await;

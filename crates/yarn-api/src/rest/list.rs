@@ -36,7 +36,8 @@ pub fn scan_one<E: Element>(document: Bytes) -> Result<Record<E>, Unreadable> {
 
 fn scan_under<E: Element>(document: &Bytes, keys: &[&str]) -> Result<Vec<Record<E>>, Unreadable> {
     let mut records = Vec::new();
-    Reader::document(str::from_utf8(document)?, |reader| collect(document, reader, keys, &mut None, &mut records))?;
+    let text = simdutf8::basic::from_utf8(document).map_err(|_| Unreadable::Shape("UTF-8"))?;
+    Reader::document(text, |reader| collect(document, reader, keys, &mut None, &mut records))?;
     Ok(records)
 }
 
@@ -52,7 +53,7 @@ impl<T> Record<T> {
         Json::parse(self.text()).unwrap_or_default()
     }
 
-    fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         str::from_utf8(&self.document[self.span.clone()]).unwrap_or_default()
     }
 }

@@ -24,6 +24,8 @@ pub struct Request {
     pub route_is_optional: bool,
     /// The most bytes that its answer may have.
     pub longest_answer: usize,
+    /// It is never made as anyone else.
+    pub is_personal: bool,
     keeps_tracking_urls: bool,
 }
 
@@ -38,6 +40,7 @@ impl Request {
             serves_write: false,
             route_is_optional: false,
             longest_answer: usize::MAX,
+            is_personal: false,
             keeps_tracking_urls: false,
         }
     }
@@ -82,6 +85,16 @@ impl Request {
     /// Whether its answer may hold reports whose tracking URLs are to name the gateway.
     pub fn wants_gateway_urls(&self) -> bool {
         !self.keeps_tracking_urls && self.path.strip_prefix(API).is_some_and(|route| route.starts_with("/apps"))
+    }
+
+    /// Its route, if an RM gives the same answer there to every caller whom it answers at all.
+    pub fn route_alike_for_all(&self) -> Option<&'static str> {
+        let route = self.path.strip_prefix(API).unwrap_or(&self.path);
+        ["/metrics", "/nodes", "/scheduler", "/jmx"].into_iter().find(|alike| *alike == route && !self.is_personal)
+    }
+
+    pub fn made_as(&self, caller: &Caller) -> Self {
+        Self { caller: caller.clone(), ..self.clone() }
     }
 
     pub fn for_optional_route(self) -> Self {

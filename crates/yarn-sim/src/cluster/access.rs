@@ -51,6 +51,8 @@ pub enum AppRight {
 #[derive(Clone, Debug)]
 pub struct Access {
     pub enforced: bool,
+    /// A list leaves out the applications that its caller may not view.
+    filters_lists: bool,
     admins: Acl,
     groups: HashMap<String, Vec<String>>,
 }
@@ -61,6 +63,7 @@ impl Access {
         let groups = mapping.split(';').filter_map(|entry| entry.split_once('='));
         Self {
             enforced: conf.flag("yarn.acl.enable", false),
+            filters_lists: conf.flag("yarn.webapp.filter-entity-list-by-user", false),
             admins: Acl::parse(&conf.raw("yarn.admin.acl").unwrap_or_else(|| "*".into())),
             groups: groups.map(|(user, of)| (user.trim().into(), items(of).map(str::to_owned).collect())).collect(),
         }
@@ -96,6 +99,10 @@ impl Cluster {
             || access.is_admin(user)
             || app.acls.iter().any(|(granted, acl)| *granted == right && access.allows(acl, user))
             || self.has_queue_right(user, QueueRight::Administer, &app.queue)
+    }
+
+    pub fn lists_for(&self, user: &str, app: &App) -> bool {
+        !self.settings.access.filters_lists || self.has_app_right(user, AppRight::View, app)
     }
 
     /// Applies `hadoop.proxyuser.LOGIN.users` and `.groups`.

@@ -73,7 +73,8 @@ pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
         finished: times(call, "finished", ["finish", "finish"])?,
     };
     // An RM applies the limit first, and reads the final status only if something is left.
-    let mut apps: Vec<&App> = cluster.select(&filter).take(limit).collect();
+    let mut apps: Vec<&App> =
+        cluster.select(&filter).take(limit).filter(|app| cluster.lists_for(call.user, app)).collect();
     if let Some(name) = call.query.get("finalStatus").filter(|_| !apps.is_empty()) {
         let status = FinalStatus::from_str_name(&format!("FINAL_STATUS_{name}"));
         let status = status.ok_or_else(|| no_constant("FinalApplicationStatus", name))?;

@@ -37,7 +37,7 @@ pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
         name: asked.name,
     };
     let in_scope = |app: &&App| match scope {
-        Scope::All => true,
+        Scope::All => cluster.lists_for(call.user(), app),
         Scope::Viewable => cluster.has_app_right(call.user(), AppRight::View, app),
         Scope::Own => *app.user == *call.user(),
     };

@@ -26,12 +26,12 @@ class Livy:
     rest: Rest
     log: Path
 
-    def _create(self, kind: str, job: Job, request: dict[str, object]) -> str:
+    def create(self, kind: str, job: Job, request: dict[str, object]) -> str:
         conf = {key: str(value) for key, value in spark_settings(job).items()}
         reply = self.rest.send("POST", f"/{kind}", request | {"queue": job.queue, "conf": conf})
         return f"/{kind}/{reply.json()['id']}"
 
-    def _await(self, path: str, *states: str) -> Any:
+    def await_state(self, path: str, *states: str) -> Any:
         def arrived() -> Any:
             found = self.rest.read(path)
             return found["state"] in states + ENDED and found
@@ -44,17 +44,17 @@ class Livy:
             "file": f"file://{PROGRAMS}/spark_words.py",
             "args": [source, target],
         }
-        batch = self._await(self._create("batches", job, request))
+        batch = self.await_state(self.create("batches", job, request))
         result = Result(batch["state"] == "success", batch["appId"], "", self.log)
         return with_output(self.user, result, target)
 
     def session(self, job: Job) -> Result:
         """Open an interactive session, run one statement in it, and close it."""
-        path = self._create("sessions", job, {"kind": "spark"})
-        state, output = self._await(path, "idle")["state"], ""
+        path = self.create("sessions", job, {"kind": "spark"})
+        state, output = self.await_state(path, "idle")["state"], ""
         if state == "idle":
             self.rest.send("POST", f"{path}/statements", {"code": files(self.user, job)[0]})
-            output = self._await(f"{path}/statements/0", "available")["output"]["data"][
+            output = self.await_state(f"{path}/statements/0", "available")["output"]["data"][
                 "text/plain"
             ]
             until(lambda: self.rest.read(path)["appId"], f"Livy to find its job; see {self.log}")

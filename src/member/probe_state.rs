@@ -9,12 +9,12 @@ use hadoop_common::{Failure, MissingReason};
 use tokio::time::Instant;
 use yarn_api::Conf;
 
-use super::Dialect;
+use super::{Dialect, ViewProblem};
 use crate::config::{MemberConfig, WebAddress};
-use crate::model::{Cluster, Health, Timestamps};
+use crate::model::{Cluster, Health, Timestamps, ViewRules};
 
 #[derive(Default)]
-pub struct View {
+pub struct ProbeState {
     /// In the order of the config.
     pub rms: Vec<Rm>,
     pub dialect: Dialect,
@@ -50,6 +50,8 @@ pub struct Rm {
     pub settings_asked: bool,
     /// The same for the whole of its `/conf`.
     pub conf_asked: bool,
+    /// From its `/conf`, with the start that they were read for.
+    pub view_rules: Option<(Option<i64>, Result<Arc<ViewRules>, ViewProblem>)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,7 +86,7 @@ pub struct RmStatus {
     pub error: Option<String>,
 }
 
-impl View {
+impl ProbeState {
     pub fn new(config: &MemberConfig) -> Self {
         let rms = config.resource_managers.iter().map(|rm| Rm {
             rpc: rm.rpc.clone(),
@@ -117,6 +119,20 @@ impl View {
             let hangs = matches!(&rm.state, State::Unreachable(failure) if failure.reason == MissingReason::Timeout);
             tried.contains(&index) || hangs || rm.probed >= Some(moment)
         })
+    }
+
+    pub fn active_start(&self) -> Option<i64> {
+        self.rms[self.best(&[])?].start
+    }
+
+    /// Those of an earlier start, or of another RM, may be laxer than the active one's.
+    pub fn view_rules(&self) -> Result<Arc<ViewRules>, ViewProblem> {
+        let rm = &self.rms[self.best(&[]).ok_or_else(|| ViewProblem::Failed(self.outage()))?];
+        match (&rm.state, &rm.view_rules) {
+            (State::Faulty(cause), _) => Err(ViewProblem::Failed(Failure::unsent(MissingReason::Error, cause))),
+            (_, Some((start, rules))) if *start == rm.start => rules.clone(),
+            _ => Err(ViewProblem::Failed(Failure::unsent(MissingReason::Busy, "its settings are being read"))),
+        }
     }
 
     pub fn is_probed(&self) -> bool {
