@@ -32,7 +32,7 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
                 Err(failure) if may_pass(failure) => Err(ViewProblem::Failed(failure.clone())),
                 Err(failure) => Err(ViewProblem::Unshared(format!("its /conf cannot be read ({})", failure.reason))),
             };
-            probed.rms[rm].view_rules = Some((seen, rules));
+            (probed.rms[rm].view_rules, probed.rms[rm].view_rules_start) = (Some(rules), seen);
             match read {
                 Ok(mut conf) => {
                     conf.0.extend(transport.config.conf.0.clone());

@@ -50,8 +50,10 @@ pub struct Rm {
     pub settings_asked: bool,
     /// The same for the whole of its `/conf`.
     pub conf_asked: bool,
-    /// From its `/conf`, with the start that they were read for.
-    pub view_rules: Option<(Option<i64>, Result<Arc<ViewRules>, ViewProblem>)>,
+    /// From its `/conf`.
+    pub view_rules: Option<Result<Arc<ViewRules>, ViewProblem>>,
+    /// The `start` that they were read for.
+    pub view_rules_start: Option<i64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -130,7 +132,7 @@ impl ProbeState {
         let rm = &self.rms[self.best(&[]).ok_or_else(|| ViewProblem::Failed(self.outage()))?];
         match (&rm.state, &rm.view_rules) {
             (State::Faulty(cause), _) => Err(ViewProblem::Failed(Failure::unsent(MissingReason::Error, cause))),
-            (_, Some((start, rules))) if *start == rm.start => rules.clone(),
+            (_, Some(rules)) if rm.view_rules_start == rm.start => rules.clone(),
             _ => Err(ViewProblem::Failed(Failure::unsent(MissingReason::Busy, "its settings are being read"))),
         }
     }

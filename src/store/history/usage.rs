@@ -51,9 +51,12 @@ pub struct Usage {
     pub gpu_seconds: i64,
 }
 
-/// What a batch of reports changes, by level, time, and then user, queue, cluster, type and tag.
+/// The level and the time, then the user, queue, cluster, type and tag.
+type RowKey = (i64, Millis, [String; 5]);
+
+/// What a batch of reports changes.
 #[derive(Default)]
-pub(super) struct Additions(BTreeMap<(i64, Millis, [String; 5]), [i64; 4]>);
+pub(super) struct Additions(BTreeMap<RowKey, [i64; 4]>);
 
 impl std::fmt::Display for UsageKey {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -98,7 +101,7 @@ impl Additions {
 
     pub fn into_statements(self) -> Vec<Statement> {
         let changed: Vec<_> = self.0.iter().filter(|(_, figures)| **figures != [0; 4]).collect();
-        let statement = |rows: &[(&(i64, Millis, [String; 5]), &[i64; 4])]| {
+        let statement = |rows: &[(&RowKey, &[i64; 4])]| {
             let values = rows.iter().map(|((level, time, texts), figures)| {
                 let key = [*level, *time].map(Value::from).into_iter().chain(texts.iter().map(|it| it.as_str().into()));
                 key.chain(figures.map(Value::from))
