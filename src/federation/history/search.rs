@@ -117,7 +117,7 @@ impl History {
         Ok(gaps)
     }
 
-    /// The one user user_filter applications count, or none for all. A name that is only claimed will do, as it does at an RM.
+    /// The one user whose applications count, or none for all. A name that is only claimed will do, as at an RM.
     async fn user_filter<'o>(&self, origin: &'o Origin, asked: Option<&'o str>) -> Result<Option<&'o str>, Error> {
         let own = origin.caller.user();
         match asked {
