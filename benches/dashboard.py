@@ -15,10 +15,10 @@ from functools import partial
 from pathlib import Path
 
 from lab.browser import chromium, settle
-from lab.gateway import Gateway, Server
-from lab.ports import HOST
+from lab.gateway import Gateway
 from lab.usage import Usage
 from lab.waiting import LabError
+from simulated import start_federation
 
 MEMBERS, RUNS = 4, 5
 SIZE = ["--running=2500", "--finished=22500"]
@@ -66,14 +66,7 @@ def browse(gateway: Gateway) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as cleanup:
-        flags = []
-        for name in (f"m{number}" for number in range(MEMBERS)):
-            nodes = f"--nodes=w[1-2500].{name}= res=131072:64"
-            sim = Server(Path(folder, name), ["sim", f"--http={HOST}:0", nodes, *SIZE])
-            cleanup.callback(sim.kill)
-            flags.append(f"--cluster={name}={sim.rest().url}")
-        gateway = Gateway(Path(folder), flags)
-        cleanup.callback(gateway.kill)
+        gateway = start_federation(Path(folder), MEMBERS, 2500, SIZE, cleanup)
         rest = gateway.rest()
         totals = [rest.read(route)["total"] for route in (APPS, NODES)]
         if totals != [100_000, 10_000]:

@@ -13,10 +13,10 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from lab.gateway import Gateway, Server
-from lab.ports import HOST
+from lab.gateway import Gateway
 from lab.usage import Usage
 from lab.waiting import LabError, until
+from simulated import start_federation
 
 MEMBERS, ENDED, RUNNING, JOBS = 4, 24_750, 250, 5_000_000
 MONTH_MS, HOUR_MS = 30 * 86_400_000, 3_600_000
@@ -48,15 +48,8 @@ def jobs_in(gateway: Gateway) -> int:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder, ExitStack() as cleanup:
-        flags = []
-        for name in (f"m{number}" for number in range(MEMBERS)):
-            size = [f"--running={RUNNING}", f"--finished={ENDED}"]
-            nodes = f"--nodes=w[1-100].{name}= res=131072:64"
-            sim = Server(Path(folder, name), ["sim", f"--http={HOST}:0", nodes, *size])
-            cleanup.callback(sim.kill)
-            flags.append(f"--cluster={name}={sim.rest().url}")
-        gateway = Gateway(Path(folder), flags)
-        cleanup.callback(gateway.kill)
+        size = [f"--running={RUNNING}", f"--finished={ENDED}"]
+        gateway = start_federation(Path(folder), MEMBERS, 100, size, cleanup)
         began, usage = time.monotonic(), Usage(gateway.process.pid)
         until(lambda: not gateway.rest().read("/heddle/v1/usage")["gaps"], "the history", 600)
         print(
