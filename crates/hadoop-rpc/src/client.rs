@@ -26,6 +26,7 @@ use super::frame::{self, AUTH_NONE, Frame, Messages, PROTOCOL_VERSION};
 use super::handshake;
 use super::login::{self, Login};
 use super::pool::{Destination, PoolLimits, Reply};
+use super::token_client::TokenLogin;
 use crate::messages::rpc_response_header_proto::{Code, Status};
 use crate::messages::{RequestHeaderProto, RpcResponseHeaderProto};
 
@@ -41,8 +42,16 @@ pub struct Connection {
     _task: AbortOnDropHandle<()>,
 }
 
+/// How a connection says who calls.
+#[derive(Clone)]
+pub enum Credentials {
+    Claim,
+    Kerberos(Arc<Login>),
+    Token(TokenLogin),
+}
+
 struct Shared {
-    login: Option<Arc<Login>>,
+    credentials: Credentials,
     client_id: Bytes,
     calls: Mutex<Calls>,
 }
@@ -98,11 +107,11 @@ impl From<login::Error> for End {
 
 impl Connection {
     /// Connects in the background. Calls queue meanwhile.
-    pub fn open(destination: Destination, limits: PoolLimits, login: Option<Arc<Login>>) -> Self {
+    pub fn open(destination: Destination, limits: PoolLimits, credentials: Credentials) -> Self {
         let now = Instant::now();
         let calls = Calls { waiting: HashMap::new(), next_id: 0, usable: true, last_used: now, last_heard: now };
         let client_id = Bytes::copy_from_slice(&rand::random::<[u8; 16]>());
-        let shared = Arc::new(Shared { login, client_id, calls: Mutex::new(calls) });
+        let shared = Arc::new(Shared { credentials, client_id, calls: Mutex::new(calls) });
         let (outbox, queue) = mpsc::unbounded_channel();
         let task = tokio::spawn(shared.clone().run(destination, limits, queue));
         Self { shared, outbox, _task: AbortOnDropHandle::new(task) }
@@ -196,13 +205,22 @@ impl Shared {
     ) -> Result<Infallible, End> {
         let (from, mut to) = connect(&destination.address, limits.connect).await?.into_split();
         let (mut from, caller) = (BufReader::new(from), &destination.caller);
-        let (agreed, users) = match &self.login {
-            Some(login) => {
+        let (agreed, users) = match &self.credentials {
+            Credentials::Kerberos(login) => {
                 let agreed =
                     timeout(LOGIN_TIME, Box::pin(login.perform(&destination.address, &mut from, &mut to))).await;
                 (agreed.map_err(io::Error::from)??, login.users(caller))
             }
-            None => to.write_all(&handshake::preamble(AUTH_NONE)).await.map(|()| (None, handshake::claim(caller)))?,
+            Credentials::Token(login) => {
+                match timeout(LOGIN_TIME, Box::pin(login.perform(&mut from, &mut to))).await.map_err(io::Error::from)? {
+                    Err(login::Error::Refused(exception)) => return Err(End::Refused(exception)),
+                    // A token names its user.
+                    agreed => (agreed?, Default::default()),
+                }
+            }
+            Credentials::Claim => {
+                to.write_all(&handshake::preamble(AUTH_NONE)).await.map(|()| (None, handshake::claim(caller)))?
+            }
         };
         let (reader, memory) = (caller.clone(), limits.memory.clone());
         let admit = move |size| Ok(memory.for_answer(&reader).of(frame::within(size, limits.reply_bytes)?)?);

@@ -3,7 +3,9 @@
 use std::io;
 
 use bytes::{Buf, BufMut, Bytes};
+use hadoop_common::Caller;
 use hadoop_common::proto::{self, Malformed, Message};
+use heddle_runtime::admission::memory::{self, Memory, MemoryPermit};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 
 use super::caller_context;
@@ -70,12 +72,31 @@ impl Frame {
 }
 
 /// The messages of a frame that arrived.
+#[derive(Clone)]
 pub struct Messages(Bytes);
 
 impl Messages {
     pub async fn read(from: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<Self> {
         let size = Self::read_size(from, limit).await?;
         Self::read_content(from, size).await
+    }
+
+    /// Counts the frame against the memory of `caller`.
+    pub async fn read_request(
+        from: &mut (impl AsyncRead + Unpin),
+        limit: usize,
+        memory: &Memory,
+        caller: &Caller,
+    ) -> io::Result<(Self, MemoryPermit)> {
+        let size = Self::read_size(from, limit).await?;
+        // A frame that only claims to be large must not take much memory from others.
+        let (mut content, mut memory_permit) = (Vec::new(), memory.for_request(caller));
+        while content.len() < size {
+            let more = (size - content.len()).min(content.len().max(memory::LARGE_REQUEST));
+            memory_permit.grow_request(caller, content.len() + more, 0)?;
+            read_more(from, &mut content, more).await?;
+        }
+        Ok((content.into(), memory_permit))
     }
 
     pub async fn read_size(from: &mut (impl AsyncRead + Unpin), limit: usize) -> io::Result<usize> {
@@ -91,6 +112,12 @@ impl Messages {
     /// What is left of it, as a frame to pass on.
     pub fn to_frame(&self) -> Vec<u8> {
         [&(self.0.len() as u32).to_be_bytes()[..], &self.0].concat()
+    }
+
+    /// A frame with these messages, and with `last` in place of the one that `rest` begins with.
+    pub fn replacing(&self, rest: &Self, last: Bytes) -> Frame {
+        let head = [&[0; 4], &self.0[..self.0.len() - rest.0.len()]].concat();
+        Frame { head, tail: Bytes::new() }.ending_in(last)
     }
 
     pub fn next_bytes(&mut self) -> Result<Bytes, Malformed> {
@@ -113,7 +140,7 @@ impl From<Vec<u8>> for Messages {
 }
 
 /// Appends the next `size` bytes of a frame.
-pub async fn read_more(from: &mut (impl AsyncRead + Unpin), content: &mut Vec<u8>, size: usize) -> io::Result<()> {
+async fn read_more(from: &mut (impl AsyncRead + Unpin), content: &mut Vec<u8>, size: usize) -> io::Result<()> {
     // Reserved memory costs nothing until bytes arrive in it.
     content.reserve_exact(size);
     let mut rest = content.limit(size);

@@ -29,6 +29,13 @@ pub struct Intercepted {
     pub token_identifier: Bytes,
 }
 
+/// A login that the real server has accepted.
+pub struct RelayedLogin {
+    pub token_identifier: Bytes,
+    /// Whether the calls that follow are neither signed nor encrypted.
+    pub is_plain: bool,
+}
+
 impl Intercepted {
     pub async fn read(client: &mut TcpStream) -> Result<Self, FatalError> {
         let preamble = handshake::read_preamble(client).await?;
@@ -41,11 +48,23 @@ impl Intercepted {
         let (header, _) = handshake::sasl_step(negotiate, &[rpc_sasl_proto::State::Negotiate])?;
         Frame::new(&frame::reply_header(&header)).and(&offer()).write(client).await?;
 
-        let (_, initiate) =
-            handshake::sasl_step(Messages::read(client, FRAME_LIMIT).await?, &[rpc_sasl_proto::State::Initiate])?;
-        let identifier = Response::parse(initiate.token()).and_then(|response| response.token_identifier());
-        let identifier = identifier.map_err(|_| FatalError::access_denied(id::SASL, "No token was shown"))?;
-        Ok(Self { opening, token_identifier: identifier.into() })
+        let shown = shown_token(Messages::read(client, FRAME_LIMIT).await?)?;
+        Ok(Self { opening, token_identifier: shown.token_identifier })
+    }
+
+    /// Passes on the client's answer to the real server's offer, and that server's verdict. `None` if it refuses.
+    pub async fn pass_login(
+        client: &mut TcpStream,
+        server: &mut TcpStream,
+    ) -> Result<Option<RelayedLogin>, FatalError> {
+        let initiate = Messages::read(client, FRAME_LIMIT).await?;
+        let shown = shown_token(initiate.clone())?;
+        server.write_all(&initiate.to_frame()).await?;
+        let mut verdict = Messages::read(server, FRAME_LIMIT).await?;
+        client.write_all(&verdict.to_frame()).await?;
+        let is_accepted = verdict.next_message::<RpcResponseHeaderProto>()?.status == i32::from(Status::Success)
+            && verdict.next_message::<RpcSaslProto>()?.state == i32::from(rpc_sasl_proto::State::Success);
+        Ok(is_accepted.then_some(shown))
     }
 
     /// Opens the client's connection to the server at `address`. Gives that, and the offer to pass on to the client.
@@ -65,6 +84,16 @@ impl Intercepted {
     pub fn refusal(exception: Exception) -> FatalError {
         FatalError::unauthorized(id::SASL, exception)
     }
+}
+
+fn shown_token(frame: Messages) -> Result<RelayedLogin, FatalError> {
+    let (_, initiate) = handshake::sasl_step(frame, &[rpc_sasl_proto::State::Initiate])?;
+    let is_by_token = initiate.auths.iter().all(|it| (&*it.method, &*it.mechanism) == authenticator::TOKEN);
+    let login = Response::parse(initiate.token()).ok().filter(|_| is_by_token).and_then(|response| {
+        let token_identifier = response.token_identifier().ok()?.into();
+        Some(RelayedLogin { token_identifier, is_plain: response.leaves_calls_plain() })
+    });
+    login.ok_or_else(|| FatalError::access_denied(id::SASL, "No token was shown"))
 }
 
 fn offer() -> RpcSaslProto {

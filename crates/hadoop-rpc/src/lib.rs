@@ -10,17 +10,21 @@ mod handshake;
 mod intercept;
 mod login;
 mod pool;
+mod relayed;
 pub mod security;
 mod server;
 #[cfg(test)]
 mod tests;
+mod token_client;
 
 pub use authenticator::Authenticator;
 pub use error::{CallError, FatalError};
-pub use intercept::Intercepted;
+pub use intercept::{Intercepted, RelayedLogin};
 pub use login::{Login, ProvenServer};
 pub use pool::{Pool, PoolLimits};
+pub use relayed::{RelayedCall, RelayedFrame, RelayedReply};
 pub use server::{Call, Server, ServerLimits, Service, serve};
+pub use token_client::TokenClient;
 
 /// Generated from `ipc.proto`.
 pub mod messages {

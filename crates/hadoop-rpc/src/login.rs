@@ -114,7 +114,7 @@ impl Login {
     }
 }
 
-async fn exchange(
+pub(super) async fn exchange(
     from: &mut (impl AsyncRead + Unpin),
     to: &mut (impl AsyncWrite + Unpin),
     step: RpcSaslProto,

@@ -10,7 +10,7 @@ use hadoop_common::{Caller, Exception, Failure, MissingReason};
 use heddle_runtime::admission::memory::Memory;
 use parking_lot::Mutex;
 
-use super::client::{Connection, Pending};
+use super::client::{Connection, Credentials, Pending};
 use super::login::{Login, ProvenServer};
 
 /// For all pools together. One call of a user may open a connection to every member.
@@ -55,6 +55,12 @@ pub struct Destination {
     pub address: String,
     pub caller: Caller,
     pub protocol: &'static str,
+}
+
+impl Destination {
+    pub(super) fn unreachable(&self) -> Failure {
+        Failure::unsent(MissingReason::Unreachable, format!("{}: no connection", self.address))
+    }
 }
 
 pub struct Pool {
@@ -123,9 +129,9 @@ impl Pool {
             };
             connections.remove(&oldest);
         }
-        let connection = Arc::new(Connection::open(destination.clone(), self.limits.clone(), self.login.clone()));
-        let closed = || Failure::unsent(MissingReason::Unreachable, format!("{}: no connection", destination.address));
-        let call = connection.start(protocol, method, request).ok_or_else(closed)?;
+        let credentials = self.login.clone().map_or(Credentials::Claim, Credentials::Kerberos);
+        let connection = Arc::new(Connection::open(destination.clone(), self.limits.clone(), credentials));
+        let call = connection.start(protocol, method, request).ok_or_else(|| destination.unreachable())?;
         connections.insert(destination, connection);
         drop(connections);
         if OPENED.fetch_add(1, Relaxed).is_multiple_of(COUNT_EVERY) {

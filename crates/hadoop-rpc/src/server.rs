@@ -212,7 +212,8 @@ impl<S: Service> Server<S> {
                 Err(_) | Ok(Ok([])) => break,
                 Ok(readable) => readable?,
             };
-            let (mut messages, memory_permit) = timeout(self.limits.transfer, self.read_frame(from, &caller)).await??;
+            let reading = Messages::read_request(from, self.limits.request_bytes, &self.limits.memory, &caller);
+            let (mut messages, memory_permit) = timeout(self.limits.transfer, reading).await??;
             let header = handshake::read_header(&mut messages)?;
             match header.call_id() {
                 0.. => {}
@@ -241,22 +242,6 @@ impl<S: Service> Server<S> {
             });
         }
         Ok(())
-    }
-
-    async fn read_frame(
-        &self,
-        from: &mut FrameReader<OwnedReadHalf>,
-        caller: &Caller,
-    ) -> Result<(Messages, MemoryPermit), FatalError> {
-        let size = Messages::read_size(from, self.limits.request_bytes).await?;
-        // A frame that only claims to be large must not take much memory from others.
-        let (mut content, mut memory_permit) = (Vec::new(), self.limits.memory.for_request(caller));
-        while content.len() < size {
-            let more = (size - content.len()).min(content.len().max(memory::LARGE_REQUEST));
-            memory_permit.grow_request(caller, content.len() + more, 0).map_err(io::Error::from)?;
-            frame::read_more(from, &mut content, more).await?;
-        }
-        Ok((Messages::from(content), memory_permit))
     }
 
     async fn run(&self, version: u64, call: Call<'_>) -> Result<Bytes, CallError> {

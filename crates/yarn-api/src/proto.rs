@@ -18,7 +18,7 @@ use compact_str::CompactString;
 pub use fields::Fields;
 use hadoop_common::Exception;
 pub use hadoop_common::proto::{Malformed, Message, decode, encode};
-pub use method::{AdminMethod, HistoryMethod, Method};
+pub use method::{AdminMethod, HistoryMethod, MasterMethod, Method};
 pub use queues::QueueInfoTree;
 
 pub mod tracker {
@@ -32,6 +32,7 @@ pub mod yarn {
 pub const CLIENT_PROTOCOL: &str = "org.apache.hadoop.yarn.api.ApplicationClientProtocolPB";
 pub const ADMIN_PROTOCOL: &str = "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB";
 pub const HISTORY_PROTOCOL: &str = "org.apache.hadoop.mapreduce.v2.api.HSClientProtocolPB";
+pub const MASTER_PROTOCOL: &str = "org.apache.hadoop.yarn.api.ApplicationMasterProtocolPB";
 pub const HA_PROTOCOL: &str = "org.apache.hadoop.ha.HAServiceProtocol";
 pub const TRACKER_PROTOCOL: &str = "org.apache.hadoop.yarn.server.api.ResourceTrackerPB";
 

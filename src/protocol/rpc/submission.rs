@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use hadoop_common::Exception;
 use tokio::time::Instant;
-use yarn_api::proto::master;
+use yarn_api::proto::master::{self, ANYWHERE};
 use yarn_api::proto::yarn::application_submission_context_proto::ApplicationTimeoutMapProto;
 use yarn_api::proto::yarn::{
     ApplicationSubmissionContextProto, ContainerLaunchContextProto, One, PriorityProto,
@@ -21,9 +21,6 @@ use crate::protocol::{Changes, Payload, Storable, Submission, stored};
 use crate::routing::Job;
 use crate::site::file_system_name;
 use crate::store;
-
-/// The place in a master's request that stands for any node.
-const ANYWHERE: &str = "*";
 
 impl Rpc {
     pub fn into_application(self) -> Result<Submission<Self>, Exception> {
@@ -157,7 +154,7 @@ fn job(submission: ApplicationSubmissionContextProto) -> Job {
 mod tests {
     use super::*;
     use yarn_api::proto::yarn;
-    use yarn_api::proto::yarn::application_submission_context_proto::ResourceRequestProto;
+    use yarn_api::proto::yarn::ResourceRequestProto;
 
     #[test]
     fn a_masters_size_label_and_places_are_read_from_its_requests() {
@@ -166,6 +163,7 @@ mod tests {
             resource_name: Some(place.into()),
             capability: size(2048),
             node_label_expression: Some("ssd".into()),
+            ..ResourceRequestProto::default()
         };
         let master_requests = vec![request("/rack"), request("*"), request("host")];
 

@@ -3,8 +3,11 @@
 use bytes::Bytes;
 
 use super::yarn::{self, ApplicationSubmissionContextProto, ContainerLaunchContextProto, StringStringMapProto};
-use super::{Fields, Malformed, decode, encode, item, size};
+use super::{Fields, Malformed, decode, encode, size};
 use crate::AttemptId;
+
+/// The place in an ask that stands for any node.
+pub const ANYWHERE: &str = "*";
 
 /// The scheme, host and port of each file in a launch context. A port below 0 stands for none.
 pub fn file_locations(launch: &Bytes) -> impl Iterator<Item = (String, String, Option<u16>)> {
@@ -14,9 +17,11 @@ pub fn file_locations(launch: &Bytes) -> impl Iterator<Item = (String, String, O
     })
 }
 
-/// The attempt that a master's token was issued to.
+/// The attempt that a master's token was issued to. The identifier must be written as an RM writes it, so that an RM
+/// cannot take it for another's.
 pub fn attempt_of_token(identifier: &Bytes) -> Option<AttemptId> {
-    Some(decode::<yarn::ApplicationAttemptIdProto>(&item(identifier).ok()??).ok()?.into())
+    let read = decode::<yarn::AmrmTokenIdentifierProto>(identifier).ok().filter(|read| encode(read) == identifier)?;
+    Some(read.app_attempt_id.into())
 }
 
 /// A submission whose master has `variables` in its environment. An unmanaged master has none to add them to.
@@ -63,8 +68,9 @@ mod tests {
             ("Cg4KCggBENH25uPdywEQARDclbyQAw==", "appattempt_7000200690513_0001_000001"),
             ("Cg4KCggDENH25uPdywEQARDIuNTt/P////8B", "appattempt_7000200690513_0003_000001"),
         ] {
-            let identifier = BASE64_STANDARD.decode(identifier).unwrap().into();
-            assert_eq!(attempt_of_token(&identifier), attempt.parse().ok());
+            let identifier = BASE64_STANDARD.decode(identifier).unwrap();
+            assert_eq!(attempt_of_token(&identifier.clone().into()), attempt.parse().ok());
+            assert_eq!(attempt_of_token(&identifier.repeat(2).into()), None);
         }
     }
 }

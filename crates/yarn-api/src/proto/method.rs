@@ -1,4 +1,4 @@
-//! The methods of an RM's protocols for clients and administrators, and of a JobHistory server's.
+//! The methods of an RM's protocols for clients, masters and administrators, and of a JobHistory server's.
 
 macro_rules! methods {
     ($protocol:ident: $($method:ident = $name:literal,)*) => {
@@ -61,6 +61,12 @@ methods! { Method:
     GetDelegationToken = "getDelegationToken",
     RenewDelegationToken = "renewDelegationToken",
     CancelDelegationToken = "cancelDelegationToken",
+}
+
+methods! { MasterMethod:
+    Register = "registerApplicationMaster",
+    Allocate = "allocate",
+    Finish = "finishApplicationMaster",
 }
 
 methods! { AdminMethod:

@@ -1,5 +1,4 @@
-//! The server's side of DIGEST-MD5 (RFC 2831). A token's identifier is the user name, and both it and the password
-//! are in Base64.
+//! DIGEST-MD5 (RFC 2831). A token's identifier is the user name, and both it and the password are in Base64.
 
 mod layer;
 #[cfg(test)]
@@ -69,6 +68,52 @@ impl Challenge {
     }
 }
 
+/// The client's side of a login, until the server has answered.
+pub struct Attempt {
+    pub response: String,
+    servers_proof: String,
+    layer: OptionalLayer,
+}
+
+impl Attempt {
+    /// Takes the strongest protection that is on offer.
+    pub fn new(challenge: &[u8], identifier: &[u8], password: &[u8]) -> Result<Self, Error> {
+        let offer = Response::parse(challenge)?;
+        let is_offered = |name, value: &str| offer.get(name).is_some_and(|it| it.split(',').any(|it| it == value));
+        let protection = Protection::ALL.into_iter().rfind(|protection| is_offered("qop", quality(*protection)));
+        let cipher = if is_offered("cipher", "3des") { "3des" } else { "rc4" };
+        Self::choosing(&offer, identifier, password, protection.unwrap_or(Protection::Authentication), cipher)
+    }
+
+    fn choosing(
+        offer: &Response,
+        identifier: &[u8],
+        password: &[u8],
+        protection: Protection,
+        cipher: &str,
+    ) -> Result<Self, Error> {
+        let [user, own_nonce] = [identifier, &rand::random::<[u8; 30]>()].map(|bytes| BASE64_STANDARD.encode(bytes));
+        let (nonce, quality) = (offer.required("nonce")?, quality(protection));
+        let cipher = if protection == Protection::Privacy { format!(r#",cipher="{cipher}""#) } else { String::new() };
+        let text = format!(
+            r#"charset=utf-8,username="{user}",realm="{REALM}",nonce="{nonce}",nc={FIRST_USE},cnonce="{own_nonce}",digest-uri="{URI}",qop={quality}{cipher}"#
+        );
+        let response = Response::parse(text.as_bytes())?;
+        let session = response.session_key(&BASE64_STANDARD.encode(password))?;
+        Ok(Self {
+            response: format!("{text},response={}", response.proof(&session, "AUTHENTICATE")?),
+            servers_proof: format!("rspauth={}", response.proof(&session, "")?),
+            layer: response.layer(protection, &session, Side::Client)?,
+        })
+    }
+
+    /// Checks that the server knows the password too.
+    pub fn finish(self, proof: &[u8]) -> Result<OptionalLayer, Error> {
+        let is_right = bool::from(self.servers_proof.as_bytes().ct_eq(proof));
+        is_right.then_some(self.layer).ok_or_else(|| Error::violation("the server does not know the token's password"))
+    }
+}
+
 /// The directives of a client's response.
 pub struct Response(HashMap<String, String>);
 
@@ -81,6 +126,11 @@ impl Response {
     /// Unproven until the response is verified.
     pub fn token_identifier(&self) -> Result<Vec<u8>, Error> {
         BASE64_STANDARD.decode(self.required("username")?).map_err(|_| Error::violation("the username is not Base64"))
+    }
+
+    /// Whether the bytes that follow the login are neither signed nor encrypted.
+    pub fn leaves_calls_plain(&self) -> bool {
+        self.quality() == quality(Protection::Authentication)
     }
 
     fn get(&self, name: &str) -> Option<&str> {

@@ -22,7 +22,6 @@ pub enum Cipher {
 
 #[derive(Clone, Copy)]
 pub enum Side {
-    #[cfg(test)]
     Client,
     Server,
 }
@@ -48,7 +47,6 @@ enum Running<Chain> {
 impl DigestLayer {
     pub fn new(session: &[u8; 16], cipher: Cipher, side: Side) -> Result<Self, Error> {
         let (outgoing, incoming) = match side {
-            #[cfg(test)]
             Side::Client => ("client-to-server", "server-to-client"),
             Side::Server => ("server-to-client", "client-to-server"),
         };

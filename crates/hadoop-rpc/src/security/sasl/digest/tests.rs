@@ -1,7 +1,6 @@
 use super::*;
 use crate::security::sasl::Layer;
 
-/// The client's side, which the gateway itself never plays.
 pub fn respond(
     challenge: &str,
     identifier: &[u8],
@@ -9,15 +8,11 @@ pub fn respond(
     protection: Protection,
     cipher: &str,
 ) -> (String, OptionalLayer) {
-    let (nonce, user) = (&directives(challenge).unwrap()["nonce"], BASE64_STANDARD.encode(identifier));
-    let text = format!(
-        r#"username="{user}",realm="{REALM}",nonce="{nonce}",nc={FIRST_USE},cnonce="x",digest-uri="{URI}",qop={},cipher="{cipher}""#,
-        quality(protection)
-    );
-    let response = Response::parse(text.as_bytes()).unwrap();
-    let session = response.session_key(&BASE64_STANDARD.encode(password)).unwrap();
-    let proof = response.proof(&session, "AUTHENTICATE").unwrap();
-    (format!("{text},response={proof}"), response.layer(protection, &session, Side::Client).unwrap_or_default())
+    let offer = Response::parse(challenge.as_bytes()).unwrap();
+    // A cipher that is not on offer has no layer, but the response must still name it.
+    let known = cipher.trim_end_matches("-40");
+    let attempt = Attempt::choosing(&offer, identifier, password, protection, known).unwrap();
+    (attempt.response.replace(&format!(r#"cipher="{known}""#), &format!(r#"cipher="{cipher}""#)), attempt.layer)
 }
 
 const LAYERS: [(Protection, &str); 3] =
@@ -92,4 +87,18 @@ fn an_altered_repeated_or_reflected_message_is_refused() {
         assert!(server.unwrap(&token).is_err());
         assert!(client.unwrap(&token).is_err());
     }
+}
+
+#[test]
+fn a_client_takes_the_strongest_protection_and_checks_the_servers_proof() {
+    let log_in = |protections: &[Protection], edit: fn(String) -> String| {
+        let challenge = Challenge::new(protections);
+        let attempt = Attempt::new(challenge.text().as_bytes(), b"id", b"secret").unwrap();
+        let (proof, _) = challenge.verify(&Response::parse(attempt.response.as_bytes()).unwrap(), b"secret").unwrap();
+        attempt.finish(edit(proof).as_bytes()).map(|layer| layer.is_some()).ok()
+    };
+
+    assert_eq!(log_in(&Protection::ALL, |proof| proof), Some(true));
+    assert_eq!(log_in(&[Protection::Authentication], |proof| proof), Some(false));
+    assert_eq!(log_in(&Protection::ALL, |proof| proof + "0"), None);
 }
