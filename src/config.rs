@@ -14,6 +14,7 @@ mod routes;
 mod schema;
 mod sections;
 mod security;
+mod span;
 mod tokens;
 mod values;
 
@@ -33,6 +34,7 @@ pub use proxies::Proxies;
 pub use schema::{drop_nulls, schema};
 pub use sections::{History, Http, Limits, Listen, Merge, Probe, Reads, View};
 pub use security::{Accept, Kerberos, MemberKerberos, Tls};
+pub use span::Span;
 pub use tokens::{HomeToken, Tokens};
 
 use crate::model::{Addresses, Listeners, MemberName};
@@ -56,6 +58,7 @@ pub struct Config {
     pub routes: Routes,
     pub pool: Pool,
     pub quotas: Vec<Quota>,
+    pub span: Span,
     pub survey_interval: Duration,
     /// The members whose schedulers may put a job in another queue than the one that it asks for.
     pub mapping_members: Vec<MemberName>,
@@ -142,11 +145,16 @@ impl Config {
         self.routes.all().any(|route| route.hold) || !self.quotas.is_empty()
     }
 
+    pub fn spans_jobs(&self) -> bool {
+        self.routes.all().any(|route| route.span)
+    }
+
     /// Replicas that share a database server could agree on a key only by keeping it there, beside what it protects.
     pub fn check_pool_key(&self, is_postgres: bool) -> Result<(), String> {
-        let problem = "`hold` and [[quotas]] store jobs' secrets, and with PostgreSQL they need pool.key_file: make a \
-                       secret with `openssl rand -base64 32`, and give every replica the same file";
-        if is_postgres && self.holds_jobs() && self.pool.keys.is_empty() { Err(problem.to_owned()) } else { Ok(()) }
+        let problem = "`hold`, `span` and [[quotas]] store jobs' secrets, and with PostgreSQL they need pool.key_file: \
+                       make a secret with `openssl rand -base64 32`, and give every replica the same file";
+        let stores_secrets = self.holds_jobs() || self.spans_jobs();
+        if is_postgres && stores_secrets && self.pool.keys.is_empty() { Err(problem.to_owned()) } else { Ok(()) }
     }
 
     /// Of each route and each quota.

@@ -56,6 +56,7 @@ pub(super) struct File {
     /// A job must be within each that matches it.
     #[schemars(with = "Vec<QuotaSection>")]
     quotas: Vec<Spanned<QuotaSection>>,
+    span: super::Span,
     /// The users of each group. They add to the operating system's.
     groups: Groups,
     store: Store,
@@ -181,6 +182,7 @@ impl Text {
             routes,
             pool,
             quotas,
+            span: file.span,
             listen: file.listen,
             public: file.public.map(Into::into),
             proxies: file.proxies,

@@ -27,7 +27,7 @@ pub struct Pool {
     /// After this, a job is placed anyway. It fails if it is over a quota, or if no member takes jobs.
     #[serde(deserialize_with = "wait")]
     pub max_hold: Duration,
-    /// The secret that encrypts held jobs. Further lines are earlier secrets. A store in PostgreSQL needs it.
+    /// The secret that encrypts held jobs and parts' tokens. Further lines are earlier secrets. A store in PostgreSQL needs it.
     key_file: Option<PathBuf>,
     pub max_jobs: NonZero<u64>,
     pub max_jobs_per_user: NonZero<u64>,

@@ -27,6 +27,8 @@ pub struct RoutingSection {
     allow_tag: bool,
     /// Whether a job waits at the gateway while no member has room for it. Its secrets are then stored, encrypted.
     hold: bool,
+    /// Whether a job gets containers from other members too, while its home has no room for them.
+    span: bool,
     /// How often a member's load is read while jobs are being submitted.
     #[serde(deserialize_with = "super::values::wait")]
     pub survey_interval: Duration,
@@ -62,6 +64,10 @@ pub struct RouteSection {
     queues: BTreeMap<Spanned<String>, String>,
     allow_tag: Option<bool>,
     hold: Option<bool>,
+    span: Option<bool>,
+    /// The members that may lend containers, each with its share. The default is the route's members and weights.
+    #[schemars(with = "Option<BTreeMap<String, Weight>>")]
+    span_weights: Option<Spanned<BTreeMap<Spanned<String>, Weight>>>,
 }
 
 /// A job must match each key, by any of its globs.
@@ -98,8 +104,8 @@ pub fn check(
     members: Vec<(MemberName, f64)>,
     groups: &Groups,
 ) -> Result<Routes, Mistake> {
-    let RoutingSection { policy, hash_by, allow_tag, hold, .. } = *routing;
-    let otherwise = Route { policy, hash_by, allow_tag, hold, ..Route::default() };
+    let RoutingSection { policy, hash_by, allow_tag, hold, span, .. } = *routing;
+    let otherwise = Route { policy, hash_by, allow_tag, hold, span, ..Route::default() };
     let mut routes = Routes { otherwise, members, ..Routes::default() };
     let mut catch_all = None;
     for (number, section) in (1..).zip(sections) {
@@ -146,6 +152,13 @@ impl RouteSection {
         };
         let policy = self.policy.unwrap_or(routes.otherwise.policy);
         self.check_keys_agree(policy)?;
+        let span = self.span.unwrap_or(routes.otherwise.span);
+        if let Some(weights) = self.span_weights.as_ref().filter(|_| !span) {
+            return Err((weights.span(), "has `span_weights`, which needs span = true".to_owned()));
+        }
+        let span_weights = self.span_weights.as_ref().map(|weights| {
+            weights.get_ref().iter().map(|(key, it)| Ok((member(key)?, it.0))).collect::<Result<_, Mistake>>()
+        });
         let when = self.when.check(groups)?;
         Ok(Route {
             name: Some(name.to_owned()),
@@ -159,6 +172,8 @@ impl RouteSection {
             queues: self.queues.iter().map(|(key, it)| Ok((offered(key)?, it.clone()))).collect::<Result<_, _>>()?,
             allow_tag: self.allow_tag.unwrap_or(routes.otherwise.allow_tag),
             hold: self.hold.unwrap_or(routes.otherwise.hold),
+            span,
+            span_weights: span_weights.transpose()?,
         })
     }
 
@@ -243,8 +258,8 @@ fn matches_a_group(glob: &String, configured: &Groups) -> bool {
 
 impl Default for RoutingSection {
     fn default() -> Self {
-        let (policy, hash_by, allow_tag, hold) = Default::default();
-        Self { policy, hash_by, allow_tag, hold, survey_interval: Duration::from_secs(5) }
+        let (policy, hash_by, allow_tag, hold, span) = Default::default();
+        Self { policy, hash_by, allow_tag, hold, span, survey_interval: Duration::from_secs(5) }
     }
 }
 

@@ -40,6 +40,10 @@ pub struct Route {
     pub allow_tag: bool,
     /// Whether a job waits at the gateway while no member has room for it.
     pub hold: bool,
+    /// Whether a job gets containers from other members than its home.
+    pub span: bool,
+    /// Those members, if they are not the ones that the route offers.
+    pub span_weights: Option<BTreeMap<MemberName, f64>>,
 }
 
 /// All that are given must hold.
@@ -85,6 +89,18 @@ impl Routes {
     /// The members that may get `job`.
     pub fn offered(&self, job: &Job) -> Vec<&MemberName> {
         self.tiers(self.matching(job), job).unwrap_or_default().concat()
+    }
+
+    /// The members from which `job` may get containers, each with its weight. A job that asks for a member stays there.
+    pub fn span_weights(&self, job: &Job) -> Vec<(&MemberName, f64)> {
+        let route = self.matching(job);
+        let mut weights: Vec<_> = match &route.span_weights {
+            _ if !route.span || route.allow_tag && job.asked_member().is_some() => Vec::new(),
+            Some(weights) => weights.iter().map(|(name, weight)| (name, *weight)).collect(),
+            None => self.offered(job).into_iter().map(|name| (name, self.weight(route, name))).collect(),
+        };
+        weights.retain(|(_, weight)| *weight > 0.0);
+        weights
     }
 
     /// The members that may get some job of `user`.
