@@ -1,5 +1,7 @@
 //! `heddle sim`.
 
+mod masters;
+
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -14,14 +16,26 @@ use crate::telemetry;
 const MAX_PRELOADED: i64 = 1_000_000;
 const MAX_PER_MINUTE: f64 = 60_000.0;
 
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Play the masters of jobs that have the tag sim:master=external
+    Masters(masters::Arguments),
+}
+
 #[derive(clap::Args)]
+#[command(args_conflicts_with_subcommands = true)]
 pub struct Arguments {
+    #[command(subcommand)]
+    command: Option<Command>,
     /// Where to serve the REST API
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8088")]
     http: SocketAddr,
     /// Where to serve clients' RPC [default: a free port beside --http]
     #[arg(long, value_name = "ADDR")]
     rpc: Option<SocketAddr>,
+    /// Where masters ask for containers [default: a free port beside --http]
+    #[arg(long, value_name = "ADDR")]
+    scheduler: Option<SocketAddr>,
     /// Where NodeManagers register [default: a free port beside --http]
     #[arg(long, value_name = "ADDR")]
     tracker: Option<SocketAddr>,
@@ -75,7 +89,8 @@ fn rate(text: &str) -> Result<f64, String> {
 
 fn spec(arguments: Arguments) -> Spec {
     let Arguments { http, control, nodes, partitions, conf, queues, settings, run_time, .. } = arguments;
-    let [rpc, tracker] = [arguments.rpc, arguments.tracker].map(|given| given.unwrap_or((http.ip(), 0).into()));
+    let [rpc, scheduler, tracker] =
+        [arguments.rpc, arguments.scheduler, arguments.tracker].map(|given| given.unwrap_or((http.ip(), 0).into()));
     let workload = Workload {
         seed: arguments.seed,
         per_minute: arguments.workload,
@@ -83,11 +98,14 @@ fn spec(arguments: Arguments) -> Spec {
         finished: arguments.finished as usize,
         reservations: arguments.reservations.into(),
     };
-    let addresses = Addresses { http, rpc, tracker, control };
+    let addresses = Addresses { http, rpc, scheduler, tracker, control };
     Spec { addresses, conf, queues, settings, nodes, partitions, run_time, workload, ..Spec::default() }
 }
 
 pub async fn run(arguments: Arguments) -> Result<(), Failure> {
+    if let Some(Command::Masters(arguments)) = arguments.command {
+        return masters::run(arguments).await;
+    }
     if arguments.nodes.is_none() && arguments.partitions.is_none() {
         tracing::info!("jobs will wait until a node registers; --nodes 'w[1-10]= res=8192:4' describes some");
     }

@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod app;
+pub mod asks;
 pub mod backlog;
 pub mod commands;
 pub mod conf;
@@ -11,6 +12,7 @@ mod job;
 pub mod labels;
 mod lifecycle;
 pub mod limits;
+pub mod masters;
 pub mod metrics;
 pub mod node;
 mod nodes;
@@ -19,10 +21,12 @@ pub mod planner;
 mod preemption;
 pub mod queue;
 mod queues;
+mod recovery;
 mod refusal;
 pub mod reports;
 pub mod reservations;
 mod scheduler;
+pub mod session;
 mod settings;
 pub mod size;
 pub mod submit;
@@ -98,6 +102,8 @@ pub struct Cluster {
     /// When it started, which is also its identifier. All times are milliseconds since 1970.
     pub started: i64,
     pub now: i64,
+    /// One more after each restart.
+    epoch: i64,
     pub properties: Properties,
     pub settings: Settings,
     pub nodes: Nodes,
@@ -136,6 +142,7 @@ impl Cluster {
         let mut cluster = Self {
             started: now,
             now,
+            epoch: settings.first_epoch,
             properties: blueprint.properties,
             settings,
             nodes: Nodes::default(),

@@ -14,9 +14,10 @@ use super::web::{Request, Response, respond, text};
 use super::{Shared, spec};
 use crate::document::{each, object};
 
-const ROUTES: &str = "The routes are: GET, PUT and DELETE /sim/fault; GET /sim/apps; POST /sim/nodes; PUT \
-                      /sim/nodes/ID/state; POST /sim/containers/ID/preempt; POST /sim/refresh-nodes; POST \
-                      /sim/refresh-queues\n";
+const ROUTES: &str = "The routes are: GET, PUT and DELETE /sim/fault; GET /sim/apps; GET /sim/apps/ID/token; POST \
+                      /sim/nodes; PUT /sim/nodes/ID/state; POST /sim/containers/ID/preempt; POST \
+                      /sim/containers/ID/complete; POST /sim/refresh-nodes; POST /sim/refresh-queues; POST \
+                      /sim/restart\n";
 
 type Problem = Box<dyn std::error::Error + Send + Sync>;
 
@@ -27,9 +28,12 @@ pub async fn answer(shared: &Arc<Shared>, request: &Request, path: &[&str]) -> R
         ("PUT", ["fault"]) => set_fault(shared, &request.body).await,
         ("DELETE", ["fault"]) => set_fault(shared, r#"{"fault":"none"}"#).await,
         ("GET", ["apps"]) => Ok(apps(shared)),
+        ("GET", ["apps", id, "token"]) => token(shared, id),
         ("POST", ["nodes"]) => done(add_nodes(shared, request.body.trim())),
         ("PUT", ["nodes", id, "state"]) => done(set_node_state(shared, id, request.body.trim())),
         ("POST", ["containers", id, "preempt"]) => done(preempt(shared, id)),
+        ("POST", ["containers", id, "complete"]) => done(complete(shared, id, request.body.trim())),
+        ("POST", ["restart"]) => done(restart(shared.clone()).await),
         ("POST", ["refresh-nodes"]) => done(refresh_nodes(shared, request)),
         ("POST", ["refresh-queues"]) => done(shared.refresh_queues().map_err(Problem::from)),
         _ => return text(StatusCode::NOT_FOUND, ROUTES),
@@ -51,6 +55,14 @@ async fn set_fault(shared: &Arc<Shared>, body: &str) -> Result<String, Problem> 
     let switching = shared.clone();
     tokio::spawn(async move { switching.set_fault(new).await }).await??;
     fault(shared)
+}
+
+async fn restart(shared: Arc<Shared>) -> Result<(), Problem> {
+    Ok(tokio::spawn(async move { shared.restart().await }).await??)
+}
+
+fn token(shared: &Shared, id: &str) -> Result<String, Problem> {
+    Ok(serde_json::to_string(&shared.launch(id.parse()?)?)?)
 }
 
 /// Every application, in far fewer bytes than the REST list takes.
@@ -83,6 +95,11 @@ fn set_node_state(shared: &Shared, id: &str, state: &str) -> Result<(), Problem>
 fn preempt(shared: &Shared, id: &str) -> Result<(), Problem> {
     let id = id.parse()?;
     Ok(shared.change(|cluster| cluster.preempt(id))?)
+}
+
+fn complete(shared: &Shared, id: &str, status: &str) -> Result<(), Problem> {
+    let (id, status) = (id.parse()?, status.parse().map_err(|_| "the body must be an exit status, such as 0")?);
+    Ok(shared.change(|cluster| cluster.complete(id, status))?)
 }
 
 fn refresh_nodes(shared: &Shared, request: &Request) -> Result<(), Problem> {

@@ -36,6 +36,7 @@ pub enum Calls {
     All,
     Reads,
     Writes,
+    Masters,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
@@ -75,6 +76,8 @@ impl Fault {
 pub enum Effect {
     Read,
     Write,
+    /// A master's call, which is a write too.
+    Master,
     /// A node's call. Only a fault that hits every call hits these, so that heartbeats never use up a count.
     Tracking,
 }
@@ -108,9 +111,10 @@ impl Status {
         let Fault { fault, calls, count, .. } = self.current;
         let hit = match (calls, effect) {
             (Calls::All, Effect::Tracking) => count.is_none(),
-            (Calls::All, _) | (Calls::Reads, Effect::Read) | (Calls::Writes, Effect::Write) => {
-                count.is_none_or(|count| self.hits < count)
-            }
+            (Calls::All, _)
+            | (Calls::Reads, Effect::Read)
+            | (Calls::Writes, Effect::Write | Effect::Master)
+            | (Calls::Masters, Effect::Master) => count.is_none_or(|count| self.hits < count),
             _ => false,
         };
         self.received += u64::from(effect != Effect::Tracking);

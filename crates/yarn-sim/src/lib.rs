@@ -6,12 +6,14 @@ mod cluster;
 mod control;
 mod document;
 mod faults;
+mod master;
 mod port;
 mod rest;
 mod rpc;
 mod spec;
 #[cfg(test)]
 mod tests;
+mod tokens;
 mod web;
 
 use std::net::SocketAddr;
@@ -20,16 +22,19 @@ use std::time::{Duration, Instant};
 use std::{fmt, io};
 
 pub use cluster::Workload;
+pub use master::{Beat, Master, MasterError, Tasks};
 use parking_lot::{Mutex, MutexGuard};
 pub use spec::{Addresses, Spec};
+pub use tokens::Launch;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use yarn_api::properties;
+use yarn_api::{ApplicationId, properties};
 
 use self::cluster::Cluster;
 use self::cluster::conf::Misconfigured;
 use self::cluster::tracker::Refresh;
 use self::faults::{Fault, Faults, Kind};
 use self::port::Port;
+use self::tokens::Tokens;
 use self::web::Listener;
 
 /// Every call lets time pass first. This only keeps the work that is left for a call small.
@@ -61,8 +66,8 @@ impl Sim {
             *address = port.address;
             Ok::<_, Error>(port)
         };
-        let Addresses { http, rpc, tracker, control } = &mut spec.addresses;
-        let ports = [bind(http)?, bind(rpc)?, bind(tracker)?, bind(control)?];
+        let Addresses { http, rpc, scheduler, tracker, control } = &mut spec.addresses;
+        let ports = [bind(http)?, bind(rpc)?, bind(scheduler)?, bind(tracker)?, bind(control)?];
         let clock = Clock::start();
         let cluster = Cluster::new(spec.blueprint()?, clock.now())?;
         let stop = CancellationToken::new();
@@ -71,6 +76,7 @@ impl Sim {
             spec,
             clock,
             cluster: Mutex::new(cluster),
+            tokens: Tokens::default(),
             faults: Faults::new(),
             ports: tokio::sync::Mutex::new(ports),
             stop: stop.clone(),
@@ -85,6 +91,11 @@ impl Sim {
         self.shared.spec.addresses
     }
 
+    /// What the external master of an application's current attempt is started with.
+    pub fn launch(&self, id: ApplicationId) -> Result<Launch, Error> {
+        self.shared.launch(id)
+    }
+
     /// Reads the queues and the host lists again.
     pub fn refresh(&self) -> Result<(), Error> {
         // A mistake in one file must not hold back the other.
@@ -95,7 +106,8 @@ impl Sim {
 
 impl fmt::Display for Addresses {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        write!(f, "http={} rpc={} tracker={} control={}", self.http, self.rpc, self.tracker, self.control)
+        let Self { http, rpc, scheduler, tracker, control } = self;
+        write!(f, "http={http} rpc={rpc} scheduler={scheduler} tracker={tracker} control={control}")
     }
 }
 
@@ -132,9 +144,10 @@ struct Shared {
     web: String,
     clock: Clock,
     cluster: Mutex<Cluster>,
+    tokens: Tokens,
     faults: Faults,
     /// In the order of [`Addresses`].
-    ports: tokio::sync::Mutex<[Port; 4]>,
+    ports: tokio::sync::Mutex<[Port; 5]>,
     stop: CancellationToken,
 }
 
@@ -165,12 +178,20 @@ impl Shared {
         Ok(())
     }
 
+    /// Cuts every connection, recovers, and comes back without a fault.
+    async fn restart(self: &Arc<Self>) -> Result<(), Error> {
+        self.set_fault(Fault { fault: Kind::Refuse, ..Fault::default() }).await?;
+        self.change(Cluster::restart);
+        self.set_fault(Fault::default()).await
+    }
+
     /// Returns once the fault is in force, with each port open or closed as it demands.
     async fn set_fault(self: &Arc<Self>, fault: Fault) -> Result<(), Error> {
         let mut ports = self.ports.lock().await;
         let handlers = [
             (web::connection_handler(self, Listener::Public), fault.fault != Kind::Refuse),
             (rpc::clients(self), !fault.is_outage()),
+            (rpc::masters(self), !fault.is_outage()),
             (rpc::nodes(self), !fault.is_outage()),
             (web::connection_handler(self, Listener::Control), true),
         ];

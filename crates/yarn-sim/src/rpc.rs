@@ -1,7 +1,8 @@
-//! The RPC front ends: the protocols of clients, of administrators and of NodeManagers.
+//! The RPC front ends: the protocols of clients, of administrators, of masters and of NodeManagers.
 
 mod admin;
 mod apps;
+mod masters;
 mod nodes;
 mod queues;
 mod reports;
@@ -14,16 +15,20 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::FutureExt;
 use hadoop_common::{Caller, Exception};
-use hadoop_rpc::{Server, ServerLimits, Service};
+use hadoop_rpc::{Authenticator, Server, ServerLimits, Service};
 use tokio_util::sync::CancellationToken;
 use yarn_api::Resource;
-use yarn_api::proto::{self, ADMIN_PROTOCOL, AdminMethod, CLIENT_PROTOCOL, Message, Method, TRACKER_PROTOCOL, yarn};
+use yarn_api::proto::{
+    self, ADMIN_PROTOCOL, AdminMethod, CLIENT_PROTOCOL, MASTER_PROTOCOL, MasterMethod, Message, Method,
+    TRACKER_PROTOCOL, yarn,
+};
 
 use self::Handler::{Administer, Change, Issue, Read};
 use super::Shared;
 use super::cluster::{Cluster, Refusal, Size};
 use super::faults::{Effect, InjectedFailure};
 use super::port::ConnectionHandler;
+use super::tokens::Tokens;
 
 struct Call {
     caller: Caller,
@@ -31,6 +36,7 @@ struct Call {
     request: Bytes,
     /// The manager's HTTP address.
     web: String,
+    tokens: Tokens,
 }
 
 impl Call {
@@ -128,8 +134,13 @@ async fn dispatch(
     handler: Handler,
     effect: Effect,
 ) -> Result<Bytes, hadoop_rpc::CallError> {
-    let call =
-        Call { caller: call.caller.clone(), peer: call.peer.ip(), request: call.request, web: shared.web.clone() };
+    let call = Call {
+        caller: call.caller.clone(),
+        peer: call.peer.ip(),
+        request: call.request,
+        web: shared.web.clone(),
+        tokens: shared.tokens.clone(),
+    };
     let server = shared.clone();
     let run = move || {
         server.cluster().check_proxy(&call.caller)?;
@@ -178,6 +189,25 @@ impl Service for NodeManagers {
     }
 }
 
+struct Masters(Arc<Shared>);
+
+impl Service for Masters {
+    const PROTOCOLS: &[&str] = &[MASTER_PROTOCOL];
+
+    fn authenticator(&self) -> Option<&dyn Authenticator> {
+        Some(&*self.0)
+    }
+
+    async fn call(&self, call: hadoop_rpc::Call<'_>) -> Result<Bytes, hadoop_rpc::CallError> {
+        let handler = match MasterMethod::named(call.method).ok_or(hadoop_rpc::CallError::NoSuchMethod)? {
+            MasterMethod::Register => masters::register,
+            MasterMethod::Allocate => masters::allocate,
+            MasterMethod::Finish => masters::finish,
+        };
+        dispatch(&self.0, call, Change(handler), Effect::Master).await
+    }
+}
+
 fn connection_handler(service: impl Service) -> ConnectionHandler {
     // The port ends a connection by dropping it, so the server is never told to wind down.
     let server = Server::new(service, ServerLimits::default(), CancellationToken::new());
@@ -186,6 +216,10 @@ fn connection_handler(service: impl Service) -> ConnectionHandler {
 
 pub(super) fn clients(shared: &Arc<Shared>) -> ConnectionHandler {
     connection_handler(Clients(shared.clone()))
+}
+
+pub(super) fn masters(shared: &Arc<Shared>) -> ConnectionHandler {
+    connection_handler(Masters(shared.clone()))
 }
 
 pub(super) fn nodes(shared: &Arc<Shared>) -> ConnectionHandler {

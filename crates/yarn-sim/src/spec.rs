@@ -46,6 +46,7 @@ const DEFAULT_QUEUES: [(&str, &str); 5] = [
 pub struct Addresses {
     pub http: SocketAddr,
     pub rpc: SocketAddr,
+    pub scheduler: SocketAddr,
     pub tracker: SocketAddr,
     pub control: SocketAddr,
 }
@@ -54,7 +55,7 @@ impl Default for Addresses {
     /// Ports on loopback that the system assigns.
     fn default() -> Self {
         let any = SocketAddr::from((Ipv4Addr::LOCALHOST, 0));
-        Self { http: any, rpc: any, tracker: any, control: any }
+        Self { http: any, rpc: any, scheduler: any, tracker: any, control: any }
     }
 }
 
@@ -121,10 +122,14 @@ impl Spec {
         if self.queues.is_none() && properties.get(&format!("{PREFIX}root.queues")).is_none() {
             self.add_default_queues(&mut properties)?;
         }
-        let Addresses { http, rpc, tracker, .. } = self.addresses;
-        for (key, address) in
-            [("webapp.address", http), ("address", rpc), ("admin.address", rpc), ("resource-tracker.address", tracker)]
-        {
+        let Addresses { http, rpc, scheduler, tracker, .. } = self.addresses;
+        for (key, address) in [
+            ("webapp.address", http),
+            ("address", rpc),
+            ("admin.address", rpc),
+            ("scheduler.address", scheduler),
+            ("resource-tracker.address", tracker),
+        ] {
             properties.set(&format!("yarn.resourcemanager.{key}"), &address.to_string(), BUILT_IN);
         }
         Ok(properties)

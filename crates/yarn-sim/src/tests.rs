@@ -1,5 +1,7 @@
 //! The RPC front ends, over real connections.
 
+mod masters;
+
 use bytes::Bytes;
 use hadoop_common::{Caller, Delivery, Exception, Failure};
 use hadoop_rpc::Pool;

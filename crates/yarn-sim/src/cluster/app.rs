@@ -8,37 +8,29 @@ pub use yarn_api::proto::yarn::{AppState, FinalStatus};
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
 use super::access::{Acl, AppRight};
+use super::asks::{Ask, Asks, Request};
 use super::job::{Job, Length};
 use super::metrics::{Amount, Origin, Phase};
 use super::node::NodeId;
+use super::session::Session;
 use super::{Partition, QueuePath, Size};
-
-/// The shape of a container that is asked for.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Ask {
-    pub partition: Partition,
-    pub size: Size,
-    pub is_master: bool,
-}
-
-impl Ask {
-    pub fn priority(&self) -> i32 {
-        i32::from(!self.is_master)
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Container {
-    pub number: i64,
+    pub id: ContainerId,
     pub node: NodeId,
     pub partition: Partition,
     pub started: i64,
-    pub is_master: bool,
+    pub request: Arc<Request>,
 }
 
 impl Container {
-    pub fn priority(&self) -> i32 {
-        i32::from(!self.is_master)
+    pub fn size(&self) -> Size {
+        self.request.ask.size
+    }
+
+    pub fn is_master(&self) -> bool {
+        self.request.ask.is_master
     }
 }
 
@@ -67,19 +59,21 @@ pub struct Run {
     pub runnable: bool,
     /// Whether its queue's limit on masters has let it through.
     pub activated: bool,
-    /// How many containers of the shape [`App::ask`] it waits for.
-    pub wanted: u32,
-    /// In the order of their numbers.
+    pub asks: Asks,
+    /// In the order of their ids.
     pub containers: Vec<Container>,
     pub ever_allocated: i64,
+    pub last_number: i64,
+    /// Only a master that calls the scheduler's port has one.
+    pub session: Option<Box<Session>>,
     /// The node that is kept for its next container, and that node's partition.
     pub reserved: Option<(NodeId, Partition)>,
     /// Where it was when it got its first container. The counts of attempts by age do not follow a move.
     pub first_queue: Option<QueuePath>,
-    /// When its master registered.
+    /// When its built-in master started.
     pub since: Option<i64>,
     pub work: Work,
-    /// When it will be over, if it keeps the containers that it has.
+    /// When it will be over, if it keeps the containers that it has, or if its master stays silent.
     pub ends: Option<i64>,
 }
 
@@ -132,6 +126,7 @@ pub struct App {
     /// Where the other containers go.
     pub partition: Partition,
     pub job: Job,
+    pub keeps_containers: bool,
     pub max_attempts: u32,
     /// Attempts that count against the maximum. One that lost its node, or was preempted, does not.
     pub failures: u32,
@@ -172,12 +167,13 @@ impl App {
         (Reverse(self.priority), self.id)
     }
 
-    /// The master's container until the master runs, and then the job's.
-    pub fn ask(&self) -> Ask {
-        match &self.master {
-            Some(master) if self.state == AppState::Accepted => master.clone(),
-            _ => Ask { partition: self.partition.clone(), size: self.job.size, is_master: false },
-        }
+    /// Whether its master is a program that calls the scheduler's port, and not the one that is built in.
+    pub fn has_external_master(&self) -> bool {
+        self.job.external || self.is_unmanaged() && self.job.containers == 0
+    }
+
+    pub fn session(&self) -> Option<&Session> {
+        self.run.as_ref()?.session.as_deref()
     }
 
     /// What counts against the limit on masters.
@@ -185,41 +181,34 @@ impl App {
         self.master.clone().unwrap_or(Ask { partition: self.partition.clone(), size: Size::ZERO, is_master: true })
     }
 
-    pub fn wanted(&self) -> u32 {
-        self.run.as_ref().map_or(0, |run| run.wanted)
+    pub fn asks(&self) -> &Asks {
+        static NONE: Asks = Asks::NONE;
+        self.run.as_ref().map_or(&NONE, |run| &run.asks)
     }
 
     pub fn containers(&self) -> &[Container] {
         self.run.as_ref().map_or(&[], |run| &run.containers)
     }
 
-    pub fn size_of(&self, container: &Container) -> Size {
-        self.master.as_ref().filter(|_| container.is_master).map_or(self.job.size, |master| master.size)
-    }
-
     pub fn current_attempt(&self) -> AttemptId {
         self.attempts.last().map_or(AttemptId { application: self.id, attempt: -1 }, |attempt| attempt.id)
     }
 
-    pub fn container_id(&self, container: &Container) -> ContainerId {
-        ContainerId { attempt: self.current_attempt(), number: container.number }
-    }
-
     pub fn container(&self, id: ContainerId) -> Option<&Container> {
-        let index = self.containers().binary_search_by_key(&id.number, |container| container.number).ok()?;
-        self.containers().get(index).filter(|_| id.attempt == self.current_attempt())
+        self.containers().get(self.containers().binary_search_by_key(&id, |container| container.id).ok()?)
     }
 
     pub fn reserved(&self) -> Option<(&Partition, Size)> {
-        self.run.as_ref()?.reserved.as_ref().map(|(_, partition)| (partition, self.ask().size))
+        let (_, partition) = self.run.as_ref()?.reserved.as_ref()?;
+        Some((partition, self.asks().next_for(partition)?.ask.size))
     }
 
     pub fn used(&self) -> Size {
-        self.containers().iter().map(|container| self.size_of(container)).sum()
+        self.containers().iter().map(Container::size).sum()
     }
 
     pub fn resource_seconds(&self, now: i64) -> Size {
-        let running = self.containers().iter().map(|container| self.size_of(container) * (now - container.started));
+        let running = self.containers().iter().map(|container| container.size() * (now - container.started));
         (self.spent + running.sum()).map(|amount| amount / 1000)
     }
 
@@ -227,6 +216,7 @@ impl App {
     pub fn progress(&self, now: i64) -> f32 {
         let part = |done: i64, all: i64| (done as f32 / all.max(1) as f32).min(1.0);
         match (&self.run, self.job.length) {
+            (Some(Run { session: Some(session), .. }), _) => session.progress,
             (Some(Run { since: Some(since), .. }), Length::Millis(all)) => part(now - since, all),
             (Some(run), Length::Work(all)) => part(run.work.done_by(now), all),
             _ => f32::from(self.state == AppState::Finished || self.has_ended() && self.launched > 0),

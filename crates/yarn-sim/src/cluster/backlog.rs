@@ -6,25 +6,29 @@ use std::sync::Arc;
 
 use yarn_api::ApplicationId;
 
-use super::app::{App, Ask, Rank, Run};
+use super::app::{App, Rank, Run};
+use super::asks::Ask;
 use super::{Partition, Size};
 
 pub type GroupKey = (Arc<str>, Ask);
 
 /// Waiting applications, by user and request. All in one group pass or fail every limit together, so the scheduler
-/// looks only at the heads, however many wait behind them.
+/// looks only at the heads, however many wait behind them. One with a blacklist is a group of its own.
 #[derive(Debug, Default)]
-pub struct Groups(BTreeMap<GroupKey, BTreeSet<Rank>>);
+pub struct Groups(BTreeMap<(GroupKey, Option<ApplicationId>), BTreeSet<Rank>>);
 
 impl Groups {
     /// The first application of each group, in the order in which they are served.
     pub fn heads(&self) -> impl Iterator<Item = (ApplicationId, &GroupKey)> {
-        let mut heads: Vec<_> = self.0.iter().filter_map(|(group, ranks)| Some((*ranks.first()?, group))).collect();
+        let mut heads: Vec<_> =
+            self.0.iter().filter_map(|((group, _), ranks)| Some((*ranks.first()?, group))).collect();
         heads.sort_unstable_by_key(|(rank, _)| *rank);
         heads.into_iter().map(|((_, id), group)| (id, group))
     }
 
-    fn book(&mut self, group: GroupKey, rank: Rank, sign: i64) {
+    fn book(&mut self, app: &App, ask: &Ask, rank: Rank, sign: i64) {
+        let apart = app.session().is_some_and(|session| !session.blacklist.is_empty());
+        let group = ((app.user.clone(), ask.clone()), apart.then_some(app.id));
         if sign > 0 {
             self.0.entry(group).or_default().insert(rank);
         } else if self.0.get_mut(&group).is_some_and(|ranks| ranks.remove(&rank) && ranks.is_empty()) {
@@ -81,12 +85,12 @@ impl Backlog {
         let Some(run) = &app.run else { return };
         let master = app.master_ask();
         if !run.runnable {
-            return self.not_runnable.book((app.user.clone(), master), (Reverse(0), app.id), sign);
+            return self.not_runnable.book(app, &master, (Reverse(0), app.id), sign);
         }
         if !run.activated {
-            self.inactive.book((app.user.clone(), master.clone()), app.rank(), sign);
-        } else if run.wanted > 0 {
-            self.asking.book((app.user.clone(), app.ask()), app.rank(), sign);
+            self.inactive.book(app, &master, app.rank(), sign);
+        } else {
+            run.asks.firsts().for_each(|ask| self.asking.book(app, ask, app.rank(), sign));
         }
         self.masters.book(run, &master, sign);
         let own = self.by_user.entry(app.user.clone()).or_default();

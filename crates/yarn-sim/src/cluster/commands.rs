@@ -55,7 +55,7 @@ impl Cluster {
         if !leaf.is_leaf() {
             return Err(Refusal::Invalid(format!("The specified Queue: {target} is not a Leaf Queue.")));
         }
-        let asked = app.master.iter().map(|master| &master.partition).chain([&app.partition]);
+        let asked = app.master.iter().chain(app.asks().firsts()).map(|ask| &ask.partition).chain([&app.partition]);
         if let Some(label) = asked.into_iter().find(|label| !leaf.rules.may_access(label)) {
             let cause = format!("Specified queue={target} can't satisfy following apps label expressions =[{label}]");
             let labels = leaf.rules.labels.join(", ");
@@ -77,9 +77,9 @@ impl Cluster {
         let Some(app) = self.apps.get(&id) else { return };
         let to = app.origin();
         for container in app.containers() {
-            self.metrics.count(&from, held(app, container, -1));
+            self.metrics.count(&from, held(container, -1));
             self.metrics.count(&from, Event::Released(&container.partition));
-            self.metrics.count(&to, held(app, container, 1));
+            self.metrics.count(&to, held(container, 1));
             self.metrics.count(&to, Event::Allocated(&container.partition, None));
         }
         self.metrics.forget_if_idle(&from);

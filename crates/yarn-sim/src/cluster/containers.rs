@@ -2,11 +2,14 @@
 
 use yarn_api::{ApplicationId, ContainerId};
 
-use super::app::{App, Container, Master};
-use super::lifecycle::Blame;
+use super::app::{Container, Master};
 use super::metrics::{Event, Gauge};
 use super::node::NodeId;
+use super::session::Exit;
 use super::{Cluster, QueuePath, Refusal, scheduler};
+
+/// A container's number has the epoch above so many bits of a counter.
+const EPOCH_SHIFT: u32 = 40;
 
 /// The last thing of one kind that the scheduler did.
 #[derive(Clone, Debug)]
@@ -26,8 +29,8 @@ pub struct Operations {
 }
 
 /// The event that adds a container to the allocated gauges (`count` 1), or takes it off (-1).
-pub(super) fn held<'a>(app: &App, container: &'a Container, count: i64) -> Event<'a> {
-    Event::Containers { gauge: Gauge::Allocated, partition: &container.partition, size: app.size_of(container), count }
+pub(super) fn held(container: &Container, count: i64) -> Event<'_> {
+    Event::Containers { gauge: Gauge::Allocated, partition: &container.partition, size: container.size(), count }
 }
 
 impl Cluster {
@@ -38,23 +41,29 @@ impl Cluster {
     pub(super) fn allocate(&mut self, id: ApplicationId, node_id: &NodeId) {
         self.unreserve(id);
         let (Some(app), Some(node)) = (self.apps.get(&id), self.nodes.get(node_id)) else { return };
-        let (ask, origin, http_address) = (app.ask(), app.origin(), node.http_address());
+        let (Some(run), Some(request)) = (&app.run, app.asks().next_for(&node.partition).cloned()) else { return };
+        let (ask, origin, http_address) = (&request.ask, app.origin(), node.http_address());
+        let number = run.last_number.max(self.epoch << EPOCH_SHIFT) + 1;
+        let container_id = ContainerId { attempt: app.current_attempt(), number };
         let container = Container {
-            number: app.run.as_ref().map_or(0, |run| run.ever_allocated) + 1,
+            id: container_id,
             node: node_id.clone(),
             partition: node.partition.clone(),
             started: self.now,
-            is_master: ask.is_master,
+            request: request.clone(),
         };
-        let container_id = app.container_id(&container);
-        self.metrics.count(&origin, held(app, &container, 1));
-        self.metrics.count(&origin, Event::Allocated(&node.partition, Some(scheduler::locality(app, &ask, node_id))));
+        self.metrics.count(&origin, held(&container, 1));
+        self.metrics.count(&origin, Event::Allocated(&node.partition, Some(scheduler::locality(app, ask, node_id))));
         self.nodes.update(node_id, |node| {
             node.used += ask.size;
             node.containers.insert(container_id);
         });
         self.amend_run(id, |run| {
-            run.wanted -= 1;
+            run.asks.add(&request, -1);
+            run.last_number = number;
+            if let Some(session) = run.session.as_mut().filter(|_| !ask.is_master) {
+                session.granted.insert(container_id);
+            }
             run.ever_allocated += 1;
             run.containers.push(container);
             run.first_queue.get_or_insert(origin.queue);
@@ -70,11 +79,11 @@ impl Cluster {
     pub(super) fn release(&mut self, id: ContainerId) {
         let Some(app) = self.apps.get_mut(&id.attempt.application) else { return };
         let Some(run) = &mut app.run else { return };
-        let Ok(index) = run.containers.binary_search_by_key(&id.number, |container| container.number) else { return };
+        let Ok(index) = run.containers.binary_search_by_key(&id, |container| container.id) else { return };
         let container = run.containers.remove(index);
-        let (size, origin) = (app.size_of(&container), app.origin());
+        let (size, origin) = (container.size(), app.origin());
         app.spent += size * (self.now - container.started);
-        self.metrics.count(&origin, held(app, &container, -1));
+        self.metrics.count(&origin, held(&container, -1));
         self.metrics.count(&origin, Event::Released(&container.partition));
         self.nodes.update(&container.node, |node| {
             node.used -= size;
@@ -95,7 +104,7 @@ impl Cluster {
     }
 
     pub(super) fn unreserve(&mut self, id: ApplicationId) {
-        if self.apps.get(&id).is_some_and(|app| app.reserved().is_some())
+        if self.apps.get(&id).is_some_and(|app| app.run.as_ref().is_some_and(|run| run.reserved.is_some()))
             && let Some((node, _)) = self.amend_run(id, |run| run.reserved.take()).flatten()
         {
             self.nodes.update(&node, |node| node.reserved_for = None);
@@ -115,36 +124,47 @@ impl Cluster {
 
     pub(super) fn evacuate(&mut self, id: &NodeId) {
         for container in self.containers_on(id) {
-            self.lose(container, "Container released on a *lost* node");
+            self.lose(container, Exit::LOST);
         }
     }
 
-    /// A master takes its attempt with it. Any other container is asked for again.
-    fn lose(&mut self, id: ContainerId, cause: &str) {
+    /// A master takes its attempt with it. Any other container is asked for again, unless an external master has
+    /// been given it, and so can decide for itself.
+    pub(super) fn lose(&mut self, id: ContainerId, exit: Exit) {
         let app = id.attempt.application;
-        match self.apps.get(&app).and_then(|app| app.container(id)).map(|container| container.is_master) {
-            Some(true) => self.fail_attempt(app, Blame::Cluster, cause),
-            Some(false) => {
-                self.release(id);
-                self.amend_run(app, |run| run.wanted += 1);
-                self.time_job(app);
-            }
-            None => {}
+        let Some(container) = self.apps.get(&app).and_then(|app| app.container(id)) else { return };
+        let request = container.request.clone();
+        if request.ask.is_master {
+            return self.fail_attempt(app, exit.blame(), exit.cause);
         }
+        self.release(id);
+        self.amend_run(app, |run| {
+            if run.session.as_mut().is_none_or(|session| session.complete(id, exit)) {
+                run.asks.add(&request, 1);
+            }
+        });
+        self.time_job(app);
+    }
+
+    /// The container's process ends.
+    pub fn complete(&mut self, id: ContainerId, status: i32) -> Result<(), Refusal> {
+        self.app(id.attempt.application)?.container(id).ok_or(Refusal::NoContainer(id))?;
+        self.lose(id, Exit { status, cause: "The container's process exited" });
+        Ok(())
     }
 
     pub fn preempt(&mut self, id: ContainerId) -> Result<(), Refusal> {
         let app = self.apps.get_mut(&id.attempt.application).ok_or(Refusal::NoContainer(id))?;
         let container = app.container(id).ok_or(Refusal::NoContainer(id))?.clone();
-        let (size, seconds) = (app.size_of(&container), (self.now - container.started) / 1000);
+        let (size, seconds) = (container.size(), (self.now - container.started) / 1000);
         let preemptions = app.preemptions.get_or_insert_default();
-        preemptions.masters += i64::from(container.is_master);
+        preemptions.masters += i64::from(container.is_master());
         preemptions.all.containers += 1;
         preemptions.all.size += size;
         preemptions.seconds += size * seconds;
         self.metrics.count(&app.origin(), Event::Preempted { size, seconds });
         self.operations.preemption = self.operation(id.attempt.application, &container.node, Some(id));
-        self.lose(id, "Container preempted by scheduler");
+        self.lose(id, Exit::PREEMPTED);
         Ok(())
     }
 
@@ -157,10 +177,10 @@ impl Cluster {
             let Some(app) = self.apps.get_mut(&moved.attempt.application) else { continue };
             let Some(before) = app.container(moved).cloned() else { continue };
             let after = Container { partition: partition.clone(), ..before.clone() };
-            self.metrics.count(&app.origin(), held(app, &before, -1));
-            self.metrics.count(&app.origin(), held(app, &after, 1));
+            self.metrics.count(&app.origin(), held(&before, -1));
+            self.metrics.count(&app.origin(), held(&after, 1));
             let mut containers = app.run.iter_mut().flat_map(|run| &mut run.containers);
-            if let Some(container) = containers.find(|container| container.number == moved.number) {
+            if let Some(container) = containers.find(|container| container.id == moved) {
                 *container = after;
             }
         }

@@ -3,7 +3,7 @@
 use super::size::{Size, Types};
 
 /// The most containers that one application may ask for.
-const MAX_CONTAINERS: u32 = 10_000;
+pub const MAX_CONTAINERS: u32 = 10_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Outcome {
@@ -31,12 +31,14 @@ pub struct Job {
     pub size: Size,
     pub length: Length,
     pub outcome: Outcome,
+    /// The master is left to the caller, so the other fields do not count.
+    pub external: bool,
 }
 
 impl Job {
     pub fn idle(run_ms: Option<i64>) -> Self {
         let length = run_ms.map_or(Length::UntilKilled, Length::Millis);
-        Self { containers: 0, size: Size::new(1024, 1), length, outcome: Outcome::Succeeded }
+        Self { containers: 0, size: Size::new(1024, 1), length, outcome: Outcome::Succeeded, external: false }
     }
 
     /// Applies the tags of the form `sim:KEY=VALUE`.
@@ -45,7 +47,8 @@ impl Job {
             self.set(setting, types).ok_or_else(|| {
                 format!(
                     "The tag {tag} means nothing here. Use sim:containers=N (up to {MAX_CONTAINERS}), sim:memory=MB, \
-                     sim:vcores=N, sim:RESOURCE=N, sim:seconds=N, sim:work=N or sim:outcome=succeeded|failed|crashed"
+                     sim:vcores=N, sim:RESOURCE=N, sim:seconds=N, sim:work=N, sim:outcome=succeeded|failed|crashed \
+                     or sim:master=external"
                 )
             })?;
         }
@@ -62,6 +65,7 @@ impl Job {
             ("outcome", "succeeded") => self.outcome = Outcome::Succeeded,
             ("outcome", "failed") => self.outcome = Outcome::Failed,
             ("outcome", "crashed") => self.outcome = Outcome::Crashed,
+            ("master", "external") => self.external = true,
             ("memory", _) => self.size.0[0] = number?.into(),
             _ => self.size.0[types.0.iter().position(|kind| kind.name.eq_ignore_ascii_case(key))?] = number?.into(),
         }

@@ -2,10 +2,12 @@
 
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
-use super::app::{App, AppState, Ask, Attempt, AttemptState, FinalStatus, Master, Run, Work};
+use super::app::{App, AppState, Attempt, AttemptState, Container, FinalStatus, Master, Run, Work};
+use super::asks::{Ask, Request};
 use super::job::{Length, Outcome};
 use super::metrics::{Event, Gauge, Metrics};
 use super::queues::Queues;
+use super::session::Session;
 use super::{Cluster, Timer};
 
 /// How many attempts an application remembers.
@@ -24,10 +26,12 @@ fn book(queues: &mut Queues, metrics: &mut Metrics, app: &App, sign: i64) {
     queue.backlog.book(app, sign);
     let origin = app.origin();
     metrics.count(&origin, Event::Attempts(run.phase(), sign));
-    if run.wanted > 0 {
-        let (Ask { partition, size, .. }, count) = (app.ask(), sign * i64::from(run.wanted));
+    if !run.asks.is_empty() {
         metrics.count(&origin, Event::Asking(sign));
-        metrics.count(&origin, Event::Containers { gauge: Gauge::Pending, partition: &partition, size, count });
+    }
+    for (request, count) in run.asks.iter() {
+        let (partition, size, count) = (&request.ask.partition, request.ask.size, sign * count);
+        metrics.count(&origin, Event::Containers { gauge: Gauge::Pending, partition, size, count });
     }
     if let Some((partition, size)) = app.reserved() {
         metrics.count(&origin, Event::Containers { gauge: Gauge::Reserved, partition, size, count: sign });
@@ -60,25 +64,31 @@ impl Cluster {
             let diagnostics = String::new();
             app.attempts.push(Attempt { id, state, started: now, finished: 0, master: None, diagnostics });
             app.state = AppState::Accepted;
-            app.run = Some(Run { wanted: u32::from(!app.is_unmanaged()), ..Run::default() });
-            app.is_unmanaged() && app.job.containers > 0
+            let mut run = Run { session: app.has_external_master().then(Box::default), ..Run::default() };
+            if let Some(master) = &app.master {
+                run.asks.add(&Request::plain(master.clone()), 1);
+            }
+            app.run = Some(run);
+            app.is_unmanaged() && !app.has_external_master()
         });
         if registers == Some(true) {
             self.master_started(id, None);
         }
     }
 
-    /// The master is up at once, and asks for its job's containers.
+    /// A built-in master is up at once, and asks for its job's containers. Any other has yet to register.
     pub(super) fn master_started(&mut self, id: ApplicationId, master: Option<Master>) {
         let now = self.now;
         self.amend(id, |app| {
-            app.state = AppState::Running;
             if app.launched == 0 {
                 app.launched = now;
             }
-            if let (Some(run), Some(attempt)) = (&mut app.run, app.attempts.last_mut()) {
-                (run.wanted, run.since) = (app.job.containers, Some(now));
-                (attempt.state, attempt.master) = (AttemptState::Running, master);
+            let (Some(run), Some(attempt)) = (&mut app.run, app.attempts.last_mut()) else { return };
+            (attempt.state, attempt.master) = (AttemptState::Launched, master);
+            if run.session.is_none() {
+                let ask = Ask { partition: app.partition.clone(), size: app.job.size, is_master: false };
+                run.asks.add(&Request::plain(ask), app.job.containers.into());
+                (app.state, attempt.state, run.since) = (AppState::Running, AttemptState::Running, Some(now));
             }
         });
         self.new_requests = true;
@@ -103,6 +113,10 @@ impl Cluster {
     }
 
     pub(super) fn finish_job(&mut self, id: ApplicationId) {
+        if let Some(app) = self.apps.get(&id).filter(|app| app.has_external_master()) {
+            let cause = format!("ApplicationMaster for attempt {} timed out", app.current_attempt());
+            return self.fail_attempt(id, Blame::Application, &cause);
+        }
         match self.apps.get(&id).map(|app| app.job.outcome) {
             Some(Outcome::Succeeded) => self.end(id, AppState::Finished, FinalStatus::Succeeded, ""),
             Some(Outcome::Failed) => self.end(id, AppState::Finished, FinalStatus::Failed, "The simulated job failed."),
@@ -114,12 +128,13 @@ impl Cluster {
     /// A node reports that a container has ended. That matters only if it is a current master.
     pub(super) fn master_exited(&mut self, id: ContainerId) {
         let container = self.apps.get(&id.attempt.application).and_then(|app| app.container(id));
-        if container.is_some_and(|container| container.is_master) {
+        if container.is_some_and(|container| container.is_master()) {
             self.fail_attempt(id.attempt.application, Blame::Application, &format!("AM Container {id} exited"));
         }
     }
 
     pub(super) fn fail_attempt(&mut self, id: ApplicationId, blame: Blame, cause: &str) {
+        let kept = self.take_kept(id, blame);
         self.end_attempt(id, AttemptState::Failed, cause);
         let Some(app) = self.apps.get_mut(&id) else { return };
         app.failures += u32::from(blame == Blame::Application);
@@ -131,9 +146,23 @@ impl Cluster {
             let limits = limits.unwrap_or_default();
             format!("Application {id} failed {limit} times{limits} due to {cause}. Failing the application.")
         } else {
-            return self.start_attempt(id);
+            self.start_attempt(id);
+            if let Some((containers, session)) = kept {
+                self.amend_run(id, |run| (run.containers, run.session) = (containers, Some(Box::new(session))));
+            }
+            return;
         };
         self.end(id, AppState::Failed, FinalStatus::Failed, &message);
+    }
+
+    /// Takes from a failing attempt what the next one inherits, if there will be one.
+    fn take_kept(&mut self, id: ApplicationId, blame: Blame) -> Option<(Vec<Container>, Session)> {
+        let app = self.apps.get_mut(&id).filter(|app| app.keeps_containers && !app.is_unmanaged())?;
+        let run =
+            app.run.as_mut().filter(|_| app.failures + u32::from(blame == Blame::Application) < app.max_attempts)?;
+        let session = run.session.as_mut()?;
+        let runs = |container: &mut Container| !container.is_master() && !session.granted.contains(&container.id);
+        Some((run.containers.extract_if(.., runs).collect(), session.successor()))
     }
 
     pub(super) fn kill_now(&mut self, id: ApplicationId, diagnostics: &str) {
@@ -142,7 +171,7 @@ impl Cluster {
 
     fn end_attempt(&mut self, id: ApplicationId, state: AttemptState, diagnostics: &str) {
         let Some(app) = self.apps.get(&id).filter(|app| app.run.is_some()) else { return };
-        let containers: Vec<_> = app.containers().iter().rev().map(|container| app.container_id(container)).collect();
+        let containers: Vec<_> = app.containers().iter().rev().map(|container| container.id).collect();
         self.reset_timer(Timer::Job(id), app.run.as_ref().and_then(|run| run.ends), None);
         self.unreserve(id);
         containers.into_iter().for_each(|container| self.release(container));

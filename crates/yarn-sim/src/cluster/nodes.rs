@@ -71,10 +71,16 @@ impl Nodes {
         self.sizes.keys().copied().reduce(|a, b| a.zip(b, i64::max))
     }
 
-    /// The node with the most free memory among those that have room for `size`.
-    pub fn with_room(&self, partition: &str, size: Size, scale: Scale) -> Option<&NodeId> {
-        let mut roomy = self.pools.get(partition)?.open.range(Size::new(size.memory(), i64::MIN)..).rev();
-        roomy.find(|(free, _)| scale.fits(size, **free)).and_then(|(_, ids)| ids.first())
+    /// The node with the most free memory among the accepted ones that have room for `size`.
+    pub fn with_room(
+        &self,
+        partition: &str,
+        size: Size,
+        scale: Scale,
+        accepted: impl Fn(&NodeId) -> bool,
+    ) -> Option<&NodeId> {
+        let roomy = self.pools.get(partition)?.open.range(Size::new(size.memory(), i64::MIN)..).rev();
+        roomy.filter(|(free, _)| scale.fits(size, **free)).flat_map(|(_, ids)| ids).find(|id| accepted(id))
     }
 
     /// A node that has some room, and will have enough for `size` once other containers end.

@@ -59,10 +59,11 @@ impl Cluster {
     /// What activated applications wait for within their user's limit and their queue's minimum.
     fn owed(&self) -> BTreeMap<Claimant, Size> {
         let mut asked = BTreeMap::<(Claimant, &Arc<str>), Size>::new();
-        for app in self.apps().filter(|app| app.run.as_ref().is_some_and(|run| run.activated && run.wanted > 0)) {
-            let ask = app.ask();
-            *asked.entry(((app.queue.clone(), ask.partition), &app.user)).or_default() +=
-                ask.size * app.wanted().into();
+        for app in self.apps().filter(|app| app.run.as_ref().is_some_and(|run| run.activated)) {
+            for (request, count) in app.asks().iter() {
+                let claimant = (app.queue.clone(), request.ask.partition.clone());
+                *asked.entry((claimant, &app.user)).or_default() += request.ask.size * count;
+            }
         }
         let mut owed = BTreeMap::<Claimant, Size>::new();
         for (((path, partition), user), size) in asked {
@@ -97,7 +98,7 @@ impl Cluster {
         let queues: Vec<_> = self.queues.iter().filter(has_surplus).map(|queue| &queue.path).collect();
         let newest = |app: &App| {
             let container = app.containers().iter().rfind(|container| *container.partition == *partition)?;
-            Some(((!container.is_master, app.rank()), (app.container_id(container), app.size_of(container))))
+            Some(((!container.is_master(), app.rank()), (container.id, container.size())))
         };
         let candidates = self.apps().filter(|app| queues.contains(&&app.queue)).filter_map(newest);
         candidates.max_by_key(|(order, _)| *order).map(|(_, victim)| victim)

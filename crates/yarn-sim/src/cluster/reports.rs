@@ -107,6 +107,10 @@ impl Cluster {
         else {
             return Cow::Borrowed(&app.diagnostics);
         };
+        if attempt.master.is_some() {
+            let when = time::diagnostic_time(attempt.started);
+            return format!("[{when}] AM container is launched, waiting for AM container to Register with RM").into();
+        }
         let (limits, share) = (self.limits(queue, &master.partition), queue.share(&master.partition));
         let show = |size: Size| self.settings.types.show(size);
         let percent = |fraction: f32| format!("{:?} %", fraction * 100.0);

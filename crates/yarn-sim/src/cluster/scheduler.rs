@@ -4,7 +4,8 @@ use std::cell::LazyCell;
 
 use yarn_api::ApplicationId;
 
-use super::app::{App, Ask};
+use super::app::App;
+use super::asks::Ask;
 use super::labels::Sharing;
 use super::metrics::Locality;
 use super::node::{NodeId, NodeState, RACK};
@@ -60,7 +61,7 @@ impl Cluster {
     fn reservation_met(&self, id: &NodeId) -> Option<ApplicationId> {
         let node = self.nodes.get(id)?;
         let app = self.apps.get(&node.reserved_for?)?;
-        self.scale(&node.partition).fits(app.ask().size, node.free()).then_some(app.id)
+        self.scale(&node.partition).fits(app.reserved()?.1, node.free()).then_some(app.id)
     }
 
     fn next_to_activate(&self) -> Option<ApplicationId> {
@@ -110,7 +111,9 @@ impl Cluster {
         for (id, (user, ask)) in queue.backlog.asking.heads() {
             if *ask.partition != *partition {
                 if lends && borrower.is_none() && ask.partition.is_empty() && !ask.is_master {
-                    borrower = self.nodes.with_room(partition, ask.size, limits.scale).map(|node| (id, node));
+                    borrower = self.apps.get(&id).and_then(|app| {
+                        Some((id, self.nodes.with_room(partition, ask.size, limits.scale, |node| app.accepts(node))?))
+                    });
                 }
                 continue;
             }
@@ -127,16 +130,18 @@ impl Cluster {
     }
 
     fn place(&self, app: &App, ask: &Ask) -> Option<Step> {
-        let scale = self.scale(&ask.partition);
+        let (scale, accepted) = (self.scale(&ask.partition), |node: &NodeId| app.accepts(node));
         let near = app.near.iter().filter(|_| ask.is_master).flat_map(|host| self.nodes.on_host(host)).find(|node| {
             let open = node.state == NodeState::Running && node.reserved_for.is_none();
             open && node.partition == ask.partition && scale.fits(ask.size, node.free())
         });
-        match near.map(|node| &node.id).or_else(|| self.nodes.with_room(&ask.partition, ask.size, scale)) {
+        match near.map(|node| &node.id).or_else(|| self.nodes.with_room(&ask.partition, ask.size, scale, accepted)) {
             Some(node) => Some(Step::Allocate(app.id, node.clone())),
             None if app.reserved().is_some() => None,
             None => {
-                self.nodes.worth_waiting_for(&ask.partition, ask.size, scale).map(|n| Step::Reserve(app.id, n.clone()))
+                let node =
+                    self.nodes.worth_waiting_for(&ask.partition, ask.size, scale).filter(|node| accepted(node))?;
+                Some(Step::Reserve(app.id, node.clone()))
             }
         }
     }

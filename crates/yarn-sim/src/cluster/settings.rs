@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use hadoop_rpc::security::Protection;
 use yarn_api::Resource;
 
 use super::access::Access;
@@ -26,6 +27,10 @@ pub struct Settings {
     pub max_priority: i32,
     pub max_attempts: u32,
     pub max_completed: usize,
+    pub first_epoch: i64,
+    /// How long a master may be silent.
+    pub master_expiry_ms: i64,
+    pub protections: Vec<Protection>,
     pub monitor: Option<Monitor>,
     pub tracker: TrackerSettings,
 }
@@ -63,6 +68,9 @@ impl Settings {
             max_priority: conf.number("yarn.cluster.max-application-priority", 0)?,
             max_attempts: conf.number::<u16>("yarn.resourcemanager.am.max-attempts", 2)?.max(1).into(),
             max_completed: conf.number("yarn.resourcemanager.max-completed-applications", 1000)?,
+            first_epoch: conf.number::<u16>("yarn.resourcemanager.epoch", 0)?.into(),
+            master_expiry_ms: conf.number::<u32>("yarn.am.liveness-monitor.expiry-interval-ms", 600_000)?.into(),
+            protections: protections(conf)?,
             monitor: Monitor::read(conf)?,
             tracker: TrackerSettings::read(conf)?,
             types,
@@ -87,6 +95,18 @@ impl TrackerSettings {
             work_preserving: conf.flag("yarn.resourcemanager.work-preserving-recovery.enabled", true),
             unlisted_is_shutdown: conf.flag("heddle.sim.unlisted-nodes-shut-down", false),
         })
+    }
+}
+
+fn protections(conf: Conf) -> Result<Vec<Protection>, Misconfigured> {
+    const KEY: &str = "hadoop.rpc.protection";
+    let level = |name: &String| {
+        let known = Protection::ALL.into_iter().find(|level| level.to_string().eq_ignore_ascii_case(name));
+        known.ok_or_else(|| conf.refuse(KEY, &format!("{name:?} is not authentication, integrity or privacy")))
+    };
+    match &conf.list(KEY)[..] {
+        [] => Ok(vec![Protection::Authentication]),
+        names => names.iter().map(level).collect(),
     }
 }
 

@@ -4,7 +4,8 @@ use hadoop_common::Exception;
 use yarn_api::{ApplicationId, ReservationId};
 
 use super::access::{Acl, AppRight};
-use super::app::{App, AppState, Ask, FinalStatus};
+use super::app::{App, AppState, FinalStatus};
+use super::asks::Ask;
 use super::job::Job;
 use super::metrics::Event;
 use super::queue::{Kind, Queue, ROOT};
@@ -17,7 +18,7 @@ const MAX_TYPE_LENGTH: usize = 20;
 pub const MAX_TEXT: usize = 4096;
 const MAX_PLACES: usize = 100;
 
-const BAD_REQUEST: &str = "org.apache.hadoop.yarn.exceptions.InvalidResourceRequestException";
+pub(super) const BAD_REQUEST: &str = "org.apache.hadoop.yarn.exceptions.InvalidResourceRequestException";
 const BAD_LABEL: &str = "org.apache.hadoop.yarn.exceptions.InvalidLabelResourceRequestException";
 
 #[derive(Clone, Debug, Default)]
@@ -28,6 +29,7 @@ pub struct Submission {
     pub tags: Vec<String>,
     pub priority: Option<i32>,
     pub unmanaged: bool,
+    pub keeps_containers: bool,
     pub max_attempts: i32,
     pub master: Option<Size>,
     pub master_label: Option<String>,
@@ -150,6 +152,7 @@ impl Cluster {
             partition: if job.containers > 0 { self.partition(queue, label)? } else { Partition::default() },
             job,
             max_attempts: max_attempts.unwrap_or(u32::MAX).min(self.settings.max_attempts),
+            keeps_containers: submission.keeps_containers,
             failures: 0,
             state: AppState::New,
             final_status: FinalStatus::Undefined,
@@ -166,7 +169,7 @@ impl Cluster {
     }
 
     /// The size that a request is rounded to, if it is allowed.
-    fn granted(&self, queue: Option<&Queue>, asked: Size) -> Result<Size, Refusal> {
+    pub(super) fn granted(&self, queue: Option<&Queue>, asked: Size) -> Result<Size, Refusal> {
         let types = &self.settings.types;
         let largest = queue.map_or_else(|| self.largest_container(), |queue| self.largest_container_in(queue));
         let mut amounts = types.amounts(asked).zip(largest.0);
@@ -185,7 +188,7 @@ impl Cluster {
         Err(Refusal::Exception(BAD_REQUEST, format!("Invalid resource request! Cannot allocate containers as {cause}")))
     }
 
-    fn partition(&self, queue: Option<&Queue>, label: Option<&str>) -> Result<Partition, Refusal> {
+    pub(super) fn partition(&self, queue: Option<&Queue>, label: Option<&str>) -> Result<Partition, Refusal> {
         let label = label.or(queue.and_then(|queue| queue.rules.default_label.as_deref())).unwrap_or_default().trim();
         let refuse = |message: String| Err(Refusal::Exception(BAD_LABEL, message));
         if label.is_empty() {

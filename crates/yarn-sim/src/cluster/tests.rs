@@ -2,6 +2,7 @@
 
 mod applications;
 mod bookkeeping;
+mod masters;
 mod reservations;
 mod scheduling;
 

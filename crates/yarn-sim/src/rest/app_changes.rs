@@ -54,6 +54,7 @@ fn submission(cluster: &Cluster, body: &Json) -> Result<Submission, Reply> {
         tags: each(body.get("application-tags").list("tag"), |tag| tag.text().to_lowercase()),
         priority: Some(number(body, "priority")?.unwrap_or(-1)),
         unmanaged: body.get("unmanaged-AM").is_true(),
+        keeps_containers: body.get("keep-containers-across-application-attempts").is_true(),
         max_attempts: number(body, "max-app-attempts")?.unwrap_or(0),
         master: Some(master),
         master_label: text(body, "am-container-node-label-expression"),

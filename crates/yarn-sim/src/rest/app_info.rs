@@ -85,7 +85,7 @@ impl View {
             "preemptedVcoreSeconds": preempted.seconds.cores(),
             "preemptedResourceSecondsMap": seconds_map(cluster, preempted.seconds, preempted_types),
             "resourceRequests":
-                (visible && app.wanted() > 0 && self.wants("resourceRequests")).then(|| vec![request(cluster, app)]),
+                (visible && !app.asks().is_empty() && self.wants("resourceRequests")).then(|| requests(cluster, app)),
             "logAggregationStatus": visible.then_some("DISABLED"),
             "unmanagedApplication": app.is_unmanaged(),
             // An RM shows this one even when asked not to.
@@ -110,33 +110,35 @@ pub fn timeout(cluster: &Cluster, app: &App) -> Value {
     object! { "type": "LIFETIME", "expiryTime": expiry, "remainingTimeInSeconds": remaining }
 }
 
-fn request(cluster: &Cluster, app: &App) -> Value {
-    let ask = app.ask();
-    object! {
-        "priority": ask.priority(),
-        "allocationRequestId": -1,
-        "resourceName": "*",
-        "capability": resource(cluster, ask.size),
-        "numContainers": app.wanted(),
-        "relaxLocality": true,
-        "nodeLabelExpression": &ask.partition,
-        "executionTypeRequest": object! { "executionType": "GUARANTEED", "enforceExecutionType": false },
-    }
+fn requests(cluster: &Cluster, app: &App) -> Vec<Value> {
+    each(app.asks().iter(), |(request, count)| {
+        object! {
+            "priority": request.priority,
+            "allocationRequestId": request.id,
+            "resourceName": "*",
+            "capability": resource(cluster, request.ask.size),
+            "numContainers": count,
+            "relaxLocality": request.relaxed,
+            "nodeLabelExpression": &request.ask.partition,
+            "executionTypeRequest": object! { "executionType": "GUARANTEED", "enforceExecutionType": false },
+        }
+    })
 }
 
 fn usage(cluster: &Cluster, app: &App) -> Value {
-    let (ask, master) = (app.ask(), app.master_ask());
+    let (master, asked) = (app.master_ask(), app.asks().firsts().map(|ask| &*ask.partition));
     let held = app.containers().iter().map(|container| &*container.partition);
-    let partitions: BTreeSet<&str> = held.chain(["", &*ask.partition, &*master.partition]).collect();
+    let partitions: BTreeSet<&str> = held.chain(asked).chain(["", &*master.partition]).collect();
     let usages = each(partitions, |partition| {
         let here = |at: &str, size| if at == partition { size } else { Size::ZERO };
         let reserved = app.reserved().map_or(Size::ZERO, |(at, size)| here(at, size));
-        let used = app.containers().iter().map(|container| here(&container.partition, app.size_of(container))).sum();
+        let used = app.containers().iter().map(|container| here(&container.partition, container.size())).sum();
+        let pending = app.asks().iter().map(|(request, count)| here(&request.ask.partition, request.ask.size * count));
         object! {
             "partitionName": partition,
             "used": resource(cluster, used),
             "reserved": resource(cluster, reserved),
-            "pending": resource(cluster, here(&ask.partition, ask.size * app.wanted().into())),
+            "pending": resource(cluster, pending.sum()),
             "amUsed": resource(cluster, here(&master.partition, master.size)),
             "amLimit": resource(cluster, Size::ZERO),
             "userAmLimit": resource(cluster, Size::ZERO),

@@ -179,14 +179,14 @@ pub fn container(cluster: &Cluster, call: &Call) -> Outcome {
 }
 
 fn container_info(cluster: &Cluster, app: &App, container: &Container) -> Value {
-    let (id, size, address) = (app.container_id(container), app.size_of(container), cluster.http_address(container));
+    let (id, size, address) = (container.id, container.size(), cluster.http_address(container));
     let amounts = each(in_map_order(cluster, size), |(kind, amount)| object! { "key": &kind.name, "value": amount });
     object! {
         "containerId": id.to_string(),
         "allocatedMB": size.memory(),
         "allocatedVCores": size.cores(),
         "assignedNodeId": container.node.to_string(),
-        "priority": container.priority(),
+        "priority": container.request.priority,
         "startedTime": container.started,
         "finishedTime": 0,
         "elapsedTime": cluster.now - container.started,

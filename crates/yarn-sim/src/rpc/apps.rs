@@ -32,6 +32,7 @@ pub fn submit(cluster: &mut Cluster, call: &Call) -> Outcome {
         tags: sent.application_tags.clone(),
         priority: sent.priority.map(|priority| priority.priority),
         unmanaged: sent.unmanaged_am(),
+        keeps_containers: sent.keep_containers_across_application_attempts(),
         max_attempts: sent.max_app_attempts(),
         master: master.map(|master| size(cluster, master)),
         master_label: anywhere.first().and_then(|request| request.node_label_expression.clone()),

@@ -1,5 +1,6 @@
 //! Reports of applications, attempts and containers.
 
+use bytes::Bytes;
 use yarn_api::AttemptId;
 use yarn_api::proto::yarn::application_report_proto::AppTimeoutsMapProto;
 use yarn_api::proto::yarn::application_report_proto::app_timeouts_map_proto::ApplicationTimeoutProto;
@@ -19,7 +20,8 @@ const LIFETIME: i32 = 1;
 const LOG_AGGREGATION_DISABLED: i32 = 1;
 
 pub fn one(cluster: &Cluster, call: &Call) -> Outcome {
-    Ok(proto::one(&report(cluster, call, cluster.app(call.item::<yarn::ApplicationIdProto>()?.into())?)))
+    let app = cluster.app(call.item::<yarn::ApplicationIdProto>()?.into())?;
+    Ok(encode(&yarn::One { item: Some(report_with_token(cluster, call, app)) }))
 }
 
 pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
@@ -41,7 +43,18 @@ pub fn all(cluster: &Cluster, call: &Call) -> Outcome {
         Scope::Viewable => cluster.has_app_right(call.user(), AppRight::View, app),
         Scope::Own => *app.user == *call.user(),
     };
-    Ok(list(cluster.select(&filter).filter(in_scope).take(limit).map(|app| report(cluster, call, app))))
+    let apps = cluster.select(&filter).filter(in_scope).take(limit);
+    Ok(encode(&yarn::List { items: apps.map(|app| report_with_token(cluster, call, app)).collect() }))
+}
+
+/// The owner of an unmanaged application gets its master's token, until that has registered.
+fn report_with_token(cluster: &Cluster, call: &Call, app: &App) -> Bytes {
+    let report = encode(&report(cluster, call, app));
+    if !app.is_unmanaged() || app.state != AppState::Accepted || *app.user != *call.user() {
+        return report;
+    }
+    let am_rm_token = Some(encode(&call.tokens.issue(app.current_attempt())));
+    [report, encode(&yarn::ApplicationReportTokens { am_rm_token, ..Default::default() })].concat().into()
 }
 
 /// A stranger gets `N/A` and -1 for all but the plainest facts.
@@ -154,12 +167,12 @@ pub fn container(cluster: &Cluster, call: &Call) -> Outcome {
 }
 
 fn container_report(cluster: &Cluster, app: &App, container: &Container) -> yarn::ContainerReportProto {
-    let (id, address) = (app.container_id(container), cluster.http_address(container));
+    let (id, address) = (container.id, cluster.http_address(container));
     yarn::ContainerReportProto {
         container_id: Some(id.into()),
-        resource: Some(resource(cluster, app.size_of(container))),
+        resource: Some(resource(cluster, container.size())),
         node_id: Some(node_id(&container.node)),
-        priority: Some(yarn::PriorityProto { priority: container.priority() }),
+        priority: Some(yarn::PriorityProto { priority: container.request.priority }),
         creation_time: Some(container.started),
         finish_time: Some(0),
         diagnostics_info: None,

@@ -6,6 +6,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 use crate::cluster::labels::Sharing;
+use crate::cluster::masters::{Heartbeat, Wish};
 use crate::cluster::metrics::Amount;
 use crate::cluster::node::NodeState;
 use crate::cluster::{App, Workload, all_states};
@@ -25,27 +26,49 @@ fn disturb(rm: &mut Rm, chance: &mut StdRng) {
     let node = rm.nodes.iter().choose(chance).unwrap().id.clone();
     let label = chance.random_bool(0.3).then(|| "ssd".to_owned());
     let Some(app) = rm.apps().choose(chance).cloned() else { return rm.wait(60) };
-    match chance.random_range(0..12) {
+    match chance.random_range(0..16) {
         0..3 => {
             let (containers, memory) = (chance.random_range(0..5), chance.random_range(1..7000));
-            let length = ["seconds=900", "work=2000"].choose(chance).unwrap();
+            let length = ["seconds=900", "work=2000", "master=external"].choose(chance).unwrap();
             let tags = format!("containers={containers} memory={memory} {length}");
             let reservation = rm.reservations.keys().choose(chance).copied();
             let (id, unmanaged) = (rm.new_application(), chance.random_bool(0.2));
-            _ = rm.submit(id, &app.user, Submission { label, unmanaged, reservation, ..job(queue, &tags) });
+            _ = rm.submit(
+                id,
+                &app.user,
+                Submission { label, unmanaged, reservation, keeps_containers: true, ..job(queue, &tags) },
+            );
         }
         3 => _ = rm.kill(app.id, &app.user, None, ""),
         4 => _ = rm.move_to(app.id, &app.user, queue),
         5 => _ = rm.set_priority(app.id, &app.user, chance.random_range(0..3)),
         6 => _ = rm.fail(app.current_attempt(), &app.user),
-        7 => _ = app.containers().choose(chance).map(|container| rm.preempt(app.container_id(container))),
+        7 => _ = app.containers().choose(chance).map(|container| rm.preempt(container.id)),
         8 if chance.random_bool(0.7) => rm.set_node_state(&node, NodeState::Running),
         8 => rm.set_node_state(&node, *all_states()[1..].choose(chance).unwrap()),
         9 => rm.replace_labels(&[(node, Vec::from_iter(label))]).unwrap(),
         10 => rm.resize_node(&node, Size::new(chance.random_range(1..12) * 1024, chance.random_range(1..12))),
+        11..14 => play_master(rm, chance, label),
+        14 if chance.random_bool(0.2) => rm.restart(),
         _ => rm.wait(chance.random_range(0..400)),
     }
     rm.settle();
+}
+
+fn play_master(rm: &mut Rm, chance: &mut StdRng, label: Option<String>) {
+    let Some(app) = rm.apps().filter(|app| app.session().is_some()).choose(chance).cloned() else { return };
+    let (attempt, size) = (app.current_attempt(), Size::new(chance.random_range(1..7000), 1));
+    _ = rm.register_master(attempt);
+    let (priority, count) = (chance.random_range(0..3), chance.random_range(0..4));
+    let beat = Heartbeat {
+        response_id: app.session().unwrap().last.id,
+        asks: vec![Wish { priority, id: -1, size, count, label, relaxed: true }],
+        releases: app.containers().choose(chance).map(|container| container.id).into_iter().collect(),
+        shun: vec![format!("w{}", chance.random_range(1..6))],
+        pardon: vec![format!("w{}", chance.random_range(1..6))],
+        progress: 0.5,
+    };
+    _ = rm.master_heartbeat(attempt, beat);
 }
 
 fn amount(sizes: impl Iterator<Item = Size>) -> Amount {
@@ -57,16 +80,16 @@ fn check(rm: &Rm) {
         let below = |app: &&App| !app.has_ended() && rm.queues.lineage(&app.queue).any(|own| own.path == queue.path);
         let (apps, counters) = (rm.apps().filter(below).collect::<Vec<_>>(), rm.counters(&queue.path));
         assert_eq!(counters.apps.live(), apps.len() as i64);
-        assert_eq!(counters.asking, apps.iter().filter(|app| app.wanted() > 0).count() as i64);
+        assert_eq!(counters.asking, apps.iter().filter(|app| !app.asks().is_empty()).count() as i64);
         for partition in ["", "ssd"] {
             let held = |app: &&App| -> Vec<_> {
-                app.containers().iter().filter(|c| *c.partition == *partition).map(|c| app.size_of(c)).collect()
+                app.containers().iter().filter(|c| *c.partition == *partition).map(|c| c.size()).collect()
             };
-            let asking = apps.iter().filter(|app| *app.ask().partition == *partition);
+            let asked = apps.iter().flat_map(|app| app.asks().iter()).filter(|(it, _)| *it.ask.partition == *partition);
             let reserved = apps.iter().filter_map(|app| app.reserved()).filter(|(at, _)| ***at == *partition);
             let usage = counters.usage(partition);
             assert_eq!(usage.allocated, amount(apps.iter().flat_map(held)));
-            assert_eq!(usage.pending, amount(asking.flat_map(|app| vec![app.ask().size; app.wanted() as usize])));
+            assert_eq!(usage.pending, amount(asked.flat_map(|(it, count)| vec![it.ask.size; count as usize])));
             assert_eq!(usage.reserved, amount(reserved.map(|(_, size)| size)));
             let of_users = rm.metrics.of(&queue.path).users.values().map(|user| user.usage(partition).used());
             assert_eq!(usage.used(), of_users.sum());
@@ -76,8 +99,7 @@ fn check(rm: &Rm) {
     }
     assert_eq!(rm.counters("root").apps.live(), rm.apps().filter(|app| !app.has_ended()).count() as i64);
     for node in rm.nodes.iter() {
-        let held =
-            rm.apps().flat_map(|app| app.containers().iter().filter(|c| c.node == node.id).map(|c| app.size_of(c)));
+        let held = rm.apps().flat_map(|app| app.containers().iter().filter(|c| c.node == node.id).map(|c| c.size()));
         assert_eq!(amount(held), Amount { size: node.used, containers: node.containers.len() as i64 });
         assert!(node.is_usable() || node.containers.is_empty());
         assert_eq!(node.reserved_for.is_some(), rm.reserved.contains(&node.id));

@@ -165,7 +165,7 @@ fn a_master_goes_to_the_host_that_it_asks_for() {
 fn a_preempted_container_is_counted_and_asked_for_again() {
     let mut rm = Rm::new("w= res=4096:4", "");
     let id = rm.run("alice", job("default", "containers=1"));
-    let worker = rm.app(id).map(|app| app.container_id(&app.containers()[1])).unwrap();
+    let worker = rm.app(id).unwrap().containers()[1].id;
     rm.wait(3);
 
     rm.then(|cluster| cluster.preempt(worker)).unwrap();
