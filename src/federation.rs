@@ -22,6 +22,7 @@ mod pool;
 mod purge;
 mod read;
 mod sites;
+mod span;
 mod submit;
 #[cfg(test)]
 mod testing;
@@ -63,6 +64,8 @@ pub use self::pool::{PoolStatus, QuotaStatus};
 use self::read::Reader;
 pub use self::read::nodes;
 pub use self::sites::{client_conf, comparison};
+pub use self::span::Master;
+use self::span::Spans;
 use self::submit::Submitter;
 use self::tokens::DelegationTokens;
 pub use self::tokens::may_handle_tokens;
@@ -78,6 +81,7 @@ pub struct Federation {
     pub reader: Reader,
     pub placer: Placer,
     pub pool: Pool,
+    pub spans: Spans,
     pub submitter: Submitter,
     pub updater: Updater,
     pub access: Access,
@@ -121,6 +125,7 @@ impl Federation {
         let pool = Pool::new(members.clone(), placer.clone(), access.clone(), lease, tasks.clone());
         let federation = Arc::new(Self {
             reader: Reader::new(locator.clone(), history.clone(), pool.clone()),
+            spans: Spans::new(members.clone(), placer.clone(), pool.clone()),
             submitter: Submitter::new(placer.clone(), pool.clone(), tokens.clone(), audit.clone()),
             updater: Updater::new(locator.clone(), pool.clone(), audit.clone(), tasks.clone()),
             operations: Operations::new(members.clone(), store.clone(), access.clone(), audit.clone()),
@@ -181,6 +186,7 @@ impl Federation {
 
     /// Waits for the writes under way, and closes the store.
     pub async fn finish(&self) {
+        self.spans.stop();
         self.tasks.close();
         self.tasks.wait().await;
         self.history.finish().await;

@@ -18,6 +18,7 @@ mod routing;
 mod rpc;
 mod security;
 mod site;
+mod span;
 mod store;
 mod telemetry;
 

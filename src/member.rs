@@ -6,6 +6,7 @@ mod conf;
 mod dialect;
 mod history;
 mod http;
+mod parts;
 mod probe;
 mod probe_state;
 mod queries;
@@ -33,6 +34,7 @@ use heddle_runtime::overload::Limit;
 use heddle_runtime::work;
 pub use http::{RmResponse, Write};
 use parking_lot::Mutex;
+pub use parts::PartClient;
 pub use probe_state::{RmStatus, Status};
 pub use scheduler::SchedulerDocument;
 pub use state::{

@@ -12,7 +12,7 @@ pub mod tests;
 pub use job::{Change, HeldJob, HeldState, Owner, Terms};
 pub use line::{Line, Totals};
 pub use order::{Head, Order, Shares};
-pub use quota::{Admitted, Charge, JOBS, Quota, QuotaCheck, QuotaState, QuotaUse};
+pub use quota::{Admitted, Budget, Charge, JOBS, Quota, QuotaCheck, QuotaState, QuotaUse};
 
 /// Milliseconds since 1970.
-type Millis = i64;
+pub type Millis = i64;

@@ -1,5 +1,8 @@
 //! The scheduler port. It learns from a master's handshake which application is calling, and then copies bytes between
-//! the master and its home's active RM. It keeps no state and knows no secret: the RM still authenticates the master.
+//! the master and its home's active RM. It knows no secret of the master's: the RM still authenticates it. Only for a job
+//! that may span members does it read the calls.
+
+mod calls;
 
 use std::io;
 use std::net::SocketAddr;
@@ -21,7 +24,7 @@ use yarn_api::error::RemoteError;
 use yarn_api::proto::Method;
 use yarn_api::proto::master::attempt_of_token;
 
-use crate::federation::{Error, Federation, from_member};
+use crate::federation::{Error, Federation, Master, from_member};
 use crate::model::Outcome;
 use crate::protocol::Protocol;
 use crate::protocol::rpc::Rpc;
@@ -37,6 +40,15 @@ const HANDSHAKE_WITH_RM: Duration = Duration::from_secs(5);
 const SILENCE: Duration = Duration::from_mins(10);
 const CHUNK: usize = 32 << 10;
 
+/// A master's way to its home.
+struct Relayed {
+    home: TcpStream,
+    spanning: Option<Master>,
+    /// Whether its calls are known to be neither signed nor encrypted.
+    is_plain: bool,
+    _working: BusyGuard,
+}
+
 /// Serves until `stop`, which cuts the connections: masters connect again.
 pub async fn serve(listener: TcpListener, federation: Arc<Federation>, connections: usize, stop: CancellationToken) {
     let port = Port { listener, connections, limit: Limit::RelayedConnections, refusal: Vec::new() };
@@ -51,23 +63,51 @@ async fn relay(federation: Arc<Federation>, mut master: TcpStream, peer: SocketA
     let balancers = federation.config().proxies.balancers();
     let Ok(peer) = balancers.client(&mut master, peer).await else { return RELAY.fail() };
     // Boxed, so that a connection does not carry the memory of its handshake for the life of the job.
-    match Box::pin(connect_to_home(&federation, &mut master, &activity)).await {
-        Ok((mut home, _working)) => {
+    let fatal = match Box::pin(connect(&federation, &mut master, &activity)).await {
+        Ok(Relayed { mut home, spanning: Some(job), is_plain: true, _working }) => {
             let _open = RELAY.open();
-            let ((from_master, to_master), (from_home, to_home)) = (master.split(), home.split());
+            Box::pin(calls::relay(&mut master, &mut home, job, &federation.memory)).await.err()
+        }
+        Ok(mut relayed) => {
+            let _open = RELAY.open();
+            let ((from_master, to_master), (from_home, to_home)) = (master.split(), relayed.home.split());
             let end = tokio::select! {
                 end = copy(from_master, to_home, Direction::Home) => end,
                 end = copy(from_home, to_master, Direction::Master) => end,
             };
-            tracing::debug!(%peer, ?end, "a relayed connection ended");
+            return tracing::debug!(%peer, ?end, "a relayed connection ended");
         }
         Err(fatal) => {
             RELAY.fail();
-            fatal.log(peer);
-            let (mut from, mut to) = master.split();
-            Box::pin(fatal.send(&mut from, &mut to)).await;
+            Some(fatal)
         }
+    };
+    if let Some(fatal) = fatal {
+        fatal.log(peer);
+        let (mut from, mut to) = master.split();
+        Box::pin(fatal.send(&mut from, &mut to)).await;
     }
+}
+
+/// Only a token that the home has accepted leads to a job's parts.
+async fn connect(
+    federation: &Arc<Federation>,
+    master: &mut TcpStream,
+    activity: &Arc<Activity>,
+) -> Result<Relayed, FatalError> {
+    let (id, mut home, _working) = connect_to_home(federation, master, activity).await?;
+    let (mut spanning, mut is_plain) = (None, false);
+    if federation.spans.may_span(id).await
+        && let Some(login) = timeout(HANDSHAKE, Intercepted::pass_login(master, &mut home)).await??
+    {
+        let attempt = attempt_of_token(&login.token_identifier).filter(|attempt| attempt.application == id);
+        let attempt = attempt.ok_or_else(|| io::Error::other("the master has shown the tokens of two applications"))?;
+        (spanning, is_plain) = (federation.spans.connect(attempt).await.map_err(calls::hang_up)?, login.is_plain);
+    }
+    if let Some(job) = spanning.as_ref().filter(|_| !is_plain) {
+        job.keep_at_home("its master's calls are signed or encrypted (hadoop.rpc.protection), so they cannot be read");
+    }
+    Ok(Relayed { home, spanning, is_plain, _working })
 }
 
 /// Connects the master with its home. Once it has shown a token, it never gives way to another connection.
@@ -75,7 +115,7 @@ async fn connect_to_home(
     federation: &Arc<Federation>,
     master: &mut TcpStream,
     activity: &Arc<Activity>,
-) -> Result<(TcpStream, BusyGuard), FatalError> {
+) -> Result<(ApplicationId, TcpStream, BusyGuard), FatalError> {
     let refuse = |class, message: String| Intercepted::refusal(Exception::new(class, message));
     let intercepted = timeout(HANDSHAKE, Intercepted::read(master)).await??;
     let no_master = || refuse(Exception::INVALID_TOKEN, "The token is no application master's".into());
@@ -85,14 +125,13 @@ async fn connect_to_home(
         let cause = match reach_home(federation, id, &intercepted).await {
             Ok((home, offer)) => {
                 master.write_all(&offer).await?;
-                return Ok((home, working));
+                return Ok((id, home, working));
             }
             // This ends the master, so it takes the word of every member.
             Err(Error::Refused(refusal)) if refusal.value.is_not_found() => {
                 return Err(refuse(Exception::INVALID_TOKEN, format!("No cluster knows {id}")));
             }
-            Err(Error::Refused(refusal)) => refusal.value.to_string(),
-            Err(Error::Unavailable(cause) | Error::Unsupported(cause)) => cause.value,
+            Err(error) => error.cause(),
         };
         if Instant::now() >= until {
             return Err(refuse(Exception::STANDBY, format!("The home of {id} cannot be reached: {cause}")));

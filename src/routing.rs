@@ -16,6 +16,7 @@ mod policy;
 mod replay;
 mod room;
 mod route;
+mod span;
 #[cfg(test)]
 mod tests;
 mod why;
@@ -31,4 +32,5 @@ pub use policy::{HashKey, Policy};
 pub use replay::{Change, replay};
 pub use room::{Amounts, FreeNodes, NodeGroup, Picks, Room, Usage, UserUsage, WaitReason, minus};
 pub use route::{Conditions, Route, Routes};
+pub use span::SpanSettings;
 pub use why::{Cause, Obstacle, needs};

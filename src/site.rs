@@ -6,6 +6,7 @@ mod class_path;
 mod client;
 mod differences;
 mod file_systems;
+mod lending;
 mod logs;
 mod masters;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub use addresses::{MasterRoutes, address_settings, home_variables};
 pub use client::{Principals, client_settings, file_of};
 pub use differences::{Comparison, compare};
 pub use file_systems::{file_access, file_system_name, without_unused_ports};
+pub use lending::obstacle_to_containers;
 pub use masters::{MAPREDUCE, OwnMasters};
 use yarn_api::{Conf, Version};
 

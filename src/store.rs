@@ -24,6 +24,7 @@ mod replicas;
 mod revocations;
 mod schema;
 mod secrets;
+mod spans;
 mod sql;
 #[cfg(test)]
 mod tests;
@@ -54,6 +55,7 @@ pub use self::import::{ImportResult, ImportedHome, TransactionEnd};
 pub use self::location::{check_url, file_of};
 pub use self::revocations::Revocations;
 pub use self::secrets::Keys;
+pub use self::spans::SpanClaim;
 use self::sql::{Database, Rows, Statement};
 use crate::config::SecretKey;
 use crate::model::Intents;

@@ -13,6 +13,7 @@ mod process;
 mod relay;
 mod request;
 mod requests;
+mod spans;
 mod store;
 
 pub use exposition::{CONTENT_TYPE, GaugeWriter, exposition};
@@ -26,6 +27,7 @@ use prometheus_client::metrics::histogram::Histogram;
 pub use relay::{Direction, RELAY};
 pub use request::RequestId;
 pub use requests::{HttpExchange, LoggedUser, RpcCall, RpcOutcome};
+pub use spans::SPANS;
 pub use store::{StoreUse, store_used};
 
 /// In seconds: from a poll that a nearby RM answers to a member's default deadline.

@@ -157,3 +157,12 @@ pub fn from_member<T, R>(member: &MemberName, outcome: Outcome<T, R>) -> Result<
         }
     }
 }
+
+impl Error {
+    pub fn cause(self) -> String {
+        match self {
+            Self::Refused(refusal) => refusal.value.to_string(),
+            Self::Unavailable(cause) | Self::Unsupported(cause) => cause.value,
+        }
+    }
+}

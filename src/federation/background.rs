@@ -1,5 +1,5 @@
 //! What the gateway does by itself: it follows the store, samples the members' load, collects the history, releases
-//! held jobs, and purges old records.
+//! held jobs, takes over spanning jobs, and purges old records.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
@@ -50,6 +50,7 @@ pub(super) fn spawn(federation: &Arc<Federation>) {
     tokio::spawn(every(SECOND / 4, weak.clone(), |it| async move { drop(it.history.follow_events().await) }));
     tokio::spawn(every(Duration::ZERO, weak.clone(), |it| async move { it.pool.work().await }));
     tokio::spawn(every(SECOND / 4, weak.clone(), |it| async move { it.history.collect_held(it.pool.version()).await }));
+    tokio::spawn(every(2 * SECOND, weak.clone(), |it| async move { it.spans.follow_claims().await }));
     tokio::spawn(every(MEMBER_STATE_INTERVAL, weak.clone(), |it| it.members.current().learn()));
     tokio::spawn(every(PURGE_INTERVAL, weak, |it| async move { purge::old_records(&it.store, &it.members).await }));
 }

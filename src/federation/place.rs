@@ -6,7 +6,7 @@ mod ids;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use admission::{Admission, as_on};
+pub use admission::{Admission, in_queue_on};
 use futures::StreamExt;
 use futures::future::join_all;
 use futures::stream::FuturesUnordered;
@@ -68,6 +68,7 @@ impl Placer {
             let nested: QueueTree = paths().filter(|path| path.matches('.').count() > 1).collect();
             job.queue_path = nested.resolve(&job.queue).ok().map(|(path, _)| path.to_owned());
         }
+        job.span = config.routes.matching(&job).span.then(|| job.span.take().unwrap_or_default());
         Ok(job)
     }
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::span::SpanStatus;
 use super::{Error, Members, SystemGroups};
 use crate::config::Groups;
 use crate::model::MemberName;
@@ -28,6 +29,9 @@ pub struct PlacementRecord {
     pub time: Millis,
     /// None for an id that was found on a member, rather than placed there.
     pub placement: Option<Placement>,
+    /// For a job of a route with `span`, when it is asked for by its id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub span: Option<SpanStatus>,
 }
 
 #[derive(Debug, Default, Serialize, JsonSchema)]
@@ -67,6 +71,7 @@ impl Placements {
             state,
             time: home.placed_at,
             placement: home.placement(),
+            span: None,
         }
     }
 
@@ -75,7 +80,14 @@ impl Placements {
         let record = self.store.home(key).await?.map(|home| self.describe(key, &home));
         let is_of =
             |record: &PlacementRecord, user: &str| record.placement.as_ref().is_some_and(|it| it.job.user == user);
-        Ok(record.filter(|record| user.is_none_or(|user| is_of(record, user))))
+        let mut record = record.filter(|record| user.is_none_or(|user| is_of(record, user)));
+        if let (Key::Application(id), Some(PlacementRecord { placement: Some(placement), span, .. })) =
+            (key, &mut record)
+            && placement.job.span.is_some()
+        {
+            *span = Some(SpanStatus::of(placement, self.store.span(id).await?, &self.members));
+        }
+        Ok(record)
     }
 
     /// The newest first, and only those of `user` if one is given.

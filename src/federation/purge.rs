@@ -25,6 +25,7 @@ pub async fn old_records(store: &Store, members: &Members) {
     }
     join_all(purges).await;
     _ = store.purge_held(ago(KEEP_RELEASED), cutoff).await;
+    _ = store.purge_spans(cutoff).await;
     _ = of_forgotten(store, cutoff).await;
     // A replica whose clock is behind must still find that a token was cancelled.
     _ = store.purge_tokens(ago(Duration::from_hours(24))).await;

@@ -1,6 +1,6 @@
 //! Limits on what a queue, a user or a group has over all members. A quota admits a job or holds it, and never kills one.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -48,6 +48,16 @@ pub struct QuotaUse {
     pub listed: HashSet<ApplicationId>,
     /// Those whose reports show no size, as before their scheduler has them.
     pub sizeless: HashSet<ApplicationId>,
+    /// What each job has asked for and not got, and under which counts.
+    pub asked: HashMap<ApplicationId, Charge>,
+}
+
+/// What the quotas left for a running job's further containers when the members' jobs were listed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Budget {
+    /// What it does not name has no limit.
+    pub left: Resource,
+    pub listed_at: Millis,
 }
 
 /// All that it takes to judge one job, but for the jobs that were admitted lately.
@@ -120,6 +130,26 @@ impl QuotaState<'_> {
         let limits = Vec::from_iter(self.quotas.iter().filter(|it| it.when.hold_for(job)).map(|it| it.limits.clone()));
         let charge = || Charge::of(self.quotas, job, &job.master);
         (!limits.is_empty()).then(|| QuotaCheck { charge: charge(), limits, usage: self.usage.clone() })
+    }
+
+    /// For a running job that wants containers of the size of `container` in a part. `None` if no quota limits that.
+    pub fn budget_of(&self, id: ApplicationId, job: &Job, container: &Resource) -> Result<Option<Budget>, OverQuota> {
+        let mut left = BTreeMap::new();
+        for (key, quota) in self.quotas.iter().filter_map(|quota| Some((quota.key_for(job)?, quota))) {
+            let (all, own) =
+                (self.usage.of(&key, &self.admitted), self.usage.asked.get(&id).filter(|it| it.keys.contains(&key)));
+            for (name, limit) in quota.limits.iter().filter(|(name, _)| *name != JOBS) {
+                // What a part grants comes out of what the job has asked for.
+                let used = all.get(name).saturating_sub(own.map_or(0, |own| own.amount.get(name)));
+                if container.get(name) > 0 && used.saturating_add(container.get(name)) > limit {
+                    return Err(OverQuota { key, reached: Some((name.to_owned(), used, limit)), fits_alone: true });
+                }
+                let least = left.entry(name).or_insert(i64::MAX);
+                *least = limit.saturating_sub(used).min(*least);
+            }
+        }
+        let listed_at = self.usage.listed_at.values().copied().min().unwrap_or_default();
+        Ok((!left.is_empty()).then(|| Budget { left: left.into_iter().collect(), listed_at }))
     }
 
     pub fn judge(&self, job: &Job) -> Result<(), OverQuota> {

@@ -64,6 +64,16 @@ pub(super) enum Obstacle {
 }
 
 impl Obstacle {
+    /// In words that fit a container other than the master's.
+    pub fn for_container(&self) -> String {
+        match self {
+            Self::TooSmall { resource, asked, largest } => {
+                format!("a container needs {asked} {resource}, and its largest has {largest}")
+            }
+            other => other.to_string(),
+        }
+    }
+
     /// The class with which an RM refuses such a job.
     pub fn class(&self) -> &'static str {
         match self {

@@ -3,6 +3,8 @@ use serde::{Deserialize, Serialize};
 use yarn_api::queue::below_root;
 use yarn_api::{App, ApplicationId, ReservationId, Resource};
 
+use super::SpanSettings;
+
 /// What placement knows of a submit. It is stored with the home, so a field may be added but not renamed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -36,6 +38,9 @@ pub struct Job {
     pub file_systems: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reservation: Option<ReservationId>,
+    /// If its route lets it span members.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub span: Option<Box<SpanSettings>>,
     /// The largest container that its client was promised with the id.
     #[serde(skip)]
     pub offered: Option<Resource>,
@@ -131,13 +136,14 @@ impl Job {
             near: clip_all(&self.near),
             file_systems: clip_all(&self.file_systems),
             reservation: self.reservation,
+            span: self.span.clone(),
             ..Self::default()
         }
     }
 
     /// Whether this is what the client asked for when `recorded` was written.
     pub fn repeats(&self, recorded: &Self) -> bool {
-        Self { queue_path: recorded.queue_path.clone(), ..self.abridged() } == *recorded
+        Self { queue_path: recorded.queue_path.clone(), span: recorded.span.clone(), ..self.abridged() } == *recorded
     }
 }
 

@@ -11,6 +11,8 @@ use super::file_systems::{NAMESERVICES, nameservices};
 use super::{Part, Site, class_path, distinct, masters};
 use crate::model::MemberName;
 
+pub const SHUFFLE_SERVICES: &str = "yarn.nodemanager.aux-services";
+pub const SHUFFLE_SUBJECT: &str = "shuffle services";
 const NONE: &str = "none";
 const CLIENT_CONFIG: &str = "Give clients the folder that `heddle client-config --out` writes.";
 
@@ -30,6 +32,8 @@ pub struct Difference {
     pub remedy: &'static str,
     /// Whether a generated client config is all that it takes.
     pub cured_by_client_config: bool,
+    /// Whether it can keep a job that spans members from using one of them.
+    pub stops_containers: bool,
 }
 
 struct Subject {
@@ -107,9 +111,9 @@ const SUBJECTS: &[Subject] = &[
         remedy: Some("Point every member at one timeline server."),
     },
     Subject {
-        name: "shuffle services",
+        name: SHUFFLE_SUBJECT,
         part: Part::Yarn,
-        value: |site| sorted(site.conf.list("yarn.nodemanager.aux-services")),
+        value: |site| sorted(site.conf.list(SHUFFLE_SERVICES)),
         breaks: "A job's tasks fail to start on a member that lacks the shuffle service that it needs.",
         remedy: Some("Run the same yarn.nodemanager.aux-services on every member, or route those jobs by their type."),
     },
@@ -135,13 +139,15 @@ pub fn compare(sites: &[Site]) -> Comparison {
     let mut differences = Vec::new();
     for Subject { name, part, value, breaks, remedy } in SUBJECTS {
         let values = sites.iter().filter(|site| site.shows(*part)).map(|site| (site, value(site)));
-        differences.extend(difference((*name).to_owned(), values, breaks, *remedy));
+        let found = difference((*name).to_owned(), values, breaks, *remedy);
+        differences.extend(found.map(|it| Difference { stops_containers: *name == SHUFFLE_SUBJECT, ..it }));
     }
     for (name, _) in nameservices(sites) {
         let values = sites.iter().map(|site| (site, sorted(site.name_nodes(name)))).filter(|(_, it)| it != NONE);
         let breaks = "One name stands for different NameNodes, so a job may look for its files on the wrong HDFS.";
         let remedy = "Give each HDFS a nameservice of its own, or route each member's jobs to it alone.";
-        differences.extend(difference(format!("nameservice {name}"), values, breaks, Some(remedy)));
+        let found = difference(format!("nameservice {name}"), values, breaks, Some(remedy));
+        differences.extend(found.map(|it| Difference { stops_containers: true, ..it }));
     }
     for key in masters::lacking_default(sites) {
         let own = |site: &Site| if site.masters.settings.contains_key(key) { "a value" } else { NONE }.to_owned();
@@ -151,6 +157,7 @@ pub fn compare(sites: &[Site]) -> Comparison {
             breaks: "No member shows a value for everyone else, so a generated config leaves it out, and it has no effect.",
             remedy: "Give the usual value in the conf of any cluster in the gateway's config.",
             cured_by_client_config: false,
+            stops_containers: false,
         });
     }
     Comparison { differences, unknown: sites.iter().filter_map(|it| Some((it.name.clone(), unknown(it)?))).collect() }
@@ -172,6 +179,7 @@ fn difference<'s>(
         breaks,
         remedy: remedy.unwrap_or(CLIENT_CONFIG),
         cured_by_client_config,
+        stops_containers: false,
     })
 }
 

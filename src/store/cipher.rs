@@ -1,4 +1,4 @@
-//! The encryption of held jobs' requests. Its key is never in the store.
+//! The encryption of held jobs' requests and of parts' tokens. Its key is never in the store.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -7,6 +7,7 @@ use std::path::Path;
 
 use aws_lc_rs::aead::{AES_256_GCM, Aad, NONCE_LEN, Nonce, RandomizedNonceKey};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use yarn_api::token::Token;
 
 use super::secrets::new_secret;
 use super::sql::Database;
@@ -63,22 +64,41 @@ impl Cipher {
     }
 
     /// The result can be decrypted only as the request of that job and user.
-    pub(super) fn encrypt(&self, job: &HeldJob, mut request: Vec<u8>) -> Option<String> {
-        let nonce = self.key_of(job)?.seal_in_place_append_tag(bound_to(job), &mut request).ok()?;
-        Some(BASE64_STANDARD.encode([nonce.as_ref(), &request[..]].concat()))
+    pub(super) fn encrypt_request(&self, job: &HeldJob, request: Vec<u8>) -> Option<String> {
+        self.encrypt(&job.key_id, &bound_to(job), request)
     }
 
-    pub(super) fn decrypt(&self, job: &HeldJob, stored: &str) -> Option<Vec<u8>> {
+    pub(super) fn decrypt_request(&self, job: &HeldJob, stored: &str) -> Option<Vec<u8>> {
+        self.decrypt(&job.key_id, &bound_to(job), stored)
+    }
+
+    /// The result names its key, and can be decrypted only with the same `context`.
+    pub fn encrypt_token(&self, context: &str, token: &Token) -> Option<String> {
+        let key_id = self.key_id();
+        Some(format!("{key_id} {}", self.encrypt(&key_id, context, token.to_url_string().into())?))
+    }
+
+    pub fn decrypt_token(&self, context: &str, stored: &str) -> Option<Token> {
+        let (key_id, stored) = stored.split_once(' ')?;
+        Token::from_url_string(str::from_utf8(&self.decrypt(key_id, context, stored)?).ok()?).ok()
+    }
+
+    fn encrypt(&self, key_id: &str, context: &str, mut bytes: Vec<u8>) -> Option<String> {
+        let nonce = self.key(key_id)?.seal_in_place_append_tag(Aad::from(context), &mut bytes).ok()?;
+        Some(BASE64_STANDARD.encode([nonce.as_ref(), &bytes[..]].concat()))
+    }
+
+    fn decrypt(&self, key_id: &str, context: &str, stored: &str) -> Option<Vec<u8>> {
         let mut bytes = BASE64_STANDARD.decode(stored).ok()?;
         let (nonce, sealed) = bytes.split_first_chunk_mut::<NONCE_LEN>()?;
-        Some(self.key_of(job)?.open_in_place(Nonce::from(&*nonce), bound_to(job), sealed).ok()?.to_vec())
+        Some(self.key(key_id)?.open_in_place(Nonce::from(&*nonce), Aad::from(context), sealed).ok()?.to_vec())
     }
 
-    fn key_of(&self, job: &HeldJob) -> Option<RandomizedNonceKey> {
-        RandomizedNonceKey::new(&AES_256_GCM, &self.0.iter().find(|key| key.id() == job.key_id)?.0).ok()
+    fn key(&self, id: &str) -> Option<RandomizedNonceKey> {
+        RandomizedNonceKey::new(&AES_256_GCM, &self.0.iter().find(|key| key.id() == id)?.0).ok()
     }
 }
 
-fn bound_to(job: &HeldJob) -> Aad<String> {
-    Aad::from(format!("{} {}", job.id, job.owner.caller().principal()))
+fn bound_to(job: &HeldJob) -> String {
+    format!("{} {}", job.id, job.owner.caller().principal())
 }

@@ -29,7 +29,7 @@ pub struct NewHold {
 impl NewHold {
     /// `None` if `cipher` lacks the job's key.
     pub fn new(job: HeldJob, placement: Placement, request: Vec<u8>, cipher: &Cipher) -> Option<Self> {
-        Some(Self { request: cipher.encrypt(&job, request)?, job, placement })
+        Some(Self { request: cipher.encrypt_request(&job, request)?, job, placement })
     }
 }
 
@@ -44,7 +44,7 @@ impl Store {
     pub async fn held_request(&self, job: &HeldJob, cipher: &Cipher) -> Result<Option<Vec<u8>>, Error> {
         let rows =
             self.read(Statement::new("SELECT request FROM heddle_held_requests").where_key(job.id.into())).await?;
-        Ok(rows.column::<String>()?.first().and_then(|stored| cipher.decrypt(job, stored)))
+        Ok(rows.column::<String>()?.first().and_then(|stored| cipher.decrypt_request(job, stored)))
     }
 
     pub async fn last_held_version(&self) -> Result<i64, Error> {

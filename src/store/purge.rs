@@ -65,7 +65,7 @@ impl Store {
     }
 
     /// Runs a statement until it returns no rows, and counts them.
-    async fn repeat(&self, step: Statement) -> Result<usize, Error> {
+    pub(super) async fn repeat(&self, step: Statement) -> Result<usize, Error> {
         let mut total = 0;
         loop {
             match self.execute(step.clone()).await?.count() {

@@ -16,7 +16,7 @@ pub struct Migration {
 }
 
 /// The format of a store is the number of migrations that it has had. Never edit one that was released.
-pub const MIGRATIONS: &[Migration] = &[FIRST, SECOND, THIRD, FOURTH, FIFTH];
+pub const MIGRATIONS: &[Migration] = &[FIRST, SECOND, THIRD, FOURTH, FIFTH, SIXTH];
 
 const FIRST: Migration = Migration {
     oldest_format: 1,
@@ -192,6 +192,24 @@ const FIFTH: Migration = Migration {
             PRIMARY KEY (kind, id_timestamp, id_sequence))",
     ],
     probes: &["SELECT * FROM heddle_held LIMIT 1", "SELECT * FROM heddle_held_requests LIMIT 1"],
+};
+
+/// Jobs that span members.
+const SIXTH: Migration = Migration {
+    oldest_format: 1,
+    statements: &[
+        "CREATE TABLE heddle_spans (
+            id_timestamp BIGINT NOT NULL,
+            id_sequence BIGINT NOT NULL,
+            replica TEXT NOT NULL,
+            claim BIGINT NOT NULL,
+            ended_at BIGINT NOT NULL,
+            clusters TEXT,
+            record TEXT,
+            PRIMARY KEY (id_timestamp, id_sequence))",
+        "CREATE INDEX heddle_spans_by_end ON heddle_spans (ended_at)",
+    ],
+    probes: &["SELECT * FROM heddle_spans LIMIT 1"],
 };
 
 pub const FORMAT: i64 = MIGRATIONS.len() as i64;

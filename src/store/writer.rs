@@ -5,8 +5,10 @@ use std::sync::Arc;
 
 use heddle_runtime::overload::{self, Limit};
 use tokio::sync::{mpsc, oneshot};
+use yarn_api::ApplicationId;
 
 use super::id_counter::IdCounter;
+use super::spans::SpanWrites;
 use super::sql::{Rows, Statement};
 use super::{AuditRecord, Backend, Error, Home, Intents, Key, Millis, Store, admitted, audit, homes, intents};
 use crate::pool::{Admitted, HeldJob, QuotaUse};
@@ -32,14 +34,22 @@ pub struct Batch {
     pub lease_holder: Option<String>,
     /// Read only if a write is under a quota.
     pub admitted: Vec<Admitted>,
+    pub spans: SpanWrites,
 }
 
 /// Called once the change is durable, and dropped if it may not be.
 type Acknowledge = Box<dyn FnOnce() + Send>;
 
-pub struct Write {
+/// What a write must see.
+#[derive(Default)]
+struct Reads {
     key: Option<Key>,
     quota_use: Option<Arc<QuotaUse>>,
+    span: Option<ApplicationId>,
+}
+
+pub struct Write {
+    reads: Reads,
     apply: Box<dyn FnOnce(&mut Batch) -> Acknowledge + Send>,
 }
 
@@ -61,6 +71,23 @@ impl Store {
         quota_use: Option<Arc<QuotaUse>>,
         change: impl FnOnce(&mut Batch) -> T + Send + 'static,
     ) -> Result<T, Error> {
+        self.enqueue(Reads { key, quota_use, span: None }, change).await
+    }
+
+    /// The same for a change that must see the claim on a job that spans members.
+    pub(super) async fn write_span<T: Send + 'static>(
+        &self,
+        id: ApplicationId,
+        change: impl FnOnce(&mut Batch) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        self.enqueue(Reads { span: Some(id), ..Reads::default() }, change).await
+    }
+
+    async fn enqueue<T: Send + 'static>(
+        &self,
+        reads: Reads,
+        change: impl FnOnce(&mut Batch) -> T + Send + 'static,
+    ) -> Result<T, Error> {
         self.write_outage().map_or(Ok(()), Err)?;
         let (sender, receiver) = oneshot::channel();
         let apply = Box::new(move |batch: &mut Batch| -> Acknowledge {
@@ -69,7 +96,7 @@ impl Store {
         });
         let full = |_| Error::Unavailable(format!("{QUEUE} writes are waiting for it"));
         self.writes
-            .try_send(Write { key, quota_use, apply })
+            .try_send(Write { reads, apply })
             .map_err(full)
             .inspect_err(|_| overload::count(Limit::StoreWrites))?;
         receiver.await.map_err(|_| self.write_outage().unwrap_or_else(|| Error::Unavailable("a write failed".into())))
@@ -117,14 +144,14 @@ async fn commit(
     let now = super::now();
     let id_counter = backend.notice_restore(stored, now);
     let mut batch = Batch { now, id_counter, ..Batch::default() };
-    let keys: BTreeSet<_> = writes.iter().filter_map(|write| write.key).collect();
+    let keys: BTreeSet<_> = writes.iter().filter_map(|write| write.reads.key).collect();
     if !keys.is_empty() {
         batch.homes = homes::decode(&transaction.run(homes::select(keys)).await?)?.into_iter().collect();
         batch.intents = intents::decode(&transaction.run(intents::select()).await?)?;
         batch.load_held(&mut transaction).await?;
     }
     let mut listed_at = BTreeMap::new();
-    for (cluster, time) in writes.iter().flat_map(|write| &write.quota_use).flat_map(|usage| &usage.listed_at) {
+    for (cluster, time) in writes.iter().flat_map(|write| &write.reads.quota_use).flat_map(|usage| &usage.listed_at) {
         listed_at
             .entry(cluster.clone())
             .and_modify(|earliest| *earliest = Millis::min(*time, *earliest))
@@ -133,6 +160,7 @@ async fn commit(
     if !listed_at.is_empty() {
         batch.admitted = admitted::decode(&transaction.run(admitted::select(&listed_at)).await?)?;
     }
+    batch.spans = SpanWrites::load(&mut transaction, writes.iter().filter_map(|it| it.reads.span).collect()).await?;
 
     acknowledgements.extend(writes.drain(..).map(|write| (write.apply)(&mut batch)));
 
@@ -140,6 +168,7 @@ async fn commit(
         transaction.run(homes::save(&batch.homes)).await?;
     }
     batch.save_held(&mut transaction).await?;
+    batch.spans.save(&mut transaction).await?;
     if !batch.audit.is_empty() {
         transaction.run(audit::save(&batch.audit)).await?;
     }

@@ -8,11 +8,12 @@ use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, prometheus_text
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
-use super::{logs, members, output, placements, pool, process, relay, requests, store};
+use super::{logs, members, output, placements, pool, process, relay, requests, spans, store};
 
 const INSTRUMENTS: &[fn(&mut Registry)] = &[
     requests::register,
     relay::register,
+    spans::register,
     members::register,
     heddle_runtime::overload::register,
     placements::register,

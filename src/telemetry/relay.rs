@@ -24,7 +24,7 @@ pub enum Direction {
     Master,
 }
 
-/// Counts as one open connection until it is dropped.
+/// Counts as one in a gauge until it is dropped.
 pub struct Open(&'static Gauge);
 
 const RELAYED: Fixed<1> = [("outcome", "relayed")];
@@ -34,8 +34,7 @@ impl Relay {
     /// A master has reached its home.
     pub fn open(&'static self) -> Open {
         self.handshakes.get_or_create(&RELAYED).inc();
-        self.open.inc();
-        Open(&self.open)
+        Open::new(&self.open)
     }
 
     pub fn fail(&self) {
@@ -45,6 +44,13 @@ impl Relay {
     pub fn copy(&self, bytes: usize, direction: Direction) {
         let to = if matches!(direction, Direction::Home) { "home" } else { "master" };
         self.bytes.get_or_create(&[("to", to)]).inc_by(bytes as u64);
+    }
+}
+
+impl Open {
+    pub(super) fn new(gauge: &'static Gauge) -> Self {
+        gauge.inc();
+        Self(gauge)
     }
 }
 

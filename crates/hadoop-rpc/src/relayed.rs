@@ -17,7 +17,7 @@ use crate::messages::{RequestHeaderProto, RpcResponseHeaderProto};
 /// A frame as it came, and its share of memory.
 pub struct RelayedFrame {
     whole: Messages,
-    pub memory_permit: MemoryPermit,
+    _memory_permit: MemoryPermit,
 }
 
 pub struct RelayedCall {
@@ -41,7 +41,7 @@ impl RelayedFrame {
         caller: &Caller,
     ) -> io::Result<Self> {
         let (whole, memory_permit) = Messages::read_request(from, limit, memory, caller).await?;
-        Ok(Self { whole, memory_permit })
+        Ok(Self { whole, _memory_permit: memory_permit })
     }
 
     /// Of a client's frame. `None` for the connection's context and for a ping, which get no reply.

@@ -41,6 +41,16 @@ impl Members {
         [&replicas.own].into_iter().chain(replicas.running_others(store::now())).map(status).collect()
     }
 
+    pub(in crate::federation) fn replica_id(&self) -> String {
+        self.replicas.load().own.id.clone()
+    }
+
+    /// Until the others' records have been read, any other replica is taken to run.
+    pub(in crate::federation) fn is_other_running(&self, id: &str) -> bool {
+        let replicas = self.replicas.load();
+        id != replicas.own.id && (replicas.own.seen == 0 || replicas.running_others(store::now()).any(|it| it.id == id))
+    }
+
     pub(super) async fn exchange_records(
         &self,
         set: &MemberSet,

@@ -37,12 +37,12 @@ impl Admission<'_> {
             Verdict::Placed { cluster, .. } => Some(cluster),
             _ => decision.able.first(),
         };
-        Some(as_on(context, job, member?))
+        Some(in_queue_on(context, job, member?))
     }
 }
 
 /// A quota counts a running job under the queue that it has on its member, so it admits it under that one too.
-pub fn as_on(context: &RequestContext, job: &Job, member: &MemberName) -> Job {
+pub fn in_queue_on(context: &RequestContext, job: &Job, member: &MemberName) -> Job {
     let queue = Job::named_or_default(context.config().routes.matching(job).queue_on(member, job));
     let queue_path = context.all.states[member].queues().find(queue).map(|(path, _)| path.to_owned());
     Job { queue: queue.to_owned(), queue_path, ..job.clone() }

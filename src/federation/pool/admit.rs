@@ -10,11 +10,11 @@ use yarn_api::error::RemoteError;
 
 use super::round::Outcome;
 use super::{Pool, State};
-use crate::federation::place::{Admission, FailedMembers, as_on};
+use crate::federation::place::{Admission, FailedMembers, in_queue_on};
 use crate::federation::{Error, RequestContext};
 use crate::model::MemberName;
-use crate::pool::{HeldJob, HeldState, Owner, QuotaCheck, QuotaState, Terms, Totals};
-use crate::routing::{Decision, Hold, Job, Placement, Purpose};
+use crate::pool::{HeldJob, HeldState, Owner, QuotaCheck, Terms, Totals};
+use crate::routing::{Decision, Hold, Job, Placement};
 use crate::store::{self, NewHold};
 
 /// A job with a larger request, or with more text beside it, is not held.
@@ -63,10 +63,7 @@ impl Pool {
         job: &Job,
         home: &MemberName,
     ) -> Result<Option<QuotaCheck>, Error<R>> {
-        if !is_under_quota(context, job) {
-            return Ok(None);
-        }
-        let (mut state, job) = (self.quota_state(context, Duration::ZERO).await?, as_on(context, job, home));
+        let (mut state, job) = (self.quotas_over(context, job, Duration::ZERO).await?, in_queue_on(context, job, home));
         if state.usage.listed.contains(&id) {
             return Ok(None);
         }
@@ -85,11 +82,8 @@ impl Pool {
         let config = context.config();
         let hold =
             (may_wait && config.routes.matching(job).hold).then_some(Hold { kept: &round.kept, is_in_line: false });
-        let mut quotas = QuotaState::default();
-        if is_under_quota(context, job) {
-            quotas = self.quota_state(context, Duration::ZERO).await?;
-            quotas.kept.extend(round.quotas.keys().filter(|_| may_wait).cloned());
-        }
+        let mut quotas = self.quotas_over(context, job, Duration::ZERO).await?;
+        quotas.kept.extend(round.quotas.keys().filter(|_| may_wait && !quotas.quotas.is_empty()).cloned());
         Ok(Admission { hold, may_wait, quotas: Cow::Owned(quotas) })
     }
 
@@ -175,18 +169,6 @@ impl Drop for Arrival<'_> {
         arriving.get_mut(&self.user).into_iter().for_each(|totals| totals.remove(self.bytes));
         arriving.retain(|_, totals| totals.jobs > 0);
     }
-}
-
-/// Whether a quota would match the job on some member.
-fn is_under_quota(context: &RequestContext, job: &Job) -> bool {
-    let mut quotas = context.config().quotas.iter().filter(|quota| quota.when.may_hold_for(job));
-    let on_each = || context.all.states.keys().map(|member| as_on(context, job, member));
-    job.purpose == Purpose::Run
-        && quotas.any(|quota| on_each().any(|job| quota.when.hold_for(&job)) || !has_all_queues(context))
-}
-
-fn has_all_queues(context: &RequestContext) -> bool {
-    context.all.enabled_states().all(|state| !state.queues().tree.is_empty())
 }
 
 /// Those whose ACLs apply to a held job.

@@ -8,10 +8,11 @@ use futures::future::join_all;
 
 use super::Pool;
 use crate::config::Config;
+use crate::federation::place::in_queue_on;
 use crate::federation::{Error, RequestContext};
 use crate::member::{LiveJobs, MemberState};
 use crate::pool::{Charge, QuotaState, QuotaUse};
-use crate::routing::Job;
+use crate::routing::{Job, Purpose};
 use crate::store;
 
 /// The last count, with what it was made from.
@@ -22,6 +23,21 @@ pub struct CountedUse {
 }
 
 impl Pool {
+    /// The same as the next, but nothing is read if no quota would match `job` on any member.
+    pub(in crate::federation) async fn quotas_over<'c, R>(
+        &self,
+        context: &'c RequestContext,
+        job: &Job,
+        max_age: Duration,
+    ) -> Result<QuotaState<'c>, Error<R>> {
+        let mut quotas = context.config().quotas.iter().filter(|quota| quota.when.may_hold_for(job));
+        let on_each = || context.all.states.keys().map(|member| in_queue_on(context, job, member));
+        let lacks_queues = || context.all.enabled_states().any(|state| state.queues().tree.is_empty());
+        let is_under_one = job.purpose == Purpose::Run
+            && quotas.any(|quota| on_each().any(|job| quota.when.hold_for(&job)) || lacks_queues());
+        if is_under_one { self.quota_state(context, max_age).await } else { Ok(QuotaState::default()) }
+    }
+
     /// From lists of at most `max_age`, as far as the members answer.
     pub(super) async fn quota_state<'c, R>(
         &self,
@@ -80,7 +96,11 @@ impl Pool {
                     groups.insert(user, self.placer.groups_of(config, user).await?);
                 }
                 let job = Job { groups: groups[user].clone(), ..live.job.clone() };
-                usage.add(live.id, Charge::of(&config.quotas, &job, &live.demand));
+                let charge = Charge::of(&config.quotas, &job, &live.demand);
+                if live.asked.memory_mb() > 0 {
+                    usage.asked.insert(live.id, Charge { keys: charge.keys.clone(), amount: live.asked.clone() });
+                }
+                usage.add(live.id, charge);
             }
         }
         usage.listed.extend(lists.iter().flat_map(|(_, list)| &list.lately_ended));

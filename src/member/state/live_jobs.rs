@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 use yarn_api::rest::Request;
-use yarn_api::{App, AppFilter, AppState, ApplicationId, Record, Resource};
+use yarn_api::{App, AppFilter, AppState, ApplicationId, Record, Resource, Role};
 
 use super::{Freshness, MemberState, PAUSE_PER_READ, SLOW_INTERVAL};
 use crate::member::Member;
@@ -33,6 +33,8 @@ pub struct LiveJob {
     /// Its master is known only while it has not started.
     pub job: Job,
     pub demand: Resource,
+    /// The share of that which it has not got.
+    pub asked: Resource,
     pub is_waiting: bool,
 }
 
@@ -70,7 +72,11 @@ async fn fetch(member: Arc<Member>, queues: Arc<Queues>) -> Option<LiveJobs> {
 impl LiveJobs {
     fn of(reports: &[Record<App>], queues: &Queues, listed_at: Millis) -> Self {
         let live_job = |report @ Record { facts: app, .. }: &Record<App>| {
-            let ((demand, label), is_waiting) = (report.demand_and_label(), app.state == Some(AppState::Accepted));
+            let ((held, asked, label), is_waiting) =
+                (report.held_asked_and_label(), app.state == Some(AppState::Accepted));
+            // What a part asks for, its job asks for at home too.
+            let asked = if app.role() == Role::UnmanagedPart { Resource::default() } else { asked };
+            let demand = held.plus(&asked);
             let job = Job {
                 user: app.user.to_string(),
                 queue: app.queue.to_string(),
@@ -82,7 +88,7 @@ impl LiveJobs {
                 master: if is_waiting { demand.clone() } else { Resource::default() },
                 ..Job::default()
             };
-            Some(LiveJob { id: app.id?, job, demand, is_waiting: is_waiting && !app.unmanaged })
+            Some(LiveJob { id: app.id?, job, demand, asked, is_waiting: is_waiting && !app.unmanaged })
         };
         // A masked report has no times.
         let is_partial = reports.iter().any(|report| report.facts.started == 0);

@@ -14,12 +14,20 @@ use crate::member::Member;
 use crate::model::Outcome;
 use crate::pool::Terms;
 use crate::protocol::{Changes, Payload, Storable, Submission, Tokens};
-use crate::routing::Job;
+use crate::routing::{Job, SpanSettings};
 use crate::site::file_system_name;
 
 const APPLICATION: &str = "application-submission-context";
 const RESERVATION: &str = "reservation-submission-context";
 const LAUNCH: &str = "am-container-spec";
+const LOG_AGGREGATION: [&str; 6] = [
+    "log-include-pattern",
+    "log-exclude-pattern",
+    "rolled-log-include-pattern",
+    "rolled-log-exclude-pattern",
+    "log-aggregation-policy-class-name",
+    "log-aggregation-policy-parameters",
+];
 
 pub enum RestPayload {
     Application(RestWrite),
@@ -146,7 +154,10 @@ fn job(fields: &Fields) -> Result<Job, Reply> {
         let url = Url::parse(entry.get("value").get("resource").text()).ok()?;
         file_system_name(url.scheme(), url.host_str()?, url.port())
     });
+    let keeps = matches!(fields.one("keep-containers-across-application-attempts")?, "true" | "1");
+    let logs = LOG_AGGREGATION.map(|key| fields.content.get("log-aggregation-context").get(key).text());
     let job = Job {
+        span: Some(SpanSettings::new(keeps, logs.map(|text| Some(text).filter(|text| !text.is_empty()))).into()),
         queue: fields.one("queue")?.to_owned(),
         name: fields.one("application-name")?.to_owned(),
         kind: given("application-type")?.unwrap_or(Job::DEFAULT_TYPE).to_owned(),

@@ -18,7 +18,7 @@ use crate::member::Member;
 use crate::model::Outcome;
 use crate::pool::Terms;
 use crate::protocol::{Changes, Payload, Storable, Submission, stored};
-use crate::routing::Job;
+use crate::routing::{Job, SpanSettings};
 use crate::site::file_system_name;
 use crate::store;
 
@@ -134,7 +134,18 @@ fn job(submission: ApplicationSubmissionContextProto) -> Job {
     let launch = submission.am_container_spec.clone().unwrap_or_default();
     let files =
         master::file_locations(&launch).filter_map(|(scheme, host, port)| file_system_name(&scheme, &host, port));
+    let logs = submission.log_aggregation_context.clone().unwrap_or_default();
+    let logs = [
+        &logs.include_pattern,
+        &logs.exclude_pattern,
+        &logs.rolled_logs_include_pattern,
+        &logs.rolled_logs_exclude_pattern,
+        &logs.log_aggregation_policy_class_name,
+        &logs.log_aggregation_policy_parameters,
+    ];
+    let span = SpanSettings::new(submission.keep_containers_across_application_attempts(), logs.map(Option::as_deref));
     let job = Job {
+        span: Some(span.into()),
         queue: submission.queue().to_owned(),
         name: submission.application_name().to_owned(),
         kind: submission.application_type().to_owned(),

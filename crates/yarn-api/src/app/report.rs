@@ -46,8 +46,8 @@ impl Record<App> {
         seconds(&self.json(), ["resourceSecondsMap", "memorySeconds", "vcoreSeconds"])
     }
 
-    /// Of a live application's JSON report: what it holds and has asked for, and its node label.
-    pub fn demand_and_label(&self) -> (Resource, Option<String>) {
+    /// Of a live application's JSON report: what it holds, what it has asked for, and its node label.
+    pub fn held_asked_and_label(&self) -> (Resource, Resource, Option<String>) {
         let report = self.json();
         let [memory, vcores] =
             ["allocatedMB", "allocatedVCores"].map(|key| report.get(key).as_i64().unwrap_or(0).max(0));
@@ -55,7 +55,7 @@ impl Record<App> {
         let held = usages.fold(Resource::default(), |all, usage| all.plus(&resource::read(usage.get("used"))));
         // A request for a host or a rack is counted again in the one for any node.
         let requests = report.list("resourceRequests").filter(|request| request.get("resourceName").text() == "*");
-        let demand = requests.fold(held.greatest(&Resource::new(memory, vcores)), |all, request| {
+        let asked = requests.fold(Resource::default(), |all, request| {
             let (each, count) = (resource::read(request.get("capability")), request.get("numContainers").as_i64());
             all.plus(
                 &each
@@ -64,7 +64,8 @@ impl Record<App> {
                     .collect(),
             )
         });
-        (demand, Some(report.get("appNodeLabelExpression").text().to_owned()).filter(|label| !label.is_empty()))
+        let label = Some(report.get("appNodeLabelExpression").text().to_owned()).filter(|label| !label.is_empty());
+        (held.greatest(&Resource::new(memory, vcores)), asked, label)
     }
 
     /// A JSON report in `encoding`. JSON lacks the master's own tracking URL, and all tokens.

@@ -1,13 +1,40 @@
-//! What an application master is launched with.
+//! What an application master is launched with, and the messages that it exchanges with its RM.
 
 use bytes::Bytes;
 
 use super::yarn::{self, ApplicationSubmissionContextProto, ContainerLaunchContextProto, StringStringMapProto};
-use super::{Fields, Malformed, decode, encode, size};
+use super::{Fields, Malformed, Message, decode, encode, size};
 use crate::AttemptId;
 
 /// The place in an ask that stands for any node.
 pub const ANYWHERE: &str = "*";
+
+/// Of a master. It has room for asks on 10,000 hosts at several priorities.
+pub const LONGEST_CALL: usize = 8 << 20;
+/// A field of two bytes can take a hundred times that once it is decoded.
+const MOST_FIELDS: usize = 200_000;
+
+/// A message of the masters' protocol that can be changed without losing the fields that `M` lacks.
+pub struct Editable<M> {
+    pub message: M,
+    raw: Bytes,
+}
+
+impl<M: Message + Default + PartialEq> Editable<M> {
+    pub fn read(raw: &Bytes) -> Result<Self, Malformed> {
+        if size::count_fields(raw) > MOST_FIELDS {
+            return Err(Malformed::new(format!("a message has more than {MOST_FIELDS} entries")));
+        }
+        Ok(Self { message: decode(raw)?, raw: raw.clone() })
+    }
+
+    pub fn changed_to(&self, changed: &M) -> Result<Bytes, Malformed> {
+        if *changed == self.message {
+            return Ok(self.raw.clone());
+        }
+        Ok(Fields::read(&self.raw)?.without(&self.message)?.with(changed)?.into_bytes())
+    }
+}
 
 /// The scheme, host and port of each file in a launch context. A port below 0 stands for none.
 pub fn file_locations(launch: &Bytes) -> impl Iterator<Item = (String, String, Option<u16>)> {
