@@ -60,6 +60,7 @@ class Stage:
             self.replacements[f"{name}:8088"] = addresses["http"]
         if "control" in addresses:
             self.replacements["CONTROL"] = addresses["control"]
+            self.replacements["SCHEDULER"] = addresses["scheduler"]
         return self.server
 
     def localize(self, text):
