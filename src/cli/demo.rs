@@ -1,12 +1,13 @@
 //! `heddle demo`: a gateway over three built-in clusters, with jobs coming and going. It writes no file.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+mod jobs;
 
-use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
 use yarn_api::Resource;
 use yarn_sim::{Sim, Spec, Workload, capacity};
 
+use self::jobs::{Jobs, RULES};
 use super::Failure;
 use super::gateway::{Gateway, Options};
 use crate::config::Config;
@@ -64,11 +65,6 @@ const SITES: [Site; 3] = [
     },
 ];
 
-const POOL: &str = "
-    pool.max_hold = '5m'
-    routes = [{ name = 'dev', when.queue = 'dev', hold = true }]
-    quotas = [{ name = 'sweeps', when.name = 'sweep-*', per = 'user', max_jobs = 2 }]";
-
 const THINGS_TO_TRY: [(&str, &str); 7] = [
     ("/ws/v1/cluster/metrics", "all three as one ResourceManager"),
     ("/ws/v1/cluster/apps?states=RUNNING&limit=3", "running jobs"),
@@ -96,44 +92,23 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         format!("clusters.{}.resource_managers = ['http://{}']\n", site.name, sim.addresses().http)
     };
     let mut config =
-        Config::parse("demo".as_ref(), &(String::from_iter(SITES.iter().zip(&clusters).map(table)) + POOL))?;
+        Config::parse("demo".as_ref(), &(String::from_iter(SITES.iter().zip(&clusters).map(table)) + RULES))?;
     config.store.url = Some(Store::IN_MEMORY.to_owned());
     config.operators.trust_loopback = true;
     let gateway = Gateway::start(config, &arguments.options).await?;
-    let url = format!("http://{}", gateway.http_address());
+    let url = format!("http://{}", gateway.listeners().http);
     telemetry::print_line(welcome(&url, &clusters));
-    tokio::spawn(submit_batches(url));
+    let jobs = Jobs::new(gateway.listeners())?;
+    tokio::spawn(jobs.clone().sweep());
+    tokio::spawn(jobs.backfill(clusters));
     gateway.run(None).await
-}
-
-/// The clusters make their own jobs, which no gateway could hold. These go through it, more than the quota admits.
-async fn submit_batches(url: String) -> reqwest::Result<()> {
-    let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
-    let post = |route| client.post(format!("{url}/ws/v1/cluster/{route}?user.name=erin"));
-    let submit = async |number| {
-        let offer = post("apps/new-application").send().await?.bytes().await?;
-        let job = json!({
-            "application-id": serde_json::from_slice::<Value>(&offer).unwrap_or_default()["application-id"],
-            "application-name": format!("sweep-{number}"),
-            "queue": "dev",
-            "resource": { "memory": 1024, "vCores": 1 },
-            "application-tags": { "tag": ["sim:seconds=25"] },
-        });
-        post("apps").body(job.to_string()).send().await
-    };
-    loop {
-        for number in 1..=4 {
-            // A visitor may have taken the cluster down.
-            _ = submit(number).await;
-        }
-        tokio::time::sleep(Duration::from_mins(1)).await;
-    }
 }
 
 fn welcome(url: &str, clusters: &[Sim]) -> String {
     let mut lines = vec![format!("Heddle is at {url}, in front of three simulated clusters:\n")];
     lines.extend(SITES.iter().map(|site| format!("  {:6} {}", site.name, site.summary)));
     lines.push(format!("\nIts dashboard is at {url}/cluster"));
+    lines.push("The job \"backfill\" is too large for west, so it gets containers from east too.".to_owned());
     lines.push("\nTry these in another terminal:\n".to_owned());
     let commands = THINGS_TO_TRY.map(|(path, _)| format!("curl '{url}{path}'"));
     let width = commands.iter().map(String::len).max().unwrap_or_default();

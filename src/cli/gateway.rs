@@ -62,8 +62,8 @@ impl Gateway {
         Ok(Self { federation, http, ports, service, authenticator, tls, signals, key_socket })
     }
 
-    pub fn http_address(&self) -> SocketAddr {
-        self.ports.addresses.http
+    pub fn listeners(&self) -> Listeners {
+        self.ports.addresses
     }
 
     /// Serves until SIGTERM or SIGINT, and then until the calls in flight have their answers.

@@ -37,6 +37,23 @@ async fn it_holds_jobs() {
 }
 
 #[tokio::test]
+async fn it_runs_a_job_on_two_clusters() {
+    let (demo, _folder) = start().await;
+    let running = async |cluster: &str| {
+        let listed = get(&demo.url(&format!("/clusters/{cluster}/ws/v1/cluster/apps?user=erin"))).await.json();
+        let apps = listed["apps"]["app"].as_array().cloned().unwrap_or_default();
+        apps.into_iter().filter(|app| app["runningContainers"].as_i64() > Some(1)).collect::<Vec<_>>()
+    };
+
+    let part = until("east lends containers", async || {
+        running("east").await.into_iter().find(|app| app["unmanagedApplication"] == true)
+    })
+    .await;
+
+    assert!(running("west").await.iter().any(|app| app["id"] == part["id"] && app["name"] == "backfill"));
+}
+
+#[tokio::test]
 async fn every_address_that_it_suggests_answers() {
     let (demo, _folder) = start().await;
 
