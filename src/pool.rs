@@ -9,7 +9,7 @@ mod quota;
 #[cfg(test)]
 pub mod tests;
 
-pub use job::{Change, HeldJob, HeldState, Owner, Terms};
+pub use job::{Change, HeldJob, HeldState, JobSettings, Owner};
 pub use line::{Line, Totals};
 pub use order::{Head, Order, Shares};
 pub use quota::{Admitted, Budget, Charge, JOBS, Quota, QuotaCheck, QuotaState, QuotaUse};

@@ -21,7 +21,7 @@ pub use logs::{LogFormat, start_logging};
 pub use members::{CallMeter, MemberMeter};
 pub use output::{eprint_line, flush_output, print_line};
 pub use placements::{Placed, placed};
-pub use pool::{Unheld, released, unheld};
+pub use pool::{HoldEnd, released, unheld};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::Histogram;
 pub use relay::{Direction, RELAY};

@@ -103,13 +103,28 @@ impl Placer {
         failed: &FailedMembers,
         admission: &Admission,
     ) -> Decision {
+        let assess = || assess(context, job, None, failed, admission);
+        let picked = self.pick(context, assess, Certainty::Unlikely, |state| state.note_placement(job));
+        picked.inspect(count).unwrap_or_else(|unplaced| *unplaced)
+    }
+
+    /// A decision is final, and noted on its member, if it is a placement that is at least as certain as `enough`.
+    fn pick(
+        &self,
+        context: &RequestContext,
+        assess: impl FnOnce() -> Decision,
+        enough: Certainty,
+        note: impl FnOnce(&MemberState),
+    ) -> Result<Decision, Box<Decision>> {
         let _turn = self.placing.lock();
-        let decision = assess(context, job, None, failed, admission);
-        if let Verdict::Placed { cluster, .. } = &decision.outcome {
-            context.all.states[cluster].note_placement(job);
-            count(&decision);
+        let decision = assess();
+        match &decision.outcome {
+            Verdict::Placed { cluster, .. } if decision.certainty <= enough => {
+                note(&context.all.states[cluster]);
+                Ok(decision)
+            }
+            _ => Err(Box::new(decision)),
         }
-        decision
     }
 
     pub(super) async fn decide<R: RemoteError>(
@@ -132,18 +147,8 @@ impl Placer {
         {
             return Err(Error::rejected(Decision::barred_from(only.name())));
         }
-        // The decision is final, and counted, if it is a placement that is at least as certain as `enough`.
-        let decide = |enough: Certainty| {
-            let _turn = self.placing.lock();
-            let decision = assess(context, job, reserved_on.as_ref(), failed, admission);
-            match &decision.outcome {
-                Verdict::Placed { cluster, .. } if decision.certainty <= enough => {
-                    on_pick(&context.all.states[cluster], job);
-                    Ok(decision)
-                }
-                _ => Err(Box::new(decision)),
-            }
-        };
+        let assess = || assess(context, job, reserved_on.as_ref(), failed, admission);
+        let decide = |enough| self.pick(context, assess, enough, |state| on_pick(state, job));
 
         let offered: Vec<_> = context.enabled_states().filter(|state| is_offered(&state.member)).collect();
         let active: Vec<_> = offered.iter().copied().filter(|state| state.member.intent() == Intent::Active).collect();

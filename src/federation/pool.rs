@@ -16,7 +16,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) use admit::Arrival;
+pub(super) use admit::PendingHold;
 use arc_swap::ArcSwap;
 pub(super) use copy::KEEP_RELEASED;
 use hadoop_common::Failure;
@@ -28,7 +28,7 @@ use tokio_util::task::TaskTracker;
 use self::copy::LineCopy;
 use self::quotas::CountedUse;
 use self::read::Places;
-use self::round::Outcome;
+use self::round::Findings;
 use super::{Access, Locator, Members, Placer, SystemGroups};
 use crate::config::Config;
 use crate::model::MemberName;
@@ -56,11 +56,11 @@ pub struct Pool {
 #[derive(Default)]
 struct State {
     copy: LineCopy,
-    last_round: ArcSwap<Outcome>,
+    last_round: ArcSwap<Findings>,
     places: Mutex<Arc<Places>>,
     last_submit: Mutex<Option<Instant>>,
     /// By user: the jobs that this replica is storing, and that are not yet in its copy.
-    arriving: Mutex<HashMap<String, Totals>>,
+    pending_holds: Mutex<HashMap<String, Totals>>,
     /// The members that a release did not reach, and when.
     unreached: Mutex<BTreeMap<MemberName, (Instant, Failure)>>,
     counted: Mutex<Option<CountedUse>>,

@@ -15,7 +15,7 @@ use self::retry::retry_at_home;
 use super::locate::holds;
 use super::members::cluster_of;
 use super::place::FailedMembers;
-use super::pool::Arrival;
+use super::pool::PendingHold;
 use super::{
     Action, Answer, Audit, DelegationTokens, Error, Locator, Placer, Pool, RequestContext, audit, from_member, tokens,
 };
@@ -45,7 +45,7 @@ struct Next<'p> {
     attempt: Attempt,
     /// What the client is told if the member, as is likely, rejects the job.
     if_rejected: Option<String>,
-    arrival: Option<Arrival<'p>>,
+    pending: Option<PendingHold<'p>>,
 }
 
 impl Submitter {
@@ -99,7 +99,7 @@ impl Submitter {
         submission.job = self.placer.complete(context, submission.job).await?;
         let (mut failed, mut denial) = (FailedMembers::new(), None);
         loop {
-            let Next { attempt, if_rejected, arrival } = match self.next_attempt(context, &submission, &failed).await {
+            let Next { attempt, if_rejected, pending } = match self.next_attempt(context, &submission, &failed).await {
                 // If no other member would take the job, clients know an RM's own wording best.
                 Err(refusal @ Error::Refused(_)) => return Ok((denial.unwrap_or(Err(refusal)), None)),
                 attempt => attempt?,
@@ -115,7 +115,7 @@ impl Submitter {
                 }
                 (Claim::Granted(cluster), _) => self.locator.member_for(context, key, &cluster)?,
                 (Claim::Held, _) => {
-                    self.pool.note_stored(arrival).await;
+                    self.pool.note_stored(pending).await;
                     return Ok((Ok(Answer::local(P::accepted())), None));
                 }
                 (Claim::Retired, _) => return Err(retired(key)),
@@ -203,7 +203,7 @@ impl Submitter {
         if let Some(failure) = failed.get(member.name()) {
             return Err(home_unavailable(key, member.name(), failure));
         }
-        Ok(Next { attempt: attempt(member, basis, quota)?, if_rejected, arrival: None })
+        Ok(Next { attempt: attempt(member, basis, quota)?, if_rejected, pending: None })
     }
 
     /// For an id that no member has.
@@ -221,14 +221,14 @@ impl Submitter {
                 (Verdict::Placed { cluster, .. }, _) => {
                     let (member, if_rejected) = (&context.all.states[cluster].member, decision.if_rejected());
                     let basis = AttemptReason::Placed(Box::new(Placement { job: job.abridged(), decision }));
-                    return Ok(Next { attempt: attempt(member, basis, quota)?, if_rejected, arrival: None });
+                    return Ok(Next { attempt: attempt(member, basis, quota)?, if_rejected, pending: None });
                 }
                 (Verdict::Held { .. }, Key::Application(id)) => {
                     let (terms, request) = (payload.terms(store::now()), payload.to_stored());
-                    if let Some((hold, arrival)) =
+                    if let Some((hold, pending)) =
                         Box::pin(self.pool.prepare(context, *id, (job, decision), terms, request)).await?
                     {
-                        return Ok(Next::at_gateway(context, AttemptReason::Held(hold.into()), Some(arrival)));
+                        return Ok(Next::at_gateway(context, AttemptReason::Held(hold.into()), Some(pending)));
                     }
                     may_wait = false;
                 }
@@ -240,9 +240,9 @@ impl Submitter {
 }
 
 impl<'p> Next<'p> {
-    fn at_gateway(context: &RequestContext, basis: AttemptReason, arrival: Option<Arrival<'p>>) -> Self {
+    fn at_gateway(context: &RequestContext, basis: AttemptReason, pending: Option<PendingHold<'p>>) -> Self {
         let attempt = Attempt { member: ClusterId::pool(), basis, lasts: longest_attempt(context), quota: None };
-        Self { attempt, if_rejected: None, arrival }
+        Self { attempt, if_rejected: None, pending }
     }
 }
 

@@ -19,7 +19,10 @@ pub struct HeldJob {
     pub queue: String,
     /// The members that may get it. Their ACLs apply to it.
     pub clusters: Vec<MemberName>,
-    pub terms: Terms,
+    pub terms: JobSettings,
+    /// No member has told its highest priority, to which it would lower this job's.
+    #[serde(default)]
+    pub is_priority_unchecked: bool,
     pub state: HeldState,
     pub held_at: Millis,
     /// Why it was held.
@@ -54,7 +57,7 @@ enum Login {
 /// What a submit says that placement does not read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Terms {
+pub struct JobSettings {
     pub priority: Option<i32>,
     /// When its lifetime ends.
     pub expires: Option<Millis>,
@@ -100,8 +103,13 @@ impl HeldJob {
         matches!(self.state, HeldState::Waiting | HeldState::Sending { .. })
     }
 
-    pub fn is_unsure(&self, restored_at: Millis) -> bool {
+    pub fn may_have_been_sent(&self, restored_at: Millis) -> bool {
         self.is_live() && self.checked_at <= restored_at
+    }
+
+    /// Without a check, anyone could go to the front of the line.
+    pub fn priority_in_line(&self) -> i32 {
+        if self.is_priority_unchecked { 0 } else { self.priority() }
     }
 
     pub fn priority(&self) -> i32 {

@@ -99,7 +99,7 @@ impl Line {
                 self.classes.extend((!jobs.is_empty()).then_some((class, jobs)));
             }
         }
-        if job.is_unsure(self.restored_at) {
+        if job.may_have_been_sent(self.restored_at) {
             toggle(&mut self.unsure, job.held_at);
         }
         let user =
@@ -115,7 +115,7 @@ impl Line {
         let matches = self.conditions.iter().map(|when| when.hold_for_description(job)).collect();
         Class {
             user: job.user.clone(),
-            priority: held.priority(),
+            priority: held.priority_in_line(),
             key_id: held.key_id.clone(),
             needs: job.needs(),
             matches,
@@ -181,8 +181,9 @@ impl Line {
         queues.sort_by(|one, other| shares.of(one).total_cmp(&shares.of(other)));
         let ranks: HashMap<_, _> = queues.into_iter().zip(0..).collect();
         let waiting = self.jobs().filter(|job| job.state == HeldState::Waiting);
-        let key =
-            |job: &Arc<HeldJob>| ((ranks[&job.queue], !job.priority(), 0, self.turn_of(job)), job.held_at, job.id);
+        let key = |job: &Arc<HeldJob>| {
+            ((ranks[&job.queue], !job.priority_in_line(), 0, self.turn_of(job)), job.held_at, job.id)
+        };
         let mut keys = Vec::from_iter(waiting.map(key));
         keys.sort_unstable();
         // Each user's first job goes before anyone's second.

@@ -99,7 +99,7 @@ impl Order {
     }
 
     fn sort(&mut self) {
-        let rest = |Head { job, turn, .. }: &Head| (!job.priority(), *turn, job.held_at, job.id);
+        let rest = |Head { job, turn, .. }: &Head| (!job.priority_in_line(), *turn, job.held_at, job.id);
         let share = |head: &Head| self.shares.of(&head.job.queue);
         self.heads.sort_by(|one, other| share(other).total_cmp(&share(one)).then_with(|| rest(other).cmp(&rest(one))));
     }

@@ -14,7 +14,8 @@ pub fn held(sequence: i32, user: &str) -> HeldJob {
         job: Job { user: user.into(), master: Resource::new(1024, 1), ..Job::default() },
         queue: "root.default".into(),
         clusters: Vec::new(),
-        terms: Terms::default(),
+        terms: JobSettings::default(),
+        is_priority_unchecked: false,
         state: HeldState::Waiting,
         held_at: sequence.into(),
         reason: String::new(),
@@ -65,7 +66,7 @@ proptest::proptest! {
     fn a_line_whose_jobs_have_all_left_keeps_nothing(steps in proptest::collection::vec((0..6, 0..3), 0..40)) {
         let states = [HeldState::Waiting, HeldState::Sending { retry_at: 5, tries: 1 }, HeldState::Released];
         let job = |(number, state): (i32, usize)| {
-            let terms = Terms { priority: Some(state as i32), expires: Some(9), ..Terms::default() };
+            let terms = JobSettings { priority: Some(state as i32), expires: Some(9), ..JobSettings::default() };
             HeldJob { state: states[state].clone(), terms, ..held(number, ["alice", "bob"][number as usize % 2]) }
         };
 

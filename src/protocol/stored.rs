@@ -11,7 +11,7 @@ use super::rpc::Rpc;
 use super::{Changes, Payload, Submission};
 use crate::member::Member;
 use crate::model::Outcome;
-use crate::pool::Terms;
+use crate::pool::JobSettings;
 
 pub(super) const REST: u8 = b'H';
 pub(super) const RPC: u8 = b'R';
@@ -22,7 +22,7 @@ pub trait Storable: Payload {
     fn accepted() -> Self::Answer;
 
     /// A lifetime counts from `now`.
-    fn terms(&self, now: i64) -> Terms;
+    fn terms(&self, now: i64) -> JobSettings;
 
     fn to_stored(&self) -> Vec<u8>;
 }

@@ -33,7 +33,7 @@ pub struct Decision {
     pub rooms: Vec<(MemberName, Room)>,
     /// The members that would take the job, now or once they are open.
     #[serde(skip)]
-    pub able: Vec<MemberName>,
+    pub would_take: Vec<MemberName>,
     #[serde(skip)]
     pub over_quota: Option<OverQuota>,
 }

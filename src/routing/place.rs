@@ -27,7 +27,7 @@ pub fn place(
         certainty,
         findings,
         rooms: Vec::new(),
-        able: Vec::new(),
+        would_take: Vec::new(),
         over_quota: None,
     };
     let tiers = match (routes.tiers(route, job), reserved_on) {
@@ -87,7 +87,7 @@ pub fn place(
     let rooms = best.iter().filter(|_| hold.is_some());
     Decision {
         rooms: rooms.filter_map(|one| Some((one.member.name.clone(), one.contender.room.clone()?))).collect(),
-        able: offered.iter().filter(|one| one.would_take()).map(|one| one.member.name.clone()).collect(),
+        would_take: offered.iter().filter(|one| one.would_take()).map(|one| one.member.name.clone()).collect(),
         ..decide(outcome, certainty, members.iter().map(finding).collect())
     }
 }

@@ -115,8 +115,10 @@ fn a_recorded_placement_keeps_its_stored_form() {
     let stored = r#"{"job":{"user":"alice","queue":"etl","name":"","type":"","master":{"memory-mb":1024,"vcores":1}},
         "route":null,"policy":"headroom","outcome":"placed","cluster":"a","queue":"etl","clusters":[
         {"name":"a","status":"picked","reason":"60000 MB free"},{"name":"b","status":"kept","reason":"50000 MB free"}]}"#;
-    let placement =
-        Placement { job: job("etl"), decision: Decision { able: Vec::new(), ..World::new().decide(&job("etl")) } };
+    let placement = Placement {
+        job: job("etl"),
+        decision: Decision { would_take: Vec::new(), ..World::new().decide(&job("etl")) },
+    };
 
     assert_eq!(serde_json::from_str::<Placement>(stored).unwrap(), placement);
 }

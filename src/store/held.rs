@@ -76,7 +76,7 @@ impl Store {
         let (key, version) = (seen.id.into(), seen.version);
         self.write(Some(key), move |batch| {
             let is_current =
-                batch.current_held(key, version).is_some() && !changed.is_unsure(batch.id_counter.restored_at);
+                batch.current_held(key, version).is_some() && !changed.may_have_been_sent(batch.id_counter.restored_at);
             if is_current {
                 batch.put_held(changed);
                 audit.map(|record| batch.record(record));
@@ -131,7 +131,7 @@ impl Lease {
         let usage = first.as_ref().and_then(|attempt| Some(attempt.quota.as_ref()?.usage.clone()));
         self.store
             .write_under(Some(key), usage, move |batch| {
-                let is_sure = |job: &&HeldJob| !job.is_unsure(batch.id_counter.restored_at);
+                let is_sure = |job: &&HeldJob| !job.may_have_been_sent(batch.id_counter.restored_at);
                 let job = batch
                     .current_held(key, version)
                     .filter(is_sure)

@@ -120,13 +120,13 @@ impl Store {
                 return (Claim::Held, batch.record(record.held()));
             }
             let (recorded, restored_at) = (batch.homes.get(&key), batch.id_counter.restored_at);
-            let is_unsure = key.timestamp() != batch.id_counter.timestamp
+            let may_have_been_sent = key.timestamp() != batch.id_counter.timestamp
                 && recorded.is_none_or(|home| home.is_outdated(restored_at));
-            if is_unsure && !found && batch.now < restored_at.saturating_add(lasts) {
+            if may_have_been_sent && !found && batch.now < restored_at.saturating_add(lasts) {
                 return (Claim::JustRestored, record);
             }
             let mut home = match (recorded, batch.intents.get(&member), hold) {
-                (Some(home), ..) if (home.is_bound() && !(is_unsure && found)) || home.member.is_none() => {
+                (Some(home), ..) if (home.is_bound() && !(may_have_been_sent && found)) || home.member.is_none() => {
                     let mut home = home.clone();
                     // An id whose submit was refused, or never arrived, must not be a way around a quota.
                     if let Some(bound) = home.member.as_ref().filter(|_| quota.is_some() && !home.accepted) {

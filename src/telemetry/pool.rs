@@ -11,7 +11,7 @@ use prometheus_client::registry::{Registry, Unit};
 use super::Fixed;
 
 #[derive(Clone, Copy)]
-pub enum Unheld {
+pub enum HoldEnd {
     Released,
     Killed,
     Failed,
@@ -23,12 +23,12 @@ static LEFT: LazyLock<Family<Fixed<1>, Counter>> = LazyLock::new(Family::default
 static WAITS: LazyLock<Histogram> =
     LazyLock::new(|| Histogram::new([0.25, 1.0, 5.0, 15.0, 60.0, 300.0, 900.0, 3600.0]));
 
-pub fn unheld(outcome: Unheld) {
+pub fn unheld(outcome: HoldEnd) {
     LEFT.get_or_create(&[("outcome", OUTCOMES[outcome as usize])]).inc();
 }
 
 pub fn released(waited: Duration) {
-    unheld(Unheld::Released);
+    unheld(HoldEnd::Released);
     WAITS.observe(waited.as_secs_f64());
 }
 

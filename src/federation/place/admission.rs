@@ -35,7 +35,7 @@ impl Admission<'_> {
         let member = match &decision.outcome {
             _ if self.quotas.quotas.is_empty() => None,
             Verdict::Placed { cluster, .. } => Some(cluster),
-            _ => decision.able.first(),
+            _ => decision.would_take.first(),
         };
         Some(in_queue_on(context, job, member?))
     }

@@ -8,12 +8,12 @@ use tokio::time::Instant;
 use yarn_api::ApplicationId;
 use yarn_api::error::RemoteError;
 
-use super::round::Outcome;
+use super::round::Findings;
 use super::{Pool, State};
 use crate::federation::place::{Admission, FailedMembers, in_queue_on};
 use crate::federation::{Error, RequestContext};
 use crate::model::MemberName;
-use crate::pool::{HeldJob, HeldState, Owner, QuotaCheck, Terms, Totals};
+use crate::pool::{HeldJob, HeldState, JobSettings, Owner, QuotaCheck, Totals};
 use crate::routing::{Decision, Hold, Job, Placement};
 use crate::store::{self, NewHold};
 
@@ -22,7 +22,7 @@ const LARGEST_REQUEST: usize = 1 << 20;
 const LARGEST_RECORD: usize = 4096;
 
 /// A job's share of the limits on held jobs, from before it is stored until the copy of the line has it.
-pub struct Arrival<'p> {
+pub struct PendingHold<'p> {
     state: &'p State,
     user: String,
     bytes: u64,
@@ -77,7 +77,7 @@ impl Pool {
         context: &'a RequestContext,
         job: &Job,
         may_wait: bool,
-        round: &'a Outcome,
+        round: &'a Findings,
     ) -> Result<Admission<'a>, Error<R>> {
         let config = context.config();
         let hold =
@@ -93,9 +93,9 @@ impl Pool {
         context: &RequestContext,
         id: ApplicationId,
         (job, decision): (&Job, Decision),
-        terms: Terms,
+        terms: JobSettings,
         request: Vec<u8>,
-    ) -> Result<Option<(NewHold, Arrival<'_>)>, Error<R>> {
+    ) -> Result<Option<(NewHold, PendingHold<'_>)>, Error<R>> {
         let size = serde_json::to_vec(&(job, &terms)).map_or(usize::MAX, |text| text.len());
         if request.len() > LARGEST_REQUEST || size > LARGEST_RECORD {
             return Ok(None);
@@ -109,6 +109,7 @@ impl Pool {
             queue: queue_path(context, job),
             terms,
             clusters,
+            is_priority_unchecked: false,
             state: HeldState::Waiting,
             held_at: store::now(),
             reason: decision.outcome.message().to_owned(),
@@ -117,26 +118,28 @@ impl Pool {
             key_id: cipher.key_id(),
             version: 0,
         };
-        held.terms.priority =
-            held.terms.priority.filter(|it| *it >= 0).map(|it| it.min(highest_priority(context, &held)));
-        let arrival = self.arrive(context, &held).await?;
+        if let Some(priority) = held.terms.priority.take().filter(|it| *it >= 0) {
+            set_priority(context, &mut held, priority);
+        }
+        let pending = self.count_pending(context, &held).await?;
         let hold = NewHold::new(held, Placement { job: job.abridged(), decision }, request, &cipher);
-        Ok(Some((hold.ok_or_else(|| Error::unavailable("the job cannot be encrypted"))?, arrival)))
+        Ok(Some((hold.ok_or_else(|| Error::unavailable("the job cannot be encrypted"))?, pending)))
     }
 
-    async fn arrive<R>(
+    async fn count_pending<R>(
         &self,
         context: &RequestContext,
         HeldJob { job, bytes, .. }: &HeldJob,
-    ) -> Result<Arrival<'_>, Error<R>> {
+    ) -> Result<PendingHold<'_>, Error<R>> {
         self.follow().await?;
-        let (limits, mut arriving, line) = (&context.config().pool, self.state.arriving.lock(), self.state.copy.line());
+        let (limits, mut pending_holds, line) =
+            (&context.config().pool, self.state.pending_holds.lock(), self.state.copy.line());
         let with = |mut totals: Totals, more: &Totals| {
             (totals.jobs, totals.bytes) = (totals.jobs + more.jobs, totals.bytes + more.bytes);
             totals
         };
-        let all = arriving.values().fold(line.totals(), with);
-        let own = arriving.get(&job.user).into_iter().fold(line.totals_of(&job.user), with);
+        let all = pending_holds.values().fold(line.totals(), with);
+        let own = pending_holds.get(&job.user).into_iter().fold(line.totals_of(&job.user), with);
         let reached = [
             ("max_jobs_per_user", own.jobs >= limits.max_jobs_per_user.get()),
             ("max_bytes_per_user", own.bytes + bytes > limits.max_bytes_per_user.0),
@@ -147,14 +150,14 @@ impl Pool {
             overload::count(Limit::HeldJobs);
             return Err(Error::unavailable(format!("the job would have to wait, and the held jobs fill pool.{key}")));
         }
-        arriving.entry(job.user.clone()).or_default().add(*bytes);
-        Ok(Arrival { state: &self.state, user: job.user.clone(), bytes: *bytes })
+        pending_holds.entry(job.user.clone()).or_default().add(*bytes);
+        Ok(PendingHold { state: &self.state, user: job.user.clone(), bytes: *bytes })
     }
 
-    /// The limits count the job by its `arrival` until the copy of the line has it.
-    pub(in crate::federation) async fn note_stored(&self, arrival: Option<Arrival<'_>>) {
+    /// The limits count the job by its `pending` until the copy of the line has it.
+    pub(in crate::federation) async fn note_stored(&self, pending: Option<PendingHold<'_>>) {
         _ = self.follow().await;
-        drop(arrival);
+        drop(pending);
     }
 
     /// Brings the copy of the line up to date.
@@ -163,17 +166,21 @@ impl Pool {
     }
 }
 
-impl Drop for Arrival<'_> {
+impl Drop for PendingHold<'_> {
     fn drop(&mut self) {
-        let mut arriving = self.state.arriving.lock();
-        arriving.get_mut(&self.user).into_iter().for_each(|totals| totals.remove(self.bytes));
-        arriving.retain(|_, totals| totals.jobs > 0);
+        let mut pending_holds = self.state.pending_holds.lock();
+        pending_holds.get_mut(&self.user).into_iter().for_each(|totals| totals.remove(self.bytes));
+        pending_holds.retain(|_, totals| totals.jobs > 0);
     }
 }
 
 /// Those whose ACLs apply to a held job.
 pub(super) fn deciding_members(context: &RequestContext, decision: &Decision) -> Vec<MemberName> {
-    if decision.able.is_empty() { context.all.states.keys().cloned().collect() } else { decision.able.clone() }
+    if decision.would_take.is_empty() {
+        context.all.states.keys().cloned().collect()
+    } else {
+        decision.would_take.clone()
+    }
 }
 
 /// As the first member that knows it has it.
@@ -183,10 +190,12 @@ pub(super) fn queue_path(context: &RequestContext, job: &Job) -> String {
     path.unwrap_or_else(|| name.to_owned())
 }
 
-/// An RM lowers a priority to its maximum. Without that, anyone could go to the front of the line.
-pub(super) fn highest_priority(context: &RequestContext, job: &HeldJob) -> i32 {
+/// An RM lowers a priority to its maximum.
+pub(super) fn set_priority(context: &RequestContext, job: &mut HeldJob, priority: i32) {
     let members = job.clusters.iter().filter_map(|name| context.all.get(name.as_str()));
     let told =
         members.filter_map(|member| member.site().conf.get("yarn.cluster.max-application-priority")?.parse().ok());
-    told.max().unwrap_or(i32::MAX)
+    let highest: Option<i32> = told.max();
+    (job.terms.priority, job.is_priority_unchecked) =
+        (Some(priority.min(highest.unwrap_or(priority))), highest.is_none());
 }

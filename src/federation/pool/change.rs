@@ -8,12 +8,12 @@ use yarn_api::error::FORBIDDEN;
 use yarn_api::{ApplicationId, lifetime};
 
 use super::Pool;
-use super::admit::{deciding_members, highest_priority, queue_path};
+use super::admit::{deciding_members, queue_path, set_priority};
 use crate::federation::{Error, Origin, RequestContext};
 use crate::pool::{Change, HeldJob, HeldState};
 use crate::routing::{Certainty, Job, Placement, Verdict};
 use crate::store;
-use crate::telemetry::{self, Unheld};
+use crate::telemetry::{self, HoldEnd};
 
 /// A change waits so long for a job that is being sent. Then it goes to that member, which may not have the job yet.
 const SENDING_WAIT: Duration = Duration::from_secs(2);
@@ -37,14 +37,14 @@ impl Pool {
                     return Err(Error::unavailable(format!("{id} cannot be changed now. {}", self.reason(&held))));
                 }
                 HeldState::Sending { .. } => {}
-                _ if held.is_unsure(self.store.restored_at()) => self.check_unsent(context, &held).await?,
+                _ if held.may_have_been_sent(self.store.restored_at()) => self.check_unsent(context, &held).await?,
                 _ => {
                     let changed = self.changed(context, &held, change).await?;
                     if changed == held {
                         return Ok(Some((changed, false)));
                     }
                     if self.store.change_held(&held, changed.clone(), None).await? {
-                        changed.has_ended().then(|| telemetry::unheld(Unheld::Killed));
+                        changed.has_ended().then(|| telemetry::unheld(HoldEnd::Killed));
                         return Ok(Some((changed, true)));
                     }
                 }
@@ -81,7 +81,7 @@ impl Pool {
                     changed.reason = message;
                 }
             }
-            Change::Priority(priority) => changed.terms.priority = Some(highest_priority(context, held).min(*priority)),
+            Change::Priority(priority) => set_priority(context, &mut changed, *priority),
             Change::Expiry(time) => {
                 changed.terms.expires = Some(lifetime::read(time, store::now()).map_err(Error::<Exception>::rejected)?);
             }

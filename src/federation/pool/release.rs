@@ -21,7 +21,7 @@ use crate::pool::{HeldJob, HeldState, QuotaCheck};
 use crate::protocol::{Changes, Stored, Submission};
 use crate::routing::{Certainty, Decision, Job, Placement};
 use crate::store::{self, Attempt, AttemptReason, AttemptResult, AuditRecord, Key};
-use crate::telemetry::{self, Unheld};
+use crate::telemetry::{self, HoldEnd};
 
 /// The next round waits so long for the members' answers. Those that are slower come in the background.
 const ANSWERS_WAIT: Duration = Duration::from_millis(250);
@@ -103,7 +103,7 @@ impl Pool {
         let ended =
             HeldJob { state: HeldState::Ended { is_killed, at: store::now(), diagnostics }, ..HeldJob::clone(&held) };
         if self.store.change_held(&held, ended, Some(record)).await? {
-            telemetry::unheld(if is_killed { Unheld::Killed } else { Unheld::Failed });
+            telemetry::unheld(if is_killed { HoldEnd::Killed } else { HoldEnd::Failed });
         }
         Ok(())
     }
@@ -112,7 +112,7 @@ impl Pool {
     pub(super) async fn attend_to_due(&self, context: &RequestContext) -> Result<(), store::Error> {
         let (due, unsure) = {
             let line = self.state.copy.line();
-            let is_sure = |job: &&Arc<HeldJob>| !job.is_unsure(self.store.restored_at());
+            let is_sure = |job: &&Arc<HeldJob>| !job.may_have_been_sent(self.store.restored_at());
             let due = Vec::from_iter(line.due(store::now()).filter(is_sure).take(AT_ONCE).cloned());
             (due, Vec::from_iter(line.unsure().take(AT_ONCE).cloned()))
         };

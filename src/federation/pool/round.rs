@@ -37,7 +37,7 @@ const HAS_ROOM: &str = "A cluster has room, and it is about to be sent there";
 
 /// What a round has found.
 #[derive(Default)]
-pub struct Outcome {
+pub struct Findings {
     /// By the oldest job of each class.
     pub reasons: HashMap<ApplicationId, Arc<str>>,
     /// What the jobs wait for. A new job that would take any of it joins the line.
@@ -61,7 +61,7 @@ struct Round<'r> {
     failed: FailedMembers,
     /// The decisions to hold that are the same for every user.
     blocked: HashMap<(Option<String>, Job, Vec<MemberName>), Decision>,
-    outcome: Outcome,
+    findings: Findings,
     releases: Vec<Release>,
     ends: Vec<End>,
 }
@@ -101,23 +101,23 @@ impl Pool {
             lacking_node: Vec::new(),
             failed: self.lately_failed(),
             blocked: HashMap::new(),
-            outcome: Outcome::default(),
+            findings: Findings::default(),
             releases: Vec::new(),
             ends: Vec::new(),
         };
         let began = Instant::now();
         let is_cut_short = round.run().await;
-        let (pause, Round { mut outcome, releases, ends, .. }) = (PAUSE_PER_ROUND * began.elapsed(), round);
+        let (pause, Round { mut findings, releases, ends, .. }) = (PAUSE_PER_ROUND * began.elapsed(), round);
         if is_cut_short {
-            outcome.add_rest_of(&self.state.last_round.load());
+            findings.add_rest_of(&self.state.last_round.load());
         }
-        self.state.last_round.store(outcome.into());
+        self.state.last_round.store(findings.into());
         let (has_released, ()) = tokio::join!(self.release_all(releases), self.end_all(ends));
         Ok(Some(if is_cut_short && has_released { Duration::ZERO } else { pause.clamp(LISTS_AGE, LONGEST_PAUSE) }))
     }
 }
 
-impl Outcome {
+impl Findings {
     /// For the part of the line that a round did not reach.
     fn add_rest_of(&mut self, last: &Self) {
         self.kept.extend(&last.kept);
@@ -130,8 +130,8 @@ impl Round<'_> {
     async fn run(&mut self) -> bool {
         let (copy, began) = (&self.pool.state.copy, Instant::now());
         let members = Vec::from_iter(self.context.enabled_states().map(|state| state.queues()));
-        self.outcome.shares = Shares::new(copy.line().queues().keys(), &members);
-        let mut order = Order::new(copy.line().heads(), self.outcome.shares.clone());
+        self.findings.shares = Shares::new(copy.line().queues().keys(), &members);
+        let mut order = Order::new(copy.line().heads(), self.findings.shares.clone());
         while let Some(head) = order.next() {
             if self.releases.len() + self.ends.len() >= MOST_CHANGES
                 || (!self.releases.is_empty() && began.elapsed() > MEMBERS_WAIT)
@@ -140,7 +140,7 @@ impl Round<'_> {
             }
             let step = self.step(&head.job, head.waiting).await;
             match step.unwrap_or_else(|error| Step::Waits(error.message().into())) {
-                Step::Waits(reason) => _ = self.outcome.reasons.insert(head.job.id, reason),
+                Step::Waits(reason) => _ = self.findings.reasons.insert(head.job.id, reason),
                 Step::Released => order.note_release(&head, copy.line().after(&head.job)),
                 Step::Ended => order.note_end(&head, copy.line().after(&head.job)),
             }
@@ -151,7 +151,7 @@ impl Round<'_> {
     /// `held` is the oldest of the `waiting` jobs of its class.
     async fn step(&mut self, held: &Arc<HeldJob>, waiting: usize) -> Result<Step, Error> {
         let (Pool { placer, store, .. }, config) = (self.pool, self.context.config());
-        if held.is_unsure(store.restored_at()) {
+        if held.may_have_been_sent(store.restored_at()) {
             return Ok(Step::Waits(UNSURE.into()));
         }
         if !self.cipher.has_key(&held.key_id) {
@@ -185,7 +185,7 @@ impl Round<'_> {
             (Verdict::Refused { message, .. }, _) => self.fail(held, message),
             (_, Some(over)) => {
                 if over.fits_alone {
-                    *self.outcome.quotas.entry(over.key.clone()).or_default() += waiting;
+                    *self.findings.quotas.entry(over.key.clone()).or_default() += waiting;
                     self.quotas.kept.extend(self.keeps_room(held).then(|| over.key.clone()));
                 }
                 self.wait_or_fail(held, &over.to_string())
@@ -200,7 +200,7 @@ impl Round<'_> {
                     .rooms
                     .iter()
                     .filter(|it| it.0 == *cluster)
-                    .for_each(|it| self.outcome.kept.keep(cluster, &job, &it.1));
+                    .for_each(|it| self.findings.kept.keep(cluster, &job, &it.1));
                 Step::Waits(HAS_ROOM.into())
             }
             (Verdict::Held { message } | Verdict::Wait { message }, _) => {
@@ -222,7 +222,7 @@ impl Round<'_> {
     fn keep_room(&mut self, held: &Arc<HeldJob>, job: &Job, decision: &Decision) {
         let lacking = || decision.rooms.iter().filter(|(_, room)| !room.is_ready());
         for (member, room) in lacking() {
-            self.outcome.kept.keep(member, job, room);
+            self.findings.kept.keep(member, job, room);
             if room.wait.is_none() {
                 // The next read of that member will show whether there is room.
                 self.kept.keep(member, job, room);

@@ -109,7 +109,7 @@ impl DelegationTokens {
 
     async fn job_state(&self, id: ApplicationId) -> Result<JobState> {
         let context = &self.members.own_context();
-        let (home, record, is_unsure) = match self.locator.placement_state(id.into()).await? {
+        let (home, record, may_have_been_sent) = match self.locator.placement_state(id.into()).await? {
             PlacementState::Bound(home, record) => (home, record, false),
             PlacementState::MaybeBound(home, record) => (home, record, true),
             PlacementState::Held(_) => {
@@ -122,8 +122,11 @@ impl DelegationTokens {
         let Ok(home) = self.locator.member_for::<Exception>(context, id.into(), &home) else {
             return Ok(JobState::Unknown);
         };
-        let found =
-            if is_unsure { self.locator.find_home::<Exception>(context, id.into(), "").await } else { Ok(None) };
+        let found = if may_have_been_sent {
+            self.locator.find_home::<Exception>(context, id.into(), "").await
+        } else {
+            Ok(None)
+        };
         let Ok(home) = found.map(|found| found.unwrap_or(home)) else { return Ok(JobState::Unknown) };
         let is_in_flight = record.is_in_flight(store::now());
         Ok(match home.look_up(id, context.arrived).await {

@@ -1,8 +1,11 @@
 //! The member's live jobs, whoever sent them, with what each holds and has asked for.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::join_all;
+use hadoop_common::Caller;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 use yarn_api::rest::Request;
@@ -17,6 +20,7 @@ use crate::store::{self, Millis};
 const QUICK: Duration = Duration::from_millis(100);
 /// Longer than an attempt to submit lasts.
 const LATELY_MS: Millis = 60_000;
+const OWNERS_AT_ONCE: usize = 8;
 
 #[derive(Default)]
 pub struct LiveJobs {
@@ -56,17 +60,40 @@ impl MemberState {
 }
 
 async fn fetch(member: Arc<Member>, queues: Arc<Queues>) -> Option<LiveJobs> {
-    let (time, caller) = (store::now(), &member.config().view_caller);
-    let request = |filter: AppFilter| Request::api(caller, &["apps"]).with_query(filter.to_query()).serving_write();
-    let [live, ended] = [AppFilter::live(), AppFilter::ended(time - LATELY_MS..=Millis::MAX)].map(request);
-    let (live, ended) =
-        tokio::join!(member.applications(&live, Instant::now()), member.applications(&ended, Instant::now()));
-    let (live, ended) = (live.into_answer()?, ended.into_answer()?);
+    let (time, viewer) = (store::now(), &member.config().view_caller);
+    let list =
+        async |request: Request| member.applications(&request.serving_write(), Instant::now()).await.into_answer();
+    let request = |caller: &Caller, filter: AppFilter| Request::api(caller, &["apps"]).with_query(filter.to_query());
+    let [live, ended] =
+        [AppFilter::live(), AppFilter::ended(time - LATELY_MS..=Millis::MAX)].map(|it| request(viewer, it));
+    let (live, ended) = tokio::join!(list(live), list(ended));
+    let (mut live, ended) = (live?.to_vec(), ended?);
+
+    // What the viewer may not see is read as its owners. The Capacity Scheduler names even those that a list leaves out.
+    let is_filtered =
+        member.view_rules().is_some_and(|rules| rules.filters_by_user && !rules.shows_all_to(viewer.user()));
+    let mut owners = BTreeSet::from_iter(live.iter().filter(|it| is_masked(it)).map(|it| it.facts.user.to_string()));
+    let usages = queues.tree.iter().flat_map(|(_, queue)| queue.usage.values()).filter(|_| is_filtered);
+    owners.extend(usages.flat_map(|usage| usage.users.keys()).cloned());
+    let of_owner = |owner: &String| {
+        list(request(&member.own_caller().acting_for(owner), AppFilter::live()).with_parameter("user", owner))
+    };
+    for owners in Vec::from_iter(owners).chunks(OWNERS_AT_ONCE) {
+        for (owner, own) in owners.iter().zip(join_all(owners.iter().map(of_owner)).await) {
+            live.retain(|report| own.is_none() || report.facts.user != owner);
+            live.extend(own.iter().flat_map(|own| own.iter()).cloned());
+        }
+    }
+
     let mut jobs = spawn_blocking(move || LiveJobs::of(&live, &queues, time)).await.ok()?;
     jobs.lately_ended = ended.iter().filter_map(|record| record.facts.id).collect();
-    jobs.is_partial |=
-        member.view_rules().is_some_and(|rules| rules.filters_by_user && !rules.shows_all_to(caller.user()));
+    jobs.is_partial |= is_filtered;
     Some(jobs)
+}
+
+/// A report for a caller whom the job's ACL keeps out has neither times nor sizes.
+fn is_masked(report: &Record<App>) -> bool {
+    report.facts.started == 0
 }
 
 impl LiveJobs {
@@ -90,8 +117,7 @@ impl LiveJobs {
             };
             Some(LiveJob { id: app.id?, job, demand, asked, is_waiting: is_waiting && !app.unmanaged })
         };
-        // A masked report has no times.
-        let is_partial = reports.iter().any(|report| report.facts.started == 0);
+        let is_partial = reports.iter().any(is_masked);
         Self { listed_at, jobs: reports.iter().filter_map(live_job).collect(), lately_ended: Vec::new(), is_partial }
     }
 }

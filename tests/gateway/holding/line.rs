@@ -20,7 +20,7 @@ async fn order_of_release(site: &Site, first: &str, count: usize) -> Vec<String>
 
 #[tokio::test]
 async fn jobs_leave_by_their_queues_share_then_by_priority_then_in_turn_among_users() {
-    let (site, on_east) = full(&[], HOLD).await;
+    let (site, on_east) = full(&["--set=yarn.cluster.max-application-priority=5"], HOLD).await;
     let mut many = Vec::new();
     for _ in 0..20 {
         many.push(site.hold("alice", json!({})).await);
@@ -33,6 +33,15 @@ async fn jobs_leave_by_their_queues_share_then_by_priority_then_in_turn_among_us
     let order = order_of_release(&site, &on_east[0], 5).await;
 
     assert_eq!(order, [in_idle_queue, urgent, of_bob, many[0].clone(), many[1].clone()]);
+}
+
+#[tokio::test]
+async fn a_priority_that_no_member_has_allowed_does_not_pass_the_line() {
+    let (site, on_east) = full(&[], HOLD).await;
+    let first = site.hold("alice", json!({})).await;
+    let urgent = site.hold("carol", json!({ "priority": 1000 })).await;
+
+    assert_eq!(order_of_release(&site, &on_east[0], 2).await, [first, urgent]);
 }
 
 #[tokio::test]

@@ -92,3 +92,30 @@ async fn an_id_whose_submit_was_refused_is_no_way_around_a_quota() {
     site.submit(&ids[1], json!({})).await.assert_retriable();
     assert_eq!(site.submit(&ids[0], json!({})).await.status, 202);
 }
+
+#[tokio::test]
+async fn a_quota_counts_the_jobs_that_the_views_user_may_not_see() {
+    let closed = ["--set=yarn.acl.enable=true", "--set=yarn.admin.acl=root", "root.acl_administer_queue= "];
+    let (east, west) = tokio::join!(Site::member("east", &closed), Site::member("west", &[]));
+    east.submit("application_1_0001", &["sim:containers=3"]).await;
+    let site = Site::over(east, west, "[[quotas]]\nmax_memory = '4 GiB'\n").await;
+    assert_eq!(site.get("apps/application_1_0001?user.name=bob").await.json()["app"]["allocatedMB"], 0);
+
+    let id = site.hold("alice", json!({})).await;
+
+    site.await_diagnostics(&id, "4096 of 4096 MB").await;
+}
+
+#[tokio::test]
+async fn the_id_of_a_job_that_has_ended_runs_nothing_past_a_quota() {
+    let site = Site::start("[[quotas]]\nmax_jobs = 1\n").await;
+    let (ended, home) = site.run(json!({})).await;
+    kill(&site.gateway.process, &ended).await;
+    let running = site.new_id().await;
+    site.submit(&running, json!({})).await;
+    site.await_state(&running, "RUNNING").await;
+
+    assert_eq!(site.submit(&ended, json!({})).await.home(), home);
+
+    assert_eq!(site.get("apps?states=ACCEPTED,RUNNING").await.ids(), [running]);
+}
