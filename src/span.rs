@@ -29,6 +29,7 @@ pub use yarn_api::proto::yarn::{
 use yarn_api::{ApplicationId, AttemptId, ContainerId};
 
 use self::known::Known;
+use self::lending::RecentGrants;
 use self::part::{News, Part};
 use crate::model::ClusterId;
 use crate::pool::Millis;
@@ -46,14 +47,21 @@ pub struct Span {
     sent_news: Vec<(ClusterId, News)>,
     /// The response id of the master's last call, and when that came.
     last_call: Option<(i32, Millis)>,
-    /// When the parts granted what, for as long as a list of the members' jobs may lack it.
-    granted: Vec<(Millis, yarn_api::Resource)>,
+    granted: RecentGrants,
 }
 
 impl Span {
     pub fn new(id: ApplicationId, record: SpanRecord, now: Millis) -> Self {
         let parts = record.parts.keys().map(|cluster| (cluster.clone(), Part::new(0, now))).collect();
-        Self { id, record, is_unsaved: false, parts, sent_news: Vec::new(), last_call: None, granted: Vec::new() }
+        Self {
+            id,
+            record,
+            is_unsaved: false,
+            parts,
+            sent_news: Vec::new(),
+            last_call: None,
+            granted: RecentGrants::default(),
+        }
     }
 
     pub fn attempt(&self) -> AttemptId {

@@ -4,6 +4,7 @@
 
 pub mod capacity;
 pub mod json;
+pub mod master;
 pub mod names;
 pub mod nodes;
 pub mod rpc;

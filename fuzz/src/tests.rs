@@ -75,6 +75,11 @@ fn frames_keep_their_bounds_and_messages_their_fields() {
 }
 
 #[test]
+fn a_masters_call_is_passed_on_with_only_the_changes_meant() {
+    holds(master::check, &["seeds/master"]);
+}
+
+#[test]
 fn sasl_lets_in_only_the_password_and_tokens_survive_rewriting() {
     holds(sasl::check, &["seeds/sasl"]);
 }

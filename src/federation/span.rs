@@ -9,13 +9,15 @@ mod watch;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
 pub use job::Master;
 use parking_lot::Mutex;
 pub use status::SpanStatus;
-use tokio::time::Instant;
+use tokio::sync::Semaphore;
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::{CancellationToken, DropGuard};
 use yarn_api::{ApplicationId, AttemptId, Role};
 
@@ -28,10 +30,15 @@ use crate::store::{self, PlacementState, Store};
 
 /// How many jobs can be claimed at once.
 const CLAIM_LOCKS: usize = 256;
+const READS_AT_ONCE: usize = 2;
+/// How long a master that connects waits for a store that is down.
+const STORE_WAIT: Duration = Duration::from_secs(10);
+const RETRY: Duration = Duration::from_millis(500);
 
 pub struct Spans {
     shared: Arc<Shared>,
     claim_locks: [tokio::sync::Mutex<()>; CLAIM_LOCKS],
+    reads: Semaphore,
     _stop: DropGuard,
 }
 
@@ -49,25 +56,34 @@ impl Spans {
     pub(super) fn new(members: Members, placer: Placer, pool: Pool) -> Self {
         let (store, stop) = (placer.store.clone(), CancellationToken::new());
         let shared = Arc::new(Shared { store, members, placer, pool, jobs: Mutex::default(), stop: stop.clone() });
-        Self { shared, claim_locks: std::array::from_fn(|_| Default::default()), _stop: stop.drop_guard() }
+        let claim_locks = std::array::from_fn(|_| Default::default());
+        Self { shared, claim_locks, reads: Semaphore::new(READS_AT_ONCE), _stop: stop.drop_guard() }
     }
 
-    /// Whether the calls of the job's master may have to be read.
+    /// Whether the calls of the job's master may have to be read. Its route may have lost `span` since it was placed.
     pub async fn may_span(&self, id: ApplicationId) -> bool {
-        self.carried(id).is_some()
-            || self.placed(id).await.map_or(self.shared.members.config().spans_jobs(), |it| it.is_some())
+        let Shared { members, placer, .. } = &*self.shared;
+        members.config().spans_jobs()
+            || self.carried(id).is_some()
+            || placer.locator.try_placement_state(id.into()).await.and_then(spanning).is_some()
     }
 
     /// For a master that its home has let in. `None` if its calls can be passed on unread.
     pub async fn connect(&self, attempt: AttemptId) -> Result<Option<Master>, Error> {
-        let id = attempt.application;
-        match self.carry(id, None).await {
-            Ok(Some(job)) => job.connect(attempt.attempt).map(Some),
-            Ok(None) => Ok(None),
-            // Only the record tells which containers are a part's.
-            Err(error) if self.has_part(id).await => Err(error),
-            Err(_) => Ok(None),
+        let (id, until) = (attempt.application, Instant::now() + STORE_WAIT);
+        let error = loop {
+            match self.carry(id, None).await {
+                Ok(job) => return job.map(|job| job.connect(attempt.attempt)).transpose(),
+                Err(error) if Instant::now() >= until => break error,
+                Err(_) => sleep(RETRY).await,
+            }
+        };
+        // Only the record tells which containers are a part's.
+        if self.has_part(id).await {
+            return Err(error);
         }
+        tracing::warn!(%id, cause = error.cause(), "a master is relayed unread, so its job cannot span");
+        Ok(None)
     }
 
     /// Lets go of the jobs that other replicas have taken, and takes those that nobody carries.
@@ -96,21 +112,26 @@ impl Spans {
 
     /// Takes the job over: from any replica, or only `from` the claim of that number.
     async fn carry(&self, id: ApplicationId, from: Option<i64>) -> Result<Option<Arc<SpanningJob>>, Error> {
-        let Shared { store, members, jobs, .. } = &*self.shared;
+        let Shared { store, members, placer, jobs, .. } = &*self.shared;
         let _turn = self.claim_locks[id.sequence.unsigned_abs() as usize % CLAIM_LOCKS].lock().await;
         if let Some(job) = self.carried(id) {
-            let stored = async { store.working()?.span_claim_number(id).await };
-            if stored.await.ok().flatten().is_none_or(|number| number <= job.claim.number) {
+            if self
+                .read(store.span_claim_number(id))
+                .await
+                .ok()
+                .flatten()
+                .is_none_or(|number| number <= job.claim.number)
+            {
                 return Ok(Some(job));
             }
             job.stop.cancel();
         }
-        let placed = self.placed(id).await?;
+        let placed = spanning(self.read(placer.locator.placement_state(id.into())).await?);
         if placed.is_none() && from.is_none() {
             return Ok(None);
         }
         let Some(claim) = store.claim_span(id, members.replica_id(), from).await? else { return Ok(None) };
-        let mut record = store.span(id).await?.unwrap_or_default();
+        let mut record = self.read(store.span(id)).await?.unwrap_or_default();
         let Some((home, job)) = placed else {
             // Its home was forgotten. The parts end by themselves, as nothing calls for them.
             record.end();
@@ -122,15 +143,11 @@ impl Spans {
         Ok(Some(job))
     }
 
-    /// The home and the description of a job that may span.
-    async fn placed(&self, id: ApplicationId) -> Result<Option<(ClusterId, Job)>, Error> {
-        let state = self.shared.placer.locator.try_placement_state(id.into()).await;
-        let (cluster, home) = match state.ok_or_else(|| Error::unavailable("the store is unavailable"))? {
-            PlacementState::Bound(cluster, home) | PlacementState::MaybeBound(cluster, home) => (cluster, home),
-            _ => return Ok(None),
-        };
-        let placement = home.placement().filter(|it| it.job.span.is_some() && it.stays_home().is_none());
-        Ok(placement.map(|placement| (cluster, placement.job)))
+    /// The masters of a replica that has died all come at once, and must leave the store to other calls too.
+    async fn read<T>(&self, read: impl Future<Output = Result<T, store::Error>>) -> Result<T, store::Error> {
+        let _turn = self.reads.acquire().await;
+        self.shared.store.working()?;
+        read.await
     }
 
     async fn has_part(&self, id: ApplicationId) -> bool {
@@ -138,4 +155,11 @@ impl Spans {
         let found = join_all(members.members.iter().map(|member| member.look_up(id, Instant::now()))).await;
         found.iter().filter_map(|found| found.answer()).any(|app| app.facts.role() == Role::UnmanagedPart)
     }
+}
+
+/// The home and the description of a job that may span.
+fn spanning(state: PlacementState) -> Option<(ClusterId, Job)> {
+    let (PlacementState::Bound(cluster, home) | PlacementState::MaybeBound(cluster, home)) = state else { return None };
+    let placement = home.placement().filter(|it| it.job.span.is_some() && it.stays_home().is_none())?;
+    Some((cluster, placement.job))
 }

@@ -17,14 +17,18 @@ const LONGEST_LOG_SETTING: usize = 1024;
 pub struct SpanSettings {
     /// Whether a new attempt gets the containers of the last.
     pub keeps_containers: bool,
+    /// Its master's command has `<ADD_OPENS>`, and so will its containers'. Nodes expand that from Hadoop 3.4.
+    pub has_add_opens: bool,
     /// The patterns to include and to exclude, the same for rolled logs, the policy, and its parameters.
     log_aggregation: [Option<String>; 6],
 }
 
 impl SpanSettings {
-    pub fn new(keeps_containers: bool, log_aggregation: [Option<&str>; 6]) -> Self {
+    /// `launch` has the master's command in it.
+    pub fn new(keeps_containers: bool, launch: &[u8], log_aggregation: [Option<&str>; 6]) -> Self {
         let clip = |setting: &str| setting.chars().take(LONGEST_LOG_SETTING).collect();
-        Self { keeps_containers, log_aggregation: log_aggregation.map(|setting| setting.map(clip)) }
+        let has_add_opens = memchr::memmem::find(launch, b"<ADD_OPENS>").is_some();
+        Self { keeps_containers, has_add_opens, log_aggregation: log_aggregation.map(|setting| setting.map(clip)) }
     }
 
     pub fn log_aggregation(&self) -> Option<LogAggregationContextProto> {

@@ -6,7 +6,11 @@ use super::differences::{SHUFFLE_SERVICES, SHUFFLE_SUBJECT, compare};
 use super::{MAPREDUCE, Part, Site, class_path};
 
 /// Why a container of a job of this `kind` would fail on `other`. The job's own files are judged apart.
-pub fn obstacle_to_containers(home: &Site, other: &Site, kind: &str) -> Option<String> {
+pub fn obstacle_to_containers(home: &Site, other: &Site, kind: &str, has_add_opens: bool) -> Option<String> {
+    if has_add_opens && other.version < Version::V3_4 {
+        let remedy = "for MapReduce, set mapreduce.jvm.add-opens-as-default=false";
+        return Some(format!("its nodes are too old for the <ADD_OPENS> in the job's commands: {remedy}"));
+    }
     let pair = [home.clone(), other.clone()];
     let has_all_services =
         home.conf.list(SHUFFLE_SERVICES).all(|it| other.conf.list(SHUFFLE_SERVICES).any(|own| own == it));

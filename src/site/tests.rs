@@ -156,3 +156,26 @@ fn addresses_make_an_ha_set_where_there_are_several_or_a_master_must_know_its_ho
         assert_eq!(conf.get(&format!("yarn.resourcemanager.{key}")), value, "{hosts:?} {routes:?}");
     }
 }
+
+#[test]
+fn a_member_lends_only_if_a_container_would_run_there() {
+    let with =
+        |name, version, settings: &str| Site { version, ..site(name, &format!("yarn.acl.enable=false {settings}")) };
+    let hdfs = |address| format!("dfs.nameservices=a dfs.namenode.rpc-address.a.1={address}");
+    let shuffle = "yarn.nodemanager.aux-services=mr";
+    let home = with("east", Version::V3_4, &format!("{shuffle} {}", hdfs("e:1")));
+    for (other, kind, has_add_opens, obstacle) in [
+        (with("west", Version::V3_5, "yarn.nodemanager.aux-services=spark,mr"), MAPREDUCE, true, None),
+        (with("west", Version::V3_4, ""), "SPARK", false, Some("shuffle services")),
+        (with("west", Version::V3_4, &format!("{shuffle} {}", hdfs("w:1"))), "SPARK", false, Some("nameservice a")),
+        (site("west", ""), "SPARK", false, Some("cannot be read")),
+        (with("west", Version::V3_3, shuffle), MAPREDUCE, false, None),
+        (with("west", Version::V3_3, shuffle), MAPREDUCE, true, Some("<ADD_OPENS>")),
+        (with("west", Version::V2_10, shuffle), MAPREDUCE, false, Some("another major release")),
+        (with("west", Version::V2_10, shuffle), "SPARK", false, None),
+    ] {
+        let found = obstacle_to_containers(&home, &other, kind, has_add_opens);
+
+        assert_eq!(found.as_ref().map(|it| it.contains(obstacle.unwrap_or("?"))), obstacle.map(|_| true), "{found:?}");
+    }
+}

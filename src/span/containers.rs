@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use yarn_api::proto::yarn::{ContainerProto, ContainerState, ContainerStatusProto, ExecutionTypeProto};
+use yarn_api::proto::yarn::{ContainerProto, ContainerState, ContainerStatusProto, ExecutionTypeProto, NodeIdProto};
 use yarn_api::proto::{self, Malformed};
 use yarn_api::{ContainerId, Resource};
 
@@ -37,6 +37,9 @@ pub struct Containers {
     released: Numbers,
 }
 
+/// Its host and its port.
+pub type Node = (String, i32);
+
 /// A container as an RM grants it.
 #[derive(Clone)]
 pub struct Grant {
@@ -44,6 +47,7 @@ pub struct Grant {
     /// An opportunistic container answers no ask that is tracked.
     pub ask: Option<AskKey>,
     pub size: Resource,
+    pub node: Node,
     pub raw: Bytes,
 }
 
@@ -145,11 +149,16 @@ impl Grant {
                 id: container.id.into(),
                 ask: is_guaranteed.then(|| AskKey::new(container.priority, container.allocation_request_id())),
                 size: container.resource.as_ref().map(Resource::from).unwrap_or_default(),
+                node: node(&container.node_id.unwrap_or_default()),
                 raw: raw.clone(),
             })
         };
         containers.iter().map(read).collect()
     }
+}
+
+pub fn node(id: &NodeIdProto) -> Node {
+    (id.host.clone(), id.port)
 }
 
 pub fn read_completions(statuses: &[Bytes]) -> Result<Vec<(ContainerId, Bytes)>, Malformed> {

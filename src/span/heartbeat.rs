@@ -97,6 +97,7 @@ impl Span {
         for grant in granted {
             if known.admit(&grant) {
                 grant.ask.inspect(|key| known.asks.count_down(*key, Some(headroom_mb), now));
+                self.granted.add(&grant.size, now);
                 reply.allocated_containers.push(grant.raw);
             } else {
                 grant.ask.inspect(|key| known.asks.note_withheld(*key));

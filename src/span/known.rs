@@ -9,7 +9,7 @@ use super::asks::Asks;
 use super::containers::Containers;
 
 const MOST_BLACKLISTED: usize = 4096;
-const LONGEST_HOST: usize = 255;
+pub const LONGEST_HOST: usize = 255;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -26,6 +26,25 @@ pub struct Offer {
     pub budget: Option<Budget>,
 }
 
+/// What the members have granted lately, and a list of their jobs may lack.
+#[derive(Default)]
+pub struct RecentGrants(Vec<(Millis, Resource)>);
+
+impl RecentGrants {
+    pub fn add(&mut self, size: &Resource, now: Millis) {
+        if self.0.last().is_none_or(|(time, _)| *time != now) {
+            self.0.retain(|(time, _)| now - time < GRANTS_KEPT);
+            self.0.push((now, Resource::default()));
+        }
+        if let Some((_, granted)) = self.0.last_mut() {
+            // Only what a quota can limit, since an RM may name any number of resources.
+            for name in [Resource::MEMORY, Resource::VCORES, Resource::GPU] {
+                granted.set(name, granted.get(name).saturating_add(size.get(name)));
+            }
+        }
+    }
+}
+
 impl Span {
     /// Whether a part could be of use, now or once an ask has waited.
     pub fn has_open_asks(&self, now: Millis) -> bool {
@@ -39,9 +58,8 @@ impl Span {
     }
 
     /// The parts that `offers` lacks get no new containers. It says whether a part has gained or lost its offer.
-    pub fn set_offers(&mut self, offers: &BTreeMap<ClusterId, Offer>, now: Millis) -> bool {
+    pub fn set_offers(&mut self, offers: &BTreeMap<ClusterId, Offer>) -> bool {
         let mut has_changed = false;
-        self.granted.retain(|(time, _)| now - time < GRANTS_KEPT);
         for (cluster, part) in &mut self.parts {
             let offer = offers.get(cluster).filter(|_| self.record.at_home.is_none());
             has_changed |= part.offer.is_some() != offer.is_some();
@@ -108,7 +126,7 @@ impl Span {
         let budget = offer.budget.iter().flat_map(|budget| budget.left.iter().map(|left| (left, budget.listed_at)));
         let size = ask.size();
         let each = budget.filter(|((name, _), _)| size.get(name) > 0).map(|((name, left), listed_at)| {
-            let since = self.granted.iter().filter(|(time, _)| *time >= listed_at);
+            let since = self.granted.0.iter().filter(|(time, _)| *time >= listed_at);
             since.fold(left, |left, (_, granted)| left.saturating_sub(granted.get(name))).max(0) / size.get(name)
         });
         if ask.since <= offer.waited_since { each.min().unwrap_or(i64::MAX) } else { 0 }

@@ -12,8 +12,8 @@ use yarn_api::proto::{self, Message};
 use yarn_api::{ContainerId, Resource};
 
 use super::asks::AskKey;
-use super::containers::{Grant, MOST_RUNNING, aborted};
-use super::known::Known;
+use super::containers::{Grant, MOST_RUNNING, Node, aborted, node};
+use super::known::{Known, LONGEST_HOST};
 use super::{AllocateResponse, Grants, Offer};
 use crate::model::ClusterId;
 use crate::pool::Millis;
@@ -39,6 +39,8 @@ pub struct Part {
     pub nodes: i32,
     pub preemption: Option<PreemptionMessageProto>,
     pub news: News,
+    /// Those whose tokens the master has got from this replica, or is about to get.
+    pub nodes_with_tokens: BTreeSet<Node>,
     /// The size of the replies that `news` is from.
     pub backlog: usize,
 
@@ -68,7 +70,7 @@ pub struct Listed {
 pub struct News {
     pub grants: BTreeMap<i64, Grant>,
     pub completions: BTreeMap<i64, Bytes>,
-    pub tokens: BTreeMap<(String, i32), NmTokenProto>,
+    pub tokens: BTreeMap<Node, NmTokenProto>,
     /// The changes of nodes and of containers' sizes, which are passed on unread.
     pub others: AllocateResponse,
 }
@@ -107,7 +109,16 @@ impl Part {
     pub fn begin_attempt(&mut self) {
         self.release_grants();
         (self.offer, self.listed, self.must_register) = (None, None, true);
-        (self.news.tokens, self.news.others) = Default::default();
+        (self.news.tokens, self.news.others, self.nodes_with_tokens) = Default::default();
+    }
+
+    pub fn add_tokens(&mut self, tokens: Vec<NmTokenProto>) {
+        if self.nodes_with_tokens.len() > MOST_RUNNING {
+            self.nodes_with_tokens.clear();
+        }
+        self.nodes_with_tokens
+            .extend(tokens.iter().map(|token| node(&token.node_id)).filter(|it| it.0.len() <= LONGEST_HOST));
+        self.news.tokens.extend(tokens.into_iter().map(|token| (node(&token.node_id), token)));
     }
 
     pub fn list(&self) -> Option<&Listed> {
@@ -127,9 +138,9 @@ impl Part {
                 news.grants.remove(number);
             }
         }
-        if grants == Grants::OfHome {
-            self.news.grants = take(&mut news.grants);
-        }
+        let must_wait =
+            |_: &_, grant: &mut Grant| grants == Grants::OfHome || !self.nodes_with_tokens.contains(&grant.node);
+        self.news.grants = news.grants.extract_if(.., must_wait).collect();
         news.grants.retain(|number, grant| {
             let key = grant.ask.filter(|key| known.asks.get(*key).is_some_and(|ask| ask.count() > 0));
             let may_lend = self.offer.is_some() && known.containers.may_lend(cluster, *number);
@@ -172,10 +183,6 @@ impl News {
     pub fn is_empty(&self) -> bool {
         let Self { grants, completions, tokens, others } = self;
         grants.is_empty() && completions.is_empty() && tokens.is_empty() && others.encoded_len() == 0
-    }
-
-    pub fn add_tokens(&mut self, tokens: Vec<NmTokenProto>) {
-        self.tokens.extend(tokens.into_iter().map(|token| ((token.node_id.host.clone(), token.node_id.port), token)));
     }
 
     /// `was_running` says whether the master had a container before this reply.

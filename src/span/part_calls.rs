@@ -38,7 +38,7 @@ impl Span {
         part.backlog += reply.encoded_len();
         part.listed = Some(Listed { containers, is_whole: !has_restarted, has_reply: false });
         part.largest_container = reply.maximum_capability.as_ref().map(Resource::from);
-        part.news.add_tokens(reply.nm_tokens_from_previous_attempts);
+        part.add_tokens(reply.nm_tokens_from_previous_attempts);
         if has_restarted {
             // Its nodes refuse the containers of an earlier start.
             part.release_grants();
@@ -98,8 +98,7 @@ impl Span {
                 ask.num_containers = Some(ask.num_containers().saturating_sub(1));
             }
             if is_wanted {
-                let earlier = self.granted.pop_if(|(time, _)| *time == now).unwrap_or_default().1;
-                self.granted.push((now, earlier.plus(&grant.size)));
+                self.granted.add(&grant.size, now);
                 // It is newer than the list, and must not be taken for lost.
                 part.listed.iter_mut().for_each(|it| _ = it.containers.insert(grant.id.number, grant.raw.clone()));
                 part.news.grants.insert(grant.id.number, grant);
@@ -119,7 +118,10 @@ impl Span {
                 part.news.completions.entry(id.number).or_insert(status);
             }
         }
-        part.news.add_tokens(take(&mut reply.nm_tokens));
+        part.add_tokens(take(&mut reply.nm_tokens));
+        // Before 3.4, an RM gives a node's token anew only to a part that has a container when it registers.
+        part.must_register |=
+            has_grants && part.news.grants.values().any(|it| !part.nodes_with_tokens.contains(&it.node));
         append_others(&mut part.news.others, &reply);
         part.backlog += if part.news.is_empty() { 0 } else { size };
         part.listed.iter_mut().for_each(|listed| listed.has_reply = true);

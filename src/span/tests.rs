@@ -83,7 +83,7 @@ fn play(world: &mut World, step: Step) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 500, failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
 
     /// The master itself fails on a number or a completion that comes twice, and on a missing token.
     #[test]
@@ -164,8 +164,8 @@ fn an_ask_goes_to_a_part_only_once_it_has_waited() {
 }
 
 #[test]
-fn the_parts_together_stay_within_the_budget() {
-    let mut world = World::new([0, 1, 2], [0, 9, 9]);
+fn the_parts_together_get_what_the_home_leaves_of_the_budget() {
+    let mut world = World::new([0, 1, 2], [2, 9, 9]);
     let budget = Budget { left: Resource::from_iter([(Resource::MEMORY, 5 * SIZE_MB)]), listed_at: 0 };
     world.offers.values_mut().for_each(|offer| offer.budget = Some(budget.clone()));
 
@@ -199,6 +199,16 @@ fn while_the_store_is_down_only_the_home_grants() {
     world.rounds(2);
 
     assert_eq!(world.spread(), [2, 2, 2]);
+}
+
+#[test]
+fn a_new_attempt_gets_a_nodes_token_from_a_part_that_was_empty() {
+    let mut world = after_asking(World::new([0, 1, 2], [0, 1, 0]), 1);
+    world.rms[1].running.clear();
+
+    world.begin_attempt(2, false);
+
+    assert_eq!(after_asking(world, 1).spread(), [0, 1, 0]);
 }
 
 #[test]

@@ -37,6 +37,7 @@ mod setups;
 mod sharing;
 mod sim;
 mod sites;
+mod spanning;
 mod split;
 mod store_outages;
 mod store_settings;

@@ -61,7 +61,7 @@ pub async fn renew(spanning: &SpanningJob, attempt: i32, container: &Resource, w
             (.., None) => {}
         }
     }
-    let mut has_changed = span.set_offers(&offers, now);
+    let mut has_changed = span.set_offers(&offers);
     let worth = |(_, offer, room_mb): &(ClusterId, Offer, i64)| offer.weight * *room_mb as f64;
     others.sort_by(|one, other| worth(other).total_cmp(&worth(one)));
     for (cluster, offer, room_mb) in others {
@@ -115,7 +115,8 @@ impl Question<'_> {
         let candidate = Candidate { file_access, ..state.candidate(&owner, job, config) };
         let there = in_queue_on(context, job, member.name());
         candidate.would_lend(job, &there.queue, container)?;
-        site::obstacle_to_containers(&home.site(), &site, &job.kind).map_or(Ok(()), Err)?;
+        let has_add_opens = job.span.as_ref().is_some_and(|settings| settings.has_add_opens);
+        site::obstacle_to_containers(&home.site(), &site, &job.kind, has_add_opens).map_or(Ok(()), Err)?;
         member.scheduler_addresses().map_err(|failure| failure.detail)?;
         let budget = self.quotas.budget_of(spanning.claim.id, &there, container).map_err(|over| over.to_string())?;
         let offer = Offer { weight, waited_since: self.waited_since, budget };

@@ -122,7 +122,7 @@ impl Watch {
                 lenders::renew(&job, self.confirmed, &container, waited_since).await;
                 self.start_parts();
             }
-            _ => _ = job.span.lock().set_offers(&BTreeMap::new(), now),
+            _ => _ = job.span.lock().set_offers(&BTreeMap::new()),
         }
         is_asking
     }

@@ -12,7 +12,7 @@ use yarn_api::{ApplicationId, ReservationId, Resource};
 use super::{Endpoint, RestWrite};
 use crate::member::Member;
 use crate::model::Outcome;
-use crate::pool::Terms;
+use crate::pool::JobSettings;
 use crate::protocol::{Changes, Payload, Storable, Submission, Tokens};
 use crate::routing::{Job, SpanSettings};
 use crate::site::file_system_name;
@@ -84,9 +84,9 @@ impl Storable for RestPayload {
         Reply::new(StatusCode::ACCEPTED, "")
     }
 
-    fn terms(&self, _: i64) -> Terms {
+    fn terms(&self, _: i64) -> JobSettings {
         let (Self::Application(write) | Self::Reservation(write)) = self;
-        let Ok(document) = write.document() else { return Terms::default() };
+        let Ok(document) = write.document() else { return JobSettings::default() };
         let content = document.fields(APPLICATION).map(|fields| fields.content).unwrap_or_default();
         let acl = |kind| {
             let entries = content.get(LAUNCH).get("application-acls").list("entry");
@@ -97,7 +97,7 @@ impl Storable for RestPayload {
                 .to_owned()
         };
         let priority = content.get("priority").text().parse().ok();
-        Terms { priority, expires: None, view_acl: acl("VIEW_APP"), modify_acl: acl("MODIFY_APP") }
+        JobSettings { priority, expires: None, view_acl: acl("VIEW_APP"), modify_acl: acl("MODIFY_APP") }
     }
 
     fn to_stored(&self) -> Vec<u8> {
@@ -155,9 +155,13 @@ fn job(fields: &Fields) -> Result<Job, Reply> {
         file_system_name(url.scheme(), url.host_str()?, url.port())
     });
     let keeps = matches!(fields.one("keep-containers-across-application-attempts")?, "true" | "1");
+    let command = fields.content.get(LAUNCH).get("commands").get("command").text();
     let logs = LOG_AGGREGATION.map(|key| fields.content.get("log-aggregation-context").get(key).text());
     let job = Job {
-        span: Some(SpanSettings::new(keeps, logs.map(|text| Some(text).filter(|text| !text.is_empty()))).into()),
+        span: Some(
+            SpanSettings::new(keeps, command.as_bytes(), logs.map(|text| Some(text).filter(|text| !text.is_empty())))
+                .into(),
+        ),
         queue: fields.one("queue")?.to_owned(),
         name: fields.one("application-name")?.to_owned(),
         kind: given("application-type")?.unwrap_or(Job::DEFAULT_TYPE).to_owned(),

@@ -16,7 +16,7 @@ use yarn_api::{ApplicationId, ReservationId, Resource, lifetime};
 use super::{Rpc, edited};
 use crate::member::Member;
 use crate::model::Outcome;
-use crate::pool::Terms;
+use crate::pool::JobSettings;
 use crate::protocol::{Changes, Payload, Storable, Submission, stored};
 use crate::routing::{Job, SpanSettings};
 use crate::site::file_system_name;
@@ -68,7 +68,7 @@ impl Storable for Rpc {
         Bytes::new()
     }
 
-    fn terms(&self, now: i64) -> Terms {
+    fn terms(&self, now: i64) -> JobSettings {
         let context = self.submission_context().ok().and_then(|encoded| proto::decode(&encoded).ok());
         let context: ApplicationSubmissionContextProto = context.unwrap_or_default();
         let launch: ContainerLaunchContextProto =
@@ -77,7 +77,7 @@ impl Storable for Rpc {
             launch.application_ac_ls.iter().rfind(|it| it.access_type() == kind).map_or("", |it| it.acl()).to_owned()
         };
         let seconds = context.application_timeouts.last().map(|it| it.timeout()).filter(|seconds| *seconds > 0);
-        Terms {
+        JobSettings {
             priority: context.priority.map(|it| it.priority),
             expires: seconds.map(|seconds| now.saturating_add(seconds.saturating_mul(1000))),
             view_acl: acl(1),
@@ -143,7 +143,11 @@ fn job(submission: ApplicationSubmissionContextProto) -> Job {
         &logs.log_aggregation_policy_class_name,
         &logs.log_aggregation_policy_parameters,
     ];
-    let span = SpanSettings::new(submission.keep_containers_across_application_attempts(), logs.map(Option::as_deref));
+    let span = SpanSettings::new(
+        submission.keep_containers_across_application_attempts(),
+        &launch,
+        logs.map(Option::as_deref),
+    );
     let job = Job {
         span: Some(span.into()),
         queue: submission.queue().to_owned(),

@@ -68,12 +68,14 @@ impl Rm {
     /// Only the containers that were launched survive.
     pub fn restart(&mut self, is_launched: impl Fn(i64) -> bool) {
         self.running.retain(|number, _| is_launched(*number));
-        (self.asks, self.granted, self.last_reply) = Default::default();
+        (self.asks, self.granted, self.last_reply, self.has_sent_token) = Default::default();
         self.last_number = ((self.last_number >> 40) + 1) << 40;
     }
 
     pub fn register(&mut self) -> RegisterResponse {
-        (self.last_reply, self.has_sent_token) = (Some(AllocateResponse::default()), false);
+        self.last_reply = Some(AllocateResponse::default());
+        // As before Hadoop 3.4.
+        self.has_sent_token &= self.running.is_empty();
         let containers: Vec<_> = self.running.keys().map(|number| self.container(*number)).collect();
         let nm_tokens_from_previous_attempts = self.token_for(&containers);
         RegisterResponse {

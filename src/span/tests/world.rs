@@ -99,7 +99,7 @@ impl World {
             .unwrap_or_else(|| AllocateRequest { response_id, ..take(&mut self.master.next) });
         let mut for_home = call.clone();
         self.span.ask(&mut for_home, self.now);
-        self.span.set_offers(&self.offers, self.now);
+        self.span.set_offers(&self.offers);
         let homes = self.rms[HOME].allocate(&for_home).unwrap();
         let mut reply = self.span.answer(&homes, Grants::OfAll, self.now).unwrap();
         if (self.span.is_unsaved || self.span.has_reply_to_save()) && !self.save() {
