@@ -20,6 +20,7 @@ from lab.lab import Lab
 from lab.ports import free_ports
 from lab.sites import create as create_sites
 from lab.sites.front import REPLICAS
+from lab.sites.settings import ONE_LOG_FOLDER, RECOVERY
 from shell_jobs import kill_all
 
 FILLED = ["north:2.10.2", "west:3.3.6,ha", "east:3.4.2,gpu", "south:3.5.0", "fair:3.4.2,fair"]
@@ -141,6 +142,22 @@ def secured_sites(tmp_path_factory):
 def sites_apart(tmp_path_factory):
     """Neither site knows the other's HDFS."""
     with shared_sites("sites-apart", tmp_path_factory, apart=True) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def mixed_sites(tmp_path_factory):
+    """West has an older Hadoop. Both recover from a restart, and take any protection of RPC."""
+    protections = {"hadoop.rpc.protection": "authentication,integrity,privacy"}
+    options = {"versions": {"west": "3.3.6"}, "settings": RECOVERY | ONE_LOG_FOLDER | protections}
+    with shared_sites("mixed-sites", tmp_path_factory, **options) as lab:
+        yield lab
+
+
+@pytest.fixture(scope="module")
+def recovering_secured_sites(tmp_path_factory):
+    options = {"kerberos": True, "settings": RECOVERY | ONE_LOG_FOLDER}
+    with shared_sites("recovering-secured-sites", tmp_path_factory, **options) as lab:
         yield lab
 
 

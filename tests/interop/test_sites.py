@@ -20,6 +20,7 @@ from site_jobs import (
     pinned,
     tracking_url,
 )
+from spanning import gated_job, spanning_user
 
 ROOT_QUEUE = "Hadoop:service=ResourceManager,name=QueueMetrics,q0=root"
 
@@ -144,3 +145,12 @@ def test_one_sites_own_config_fails_on_the_other(sites):
 
     assert not result.succeeded
     assert "ClassNotFoundException" in result.log.read_text()
+
+
+def test_a_job_runs_on_both_sites_at_once(sites):
+    try:
+        with gated_job(spanning_user(sites), "mapreduce") as job:
+            job.await_both_sites()
+            job.finish_with_the_tasks_that_wait()
+    finally:
+        sites.restart_gateway(sites.default_config())

@@ -22,6 +22,8 @@ class Options:
     apart: bool = False
     # Goes into both sites' config.
     settings: Settings = field(default_factory=dict)
+    # By site, a Hadoop 3 other than TOOLS_VERSION.
+    versions: dict[str, str] = field(default_factory=dict)
 
 
 def create(root: Path, options: Options | None = None) -> SitesLab:
@@ -30,7 +32,8 @@ def create(root: Path, options: Options | None = None) -> SitesLab:
         raise LabError(f"{root} is not empty: choose another folder, or remove it")
     root.mkdir(parents=True, exist_ok=True)
     options = options or Options()
-    lab = SitesLab(root.resolve(), f"heddle-{secrets.token_hex(4)}", options.kerberos)
+    prefix = f"heddle-{secrets.token_hex(4)}"
+    lab = SitesLab(root.resolve(), prefix, options.kerberos, options.versions)
     lab.save()
     try:
         _start(lab, options)

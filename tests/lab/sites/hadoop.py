@@ -29,8 +29,11 @@ def java_variables(realm: Realm | None) -> dict[str, str]:
 
 
 def _jvm(site: Site, daemon: str) -> list[str]:
-    class_path = [site.conf, site.host.folder / "web", *packages.hdfs_and_history()]
-    *jvm, entries = java(TOOLS_VERSION, *class_path)
+    if daemon in ("rm", "nm") and site.version != TOOLS_VERSION:
+        *jvm, entries = java(site.version, site.conf)
+    else:
+        class_path = [site.conf, site.host.folder / "web", *packages.hdfs_and_history()]
+        *jvm, entries = java(TOOLS_VERSION, *class_path)
     if site.realm and daemon == "nm":
         entries = f"{compiled([SECURE_IO], f'{jars(TOOLS_VERSION)}/*')}:{entries}"
         jvm = [word for word in jvm if not word.startswith("-XX:SharedArchiveFile")]
@@ -51,7 +54,7 @@ def daemons(site: Site) -> dict[str, Daemon]:
 
 def install(site: Site) -> None:
     """Lay out the jars for containers, and format HDFS."""
-    for jar in jars(TOOLS_VERSION).iterdir():
+    for jar in packages.for_containers(site.version):
         part = "mapreduce" if jar.name.startswith("hadoop-mapreduce") else "yarn"
         folder = site.host.disk / INSTALLS[site.name] / "share" / "hadoop" / part
         folder.mkdir(parents=True, exist_ok=True)
@@ -76,7 +79,27 @@ def start(site: Site) -> None:
         each[name].launch()
     for daemon in each.values():
         _await_port(daemon)
-    each["nm"].await_(lambda: site.rest().read("metrics")["clusterMetrics"]["totalMB"])
+    each["nm"].await_(lambda: _memory(site))
+
+
+def restart_resource_manager(site: Site) -> None:
+    """End it with SIGKILL, and return when its node has come back to the next."""
+    daemon = daemons(site)["rm"]
+    daemon.kill()
+    daemon.start()
+    daemon.await_(lambda: _memory(site))
+
+
+def epoch(site: Site) -> int:
+    """Return the running ResourceManager's, on a site with RECOVERY."""
+    # A message with one small number: the epoch of the next start.
+    _, following = (site.host.folder / "tmp/rmstore/FSRMStateRoot/EpochNode").read_bytes()
+    return following - 1
+
+
+def _memory(site: Site) -> int:
+    reply = site.rest().get("metrics")
+    return int(reply.json()["clusterMetrics"]["totalMB"]) if reply.status == 200 else 0
 
 
 def _await_port(daemon: Daemon) -> None:
@@ -97,5 +120,10 @@ def _fill_hdfs(site: Site) -> None:
     for user in USERS:
         rest.call("PUT", f"/webhdfs/v1/user/{user}?op=MKDIRS")
         rest.call("PUT", f"/webhdfs/v1/user/{user}?op=SETOWNER&owner={user}")
-    place = rest.call("PUT", f"/webhdfs/v1{WORDS_FILE}?op=CREATE&noredirect=true")["Location"]
-    site.client.run("curl", "-fsS", "--noproxy", "*", "-X", "PUT", "--data-binary", WORDS, place)
+    write_file(site, WORDS_FILE, WORDS)
+
+
+def write_file(site: Site, path: str, text: str) -> None:
+    create = f"/webhdfs/v1{path}?op=CREATE&noredirect=true"
+    place = site.rest(daemon="nn").call("PUT", create)["Location"]
+    site.client.run("curl", "-fsS", "--noproxy", "*", "-X", "PUT", "--data-binary", text, place)

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from lab.daemon import Daemon
@@ -12,6 +12,7 @@ from lab.secure import Realm
 from lab.sites import front, hadoop
 from lab.sites.network import Host, Network
 from lab.sites.site import SITES, Site
+from lab.toolchain import TOOLS_VERSION
 from lab.waiting import LabError, until
 
 STATE = "sites.json"
@@ -22,6 +23,8 @@ class SitesLab:
     root: Path
     prefix: str
     kerberos: bool
+    # By site, where it is not TOOLS_VERSION.
+    versions: dict[str, str] = field(default_factory=dict)
 
     @staticmethod
     def open(root: Path) -> "SitesLab":
@@ -30,7 +33,7 @@ class SitesLab:
         return SitesLab(root.resolve(), **json.loads((root / STATE).read_text()))
 
     def save(self) -> None:
-        state = {"prefix": self.prefix, "kerberos": self.kerberos}
+        state = {"prefix": self.prefix, "kerberos": self.kerberos, "versions": self.versions}
         (self.root / STATE).write_text(json.dumps(state))
 
     @property
@@ -46,8 +49,10 @@ class SitesLab:
 
     @property
     def sites(self) -> dict[str, Site]:
-        client = self.host("client")
-        return {name: Site(name, self.host(name), client, self.realm) for name in SITES}
+        client, versions = self.host("client"), dict.fromkeys(SITES, TOOLS_VERSION) | self.versions
+        return {
+            name: Site(name, self.host(name), client, self.realm, versions[name]) for name in SITES
+        }
 
     @property
     def config(self) -> Path:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from lab.toolchain import TOOLS_VERSION, java_home, maven, python_environment, python_package
+from lab.toolchain import TOOLS_VERSION, jars, java_home, maven, python_environment, python_package
 
 KNOX_PARTS = (
     "server",
@@ -31,6 +31,16 @@ def hdfs_and_history() -> list[Path]:
     names = ("hdfs", "mapreduce-client-hs")
     artifacts = [f"org.apache.hadoop:hadoop-{name}:{TOOLS_VERSION}" for name in names]
     return sorted(maven("hdfs", artifacts, without=["*:*"]).iterdir())
+
+
+def for_containers(version: str) -> list[Path]:
+    """Return the jars that a site installs. Only those of TOOLS_VERSION hold all of MapReduce."""
+    if version == TOOLS_VERSION:
+        return sorted(jars(version).iterdir())
+    names = ("app", "jobclient")
+    artifacts = [f"org.apache.hadoop:hadoop-mapreduce-client-{name}:{version}" for name in names]
+    more = maven(f"mapreduce-{version}", artifacts, without=["*:*"])
+    return sorted([*jars(version).iterdir(), *more.iterdir()])
 
 
 def spark_home() -> Path:

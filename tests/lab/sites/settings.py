@@ -20,6 +20,12 @@ LOGINS = {
 GROUPS = "alice=users;bob=users;heddle=;dr.who=;" + ";".join(
     f"{user}=supergroup" for user in ("admin", *LOGINS)
 )
+# A ResourceManager then keeps its jobs over a restart, and each start adds one to its epoch.
+RECOVERY: Settings = {
+    "yarn.resourcemanager.recovery.enabled": True,
+    "yarn.resourcemanager.fs.state-store.uri": "file://${hadoop.tmp.dir}/rmstore",
+}
+ONE_LOG_FOLDER: Settings = {"yarn.nodemanager.remote-app-log-dir": "hdfs://east/app-logs"}
 
 
 def _core(site: Site) -> Settings:

@@ -24,6 +24,8 @@ class Site:
     host: Host
     client: Host
     realm: Realm | None
+    # Of YARN, and of the jars that containers use. HDFS and the JobHistory server do not follow it.
+    version: str
 
     @property
     def conf(self) -> Path:

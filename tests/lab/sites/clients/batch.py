@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 
 from lab.sites import packages
 from lab.sites.clients.user import Job, Result, User, log_options
-from lab.sites.site import WORDS_FILE
 from lab.toolchain import TOOLS_VERSION, jars, java
 
 PROGRAMS = Path(__file__).parents[1] / "programs"
@@ -38,7 +37,7 @@ def counts(result: Result) -> dict[str, int]:
 def files(user: User, job: Job) -> tuple[str, str]:
     """Return the input, and a new name for the output."""
     output = f"/user/{user.name}/counts-{uuid.uuid4().hex[:8]}"
-    return job.file_system + WORDS_FILE, job.file_system + output
+    return job.file_system + job.source, job.file_system + output
 
 
 def with_output(user: User, result: Result, folder: str) -> Result:

@@ -12,6 +12,7 @@ from lab.client import Client
 from lab.hadoop_conf import write_conf
 from lab.sites.hadoop import java_variables
 from lab.sites.lab import SitesLab
+from lab.sites.site import WORDS_FILE
 from lab.waiting import TIMEOUT_SECONDS, LabError
 
 
@@ -24,6 +25,8 @@ class Job:
     file_system: str = ""
     # More settings of its framework. skein takes none.
     settings: Mapping[str, object] = field(default_factory=dict)
+    # The file whose words it counts, or a folder of such files.
+    source: str = WORDS_FILE
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ class User:
                 stderr=errors,
                 text=True,
                 errors="replace",
-                timeout=2 * TIMEOUT_SECONDS,
+                timeout=3 * TIMEOUT_SECONDS,
                 check=False,
             )
         app = re.search(r"application_\d+_\d+", log.read_text(errors="replace"))
