@@ -85,6 +85,9 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
     let password_file = arguments.store.password_file(&settings).map(|path| file.spell(path)).transpose()?;
     let text = import::config_text(&store_url, password_file.as_deref(), &members, &routes);
     let config = file.in_force(&text)?;
+    if let Err(problem) = config.check_pool_key(url.starts_with("postgres")) {
+        notes.push(format!("Add a key to the config before you start the gateway. {problem}."));
+    }
     let verdict = file.save(&text, then)?;
     if arguments.dry_run {
         say(&text);

@@ -3,7 +3,7 @@
 use toml::Value;
 
 use super::Member;
-use super::routes::{Action, Route};
+use super::routes::{Action, Route, Span};
 use crate::config::ResourceManager;
 use crate::model::MemberName;
 
@@ -32,7 +32,7 @@ fn member(Member { name, resource_managers: rms, .. }: &Member) -> String {
     table(&format!("[clusters.{quote}{name}{quote}]"), keys.collect())
 }
 
-fn route(Route { name, queues, action }: &Route) -> String {
+fn route(Route { name, queues, action, span }: &Route) -> String {
     let mut keys = vec![("name", name.as_str().into())];
     if !queues.is_empty() {
         keys.push(("when", Value::Table([("queue".to_owned(), queues.clone().into())].into_iter().collect())));
@@ -42,13 +42,20 @@ fn route(Route { name, queues, action }: &Route) -> String {
         Action::HashQueue => vec![("policy", "hash".into()), ("hash_by", "queue".into())],
         Action::Priority(order) => vec![("to", names(order.iter())), ("policy", "priority".into())],
         Action::Weighted(shares) => {
-            let weights = shares.iter().map(|(name, weight)| (name.to_string(), Value::from(*weight)));
             let to = names(shares.iter().map(|(name, _)| name));
-            vec![("to", to), ("policy", "weighted".into()), ("weights", Value::Table(weights.collect()))]
+            vec![("to", to), ("policy", "weighted".into()), ("weights", weights(shares))]
         }
         Action::Reject => vec![("reject", "This queue takes no jobs".into())],
     });
+    keys.extend((*span != Span::None).then(|| ("span", true.into())));
+    if let Span::Weighted(shares) = span {
+        keys.push(("span_weights", weights(shares)));
+    }
     table("[[routes]]", keys)
+}
+
+fn weights(shares: &[(MemberName, f64)]) -> Value {
+    Value::Table(shares.iter().map(|(name, weight)| (name.to_string(), Value::from(*weight))).collect())
 }
 
 fn names<'a>(members: impl Iterator<Item = &'a MemberName>) -> Value {

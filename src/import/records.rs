@@ -57,14 +57,20 @@ struct Application {
 }
 
 impl Policy {
-    /// The weight of each cluster for new jobs.
-    pub fn weights(&self) -> Result<Vec<(String, f64)>, Malformed> {
+    /// The weights for new jobs.
+    pub const HOMES: &str = "routerPolicyWeights";
+    /// The weights for their containers.
+    pub const CONTAINERS: &str = "amrmPolicyWeights";
+
+    /// The weight of each cluster in the map `name`.
+    pub fn weights(&self, name: &str) -> Result<Vec<(String, f64)>, Malformed> {
         let text = String::from_utf8_lossy(&self.parameters);
         let parameters = Json::parse(&text).map_err(|error| Malformed::new(error.to_string()))?;
-        let weights = parameters.fields().iter().find(|(key, _)| key == "routerPolicyWeights");
+        let weights = parameters.fields().iter().find(|(key, _)| key == name);
         let weights = match weights {
             Some((_, weights)) if weights.is_empty() || !weights.fields().is_empty() => weights,
-            _ => return Err(Malformed::new("there is no map of routerPolicyWeights")),
+            None if name == Self::CONTAINERS => return Ok(Vec::new()),
+            _ => return Err(Malformed::new(format!("there is no map of {name}"))),
         };
         let mut pairs = Vec::new();
         for (key, value) in weights.fields() {

@@ -30,6 +30,7 @@ enum Pick {
 enum Reach {
     Home,
     Anywhere,
+    Weighted,
 }
 
 const MANAGERS: &[(&str, Pick, Reach)] = &[
@@ -39,7 +40,7 @@ const MANAGERS: &[(&str, Pick, Reach)] = &[
     ("RejectAllPolicyManager", Pick::Reject, Reach::Home),
     ("UniformBroadcastPolicyManager", Pick::Uniform, Reach::Anywhere),
     ("WeightedHomePolicyManager", Pick::Weighted, Reach::Home),
-    ("WeightedLocalityPolicyManager", Pick::Locality, Reach::Anywhere),
+    ("WeightedLocalityPolicyManager", Pick::Locality, Reach::Weighted),
 ];
 
 #[derive(Debug, PartialEq)]
@@ -49,13 +50,25 @@ pub struct Route {
     /// Globs. With none, the route takes every job.
     pub queues: Vec<String>,
     pub action: Action,
+    pub span: Span,
 }
+
+/// The members that lend containers to the route's jobs.
+#[derive(Debug, PartialEq)]
+pub enum Span {
+    None,
+    /// Those that the route offers, which are all.
+    Offered,
+    Weighted(Weights),
+}
+
+type Weights = Vec<(MemberName, f64)>;
 
 #[derive(Debug, PartialEq)]
 pub enum Action {
     Evenly,
     HashQueue,
-    Weighted(Vec<(MemberName, f64)>),
+    Weighted(Weights),
     Priority(Vec<MemberName>),
     Reject,
 }
@@ -65,7 +78,7 @@ pub fn routes(mut policies: Vec<Policy>, members: &[Member], findings: &mut Find
     let Findings { notes, unreadable } = findings;
     policies.sort_by_key(|it| (it.queue == OTHERS, Reverse(it.queue.matches('.').count()), it.queue.clone()));
     policies.dedup_by(|one, other| one.queue == other.queue);
-    let (mut routes, mut spreading) = (Vec::<Route>::new(), Vec::new());
+    let mut routes = Vec::<Route>::new();
     for policy @ Policy { queue, manager, .. } in &policies {
         let mut note = |text: &str| notes.push(format!("The policy of {queue:?} {text}."));
         let known = MANAGERS.iter().find(|(class, ..)| manager.strip_prefix(PACKAGE) == Some(class));
@@ -73,8 +86,10 @@ pub fn routes(mut policies: Vec<Policy>, members: &[Member], findings: &mut Find
             unreadable.push(format!("The policy of {queue:?} is a {manager}, which is not one of Hadoop's."));
             continue;
         };
-        let action = match action(policy, pick, members, &mut note) {
-            Ok(action) => action,
+        let read = action(policy, pick, members, &mut note)
+            .and_then(|action| Ok((span(policy, reach, &action, members, &mut note)?, action)));
+        let (span, action) = match read {
+            Ok(read) => read,
             Err(error) => {
                 unreadable.push(format!("The weights in the policy of {queue:?} cannot be read ({error})."));
                 continue;
@@ -83,12 +98,16 @@ pub fn routes(mut policies: Vec<Policy>, members: &[Member], findings: &mut Find
         if let Some(earlier) = routes.iter().find(|earlier| is_short_for(queue, &earlier.name)) {
             note(&format!("yields to that of {:?}, since a route takes every spelling of its queue", earlier.name));
         }
-        spreading.extend((reach == Reach::Anywhere).then(|| format!("{queue:?}")));
-        routes.push(Route { name: queue.clone(), queues: globs(queue), action });
+        routes.push(Route { name: queue.clone(), queues: globs(queue), action, span });
     }
-    if !spreading.is_empty() {
-        let queues = spreading.join(", ");
-        notes.push(format!("The policies of {queues} let a job use several clusters. Heddle keeps each job on one."));
+    let spanning = routes.iter().filter(|route| route.span != Span::None).map(|route| format!("{:?}", route.name));
+    if let queues @ [_, ..] = &Vec::from_iter(spanning)[..] {
+        notes.push(format!(
+            "The policies of {} let a job use several clusters, so their routes span. Its home is asked first, and the \
+             others only for what waits there. The clusters must share their file systems: if they do not, or if the \
+             nodes ran no AMRMProxy, remove `span` and `span_weights`.",
+            queues.join(", ")
+        ));
     }
     if routes.iter().all(|route| route.name != OTHERS) {
         notes.push(
@@ -108,18 +127,9 @@ fn action(policy: &Policy, pick: Pick, members: &[Member], note: &mut impl FnMut
             note("still keeps a queue on one cluster, but perhaps on another than before");
             return Ok(Action::HashQueue);
         }
-        Pick::Weighted | Pick::Locality | Pick::Priority => policy.weights()?,
+        Pick::Weighted | Pick::Locality | Pick::Priority => policy.weights(Policy::HOMES)?,
     };
-    let mut shares = Vec::new();
-    // The Router never picks a cluster with no weight, where Heddle would pick it last.
-    for (id, weight) in weights.into_iter().filter(|(_, weight)| *weight > 0.0) {
-        match members.iter().find(|member| member.id == id) {
-            Some(member) => shares.push((member.name.clone(), weight)),
-            None => note(&format!("loses {id:?}, which is no member")),
-        }
-    }
-    shares.sort_by(|(one, _), (other, _)| one.cmp(other));
-    shares.dedup_by(|(one, _), (other, _)| one == other);
+    let mut shares = of_members(weights, members, |id| note(&format!("loses {id:?}, which is no member")));
     if shares.is_empty() {
         note("gives no member a weight, so its jobs are refused, as by the Router");
         return Ok(Action::Reject);
@@ -131,8 +141,47 @@ fn action(policy: &Policy, pick: Pick, members: &[Member], note: &mut impl FnMut
     if pick == Pick::Locality {
         note("goes by weight even if a master asks for a host; policy = \"locality\" would follow the host");
     }
+    Ok(Action::Weighted(shares))
+}
+
+fn span(
+    policy: &Policy,
+    reach: Reach,
+    action: &Action,
+    members: &[Member],
+    note: &mut impl FnMut(&str),
+) -> Result<Span, Malformed> {
+    Ok(match (reach, action) {
+        (Reach::Home, _) | (_, Action::Reject) => Span::None,
+        (Reach::Anywhere, Action::Evenly | Action::HashQueue) => Span::Offered,
+        // A broadcast also reaches the members that get no jobs.
+        (Reach::Anywhere, _) => Span::Weighted(members.iter().map(|member| (member.name.clone(), 1.0)).collect()),
+        (Reach::Weighted, _) => {
+            let lost = |id: &str| note(&format!("gets no containers from {id:?}, which is no member"));
+            let shares = of_members(policy.weights(Policy::CONTAINERS)?, members, lost);
+            if shares.is_empty() {
+                note("gives no member a weight for containers, so its jobs stay at their homes");
+                return Ok(Span::None);
+            }
+            Span::Weighted(shares)
+        }
+    })
+}
+
+/// By name, and no greater than the config allows.
+fn of_members(weights: Vec<(String, f64)>, members: &[Member], mut lost: impl FnMut(&str)) -> Weights {
+    let mut shares = Vec::new();
+    // The Router never picks a cluster with no weight, where Heddle would pick it last.
+    for (id, weight) in weights.into_iter().filter(|(_, weight)| *weight > 0.0) {
+        match members.iter().find(|member| member.id == id) {
+            Some(member) => shares.push((member.name.clone(), weight)),
+            None => lost(&id),
+        }
+    }
+    shares.sort_by(|(one, _), (other, _)| one.cmp(other));
+    shares.dedup_by(|(one, _), (other, _)| one == other);
     let scale = (shares.iter().map(|(_, weight)| *weight).fold(0.0, f64::max) / 1e5).max(1.0);
-    Ok(Action::Weighted(shares.into_iter().map(|(name, weight)| (name, weight / scale)).collect()))
+    shares.into_iter().map(|(name, weight)| (name, weight / scale)).collect()
 }
 
 fn globs(queue: &str) -> Vec<String> {

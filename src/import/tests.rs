@@ -94,6 +94,30 @@ fn weights_are_read_as_hadoop_3_5_writes_them() {
 }
 
 #[test]
+fn containers_come_from_the_members_that_the_policy_names_for_them() {
+    let with = |queue, containers: &str| {
+        let written = format!(r#"{{"routerPolicyWeights":{{"east":1}}{containers}}}"#);
+        policy(queue, |it| it.parameters = written.into())
+    };
+    let weights = r#","amrmPolicyWeights":{"east":0,"west":0.5,"gone":1}"#;
+    for (policy, lenders, sign) in [
+        (with("root.prod.bi", weights), "west=0.5", r#"no containers from "gone""#),
+        (with("root.prod.bi", ""), "", "stay at their homes"),
+        (with("root.prod.etl", weights), "", ""),
+        (with("default", weights), "east=1 west=1", "must share their file systems"),
+        (policy("root.plan", |_| ()), "east=1 west=1", ""),
+    ] {
+        let job = Job { queue: policy.queue.clone(), ..Job::default() };
+
+        let (config, notes) = load(&east_and_west(), vec![policy]);
+
+        let weights = config.routes.span_weights(&job).into_iter().map(|(name, weight)| format!("{name}={weight}"));
+        assert_eq!(Vec::from_iter(weights).join(" "), lenders, "{}", job.queue);
+        assert!(notes.contains(sign), "{sign}: {notes}");
+    }
+}
+
+#[test]
 fn a_policy_that_is_not_understood_is_unreadable_and_gives_no_route() {
     let with = |parameters: &str| policy("default", |it| it.parameters = parameters.into());
     for (policy, cause) in [
@@ -104,6 +128,7 @@ fn a_policy_that_is_not_understood_is_unreadable_and_gives_no_route() {
         (with(r#"{"routerPolicyWeights":[["east",1]]}"#), "no map of routerPolicyWeights"),
         (with(r#"{"routerPolicyWeights":{"east":{"weight":1}}}"#), "a weight is no number"),
         (with(""), "cannot be read"),
+        (reworded("root.prod.bi", r#""amrmPolicyWeights":"#, r#""amrmPolicyWeights":7,"x":"#), "no map of amrm"),
     ] {
         let mut findings = Findings::default();
 

@@ -66,7 +66,8 @@ def test_a_dry_run_writes_nothing_and_a_second_run_changes_nothing(run, zookeepe
     assert config in dry
     assert re.search("Store: .*", dry)[0] == re.search("Store: .*", first)[0]
     assert "1 of reservations" in first
-    assert "Heddle keeps each job on one" in first
+    assert "so their routes span" in first
+    assert "pool.key_file" not in first
     assert "is up to date" in second
     assert " 0 new" in second
     assert ((tmp_path / "heddle.toml").read_text(), dump(tmp_path)) == (config, store)
@@ -126,7 +127,7 @@ def test_an_edited_config_is_kept_and_gets_the_homes_under_its_own_names(run, fe
 def test_a_forced_config_still_names_the_file_with_the_stores_password(run, tmp_path):
     with postgres("heddle", "heddle", "s3cr3t") as url:
         (tmp_path / "password").write_text("s3cr3t\n")
-        run("--store", url, "--store-password-file", tmp_path / "password")
+        assert "need pool.key_file" in run("--store", url, "--store-password-file", tmp_path / "password")
 
         assert "is up to date" in run("--force")
 
@@ -168,7 +169,7 @@ def test_split_ids_garbage_and_a_store_that_needs_a_login(run, zookeeper, tmp_pa
 def test_weights_of_hadoop_3_5_and_a_decommissioning_cluster(run, zookeeper, serve, tmp_path):
     east, west = (zookeeper.get(f"{ROOT}/memberships/{name}")[0] for name in ("east", "west"))
     policy, _ = zookeeper.get(f"{ROOT}/policies/root.prod.bi")
-    weights = b'{"routerPolicyWeights":{"east":0.25,"west":0.75},"headroomAlpha":1.0}'
+    weights = b'{"routerPolicyWeights":{"east":0.25,"west":0.75},"amrmPolicyWeights":{"west":1.0}}'
     # Of a repeated protobuf field, the last counts: 7 is the state, and 3 the parameters.
     for path, value in {
         "memberships/east": east,
@@ -182,6 +183,7 @@ def test_weights_of_hadoop_3_5_and_a_decommissioning_cluster(run, zookeeper, ser
     written = (tmp_path / "heddle.toml").read_text()
     (route,) = tomllib.loads(written)["routes"]
     assert route.get("weights") == {"east": 0.25, "west": 0.75}
+    assert (route["span"], route["span_weights"]) == (True, {"west": 1.0})
     (tmp_path / "heddle.toml").write_text(written.replace("west", "renamed"))
     rest = serve(arguments=["--config", tmp_path / "heddle.toml"]).rest()
     intents = {it["name"]: it["intent"] for it in rest.read("/heddle/v1/clusters")["clusters"]}
