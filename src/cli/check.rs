@@ -2,6 +2,7 @@
 
 mod ordering;
 mod security;
+mod span;
 mod web;
 
 use std::time::Duration;
@@ -80,6 +81,9 @@ pub async fn run(arguments: Arguments) -> Result<(), Failure> {
         errors += report(cluster.name.as_str(), findings);
     }
     report_differences(&site::compare(&set.sites()), &clusters);
+    if let findings @ [_, ..] = &span::findings(&set.config.routes, &set.sites())[..] {
+        report("jobs on several clusters", findings.to_vec());
+    }
     match errors {
         0 => Ok(()),
         1 => Err("the check found 1 error".into()),

@@ -40,6 +40,12 @@ pub fn settings(sites: &[Site]) -> Conf {
 }
 
 impl Site {
+    /// Where and how its nodes write logs, unless they keep them.
+    pub fn log_folder(&self) -> Option<String> {
+        let (_, LogFolder { class, path, suffix }) = self.log_folders().into_iter().next()?;
+        Some(format!("{path}/USER/{suffix} by {}", class.rsplit('.').next()?))
+    }
+
     /// By format. Nodes write the first, and the others may hold older logs.
     pub(super) fn log_folders(&self) -> Vec<(&str, LogFolder)> {
         let (conf, mut formats) = (&self.conf, Vec::from_iter(self.conf.list(FORMATS)));
