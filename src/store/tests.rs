@@ -118,6 +118,7 @@ on_both! {
     the_id_of_a_job_that_ended_while_held_is_retired_when_it_is_purged,
     replicas_that_race_for_a_quota_admit_no_more_than_it_allows,
     usage_counts_each_job_once_in_the_period_of_its_finish,
+    a_job_and_its_parts_are_one_row_in_whichever_order_they_end,
     a_search_takes_words_as_text_and_pages_without_a_gap,
     one_replica_writes_the_history_and_each_change_is_one_event,
     an_import_adds_homes_and_overrules_only_its_own_unconfirmed_ones,

@@ -1,12 +1,13 @@
 //! Each application's last report, as JSON. One that is live has 0 as its finish.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use yarn_api::{App, ApplicationId, Record, Role};
 
 use super::usage::Additions;
 use super::{Change, Lease, damaged, events};
+use crate::merge::{apps, rest};
 use crate::model::ClusterId;
 use crate::store::sql::{Rows, Statement, Transaction, Value};
 use crate::store::{Error, Millis, Store, now};
@@ -37,11 +38,11 @@ pub struct JobFilter<'f> {
 }
 
 impl Store {
-    /// An ended application, as its home had it.
+    /// An ended application, as its home had it, with the usage of its parts.
     pub async fn ended_job(&self, id: ApplicationId) -> Result<Option<StoredJob>, Error> {
         let statement = select().sql(" WHERE (id_timestamp, id_sequence) = ").tuple(id_values(id));
-        let jobs = decode(&self.read(statement).await?)?.into_iter().filter(|job| job.report.facts.has_ended());
-        Ok(jobs.filter(|job| job.report.facts.role() != Role::UnmanagedPart).min_by_key(|job| job.report.facts.role()))
+        let rows = decode(&self.read(statement).await?)?;
+        Ok(ended_at_home(&rows).map(|job| with_parts(job, &rows)))
     }
 
     pub async fn live_reports(&self, cluster: &ClusterId) -> Result<Vec<Record<App>>, Error> {
@@ -58,6 +59,7 @@ impl Store {
     pub async fn ended_jobs(&self, filter: &JobFilter<'_>, limit: u32) -> Result<Vec<StoredJob>, Error> {
         let mut statement = select().sql(" WHERE finished >= ").value(filter.period.start.max(1));
         statement = statement.sql(" AND finished < ").value(filter.period.end);
+        statement = statement.sql(" AND searched <> ''");
         if let Some(user) = filter.user {
             statement = statement.sql(" AND owner = ").value(clip(user).as_str());
         }
@@ -70,7 +72,13 @@ impl Store {
             statement = statement.sql(" AND searched LIKE ").value(pattern.as_str()).sql(" ESCAPE '!'");
         }
         let order = " ORDER BY finished DESC, id_timestamp DESC, id_sequence DESC LIMIT ";
-        decode(&self.search(statement.sql(order).value(i64::from(limit))).await?)
+        let jobs = decode(&self.search(statement.sql(order).value(i64::from(limit))).await?)?;
+        let ids: BTreeSet<_> = jobs.iter().filter_map(|job| job.report.facts.id).collect();
+        if ids.is_empty() {
+            return Ok(jobs);
+        }
+        let parts = by_id(&self.search(of_ids(ids).sql(" AND searched = ''")).await?)?;
+        Ok(jobs.iter().map(|job| with_parts(job, parts.get(&job.report.facts.id).map_or(&[], Vec::as_slice))).collect())
     }
 }
 
@@ -112,34 +120,32 @@ pub(super) async fn save(
     cutoff: Millis,
     with_events: bool,
 ) -> Result<(), Error> {
-    let mut by_id: BTreeMap<_, _> = jobs.iter().filter_map(|job| Some((job.report.facts.id?, job))).collect();
-    let Some(cluster) = by_id.values().next().map(|job| &job.cluster) else { return Ok(()) };
-    // A join, because SQLite scans the table for `IN` with several columns.
-    let wanted = Statement::new("WITH wanted (t, s) AS (").rows(by_id.keys().copied().map(id_values));
-    let wanted = wanted.sql(") SELECT ").sql(COLUMNS);
-    let stored =
-        transaction.run(wanted.sql(" FROM wanted CROSS JOIN heddle_jobs WHERE id_timestamp = t AND id_sequence = s"));
-    let stored = decode(&stored.await?)?.into_iter().filter(|job| job.cluster == *cluster);
-    let stored: HashMap<_, _> = stored.filter_map(|job| Some((job.report.facts.id?, job))).collect();
-    by_id.retain(|id, job| stored.contains_key(id) || !job.report.facts.has_ended() || finish(job) >= cutoff);
+    let mut jobs: BTreeMap<_, _> = jobs.iter().filter_map(|job| Some((job.report.facts.id?, job))).collect();
+    let Some(cluster) = jobs.values().next().map(|job| &job.cluster) else { return Ok(()) };
+    let mut stored = by_id(&transaction.run(of_ids(jobs.keys().copied())).await?)?;
+    let is_stored = |id| stored.get(&Some(id)).is_some_and(|rows| rows.iter().any(|row| row.cluster == *cluster));
+    jobs.retain(|id, job| is_stored(*id) || !job.report.facts.has_ended() || finish(job) >= cutoff);
 
     let (mut additions, mut changes) = (Additions::default(), Vec::new());
-    for (id, job) in &by_id {
-        let (app, old) = (&job.report.facts, stored.get(id));
-        additions.replace(old, job);
-        if with_events && app.role() != Role::UnmanagedPart && old.is_none_or(|old| old.report.facts.state != app.state)
-        {
+    for job in jobs.values() {
+        let app = &job.report.facts;
+        let mut rows = stored.remove(&app.id).unwrap_or_default();
+        additions.add(-1, &rows);
+        let old = rows.extract_if(.., |row| row.cluster == *cluster).next();
+        rows.push(StoredJob::clone(job));
+        additions.add(1, &rows);
+        if with_events && !is_part(job) && old.is_none_or(|old| old.report.facts.state != app.state) {
             changes.extend(app.state.map(|state| Change::of(app, state.name())));
         }
     }
     let save = Statement::new("INSERT INTO heddle_jobs (id_timestamp, id_sequence, ").sql(COLUMNS);
     let save =
-        save.sql(", owner, finished, stored_at, searched)").rows(by_id.iter().map(|(id, job)| row(*id, job))).sql(
+        save.sql(", owner, finished, stored_at, searched)").rows(jobs.iter().map(|(id, job)| row(*id, job))).sql(
             " ON CONFLICT (id_timestamp, id_sequence, member) DO UPDATE SET queue = excluded.queue, \
          report = excluded.report, owner = excluded.owner, finished = excluded.finished, \
          stored_at = excluded.stored_at, searched = excluded.searched",
         );
-    for statement in (!by_id.is_empty()).then_some(save).into_iter().chain(additions.into_statements()) {
+    for statement in (!jobs.is_empty()).then_some(save).into_iter().chain(additions.into_statements()) {
         transaction.run(statement).await?;
     }
     events::append(transaction, cluster, changes).await
@@ -150,6 +156,8 @@ fn row(id: ApplicationId, job: &StoredJob) -> impl Iterator<Item = Value> {
     let (cluster, queue, state, status) =
         (&job.cluster, &job.queue, state.map_or("", |it| it.name()), final_status.name());
     let searched = format!("{id} {user} {queue} {cluster} {kind} {state} {status} {name:.256} {tags}").to_lowercase();
+    // A part is no job of its own, so no search finds it.
+    let searched = if is_part(job) { "" } else { &searched };
     let report = job.report.without(&["resourceRequests", "resourceInfo"]);
     id_values(id).into_iter().chain([
         cluster.as_str().into(),
@@ -160,6 +168,26 @@ fn row(id: ApplicationId, job: &StoredJob) -> impl Iterator<Item = Value> {
         now().into(),
         searched[..searched.floor_char_boundary(SEARCHED_BYTES)].into(),
     ])
+}
+
+pub(super) fn is_part(job: &StoredJob) -> bool {
+    job.report.facts.role() == Role::UnmanagedPart
+}
+
+/// Among the `rows` of one id.
+pub(super) fn ended_at_home(rows: &[StoredJob]) -> Option<&StoredJob> {
+    rows.iter()
+        .filter(|job| job.report.facts.has_ended() && !is_part(job))
+        .min_by_key(|job| (job.report.facts.role(), &job.cluster))
+}
+
+fn with_parts(job: &StoredJob, rows: &[StoredJob]) -> StoredJob {
+    let reports: Vec<_> =
+        [job].into_iter().chain(rows.iter().filter(|row| is_part(row))).map(|it| &it.report).collect();
+    match reports.len() {
+        1 => job.clone(),
+        _ => StoredJob { report: apps::with_parts(&reports, None, rest::add_usage), ..job.clone() },
+    }
 }
 
 pub(super) fn finish(job: &StoredJob) -> Millis {
@@ -181,6 +209,12 @@ fn select() -> Statement {
     Statement::new("SELECT ").sql(COLUMNS).sql(" FROM heddle_jobs")
 }
 
+/// A join, because SQLite scans the table for `IN` with several columns.
+fn of_ids(ids: impl IntoIterator<Item = ApplicationId>) -> Statement {
+    let wanted = Statement::new("WITH wanted (t, s) AS (").rows(ids.into_iter().map(id_values)).sql(") SELECT ");
+    wanted.sql(COLUMNS).sql(" FROM wanted CROSS JOIN heddle_jobs WHERE id_timestamp = t AND id_sequence = s")
+}
+
 fn of_cluster(cluster: &ClusterId) -> Statement {
     select().sql(" WHERE member = ").value(cluster.as_str())
 }
@@ -194,6 +228,12 @@ fn decode(rows: &Rows) -> Result<Vec<StoredJob>, Error> {
         })
     };
     rows.decode()?.into_iter().map(job).collect()
+}
+
+fn by_id(rows: &Rows) -> Result<HashMap<Option<ApplicationId>, Vec<StoredJob>>, Error> {
+    let mut groups = HashMap::<_, Vec<_>>::new();
+    decode(rows)?.into_iter().for_each(|job| groups.entry(job.report.facts.id).or_default().push(job));
+    Ok(groups)
 }
 
 fn reports(rows: &Rows) -> Result<Vec<Record<App>>, Error> {

@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use yarn_api::{Resource, Role};
+use yarn_api::Resource;
 
-use super::jobs::{StoredJob, clip, finish};
+use super::jobs::{StoredJob, clip, ended_at_home, finish, is_part};
 use crate::store::sql::{Statement, Value};
 use crate::store::{Error, Millis, Store};
 
@@ -70,12 +70,7 @@ impl Usage {
         let seconds = job.report.resource_seconds();
         let [memory_seconds, vcore_seconds, gpu_seconds] =
             [Resource::MEMORY, Resource::VCORES, Resource::GPU].map(|name| seconds.get(name).min(MOST_SECONDS));
-        Self {
-            jobs: (job.report.facts.role() != Role::UnmanagedPart).into(),
-            memory_seconds,
-            vcore_seconds,
-            gpu_seconds,
-        }
+        Self { jobs: (!is_part(job)).into(), memory_seconds, vcore_seconds, gpu_seconds }
     }
 
     pub fn figures(self) -> [i64; 4] {
@@ -84,13 +79,14 @@ impl Usage {
 }
 
 impl Additions {
-    pub fn replace(&mut self, old: Option<&StoredJob>, new: &StoredJob) {
-        let signed = old.map(|old| (-1, old)).into_iter().chain([(1, new)]);
-        for (sign, job) in signed.filter(|(_, job)| job.report.facts.has_ended()) {
-            let (app, time, figures) = (&job.report.facts, finish(job), Usage::of(job).figures());
+    /// Takes all `rows` of one id. Once a job has ended, its parts count in its queue and at its finish.
+    pub fn add(&mut self, sign: i64, rows: &[StoredJob]) {
+        for row in rows.iter().filter(|row| row.report.facts.has_ended()) {
+            let job = ended_at_home(rows).filter(|_| is_part(row)).unwrap_or(row);
+            let (app, time, figures) = (&job.report.facts, finish(job), Usage::of(row).figures());
             let tags: BTreeSet<_> = app.tags().collect();
             for (kind, tag) in [(0, "")].into_iter().chain(tags.iter().take(MOST_TAGS).map(|tag| (1, *tag))) {
-                let texts = [&app.user, job.queue.as_str(), job.cluster.as_str(), &app.kind, tag].map(clip);
+                let texts = [&app.user, job.queue.as_str(), row.cluster.as_str(), &app.kind, tag].map(clip);
                 for (level, time) in [(BY_MILLISECOND[kind], time), (BY_HOUR[kind], time / HOUR * HOUR)] {
                     let totals = self.0.entry((level, time, texts.clone())).or_default();
                     totals.iter_mut().zip(figures).for_each(|(total, figure)| *total += sign * figure);

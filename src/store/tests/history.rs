@@ -47,6 +47,31 @@ pub async fn usage_counts_each_job_once_in_the_period_of_its_finish(site: Site) 
     assert!(store.ended_job(ApplicationId { timestamp: 1, sequence: 0 }).await.unwrap().is_none());
 }
 
+pub async fn a_job_and_its_parts_are_one_row_in_whichever_order_they_end(site: Site) {
+    let store = site.open().await;
+    let lease = Lease::new(store.clone());
+    let part = |sequence, finished| {
+        let mut report = job(sequence, "alice", finished, 10).report.json().to_string();
+        report = report.replace(r#""name":""#, r#""unmanagedApplication":true,"name":"UnmanagedAM-"#);
+        StoredJob { cluster: id("west"), queue: "root.lent".into(), report: Record::of_json(&report).unwrap() }
+    };
+
+    for row in [part(1, 0), part(1, 5), job(1, "alice", HOUR, 1), job(2, "alice", HOUR, 1), part(2, 2 * HOUR)] {
+        lease.save_jobs(&[row], 0, true).await.unwrap();
+    }
+
+    let filter = JobFilter { user: None, words: "", period: 0..Millis::MAX, after: None };
+    let mut jobs = store.ended_jobs(&filter, 10).await.unwrap();
+    jobs.extend(store.ended_job(ApplicationId { timestamp: 1, sequence: 1 }).await.unwrap());
+    assert_eq!(Vec::from_iter(jobs.iter().map(|job| Usage::of(job).figures())), [[1, 11, 0, 2]; 3]);
+    for period in [0..Millis::MAX, HOUR..HOUR + 1] {
+        assert_eq!(sums(&store, UsageKey::Queue, period).await, [("root.a".into(), [2, 22, 0, 4])]);
+    }
+    let by_cluster = sums(&store, UsageKey::Cluster, 0..Millis::MAX).await;
+    assert_eq!(by_cluster, [("west".into(), [0, 20, 0, 2]), ("east".into(), [2, 2, 0, 2])]);
+    assert_eq!(store.events_after(0, false).await.unwrap().len(), 2);
+}
+
 pub async fn a_search_takes_words_as_text_and_pages_without_a_gap(site: Site) {
     let store = site.open().await;
     let jobs = [job(1, "alice", 5, 0), job(2, "alice", 5, 0), job(3, "bob", 4, 0), job(4, "bob", 0, 0)];
