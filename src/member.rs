@@ -38,7 +38,7 @@ pub use parts::PartClient;
 pub use probe_state::{RmStatus, Status};
 pub use scheduler::SchedulerDocument;
 pub use state::{
-    ClusterStatus, ContainerLimit, Freshness, LiveJobs, LoadHistory, MemberMetrics, MemberState, SubmitEnd,
+    ClusterStatus, ContainerLimit, Freshness, LiveJobs, LoadHistory, MemberMetrics, MemberState, PartQuery, SubmitEnd,
 };
 use tokio::task::JoinSet;
 use tokio::time::Instant;

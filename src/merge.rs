@@ -5,6 +5,7 @@ pub mod apps;
 mod list;
 pub mod listing;
 pub mod nodes;
+pub mod part_counts;
 pub mod rest;
 pub mod rpc;
 

@@ -5,6 +5,7 @@ mod cache;
 mod call;
 mod cluster;
 mod conf;
+mod containers;
 mod cross_site;
 mod documents;
 mod forwarded;

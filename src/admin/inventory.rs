@@ -101,11 +101,15 @@ async fn queues(
         federation.reader.applications(&context, &request, &query).await
     };
     let documents = fan_out(&context, |member| member.scheduler_with_queues(context.caller(), context.arrived));
-    let (outcomes, live, counted) = tokio::join!(documents, Box::pin(live), context.counted_resources());
+    let (outcomes, live, counted, parts) =
+        tokio::join!(documents, Box::pin(live), context.counted_resources(), federation.reader.part_counts(&context));
     let bytes = outcomes.answers().map(|document| document.bytes.len()).sum();
     let _permit = context.merge_permit(bytes).await?;
     work::over_bytes(bytes, || {
         let mut trees = outcomes.read(|document| document.open()).check_missing(ReadKind::Total)?;
+        for (member, tree) in trees.value.members.iter().zip(&mut trees.value.values) {
+            parts.get(member.name()).inspect(|parts| parts.subtract_from_scheduler(&mut tree.document));
+        }
         let live = live?;
         for (member, reason) in live.missing.iter() {
             if trees.value.members.iter().any(|answered| answered.name() == member) {

@@ -80,7 +80,7 @@ impl Federation {
             tokio::spawn(async move {
                 if let Some(apps) = context.state_of(&member).sample_load(age).await {
                     // So that unmanaged parts become known though no client reads a list.
-                    tokio::spawn(async move { reader.count_parts(&context, &member, apps).await });
+                    tokio::spawn(async move { reader.subtract_parts(&context, &member, apps, |_| ()).await });
                 }
             })
         };

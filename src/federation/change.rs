@@ -39,14 +39,14 @@ impl Updater {
         Self { locator, pool, audit, tasks }
     }
 
-    /// Sends a change to an application's home, once, or makes it here if the job is held.
+    /// Sends a change to an application's home and its parts, once, or makes it here if the job is held.
     pub async fn application<'c, T: ChangeReply, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
         &self,
         context: &'c RequestContext,
         action: Action,
         id: ApplicationId,
         IfHeld { change, answer }: IfHeld<R, impl FnOnce(&HeldJob, bool) -> T>,
-        send: impl FnOnce(&'c Arc<Member>) -> Call,
+        send: impl Fn(&'c Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
         let making = async {
             let changed = match change {
@@ -58,7 +58,10 @@ impl Updater {
             };
             match changed {
                 Some((held, has_changed)) => Ok(Answer::local(answer(&held, has_changed))),
-                None => self.send_home(context, id, send).await,
+                None => {
+                    let of_home = self.send_home(context, id, &send).await;
+                    Box::pin(self.send_to_parts(context, action, id, of_home, &send)).await
+                }
             }
         };
         let was_late =
@@ -69,6 +72,32 @@ impl Updater {
             _ = timeout(PARTS_TIMEOUT, self.tasks.spawn(ending)).await;
         }
         result
+    }
+
+    /// The home decides on a move or a priority, and a part that refuses it stays as it was.
+    async fn send_to_parts<'c, T, R: RemoteError, Call: Future<Output = Outcome<T, R>>>(
+        &self,
+        context: &'c RequestContext,
+        action: Action,
+        id: ApplicationId,
+        of_home: Result<Answer<T>, Error<R>>,
+        send: impl Fn(&'c Arc<Member>) -> Call,
+    ) -> Result<Answer<T>, Error<R>> {
+        match (action, of_home) {
+            (Action::Signal, Err(error)) => self.locator.ask_parts(context, id, None, send).await.or(error),
+            // For a moment the home may have a container with the id of a part's. Only one of the two is ever started.
+            (Action::Signal | Action::Move | Action::Priority, Ok(mut answer)) => {
+                let parts = self.locator.ask_parts(context, id, answer.home.as_ref(), send).await;
+                for (member, outcome) in parts.0.iter().filter(|_| action != Action::Signal) {
+                    if let Outcome::Refused(refusal) = outcome {
+                        tracing::warn!(%id, cluster = %member.name(), cause = refusal.message(), "a part refuses a change");
+                    }
+                }
+                parts.answers(&mut answer.missing);
+                Ok(answer)
+            }
+            (_, of_home) => of_home,
+        }
     }
 
     /// The same without a record, and with no effect elsewhere.

@@ -1,6 +1,7 @@
 //! Finds an application's home: from memory, from the store, by the id's timestamp as a hint, and then by asking every member.
 
 mod find_home;
+mod parts;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -15,6 +16,7 @@ use tokio_util::task::TaskTracker;
 use yarn_api::error::RemoteError;
 use yarn_api::{App, ApplicationId, Record};
 
+use self::parts::PartLocations;
 use self::search::search;
 use super::{Answer, Error, RequestContext, from_member};
 use crate::member::Member;
@@ -31,6 +33,7 @@ pub struct Locator {
     homes: moka::sync::Cache<ApplicationId, ClusterId>,
     /// As last read from the store.
     clusters: Arc<ArcSwap<Clusters>>,
+    parts: PartLocations,
     store: Store,
     tasks: TaskTracker,
 }
@@ -40,7 +43,8 @@ type Located<'c> = (&'c Arc<Member>, Option<Record<App>>);
 
 impl Locator {
     pub(super) fn new(store: Store, tasks: TaskTracker) -> Self {
-        Self { homes: moka::sync::Cache::new(HOMES_REMEMBERED), clusters: Arc::default(), store, tasks }
+        let homes = moka::sync::Cache::new(HOMES_REMEMBERED);
+        Self { homes, clusters: Arc::default(), parts: PartLocations::default(), store, tasks }
     }
 
     /// `fetch` asks one member for the application's report, and gives `NotHere` for its "not found".

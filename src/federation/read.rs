@@ -4,19 +4,21 @@ mod lists;
 pub mod nodes;
 mod parts;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use futures::future::join_all;
 use heddle_runtime::work;
+use parking_lot::Mutex;
 use yarn_api::error::RemoteError;
 use yarn_api::{App, AppQuery, ApplicationId, Encoding, Record};
 
-use self::parts::PartLocations;
 use super::{Answer, Answers, Error, History, Locator, Pool, ReadKind, RequestContext, fan_out, from_member};
 use crate::member::Member;
 use crate::merge::MergedList;
 use crate::merge::apps::{self, AppList, Rules};
-use crate::model::{MemberName, Outcome};
+use crate::merge::part_counts::ShownTotals;
+use crate::model::{MemberName, Missing, Outcome};
 use crate::protocol::Protocol;
 use crate::store::PlacementState;
 
@@ -28,12 +30,12 @@ pub struct Reader {
     locator: Locator,
     history: History,
     pool: Pool,
-    parts: PartLocations,
+    shown_totals: Arc<Mutex<HashMap<MemberName, ShownTotals>>>,
 }
 
 impl Reader {
     pub(super) fn new(locator: Locator, history: History, pool: Pool) -> Self {
-        Self { locator, history, pool, parts: PartLocations::default() }
+        Self { locator, history, pool, shown_totals: Arc::default() }
     }
 
     pub async fn applications<P: Protocol>(
@@ -49,14 +51,16 @@ impl Reader {
             list.last_known.inspect(|last_known| missing.push_last_known(member.name().clone(), *last_known));
         }
         let held = self.pool.list(context, &held, query, &lists.values, P::ENCODING).await?;
-        Ok(Answer { value: self.merge::<P>(context, lists, held, query).await, home, missing })
+        Ok(Answer { value: self.merge(context, protocol, lists, &missing, held, query).await, home, missing })
     }
 
     /// Merges lists of applications, and once more if the recorded homes settle something that it had to guess.
     pub async fn merge<P: Protocol>(
         &self,
         context: &RequestContext,
+        protocol: &P,
         lists: Answers<'_, AppList>,
+        missing: &Missing,
         held: AppList,
         query: &AppQuery,
     ) -> MergedList<App> {
@@ -66,7 +70,8 @@ impl Reader {
         let merge = |rules: &Rules| work::over_items(count, || apps::merge(&lists, query, rules, P::add_usage));
         // One member alone shows all that it has.
         let partial_reports = context.only.is_some() || context.config().merge.partial_reports;
-        let mut rules = Rules { partial_reports, ..Rules::default() };
+        let spans_jobs = context.only.is_none() && context.config().spans_jobs();
+        let mut rules = Rules { partial_reports, spans_jobs, ..Rules::default() };
         let mut merged = merge(&rules);
         if let Some(id) = merged.doubled.first() {
             tracing::warn!(%id, count = merged.doubled.len(), "applications run on two clusters at once; each is listed once");
@@ -80,10 +85,14 @@ impl Reader {
         if !rules.homes.is_empty() {
             merged = merge(&rules);
         }
-        for (id, member) in merged.parts {
-            if self.parts.insert(id, members[member]) {
+        for (id, member) in merged.parts.iter().copied() {
+            if self.locator.note_part(id, members[member]) {
                 context.state_of(members[member]).recount_parts();
             }
+        }
+        if self.locator.expects_parts(context) {
+            let added = merged.parts.iter().map(|(id, member)| (*id, members[*member].name())).collect();
+            Box::pin(self.add_unlisted_parts(context, (protocol, query), missing, &added, &mut merged.list)).await;
         }
         merged.list
     }
@@ -134,9 +143,9 @@ impl Reader {
             None => fetch(home).await,
         };
         let answer = self.locator.answer_from_home(context, id, home, outcome)?;
-        Ok(match self.parts.members_of(id) {
-            Some(members) => Box::pin(parts::add_to(answer, context, protocol, id, &members)).await,
-            None => answer,
+        Ok(match self.locator.expects_parts(context) {
+            true => Box::pin(self.add_parts(context, protocol, id, answer)).await,
+            false => answer,
         })
     }
 

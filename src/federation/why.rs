@@ -1,13 +1,18 @@
 //! Why an application waits: at the gateway, or on its home.
 
+use std::sync::Arc;
+
+use futures::future::join_all;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 use yarn_api::error::RemoteError;
 use yarn_api::{App, AppFilter, AppState, ApplicationId, Ask, Demand, MasterStage, Record};
 
 use super::{Answer, Error, Federation, RequestContext};
 use crate::member::{Freshness, MemberState};
 use crate::model::MemberName;
+use crate::protocol::Protocol;
 use crate::protocol::rest::Rest;
 use crate::routing::{Cause, Job, Obstacle, needs};
 
@@ -57,11 +62,33 @@ impl Federation {
                     Some(1) => "; 1 job is ahead of it".to_owned(),
                     Some(jobs) => format!("; {jobs} jobs are ahead of it"),
                 };
-                (Some(cause), format!("{} {words}{ahead}.", needs(is_running, &ask, &demand.asks)))
+                let elsewhere = if is_running { self.elsewhere(context, id, state).await } else { String::new() };
+                (Some(cause), format!("{} {words}{ahead}.{elsewhere}", needs(is_running, &ask, &demand.asks)))
             }
             (_, said) => said.map(|(cause, words)| (cause, words.to_owned())).unwrap_or_default(),
         };
         Ok(Answer { value: why, home, missing })
+    }
+
+    /// Why the job's other members do not give it what it waits for. Each sentence has a space before it.
+    async fn elsewhere(&self, context: &RequestContext, id: ApplicationId, home: &MemberState) -> String {
+        let lookup = Rest::get(context.caller(), &["apps"]);
+        let fetch = |member| lookup.application(Arc::as_ref(member), id, Instant::now());
+        let mut finding = Vec::new();
+        for (member, outcome) in self.locator.ask_parts(context, id, Some(home.member.name()), fetch).await.0 {
+            finding.extend(outcome.into_answer().map(|part| async move {
+                let demand = part.demand();
+                (!demand.asks.is_empty()).then_some(())?;
+                let (_, found) = obstacle(context, context.state_of(member), &part.facts, &demand).await;
+                (found.cause != Cause::Unknown).then(|| format!(" {}.", found.words))
+            }));
+        }
+        let recorded = async {
+            let owner =
+                self.access.visible_owner(&context.origin).await.ok().filter(|_| context.config().spans_jobs())?;
+            Some(self.placements.placement(owner, id.into()).await.ok()??.span?.obstacles())
+        };
+        join_all(finding).await.into_iter().flatten().chain(recorded.await).collect()
     }
 
     /// A scheduler serves a queue by priority, and then by id.

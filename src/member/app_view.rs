@@ -147,9 +147,9 @@ impl AppView {
 
 impl Member {
     /// What the RM would list for the caller. `None` if only the RM can say.
-    pub async fn shared_applications(&self, selection: Selection<'_>) -> Option<AppList> {
-        let (view, caller, arrived) = (self.app_view(selection.encoding), selection.caller, Instant::now());
-        self.deadline(arrived).ok()?;
+    pub async fn shared_applications(&self, selection: Selection<'_>, arrived: Instant) -> Option<AppList> {
+        let (view, caller) = (self.app_view(selection.encoding), selection.caller);
+        self.deadline(Instant::now()).ok()?;
         self.view_rules().filter(|_| !view.is_paused())?;
         let _waiting = self.readers.take(caller, CallKind::Read)?;
         let read = async {
@@ -167,6 +167,14 @@ impl Member {
         let now = Instant::now();
         self.deadline(now).map_err(Problem::Failed)?;
         self.app_view(Encoding::Json).since(now.checked_sub(age).unwrap_or(now)).await
+    }
+
+    /// The same from a new round, or else from the last that worked.
+    pub async fn newest_snapshot(&self) -> Option<Arc<Snapshot>> {
+        if !self.app_view(Encoding::Json).is_paused() {
+            _ = self.snapshot(Duration::ZERO).await;
+        }
+        self.last_snapshot().map(|(snapshot, _)| snapshot)
     }
 
     /// The last that worked, however old.

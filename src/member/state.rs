@@ -4,8 +4,8 @@ mod breaker;
 mod cached;
 mod fetch;
 mod live_jobs;
-mod live_parts;
 mod load;
+mod part_counts;
 mod picks;
 mod queues;
 mod read;
@@ -28,7 +28,8 @@ use yarn_api::{ClusterMetrics, Resource};
 
 use self::breaker::Breaker;
 use self::cached::Cached;
-use self::live_parts::LiveParts;
+use self::part_counts::ListedParts;
+pub use self::part_counts::PartQuery;
 use self::picks::RecentPlacements;
 use super::Member;
 use crate::config::Config;
@@ -54,7 +55,7 @@ pub struct MemberState {
     metrics: Cached<MemberMetrics>,
     load: Arc<Mutex<LoadHistory>>,
     live_jobs: Cached<LiveJobs>,
-    live_parts: Cached<LiveParts>,
+    parts: Cached<ListedParts>,
     queues: Cached<Queues>,
     inventory: Cached<Inventory>,
     free_nodes: Cached<FreeNodes>,
@@ -96,7 +97,7 @@ impl MemberState {
             metrics: Cached::default(),
             load: Arc::default(),
             live_jobs: Cached::default(),
-            live_parts: Cached::default(),
+            parts: Cached::default(),
             queues: Cached::default(),
             inventory: Cached::default(),
             free_nodes: Cached::default(),

@@ -30,6 +30,8 @@ pub struct AppList {
 pub struct Rules {
     /// Whether to list unmanaged parts whose application was not seen.
     pub partial_reports: bool,
+    /// Whether the gateway starts parts itself. Those are never listed without their application.
+    pub spans_jobs: bool,
     /// The member that is on record as an application's home, by its place among the answers.
     pub homes: HashMap<ApplicationId, usize>,
 }
@@ -75,6 +77,9 @@ pub fn merge(lists: &[(MemberName, AppList)], query: &AppQuery, rules: &Rules, a
                 std::mem::swap(other, &mut main);
             }
         }
+        if rules.spans_jobs && role(main) == Role::UnmanagedPart && is_named_after(&record(main).facts, id) {
+            continue;
+        }
         let is_whole = role(main) == Role::Managed || (role(main) == Role::Unmanaged && others.is_empty());
         let runs_twice = others.extract_if(.., |other| role(*other) == Role::Managed).count() > 0;
         doubled.extend(runs_twice.then_some(id));
@@ -98,6 +103,22 @@ pub fn merge(lists: &[(MemberName, AppList)], query: &AppQuery, rules: &Rules, a
     listed.truncate(query.limit.unwrap_or(usize::MAX));
     let lists = lists.iter().map(|(member, list)| (member.clone(), list.records.clone())).collect();
     MergedApps { list: MergedList { lists, listed, changed }, undecided, doubled, parts }
+}
+
+/// Hadoop's federation names a part after the home cluster, and the gateway after the job.
+fn is_named_after(part: &App, id: ApplicationId) -> bool {
+    part.name.split_once('-').is_some_and(|(_, suffix)| suffix.parse().is_ok_and(|named: ApplicationId| named == id))
+}
+
+/// Adds the usage of `parts` to the listed applications with their ids.
+pub fn add_parts(list: &mut MergedList<App>, parts: &[Record<App>], add_usage: AddUsage) {
+    let by_id = super::group(parts.iter(), |part| part.facts.id);
+    for at @ &(member, index) in list.listed.iter().filter(|_| !by_id.is_empty()) {
+        let own = &list.lists[member].1[index];
+        let Some(parts) = by_id.get(&own.facts.id) else { continue };
+        let reports: Vec<_> = [list.changed.get(at).unwrap_or(own)].into_iter().chain(parts.iter().copied()).collect();
+        list.changed.insert(*at, with_parts(&reports, None, add_usage));
+    }
 }
 
 /// The first of `reports`, with the usage of all. If that cannot be read, it stays as it is.

@@ -9,7 +9,7 @@ mod rules;
 pub mod scheduler;
 mod totals;
 
-pub use applications::add_usage;
+pub use applications::{add_usage, containers};
 pub use labels::{label_mappings, labels, node_to_labels};
 pub use scheduler::queue_paths;
 pub use totals::{cluster_metrics, queue_access, reservations, scheduler_overview, statistics};

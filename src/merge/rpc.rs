@@ -11,7 +11,7 @@ mod resources;
 use std::hash::Hash;
 
 pub use acls::{acls_by_path, has_short_names, queue_acls, read_queue_acls};
-pub use applications::add_usage;
+pub use applications::{add_usage, containers};
 use bytes::Bytes;
 use indexmap::IndexMap;
 pub use inventory::{attributes, attributes_to_nodes, groups, labels, metrics, reservations};

@@ -14,7 +14,7 @@ use yarn_api::proto::yarn::{
 use yarn_api::proto::{self, Fields, Malformed, Method};
 use yarn_api::queue::is_path;
 use yarn_api::token::Token;
-use yarn_api::{App, AppFilter, AppQuery, ApplicationId, Encoding, Node, Record, Records};
+use yarn_api::{App, AppFilter, AppQuery, ApplicationId, Encoding, Node, Record, Records, Role};
 
 use super::{Protocol, ask_by_any_name};
 use crate::member::Member;
@@ -67,7 +67,7 @@ impl Protocol for Rpc {
         let call = self.without(&removed).with(&GetApplicationsRequestProto { queues: sent, ..Default::default() });
         let reply = call.read(member, arrived).await;
         reply
-            .read(|reply| decode_all(proto::items(&reply)?, |it| decode_report(member, it)))
+            .read(|reply| decode_all(proto::items(&reply)?, |it| decode_listed(member, it)))
             .map(|records| AppList::filtered(records, queues))
     }
 
@@ -149,6 +149,12 @@ pub async fn fetch_token(member: &Member, caller: &Caller, arrived: Instant) -> 
 
 fn decode_report(member: &Member, report: Bytes) -> Result<Record<App>, Malformed> {
     App::decode(report, member.config().gateway_url.as_deref())
+}
+
+/// An RM gives a part's token to the job's owner. With it, they could ask for containers that no route allows.
+fn decode_listed(member: &Member, report: Bytes) -> Result<Record<App>, Malformed> {
+    decode_report(member, report)
+        .map(|it| if it.facts.role() == Role::UnmanagedPart { it.without_tokens() } else { it })
 }
 
 fn decode_all<T>(

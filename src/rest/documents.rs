@@ -69,9 +69,8 @@ pub async fn metrics(Call { api, context, rest }: Call) -> RestResult {
     let mut answer = opened.check_missing(ReadKind::Total)?;
     let mut counting = Vec::new();
     for (member, metrics) in answer.value.members.iter().zip(&mut answer.value.values) {
-        counting.push(async move {
-            reader.count_parts(context, member, AppCounts::of(metrics)).await.subtract_from(metrics)
-        });
+        let all = AppCounts::of(metrics);
+        counting.push(reader.subtract_parts(context, member, all, |mut parts| parts.subtract_from(metrics)));
     }
     join_all(counting).await;
     Ok(answer.map(|each| {
@@ -81,13 +80,21 @@ pub async fn metrics(Call { api, context, rest }: Call) -> RestResult {
     }))
 }
 
+/// Held jobs count, and parts do not.
 pub async fn statistics(call: Call) -> RestResult {
-    let held = call.api.federation.pool.statistics(&call.context).await;
-    let answer = read(call, MergedRoute::STATISTICS).await?;
-    Ok(if held.is_empty() {
+    let (api, context) = (call.api.clone(), call.context.clone());
+    let mut counts = api.federation.pool.statistics(&context).await;
+    let (answer, mut parts) =
+        tokio::join!(read(call, MergedRoute::STATISTICS), api.federation.reader.part_counts(&context));
+    let answer = answer?;
+    answer.missing.iter().for_each(|(member, _)| drop(parts.remove(member)));
+    for (key, count) in parts.values().flat_map(|parts| &parts.statistics) {
+        *counts.entry(key.clone()).or_default() -= count;
+    }
+    Ok(if counts.is_empty() {
         answer
     } else {
-        edit(answer, Shape::STATISTICS, |it| merge::held::add_to_statistics(it, &held))
+        edit(answer, Shape::STATISTICS, |it| merge::held::add_to_statistics(it, &counts))
     })
 }
 

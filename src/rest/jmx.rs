@@ -28,11 +28,10 @@ pub async fn merged(Call { api, context, rest }: Call) -> RestResult {
     // As in the cluster's metrics, an application counts once, however many members have parts of it.
     let mut counting = Vec::new();
     for (member, beans) in answer.value.members.iter().zip(&mut answer.value.values) {
-        let reader = &api.federation.reader;
-        if let Some(root) = beans.iter_mut().find(|bean| jmx::is_root_queue(bean)) {
-            counting.push(
-                async move { reader.count_parts(context, member, AppCounts::of(root)).await.subtract_from(root) },
-            );
+        if let Some(all) = beans.iter().find(|bean| jmx::is_root_queue(bean)).map(AppCounts::of) {
+            counting.push(api.federation.reader.subtract_parts(context, member, all, |mut parts| {
+                work::over_items(beans.len(), || beans.iter_mut().for_each(|bean| parts.subtract_from(bean)));
+            }));
         }
     }
     join_all(counting).await;

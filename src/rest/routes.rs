@@ -15,7 +15,9 @@ use super::cache::{self, Cache};
 use super::call::{Api, WithDocument};
 use super::documents::{self, MergedRoute};
 use super::render::{self, Renderer};
-use super::{applications, cluster, conf, info, jmx, labels, limits, nodes, reservations, scheduler, tokens};
+use super::{
+    applications, cluster, conf, containers, info, jmx, labels, limits, nodes, reservations, scheduler, tokens,
+};
 use crate::federation::{Action, Answer, Federation};
 use crate::protocol::rest::Endpoint;
 use crate::security::own_login;
@@ -76,8 +78,8 @@ fn of_applications() -> Vec<Route> {
         ("/apps/{id}/timeouts/{type}", read(TIMEOUT)),
         ("/apps/{id}/appattempts", read(Endpoint::of(Wrapped("appAttempts")))),
         ("/apps/{id}/appattempts/{attempt}", read(Endpoint::of(Untyped("appAttempt")).with_broken_json())),
-        ("/apps/{id}/appattempts/{attempt}/containers", read(Endpoint::of(Untyped("containers")))),
-        ("/apps/{id}/appattempts/{attempt}/containers/{container}", read(Endpoint::of(Untyped("container")))),
+        ("/apps/{id}/appattempts/{attempt}/containers", get(containers::list)),
+        ("/apps/{id}/appattempts/{attempt}/containers/{container}", get(containers::read)),
         ("/containers/{id}/signal/{command}", post(|id, call| applications::signal(id, call, PLAIN.optional()))),
         ("/scheduler/app-activities/{id}", get(applications::activities)),
         ("/reservation/list", get(reservations::list)),

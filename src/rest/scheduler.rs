@@ -1,5 +1,6 @@
 //! The merged `scheduler` document.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -11,10 +12,11 @@ use yarn_api::rest::{Reply, Shape};
 
 use super::call::Call;
 use super::{RestResult, cluster, documents};
-use crate::federation::{Answer, Outcomes, ReadKind, RequestContext, fan_out};
+use crate::federation::{Answer, Federation, Outcomes, ReadKind, RequestContext, fan_out};
+use crate::merge::part_counts::PartCounts;
 use crate::merge::rest::held;
 use crate::merge::rest::scheduler::{self, Kind, Part};
-use crate::model::Outcome;
+use crate::model::{MemberName, Outcome};
 use crate::protocol::rest::{Endpoint, Rest, SchedulerDocument};
 
 /// The documents count against `limits.buffered_mb` for as long as they are kept.
@@ -31,7 +33,7 @@ pub struct SchedulerReader {
 
 pub async fn read(Call { api, context, rest }: Call) -> RestResult {
     let pending = api.federation.pool.pending(&context).await;
-    let answer = api.scheduler.read(&context, &rest).await?;
+    let answer = api.scheduler.read(&api.federation, &context, &rest).await?;
     if pending.is_empty() {
         return Ok(answer);
     }
@@ -40,17 +42,18 @@ pub async fn read(Call { api, context, rest }: Call) -> RestResult {
 }
 
 impl SchedulerReader {
-    pub async fn read(&self, context: &RequestContext, rest: &Rest) -> RestResult {
+    pub async fn read(&self, federation: &Federation, context: &RequestContext, rest: &Rest) -> RestResult {
         if context.members().len() == 1 {
             return cluster::read_document(context, rest, Endpoint::of(Shape::SCHEDULER)).await;
         }
-        let outcomes = fan_out(context, |member| member.scheduler(&rest.0, context.arrived)).await;
+        let outcomes = fan_out(context, |member| member.scheduler(&rest.0, context.arrived));
+        let (outcomes, parts) = tokio::join!(outcomes, federation.reader.part_counts(context));
         let documents: Vec<_> = outcomes.answers().cloned().collect();
         if documents.len() < context.members().len() {
-            return merge(context, &outcomes).await;
+            return merge(context, &outcomes, &parts).await;
         }
         let whole = || async {
-            match merge(context, &outcomes).await {
+            match merge(context, &outcomes, &parts).await {
                 Ok(answer) if answer.missing.is_empty() => Ok(answer),
                 not_to_share => Err(not_to_share),
             }
@@ -75,7 +78,11 @@ impl SchedulerReader {
     }
 }
 
-async fn merge(context: &RequestContext, outcomes: &Outcomes<'_, SchedulerDocument, Reply>) -> RestResult {
+async fn merge(
+    context: &RequestContext,
+    outcomes: &Outcomes<'_, SchedulerDocument, Reply>,
+    parts: &BTreeMap<MemberName, Arc<PartCounts>>,
+) -> RestResult {
     let bytes = outcomes.answers().map(|document| document.bytes.len()).sum();
     let _permit = context.merge_permit(bytes).await?;
     work::over_bytes(bytes, || {
@@ -86,6 +93,10 @@ async fn merge(context: &RequestContext, outcomes: &Outcomes<'_, SchedulerDocume
             true => Failure::unsent(MissingReason::Unsupported, "its scheduler has no queues to merge").into(),
             false => Outcome::Answered(tree),
         });
-        Ok(trees.check_missing(ReadKind::Total)?.map(|trees| Shape::SCHEDULER.close(scheduler::merge(trees.values))))
+        let mut trees = trees.check_missing(ReadKind::Total)?;
+        for (member, tree) in trees.value.members.iter().zip(&mut trees.value.values) {
+            parts.get(member.name()).inspect(|parts| parts.subtract_from_scheduler(&mut tree.document));
+        }
+        Ok(trees.map(|trees| Shape::SCHEDULER.close(scheduler::merge(trees.values))))
     })
 }

@@ -33,9 +33,16 @@ pub async fn queue(
     let held =
         if query.include_applications() { federation.pool.jobs::<Exception>(context).await? } else { Vec::new() };
     let described = fan_out(context, |member| call.queue(member, &query, context.arrived));
-    let (outcomes, scheduler) = tokio::join!(described, merged_scheduler(scheduler, context));
+    let (outcomes, scheduler, mut unmanaged_parts) = tokio::join!(
+        described,
+        merged_scheduler(federation, scheduler, context),
+        federation.reader.part_counts(context)
+    );
     let Answer { value: Answers { members, values }, home, missing } = outcomes.check_missing(ReadKind::Total)?;
     let (mut parts, lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
+    for (member, part) in members.iter().zip(&mut parts) {
+        part.unmanaged_parts = unmanaged_parts.remove(member.name()).unwrap_or_default();
+    }
     let trees: Vec<_> = parts.iter().map(|part| part.root.paths()).collect();
     let path = match QueueTree::resolve_in_all(&trees, query.queue_name()) {
         Ok(path) => path,
@@ -61,8 +68,10 @@ pub async fn queue(
         ..AppQuery::default()
     };
     let held = federation.pool.list::<Exception>(context, &held, &in_queue, &lists, Encoding::Protobuf).await?;
-    let apps =
-        federation.reader.merge::<Rpc>(context, Answers { members, values: lists }, held, &AppQuery::default()).await;
+    let apps = federation
+        .reader
+        .merge(context, call, Answers { members, values: lists }, &missing, held, &AppQuery::default())
+        .await;
     let _permit = context.merge_permit(scheduler.len()).await?;
     let value = work::over_bytes(scheduler.len(), || {
         let scheduler = Shape::SCHEDULER.open_folded(&scheduler).unwrap_or_default();
@@ -77,11 +86,15 @@ pub async fn acls(context: &RequestContext, call: &Rpc) -> RpcResult {
 }
 
 /// The document that REST gives, for its shares. It is empty for one member, whose own shares are right.
-async fn merged_scheduler(scheduler: &SchedulerReader, context: &RequestContext) -> Result<Bytes, Error> {
+async fn merged_scheduler(
+    federation: &Federation,
+    scheduler: &SchedulerReader,
+    context: &RequestContext,
+) -> Result<Bytes, Error> {
     if context.members().len() == 1 {
         return Ok(Bytes::new());
     }
-    match scheduler.read(context, &Rest::get(context.caller(), &["scheduler"])).await {
+    match scheduler.read(federation, context, &Rest::get(context.caller(), &["scheduler"])).await {
         Ok(answer) => Ok(answer.value.body.to_bytes()),
         Err(Error::Unavailable(cause)) => Err(Error::Unavailable(cause)),
         // They will never say. The queues are still worth showing.

@@ -3,15 +3,19 @@
 use bytes::Bytes;
 use hadoop_common::Exception;
 use heddle_runtime::work;
-use yarn_api::proto::yarn::{GetClusterNodesRequestProto, List, One, ReservationListRequestProto};
+use yarn_api::proto::yarn::{
+    ApplicationAttemptIdProto, GetClusterNodesRequestProto, List, One, ReservationListRequestProto,
+};
 use yarn_api::proto::{self, Malformed, Method};
+use yarn_api::{ApplicationId, AttemptId};
 
 use super::{RpcResult, application, held, queues};
 use crate::federation::{Answer, Error, Federation, Outcomes, ReadKind, RequestContext, fan_out, nodes};
 use crate::merge::{MergedList, rpc as merge};
 use crate::protocol::rpc::Rpc;
 
-pub async fn answer(Federation { reader, pool, .. }: &Federation, context: &RequestContext, call: &Rpc) -> RpcResult {
+pub async fn answer(federation: &Federation, context: &RequestContext, call: &Rpc) -> RpcResult {
+    let Federation { reader, pool, .. } = federation;
     match call.method {
         Method::GetApplicationReport => {
             let report = reader.application(context, call, application(call)?).await?;
@@ -24,7 +28,10 @@ pub async fn answer(Federation { reader, pool, .. }: &Federation, context: &Requ
             let id = application(call)?;
             match pool.find(context, id).await {
                 Some(job) => Ok(Answer::local(held::read(&job, call.method)?)),
-                None => reader.ask_home(context, call, id, |home| call.read(home, context.arrived)).await,
+                None => {
+                    let of_home = reader.ask_home(context, call, id, |home| call.read(home, context.arrived)).await;
+                    Box::pin(with_containers_of_parts(federation, context, call, id, of_home)).await
+                }
             }
         }
         Method::GetApplications => {
@@ -34,6 +41,33 @@ pub async fn answer(Federation { reader, pool, .. }: &Federation, context: &Requ
         Method::GetQueueUserAcls => Box::pin(queues::acls(context, call)).await,
         Method::ListReservations => Box::pin(list_reservations(context, call)).await,
         _ => merged(context, call).await,
+    }
+}
+
+async fn with_containers_of_parts(
+    Federation { locator, .. }: &Federation,
+    context: &RequestContext,
+    call: &Rpc,
+    id: ApplicationId,
+    of_home: RpcResult,
+) -> RpcResult {
+    match (call.method, of_home) {
+        (Method::GetContainerReport, Err(error)) => {
+            locator.ask_parts(context, id, None, |member| call.read(member, context.arrived)).await.or(error)
+        }
+        (Method::GetContainers, Ok(mut answer)) => {
+            // A part has only one attempt, whatever the job's is.
+            let attempt = ApplicationAttemptIdProto::from(AttemptId { application: id, attempt: 1 });
+            let call = Rpc::new(&call.caller, call.method, proto::one(&attempt));
+            let parts = locator.ask_parts(context, id, answer.home.as_ref(), |it| call.read(it, context.arrived)).await;
+            let mut replies = parts.answers(&mut answer.missing);
+            if replies.is_empty() {
+                return Ok(answer);
+            }
+            replies.insert(0, answer.value.clone());
+            or_unavailable(answer.map(|_| merge::containers(&replies)))
+        }
+        (_, of_home) => of_home,
     }
 }
 

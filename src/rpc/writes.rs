@@ -75,10 +75,10 @@ async fn change(
             updater.reservation(context, action, subject::<ReservationIdProto>(call)?.into(), send).await
         }
         Action::Move => {
-            let queue = proto::decode::<MoveApplicationAcrossQueuesRequestProto>(&call.request)?.target_queue;
+            let queue = &proto::decode::<MoveApplicationAcrossQueuesRequestProto>(&call.request)?.target_queue;
             let send = |home| async move {
                 let target_queue = match queue {
-                    Some(queue) => Some(context.queue_name_on(Arc::as_ref(home), &queue).await),
+                    Some(queue) => Some(context.queue_name_on(Arc::as_ref(home), queue).await),
                     None => None,
                 };
                 let spelled = MoveApplicationAcrossQueuesRequestProto { application_id: None, target_queue };

@@ -1,7 +1,7 @@
 //! REST in JSON and XML, RPC and Heddle's own routes must give the same facts.
 
 mod facts;
-mod world;
+pub mod world;
 
 use serde_json::{Value, json};
 

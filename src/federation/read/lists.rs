@@ -29,7 +29,7 @@ impl Reader {
         };
         let (state, began) = (context.state_of(member), Instant::now());
         let (caller, memory) = (context.caller(), &context.all.memory);
-        let selection = |queues| Selection { caller, memory, encoding: P::ENCODING, filter, queues };
+        let selection = |queues| Selection { caller, memory, encoding: P::ENCODING, filter, queues, only: None };
         if !query.queues.is_empty() && member.view_rules().is_some() {
             state.renew_queues(context.config()).await;
         }
@@ -37,7 +37,7 @@ impl Reader {
         let tree = &state.queues().tree;
         let queues = queue_filter(tree, &query.queues);
         if let Some(queues) = queues.as_ref().filter(|_| query.queues.iter().all(|name| tree.resolve(name).is_ok()))
-            && let Some(list) = member.shared_applications(selection(queues.as_ref())).await
+            && let Some(list) = member.shared_applications(selection(queues.as_ref()), began).await
         {
             member.meter().lists.view.inc();
             return Outcome::Answered(list);

@@ -47,4 +47,15 @@ impl SpanStatus {
                 .collect(),
         }
     }
+
+    /// In sentences, each with a space before it.
+    pub fn obstacles(&self) -> String {
+        if let Some(reason) = &self.at_home {
+            return format!(" It runs only at its home: {reason}.");
+        }
+        self.clusters
+            .iter()
+            .filter_map(|it| Some(format!(" {} lends nothing: {}.", it.name, it.reason.as_ref()?)))
+            .collect()
+    }
 }

@@ -20,6 +20,8 @@ pub struct Selection<'q> {
     pub encoding: Encoding,
     pub filter: &'q AppFilter,
     pub queues: Option<&'q QueueFilter>,
+    /// A further test, of the gateway's own.
+    pub only: Option<&'q (dyn Fn(&App) -> bool + Sync)>,
 }
 
 impl Selection<'_> {
@@ -31,7 +33,9 @@ impl Selection<'_> {
     }
 
     fn admits(&self, app: &App) -> bool {
-        self.filter.admits(app) && self.queues.is_none_or(|queues| queues.admits(&app.queue, app.has_ended()))
+        self.only.is_none_or(|only| only(app))
+            && self.filter.admits(app)
+            && self.queues.is_none_or(|queues| queues.admits(&app.queue, app.has_ended()))
     }
 
     /// From a snapshot in the client's own encoding.

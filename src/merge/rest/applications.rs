@@ -29,6 +29,15 @@ pub fn add_usage(reports: &[&Record<App>], name: Option<&str>) -> Option<Bytes> 
     Some(whole.to_string().into())
 }
 
+/// Takes the home's list, and then those of the parts. These count only for an attempt that runs, and so has its master's.
+/// An id that two members have issued is listed once.
+pub fn containers<'a>(lists: &[Json<'a>]) -> Json<'a> {
+    match lists.first().filter(|home| home.get("container").is_empty()) {
+        Some(home) => home.clone(),
+        None => rules::merge(lists, &[(Rule::Keyed(&["containerId"], &[]), &["container"])]),
+    }
+}
+
 fn usage_of<'a>(report: &Json<'a>) -> Json<'a> {
     let is_usage = |key: &str| USAGE.iter().any(|(_, keys)| keys.contains(&key));
     // An RM writes -1 where it has no usage report, or shows the caller none.

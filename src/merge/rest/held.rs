@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use yarn_api::AppState;
-use yarn_api::jmx::RM_BEAN;
 use yarn_api::json::Json;
 use yarn_api::queue::{below_root, is_under};
 
+use super::jmx;
 use super::scheduler::short_name;
 
 /// How many jobs are held in each queue.
@@ -29,33 +29,32 @@ pub fn add_to_statistics(statistics: &mut Json, counts: &BTreeMap<(AppState, Str
 
 /// Only a queue's own bean counts them, and not those of its users or partitions.
 pub fn add_to_bean(bean: &mut Json, pending: &Pending) {
-    let name = bean.get("name").text().strip_prefix(RM_BEAN).and_then(|name| name.strip_prefix("QueueMetrics,"));
-    let parts =
-        name.into_iter().flat_map(|name| name.split(',')).map(|it| Some(it.strip_prefix('q')?.split_once('=')?.1));
-    if let Some(path) = parts.collect::<Option<Vec<_>>>().filter(|parts| !parts.is_empty()) {
-        let count = at_or_below(&path.join("."), pending);
-        add(bean, "AppsPending", count);
+    if let Some((path, None)) = jmx::queue_and_user(bean.get("name").text()) {
+        add(bean, "AppsPending", at_or_below(&path, pending));
     }
 }
 
 /// `document` is the content of `scheduler`, of either kind.
 pub fn add_to_scheduler(document: &mut Json, pending: &Pending) {
-    add_to_queues(document, "", pending);
+    each_queue(document, "", &mut |queue, path| {
+        let count = at_or_below(path, pending);
+        ["numApplications", "numPendingApplications", "numPendingApps"]
+            .into_iter()
+            .for_each(|key| add(queue, key, count));
+    });
 }
 
-fn add_to_queues(record: &mut Json, parent: &str, pending: &Pending) {
+/// `change` gets each queue with its path.
+pub(in crate::merge) fn each_queue(record: &mut Json, parent: &str, change: &mut impl FnMut(&mut Json, &str)) {
     let mut path = parent.to_owned();
     if !record.get("queueName").is_empty() {
         path = if parent.is_empty() { "root".to_owned() } else { format!("{parent}.{}", short_name(record)) };
-        let count = at_or_below(&path, pending);
-        ["numApplications", "numPendingApplications", "numPendingApps"]
-            .into_iter()
-            .for_each(|key| add(record, key, count));
+        change(record, &path);
     }
     let Json::Object(fields) = record else { return };
     let leads_to_queues = |key: &str| ["schedulerInfo", "rootQueue", "queues", "childQueues", "queue"].contains(&key);
     for below in fields.iter_mut().filter(|(key, _)| leads_to_queues(key)).flat_map(|(_, value)| items(value)) {
-        add_to_queues(below, &path, pending);
+        each_queue(below, &path, change);
     }
 }
 
@@ -64,7 +63,7 @@ fn at_or_below(path: &str, pending: &Pending) -> i64 {
     pending.iter().filter(|(queue, _)| is_meant(queue)).map(|(_, count)| count).sum()
 }
 
-fn items<'j, 'a>(list: &'j mut Json<'a>) -> &'j mut [Json<'a>] {
+pub(in crate::merge) fn items<'j, 'a>(list: &'j mut Json<'a>) -> &'j mut [Json<'a>] {
     match list {
         Json::Array(items) => items,
         lone => std::slice::from_mut(lone),
@@ -72,8 +71,8 @@ fn items<'j, 'a>(list: &'j mut Json<'a>) -> &'j mut [Json<'a>] {
 }
 
 /// A figure that the RM does not give stays absent.
-fn add(record: &mut Json, key: &str, count: i64) {
-    if let Some(figure) = record.get_mut(key).filter(|_| count > 0) {
-        *figure = figure.as_i64().unwrap_or_default().saturating_add(count).into();
+pub(in crate::merge) fn add(record: &mut Json, key: &str, count: i64) {
+    if let Some(figure) = record.get_mut(key).filter(|_| count != 0) {
+        *figure = figure.as_i64().unwrap_or_default().saturating_add(count).max(0).into();
     }
 }

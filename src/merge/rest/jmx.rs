@@ -25,6 +25,14 @@ pub fn is_root_queue(bean: &Json) -> bool {
     bean.get("name").text().strip_prefix(RM_BEAN).and_then(|name| name.strip_suffix(ROOT)) == Some("QueueMetrics")
 }
 
+/// The path of the queue that the bean `name` counts applications of, and the user if it counts only one's.
+pub fn queue_and_user(name: &str) -> Option<(String, Option<&str>)> {
+    let keys = name.strip_prefix(RM_BEAN)?.strip_prefix("QueueMetrics,")?;
+    let (queue, user) = keys.split_once(",user=").map_or((keys, None), |(queue, user)| (queue, Some(user)));
+    let steps = queue.split(',').map(|it| Some(it.strip_prefix('q')?.split_once('=')?.1));
+    Some((steps.collect::<Option<Vec<_>>>()?.join("."), user))
+}
+
 /// Takes each member's beans.
 pub fn merge<'a>(members: &[Vec<Json<'a>>], query: &BeanQuery) -> Vec<Json<'a>> {
     let (mut by_name, mut indexes) = (IndexMap::<_, Vec<_>, foldhash::fast::RandomState>::default(), Vec::new());

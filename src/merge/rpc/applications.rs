@@ -1,4 +1,4 @@
-//! The usage of an application that has unmanaged parts.
+//! The usage and the containers of an application that has unmanaged parts.
 
 use bytes::Bytes;
 use indexmap::IndexMap;
@@ -7,10 +7,18 @@ use yarn_api::proto::{self, Fields};
 use yarn_api::{App, Combine, Record};
 
 use super::resources::combine_encoded;
-use super::{MergeResult, decode_all};
+use super::{MergeResult, decode_all, first, join_by};
 
 pub fn add_usage(reports: &[&Record<App>], name: Option<&str>) -> Option<Bytes> {
     sum(&Vec::from_iter(reports.iter().map(|report| report.raw())), name.map(str::to_owned)).ok()
+}
+
+/// As [`crate::merge::rest::containers`].
+pub fn containers(replies: &[Bytes]) -> MergeResult {
+    match replies.first() {
+        Some(home) if proto::items(home)?.is_empty() => Ok(home.clone()),
+        _ => join_by(replies, proto::item, first),
+    }
 }
 
 fn sum(parts: &[Bytes], rename: Option<String>) -> MergeResult {

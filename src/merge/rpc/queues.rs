@@ -5,6 +5,7 @@ mod shares;
 mod tests;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use indexmap::IndexMap;
@@ -15,12 +16,14 @@ use yarn_api::proto::{self, Fields, QueueInfoTree};
 use yarn_api::queue::is_under;
 
 use super::{MergeResult, union};
+use crate::merge::part_counts::PartCounts;
 use crate::merge::rest::scheduler::{self, QueueUsers};
 
 pub struct QueuePart {
     pub root: QueueInfoTree,
     /// Those who are active, or may be. The tree has only their number.
     pub active_users: QueueUsers,
+    pub unmanaged_parts: Arc<PartCounts>,
 }
 
 /// One member's side of a merged queue.

@@ -31,7 +31,11 @@ impl Rpc {
             Ok((path, ())) => self.applications_in(member, path, arrived).await,
             Err(_) => Outcome::Answered(AppList::default()),
         };
-        root.and_then(|root| apps.map(|apps| (QueuePart { root, active_users: QueueUsers::new() }, apps)))
+        root.and_then(|root| {
+            apps.map(|apps| {
+                (QueuePart { root, active_users: QueueUsers::new(), unmanaged_parts: <_>::default() }, apps)
+            })
+        })
     }
 
     /// For a call to `getQueueUserAcls`. The answer names each queue by its path.
@@ -88,7 +92,7 @@ impl Rpc {
             queue => queue,
         };
         let decode = |queue: Bytes| {
-            decode_all(proto::decode::<QueueInfoProto>(&queue)?.applications, |it| super::decode_report(member, it))
+            decode_all(proto::decode::<QueueInfoProto>(&queue)?.applications, |it| super::decode_listed(member, it))
         };
         queue.read(|queue| decode(queue.unwrap_or_default())).map(AppList::of)
     }

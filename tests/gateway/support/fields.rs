@@ -37,6 +37,7 @@ pub mod application_report {
     pub const APP_RESOURCE_USAGE: u32 = 14;
     pub const TRACKING_URL: u32 = 9;
     pub const ORIGINAL_TRACKING_URL: u32 = 15;
+    pub const AM_RM_TOKEN: u32 = 19;
     pub const UNMANAGED_APPLICATION: u32 = 22;
     /// From 1 on.
     pub const STATES: [&str; 8] =
@@ -80,6 +81,7 @@ pub mod get_applications_request {
     pub const LIMIT: u32 = 5;
     pub const APPLICATION_TAGS: u32 = 10;
     pub const NAME: u32 = 12;
+    pub const SCOPE: u32 = 11;
 }
 
 pub mod get_cluster_nodes_request {
@@ -184,6 +186,9 @@ pub mod queue_info {
 }
 
 pub mod queue_statistics {
+    pub const NUM_APPS_SUBMITTED: u32 = 1;
+    pub const NUM_APPS_RUNNING: u32 = 2;
+    pub const NUM_APPS_KILLED: u32 = 5;
     pub const NUM_ACTIVE_USERS: u32 = 7;
     pub const ALLOCATED_CONTAINERS: u32 = 16;
 }

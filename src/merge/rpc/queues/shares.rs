@@ -106,7 +106,11 @@ fn active_users(queues: &[MemberQueue]) -> Option<i64> {
 }
 
 fn statistics(queues: &[MemberQueue], merged: &Json) -> Result<Option<Bytes>, Malformed> {
-    let encoded: Vec<_> = queues.iter().filter_map(|side| side.tree.queue.queue_statistics.as_ref()).collect();
+    let without_parts = |side: &MemberQueue| {
+        let counts = side.member.unmanaged_parts.subtracted_from(&side.statistics(), &side.tree.path);
+        side.tree.queue.queue_statistics.clone().map(|own| changed(&[own], &counts))
+    };
+    let encoded: Vec<_> = queues.iter().filter_map(without_parts).collect::<Result<_, _>>()?;
     if encoded.is_empty() {
         return Ok(None);
     }
@@ -119,5 +123,5 @@ fn statistics(queues: &[MemberQueue], merged: &Json) -> Result<Option<Bytes>, Ma
         available_v_cores: available("vCores", Resource::VCORES),
         ..Default::default()
     };
-    Ok(Some(Fields::sum(encoded)?.with(&corrected)?.into_bytes()))
+    Ok(Some(Fields::sum(&encoded)?.with(&corrected)?.into_bytes()))
 }

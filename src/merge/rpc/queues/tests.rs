@@ -4,7 +4,11 @@ use super::*;
 
 fn recorded_part(version: &str) -> QueuePart {
     let reply = recordings::reply(&format!("{version}/getQueueInfo-root-recursive"));
-    QueuePart { root: QueueInfoTree::read(&reply).unwrap().unwrap(), active_users: QueueUsers::new() }
+    QueuePart {
+        root: QueueInfoTree::read(&reply).unwrap().unwrap(),
+        active_users: QueueUsers::new(),
+        unmanaged_parts: <_>::default(),
+    }
 }
 
 fn ask(parts: &[QueuePart], scheduler: &Json, path: &str) -> Bytes {
