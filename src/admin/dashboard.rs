@@ -10,6 +10,7 @@ use yarn_api::rest::Reply;
 
 use super::{Asker, Id, JsonResult, Routes, summary};
 use crate::federation::{AuditFilter, AuditRecord, Error, Loads, PlacementRecord};
+use crate::model::MemberName;
 use crate::routing::RouteDescription;
 
 const RECORDS_SHOWN: u32 = 100;
@@ -32,6 +33,8 @@ pub fn routes() -> Routes {
 struct ApplicationRecords {
     /// None if it did not come through the gateway, or its record has been purged. Only its owner and operators get it.
     placement: Option<PlacementRecord>,
+    /// The clusters that have or had a part of it, beside its home.
+    parts: Vec<MemberName>,
     /// The newest first, and at most 100. Without Kerberos, only operators get any.
     audit: Vec<AuditRecord>,
 }
@@ -58,7 +61,9 @@ async fn records(Asker(federation, origin): Asker, Path(Id { id }): Path<Id>) ->
     let only = federation.access.visible_owner(&origin).await?;
     let filter = AuditFilter { user: only.map(str::to_owned), subject: Some(id.to_string()), ..AuditFilter::default() };
     let sees_audit = only.is_none() || origin.caller.is_authenticated();
+    let context = federation.members.context(origin.clone());
     Ok(Json(ApplicationRecords {
+        parts: federation.locator.parts_of(&context, id).await.iter().map(|member| member.name().clone()).collect(),
         placement: federation.placements.placement(only, id.into()).await?,
         audit: if sees_audit { federation.audit.trail(&filter, RECORDS_SHOWN).await? } else { Vec::new() },
     }))

@@ -116,3 +116,9 @@ export function moment(time) {
 
 /** `NEW_SAVING` becomes `New saving`. @param {string} word */
 export const sentence = (word) => word.charAt(0).toUpperCase() + word.slice(1).toLowerCase().replace(/[_-]/g, " ");
+
+/** What an application has used. @param {Application} app */
+export function resourceHours({ memorySeconds, vcoreSeconds }) {
+  const hours = (/** @type {number} */ seconds) => count(Math.round(seconds / 36) / 100);
+  return `${hours(memorySeconds / 1024)} GiB·h, ${hours(vcoreSeconds)} core·h`;
+}

@@ -140,6 +140,12 @@ interface Placement {
   state: string;
   time: number;
   placement: (Decision & { job: { user: string; name: string; queue: string } }) | null;
+  span?: Span | null;
+}
+
+interface Span {
+  at_home: string | null;
+  clusters: { name: string; has_part: boolean; containers: number; reason: string | null }[];
 }
 
 type AuditRecord = Record<"user" | "from" | "action" | "subject" | "result" | "detail", string> & {

@@ -99,7 +99,10 @@ async fn the_session_and_the_routes_say_what_the_config_does() {
     assert_eq!(get("session?user.name=yarn").await.json()["operator"], true);
     let stranger = get("session").await.json();
     assert_eq!((&stranger["user"], &stranger["operator"]), (&Value::Null, &json!(false)));
-    assert_eq!(get("applications/application_1000_0001").await.json(), json!({ "placement": null, "audit": [] }));
+    assert_eq!(
+        get("applications/application_1000_0001").await.json(),
+        json!({ "placement": null, "parts": [], "audit": [] })
+    );
     let routes = get("routes").await.json()["routes"].take();
     assert_eq!(routes[0]["when"], json!({ "queue": ["root.ml.*", "gpu"] }));
     assert_eq!((&routes[0]["to"], &routes[0]["weights"]), (&json!(["west"]), &json!({ "east": 1.0, "west": 2.0 })));

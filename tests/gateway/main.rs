@@ -38,6 +38,7 @@ mod sharing;
 mod sim;
 mod sites;
 mod spanning;
+mod spanning_reads;
 mod split;
 mod store_outages;
 mod store_settings;

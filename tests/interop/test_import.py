@@ -127,7 +127,9 @@ def test_an_edited_config_is_kept_and_gets_the_homes_under_its_own_names(run, fe
 def test_a_forced_config_still_names_the_file_with_the_stores_password(run, tmp_path):
     with postgres("heddle", "heddle", "s3cr3t") as url:
         (tmp_path / "password").write_text("s3cr3t\n")
-        assert "need pool.key_file" in run("--store", url, "--store-password-file", tmp_path / "password")
+        assert "need pool.key_file" in run(
+            "--store", url, "--store-password-file", tmp_path / "password"
+        )
 
         assert "is up to date" in run("--force")
 

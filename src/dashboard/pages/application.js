@@ -5,13 +5,14 @@ import { amountsOf, call, HEDDLE, several, YARN } from "../api.js";
 import { decision } from "../decision.js";
 import { ask } from "../dialogs.js";
 import { h } from "../dom.js";
-import { CORES, count, counted, duration, MEMORY, sentence, sizeOf, sum } from "../format.js";
+import { CORES, count, counted, duration, MEMORY, resourceHours, sentence, sizeOf, sum } from "../format.js";
 import { button, empty, facts, gauge, heading, link, muted, notice, panel, shown, time, unknown } from "../parts.js";
 import { linkAsViewer, viewer } from "../session.js";
 import { use } from "../store.js";
 import { stateBadge } from "./applications.js";
 import { attemptsTable } from "./attempts.js";
 import { recordsTable } from "./audit.js";
+import { byCluster, lenders } from "./spanning.js";
 
 const ENDED = ["FINISHED", "FAILED", "KILLED"];
 
@@ -26,10 +27,11 @@ export function application(id) {
   if (!/^application_\d+_\d+$/.test(id)) return { title: id, content: empty(`“${id}” is no application id.`) };
   /** @type {import("../store.js").Read<{app: Application}>} */
   const report = use(`${YARN}/apps/${id}`, { every: 3 });
-  /** @type {import("../store.js").Read<{placement: Placement | null, audit: AuditRecord[]}>} */
+  /** @type {import("../store.js").Read<{placement: Placement | null, parts: string[], audit: AuditRecord[]}>} */
   const records = use(`${HEDDLE}/applications/${id}`);
   const app = report.data?.app;
-  const { placement = null, audit = [] } = records.data ?? {};
+  const { placement = null, parts = [], audit = [] } = records.data ?? {};
+  const spansFrom = app && !isHidden(app) && parts.length > 0 && report.home;
   const title = app?.name || id;
   return {
     title,
@@ -42,6 +44,7 @@ export function application(id) {
         h("section.panel", null, details(app, report.home)),
         report.home || ENDED.includes(app.state) ? diagnostics(app) : null,
       ]),
+      h("div.shown", null, spansFrom && panel("Containers by cluster", byCluster(id, spansFrom, parts))),
       h(
         "div.columns",
         null,
@@ -101,7 +104,6 @@ function details(app, home) {
   // It is `UNLIMITED`, or a time whose zone lacks its colon.
   const expiry = Date.parse(several(app.timeouts?.timeout)[0]?.expiryTime.replace(/([+-]\d\d)(\d\d)$/, "$1:$2") ?? "");
   const tags = app.applicationTags?.split(",").filter(Boolean) ?? [];
-  const hours = (/** @type {number} */ seconds) => count(Math.round(seconds / 36) / 100);
   return facts([
     ["Home", others("cluster", home) || (!ENDED.includes(app.state) && "None yet")],
     ["User", others("user", app.user)],
@@ -117,10 +119,7 @@ function details(app, home) {
     ["Lifetime ends", !ENDED.includes(app.state) && expiry > 0 && time(expiry)],
     ["Holds", holds && held(app)],
     ["Containers", holds && count(app.runningContainers)],
-    [
-      "Used so far",
-      app.memorySeconds > 0 && `${hours(app.memorySeconds / 1024)} GiB·h, ${hours(app.vcoreSeconds)} core·h`,
-    ],
+    ["Used so far", app.memorySeconds > 0 && resourceHours(app)],
     ["Preempted", preempted > 0 && counted(preempted, "container")],
     ["Master's node", app.amHostHttpAddress],
     ["Node label", app.appNodeLabelExpression],
@@ -137,7 +136,10 @@ function held({ allocatedMB, allocatedVCores, resourceInfo }) {
 
 /** @param {Placement | null} record @param {Application} [app] */
 function placed(record, app) {
-  if (record?.placement) return decision(record.placement, record.state === "accepted" ? "Placed on" : "Meant for");
+  if (record?.placement) {
+    const verb = record.state === "accepted" ? "Placed on" : "Meant for";
+    return [decision(record.placement, verb), record.span && lenders(record.span)];
+  }
   const { isOperator, name } = viewer();
   if (!isOperator && app?.user !== name) return empty("Only its owner and operators see this.", `You are ${name}.`);
   return empty("There is no record of its placement.", "It was submitted straight to its cluster, or long ago.");

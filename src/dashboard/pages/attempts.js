@@ -32,7 +32,7 @@ const ATTEMPTS = [
 ];
 
 /** @type {import("../table.js").Column<Container>[]} */
-const CONTAINERS = [
+export const CONTAINERS = [
   { title: "Container", kind: "name.whole", cell: ({ containerId }) => containerLink(containerId) },
   { title: "Node", cell: ({ assignedNodeId }) => nodeLink(assignedNodeId) },
   { title: "State", kind: "plain", cell: ({ containerState }) => badge(containerState) },
@@ -76,10 +76,13 @@ export function attempt(id, only) {
       ["Master's logs", linkAsViewer(it.logsLink, "Logs")],
       ["Nodes that it avoids", it.blacklistedNodes],
     ]);
-    const route = `${YARN}/apps/${application}/appattempts/${encodeURIComponent(it.appAttemptId)}`;
+    /** @param {Attempt} of */
+    const routeOf = (of) => `${YARN}/apps/${application}/appattempts/${encodeURIComponent(of.appAttemptId)}`;
+    // A container on another cluster has attempt 1 in its id, and belongs to the job's last attempt.
+    const [route, last] = [routeOf(it), all.at(-1) ?? it];
     const aside = only && link(`/cluster/appattempt/${id}`, "All containers");
     return [
-      only && panel("Container", containers(route, it, only), aside),
+      only && panel("Container", containers(routeOf(last), { ...last, containerId: it.containerId }, only), aside),
       only ? panel(title, details) : h("section.panel", null, details),
       it.finishedTime > 0 && diagnostics(route),
       !only && panel("Containers", containers(route, it)),

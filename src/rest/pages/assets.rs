@@ -24,6 +24,7 @@ const FILES: &[(&str, &str)] = embed![
     "pages/queues.js", "pages/queue.js", "pages/nodes.js", "pages/labels.js", "pages/reservations.js",
     "pages/profiles.js", "pages/routing.js", "pages/setup.js", "pages/audit.js", "pages/history.js",
     "pages/explain.js", "pages/orders.js", "pages/partitions.js", "pages/shares.js", "pages/pool.js",
+    "pages/spanning.js",
 ];
 
 /// It names every module, so that a browser asks for all at once, and not import by import.
