@@ -84,7 +84,10 @@ impl Span {
             .is_some_and(|(_, sent)| sent.containers != known.containers || !sent.withheld.is_empty())
     }
 
-    pub fn note_reasons(&mut self, mut reasons: BTreeMap<ClusterId, String>) {
+    pub fn note_reasons(&mut self, mut reasons: BTreeMap<ClusterId, String>, now: Millis) {
+        reasons.extend(
+            self.parts.iter().filter_map(|(cluster, part)| Some((cluster.clone(), part.why_paused(now)?.to_owned()))),
+        );
         reasons
             .extend(self.record.parts.iter().filter_map(|(cluster, part)| Some((cluster.clone(), part.end.clone()?))));
         // A reason's figures change all the time, and are not worth a write.

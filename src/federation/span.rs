@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use futures::{StreamExt, stream};
+use hadoop_common::MissingReason;
 pub use job::Master;
 use parking_lot::Mutex;
 pub use status::SpanStatus;
@@ -23,7 +24,7 @@ use yarn_api::{ApplicationId, AttemptId, Role};
 
 use self::job::SpanningJob;
 use super::{Error, Members, Placer, Pool};
-use crate::model::ClusterId;
+use crate::model::{ClusterId, Outcome};
 use crate::routing::Job;
 use crate::span::Span;
 use crate::store::{self, PlacementState, Store};
@@ -79,7 +80,7 @@ impl Spans {
             }
         };
         // Only the record tells which containers are a part's.
-        if self.has_part(id).await {
+        if self.may_have_part(id).await {
             return Err(error);
         }
         tracing::warn!(%id, cause = error.cause(), "a master is relayed unread, so its job cannot span");
@@ -150,10 +151,15 @@ impl Spans {
         read.await
     }
 
-    async fn has_part(&self, id: ApplicationId) -> bool {
+    async fn may_have_part(&self, id: ApplicationId) -> bool {
         let members = self.shared.members.current();
         let found = join_all(members.members.iter().map(|member| member.look_up(id, Instant::now()))).await;
-        found.iter().filter_map(|found| found.answer()).any(|app| app.facts.role() == Role::UnmanagedPart)
+        found.iter().any(|found| match found {
+            Outcome::Answered(app) => app.facts.role() == Role::UnmanagedPart,
+            Outcome::Failed(failure) => !matches!(failure.reason, MissingReason::Disabled | MissingReason::NotYetUp),
+            Outcome::Refused(_) => true,
+            Outcome::NotHere(_) => false,
+        })
     }
 }
 

@@ -46,6 +46,11 @@ impl Member {
             || probed.cluster.as_ref().is_some_and(|it| it.issued.contains(timestamp))
     }
 
+    /// When an RM of it last became active, by that RM's clock.
+    pub fn active_since(&self) -> i64 {
+        self.transport.probe_state.borrow().timestamps.iter().copied().max().unwrap_or_default()
+    }
+
     /// Whether ids under `timestamp` are known to run here without a record.
     pub fn may_hold(&self, timestamp: i64) -> bool {
         let probed = self.transport.probe_state.borrow();

@@ -12,6 +12,8 @@ use crate::routing::{Conditions, Job};
 
 /// The number of jobs is counted as one more resource.
 pub const JOBS: &str = "jobs";
+/// A member that answers is listed at least this often.
+const SLOWEST_LIST: Millis = 40_000;
 
 #[derive(Clone, Debug)]
 pub struct Quota {
@@ -148,7 +150,10 @@ impl QuotaState<'_> {
                 *least = limit.saturating_sub(used).min(*least);
             }
         }
-        let listed_at = self.usage.listed_at.values().copied().min().unwrap_or_default();
+        // The list of a member that is down does not age, and must not make the others' grants count for ever.
+        let (times, newest) = (self.usage.listed_at.values().copied(), self.usage.listed_at.values().max());
+        let listed_at =
+            times.filter(|time| Some(&time.saturating_add(SLOWEST_LIST)) >= newest).min().unwrap_or_default();
         Ok((!left.is_empty()).then(|| Budget { left: left.into_iter().collect(), listed_at }))
     }
 

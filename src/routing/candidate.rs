@@ -148,6 +148,11 @@ impl Queues {
         self.resources.iter().map(|name| resource.get(name) as f64).collect()
     }
 
+    /// Whether each container has one core and no other resource but memory, whatever was asked for.
+    pub fn grants_only_memory(&self) -> bool {
+        !matches!(self.scheduler, Scheduler::Fair | Scheduler::Unknown) && self.resources.len() == 1
+    }
+
     pub fn shows_paths(&self) -> bool {
         matches!(self.scheduler, Scheduler::Capacity | Scheduler::Fair)
     }

@@ -166,6 +166,10 @@ pub fn read_completions(statuses: &[Bytes]) -> Result<Vec<(ContainerId, Bytes)>,
     statuses.iter().map(read).collect()
 }
 
+pub fn exit_status(status: &Bytes) -> i32 {
+    proto::decode::<ContainerStatusProto>(status).unwrap_or_default().exit_status()
+}
+
 /// The completion of a container of which its RM will not tell.
 pub fn aborted(id: ContainerId, cause: &str) -> Bytes {
     proto::encode(&ContainerStatusProto {

@@ -153,10 +153,11 @@ impl Span {
                     part.release(*number);
                 }
             }
-            for number in
-                running.into_iter().filter(|number| listed.is_whole && !listed.containers.contains_key(number))
-            {
-                part.abort(ContainerId { attempt, number }, "The container ended while its gateway was replaced");
+            for number in running.into_iter().filter(|number| !listed.containers.contains_key(number)) {
+                match listed.whole_from {
+                    Some(time) => _ = part.registers_at.get_or_insert(time),
+                    None => part.abort(ContainerId { attempt, number }, "The container's cluster no longer has it"),
+                }
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use yarn_api::proto::master::ANYWHERE;
 use yarn_api::proto::yarn::allocate_request_proto::ResourceBlacklistRequestProto;
 
 use super::asks::Asks;
@@ -23,7 +24,9 @@ pub struct Known {
 
 impl Known {
     pub fn update_blacklist(&mut self, change: &ResourceBlacklistRequestProto) {
-        for place in change.blacklist_additions.iter().filter(|place| place.len() <= LONGEST_HOST) {
+        // An RM refuses a call that bars every node.
+        for place in change.blacklist_additions.iter().filter(|place| place.len() <= LONGEST_HOST && *place != ANYWHERE)
+        {
             if self.blacklist.len() < MOST_BLACKLISTED {
                 self.blacklist.insert(place.clone());
             }

@@ -14,7 +14,7 @@ use crate::pool::{Budget, Millis};
 const MASTER_AWAY: Millis = 30_000;
 /// A part that has granted nothing for so long has no room, whatever its headroom says.
 pub const STALLED: Millis = 5000;
-/// No list of a member's jobs is used for longer.
+/// Longer than a budget's list is old.
 const GRANTS_KEPT: Millis = 60_000;
 
 /// On what terms a member lends containers.
@@ -24,6 +24,15 @@ pub struct Offer {
     /// Asks that have waited since before this time go to it.
     pub waited_since: Millis,
     pub budget: Option<Budget>,
+    /// Its containers have one core and no other resource but memory, where the home's have what was asked for.
+    pub grants_only_memory: bool,
+}
+
+impl Offer {
+    /// MapReduce releases a container that is smaller than it asked for, and does not ask again.
+    pub fn grants_all_of(&self, size: &Resource) -> bool {
+        !self.grants_only_memory || size.fits_in(&Resource::new(i64::MAX, 1))
+    }
 }
 
 /// What the members have granted lately, and a list of their jobs may lack.
@@ -77,9 +86,9 @@ impl Span {
 
     /// Whether the parts lack the room for what has waited, and a member with `room_mb` would help under `offer`.
     pub fn needs_part(&self, offer: &Offer, room_mb: i64, now: Millis) -> bool {
-        self.open_asks(now).any(|(key, ask)| {
+        self.wanted(now).into_values().any(|(ask, wanted)| {
             let room = self.parts.values().map(|part| self.room(part, ask, now)).fold(0, i64::saturating_add);
-            self.allowed(offer, ask) > 0 && ask.size().memory_mb() <= room_mb && self.wanted(key, ask) > room
+            self.allowed(offer, ask) > 0 && ask.size().memory_mb() <= room_mb && wanted > room
         })
     }
 
@@ -89,25 +98,29 @@ impl Span {
         self.is_unsaved = true;
     }
 
-    pub(super) fn open_asks(&self, now: Millis) -> impl Iterator<Item = (AskKey, &Ask)> {
+    fn open_asks(&self, now: Millis) -> impl Iterator<Item = (AskKey, &Ask)> {
         let is_there = self.last_call.is_some_and(|(_, time)| now - time < MASTER_AWAY);
         let may_span = is_there && self.record.at_home.is_none();
         self.latest().asks.iter().filter(move |(_, ask)| may_span && ask.count() > 0 && ask.may_leave_home())
     }
 
-    /// Less what the parts have granted and the master has yet to get.
-    pub(super) fn wanted(&self, key: AskKey, ask: &Ask) -> i64 {
-        let grants = self.parts.values().flat_map(|part| part.news.grants.values());
-        i64::from(ask.count()) - grants.filter(|grant| grant.ask == Some(key)).count() as i64
+    /// Each open ask, with its count less what the parts have granted and the master has yet to get.
+    pub(super) fn wanted(&self, now: Millis) -> BTreeMap<AskKey, (&Ask, i64)> {
+        let mut wanted =
+            BTreeMap::from_iter(self.open_asks(now).map(|(key, ask)| (key, (ask, i64::from(ask.count())))));
+        for key in self.parts.values().flat_map(|part| part.news.grants.values()).filter_map(|grant| grant.ask) {
+            wanted.entry(key).and_modify(|(_, count)| *count = (*count - 1).max(0));
+        }
+        wanted
     }
 
     /// The parts with room share an ask by weight. Each other is asked for one, so that its RM tells when it has room.
-    pub(super) fn share(&self, part: &Part, key: AskKey, ask: &Ask, now: Millis) -> i64 {
+    pub(super) fn share(&self, part: &Part, ask: &Ask, wanted: i64, now: Millis) -> i64 {
         let weight = |part: &Part| match &part.offer {
             Some(offer) if part.is_up && self.room(part, ask, now) > 0 => offer.weight,
             _ => 0.0,
         };
-        let (wanted, all) = (self.wanted(key, ask).max(0), self.parts.values().map(weight).sum::<f64>());
+        let all: f64 = self.parts.values().map(weight).sum();
         let share = if all > 0.0 {
             (wanted as f64 * weight(part) / all).ceil() as i64
         } else {
@@ -119,7 +132,10 @@ impl Span {
     /// The most containers of an ask that a part may be asked for.
     pub(super) fn limit(&self, part: &Part, ask: &Ask, now: Millis) -> i64 {
         let fits = part.largest_container.as_ref().is_none_or(|largest| ask.size().fits_in(largest));
-        part.offer.as_ref().filter(|_| fits && now >= part.asks_again_at).map_or(0, |offer| self.allowed(offer, ask))
+        part.offer
+            .as_ref()
+            .filter(|_| fits && part.why_paused(now).is_none())
+            .map_or(0, |offer| self.allowed(offer, ask))
     }
 
     fn allowed(&self, offer: &Offer, ask: &Ask) -> i64 {
@@ -129,7 +145,7 @@ impl Span {
             let since = self.granted.0.iter().filter(|(time, _)| *time >= listed_at);
             since.fold(left, |left, (_, granted)| left.saturating_sub(granted.get(name))).max(0) / size.get(name)
         });
-        if ask.since <= offer.waited_since { each.min().unwrap_or(i64::MAX) } else { 0 }
+        if ask.since <= offer.waited_since && offer.grants_all_of(&size) { each.min().unwrap_or(i64::MAX) } else { 0 }
     }
 
     /// How many containers of an ask a part is likely to grant. Some schedulers count only memory.

@@ -28,7 +28,8 @@ pub struct Part {
     /// Whether its RM has answered the last call.
     pub is_up: bool,
     pub heard_at: Millis,
-    pub must_register: bool,
+    /// When it must register again.
+    pub registers_at: Option<Millis>,
     /// From its last registration, until that is compared with what the master has.
     pub listed: Option<Listed>,
 
@@ -48,8 +49,10 @@ pub struct Part {
     pub asks: BTreeMap<AskKey, ResourceRequestProto>,
     /// Since when it has been asked for containers and has granted none.
     pub asked_since: Option<Millis>,
-    /// It has refused an ask, and gets none before this.
-    pub asks_again_at: Millis,
+    /// Until when it is asked for nothing, and why.
+    pub pause: Option<(Millis, &'static str)>,
+    /// How many of its containers have failed in a row.
+    pub failures: u32,
     pub blacklist: BTreeSet<String>,
     pub is_blacklist_told: bool,
     /// Until they have completed, each with whether its RM has been told.
@@ -59,8 +62,8 @@ pub struct Part {
 
 pub struct Listed {
     pub containers: BTreeMap<i64, Bytes>,
-    /// An RM that has just started learns of containers only as their nodes call.
-    pub is_whole: bool,
+    /// If its RM may not know all containers yet: when it will.
+    pub whole_from: Option<Millis>,
     /// The first reply after the list tells how the containers that it lacks have ended.
     pub has_reply: bool,
 }
@@ -77,7 +80,16 @@ pub struct News {
 
 impl Part {
     pub fn new(expected_room_mb: i64, now: Millis) -> Self {
-        Self { expected_room_mb: Some(expected_room_mb), heard_at: now, must_register: true, ..Self::default() }
+        Self {
+            expected_room_mb: Some(expected_room_mb),
+            heard_at: now,
+            registers_at: Some(Millis::MIN),
+            ..Self::default()
+        }
+    }
+
+    pub fn why_paused(&self, now: Millis) -> Option<&'static str> {
+        self.pause.filter(|(until, _)| now < *until).map(|(_, reason)| reason)
     }
 
     pub fn release(&mut self, number: i64) {
@@ -108,7 +120,7 @@ impl Part {
 
     pub fn begin_attempt(&mut self) {
         self.release_grants();
-        (self.offer, self.listed, self.must_register) = (None, None, true);
+        (self.offer, self.listed, self.registers_at) = (None, None, Some(Millis::MIN));
         (self.news.tokens, self.news.others, self.nodes_with_tokens) = Default::default();
     }
 

@@ -9,7 +9,7 @@ use yarn_api::proto::{Malformed, Message};
 use yarn_api::{ContainerId, Resource};
 
 use super::asks::AskKey;
-use super::containers::{Grant, read_completions};
+use super::containers::{Grant, exit_status, read_completions};
 use super::lending::STALLED;
 use super::part::{Listed, Part, append_others};
 use super::{AllocateRequest, AllocateResponse, PartRecord, RegisterResponse, Span};
@@ -19,31 +19,37 @@ use crate::pool::Millis;
 /// While so many bytes wait for the master, the part's RM is asked for no more.
 const MOST_BACKLOG: usize = 16 << 20;
 const AFTER_REFUSAL: Millis = 60_000;
+/// A node could not fetch the container's files, its program failed, or its shell found none to run.
+const FAILED_TO_RUN: [i32; 4] = [-1000, 1, 126, 127];
+const MOST_FAILURES: u32 = 2;
+const AFTER_FAILURES: Millis = 600_000;
 
 impl Span {
-    pub fn must_register(&self, cluster: &ClusterId) -> bool {
-        self.parts.get(cluster).is_some_and(|part| part.must_register)
+    pub fn must_register(&self, cluster: &ClusterId, now: Millis) -> bool {
+        self.parts.get(cluster).is_some_and(|part| part.registers_at.is_some_and(|time| time <= now))
     }
 
-    /// `has_restarted` says that its RM had forgotten the last registration.
+    /// `has_restarted` says that its RM had forgotten the last registration. An RM learns of containers only as their
+    /// nodes call, so one that has just started gives the time `whole_from` which its list will be whole.
     pub fn part_registered(
         &mut self,
         cluster: &ClusterId,
         reply: RegisterResponse,
         has_restarted: bool,
+        whole_from: Option<Millis>,
     ) -> Result<(), Malformed> {
         let containers = Grant::read_all(&reply.containers_from_previous_attempts)?;
         let Some(part) = self.parts.get_mut(cluster) else { return Ok(()) };
         let containers = containers.into_iter().map(|grant| (grant.id.number, grant.raw)).collect();
         part.backlog += reply.encoded_len();
-        part.listed = Some(Listed { containers, is_whole: !has_restarted, has_reply: false });
+        part.listed = Some(Listed { containers, whole_from, has_reply: false });
         part.largest_container = reply.maximum_capability.as_ref().map(Resource::from);
         part.add_tokens(reply.nm_tokens_from_previous_attempts);
         if has_restarted {
             // Its nodes refuse the containers of an earlier start.
             part.release_grants();
         }
-        part.must_register = false;
+        part.registers_at = None;
         part.tell_again();
         Ok(())
     }
@@ -51,8 +57,9 @@ impl Span {
     /// The part's next call, but for its response id. `None` while the master must first take what waits for it.
     pub fn part_call(&mut self, cluster: &ClusterId, now: Millis) -> Option<AllocateRequest> {
         let part = self.parts.get(cluster).filter(|part| part.backlog < MOST_BACKLOG)?;
-        let share = |(key, ask)| (key, i32::try_from(self.share(part, key, ask, now)).unwrap_or(i32::MAX), ask);
-        let shares = self.open_asks(now).map(share).filter(|(_, count, _)| *count > 0);
+        let share =
+            |(key, (ask, wanted))| (key, i32::try_from(self.share(part, ask, wanted, now)).unwrap_or(i32::MAX), ask);
+        let shares = self.wanted(now).into_iter().map(share).filter(|(_, count, _)| *count > 0);
         let asks: BTreeMap<_, _> =
             shares.map(|(key, count, ask)| (key, key.anywhere(ask.request.capability.clone(), count))).collect();
         let (attempt, blacklist) = (self.in_part(0).attempt, &self.record.latest().blacklist);
@@ -88,7 +95,8 @@ impl Span {
         let grants = Grant::read_all(&reply.allocated_containers)?;
         let completions = read_completions(&reply.completed_container_statuses)?;
         let (size, has_grants) = (reply.encoded_len(), !grants.is_empty());
-        let mut wanted = BTreeMap::new();
+        let wanted = self.wanted(now).into_iter().filter(|_| has_grants);
+        let mut wanted: BTreeMap<_, _> = wanted.map(|(key, (_, count))| (key, count)).collect();
         for grant in grants {
             let is_wanted = self.is_wanted(cluster, &grant, &mut wanted, now);
             let Some(part) = self.parts.get_mut(cluster) else { break };
@@ -115,13 +123,15 @@ impl Span {
             if record.known.containers.runs_in(cluster, id.number)
                 || record.latest().containers.runs_in(cluster, id.number)
             {
+                part.note_exit(exit_status(&status), now);
                 part.news.completions.entry(id.number).or_insert(status);
             }
         }
         part.add_tokens(take(&mut reply.nm_tokens));
         // Before 3.4, an RM gives a node's token anew only to a part that has a container when it registers.
-        part.must_register |=
-            has_grants && part.news.grants.values().any(|it| !part.nodes_with_tokens.contains(&it.node));
+        if has_grants && part.news.grants.values().any(|it| !part.nodes_with_tokens.contains(&it.node)) {
+            part.registers_at = Some(now);
+        }
         append_others(&mut part.news.others, &reply);
         part.backlog += if part.news.is_empty() { 0 } else { size };
         part.listed.iter_mut().for_each(|listed| listed.has_reply = true);
@@ -145,18 +155,15 @@ impl Span {
         let is_free = grant.id == self.in_part(number)
             && known.containers.may_lend(cluster, number)
             && self.parts.values().all(|part| !part.news.grants.contains_key(&number));
-        let ask =
-            known.asks.get(key).filter(|ask| ask.may_leave_home() && ask.size().memory_mb() <= grant.size.memory_mb());
-        let Some(ask) = ask.filter(|ask| is_free && self.limit(part, ask, now) > 0) else { return false };
-        let left = left.entry(key).or_insert_with(|| self.wanted(key, ask));
-        *left -= 1;
-        *left >= 0
+        let ask = known.asks.get(key).filter(|ask| ask.size().memory_mb() <= grant.size.memory_mb());
+        let is_allowed = is_free && ask.is_some_and(|ask| self.limit(part, ask, now) > 0);
+        left.get_mut(&key).filter(|left| is_allowed && **left > 0).map(|left| *left -= 1).is_some()
     }
 
     /// Its RM has refused a call for an ask in it, and so has ignored all of it.
     pub fn part_refused_ask(&mut self, cluster: &ClusterId, now: Millis) {
         if let Some(part) = self.parts.get_mut(cluster) {
-            part.asks_again_at = now + AFTER_REFUSAL;
+            part.pause = Some((now + AFTER_REFUSAL, "it has refused one of the job's asks"));
             part.tell_again();
         }
     }
@@ -193,6 +200,14 @@ impl Span {
 }
 
 impl Part {
+    /// No setting shows that a member's nodes lack a library or cannot fetch a file, and a job bears only a few failures.
+    fn note_exit(&mut self, status: i32, now: Millis) {
+        self.failures = if FAILED_TO_RUN.contains(&status) { self.failures.saturating_add(1) } else { 0 };
+        if self.failures >= MOST_FAILURES {
+            self.pause = Some((now + AFTER_FAILURES, "the job's last containers there have failed"));
+        }
+    }
+
     /// Its RM may lack anything that it was told.
     fn tell_again(&mut self) {
         self.asks.values_mut().for_each(|ask| *ask = Default::default());

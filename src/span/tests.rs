@@ -63,12 +63,9 @@ fn play(world: &mut World, step: Step) {
                 .for_each(|number| world.rms[rm].complete(number));
         }
         Step::Restart(part) => {
-            // Its nodes tell of every completion again that the gateway may have missed.
-            world.rounds(1);
             let launched =
                 BTreeSet::from_iter(world.master.running.iter().filter(|it| *it.1 == part).map(|it| it.0.number));
             world.rms[part].restart(|number| launched.contains(&number));
-            world.part_calls(part, false);
         }
         Step::Silence(part) => world.span.lose_containers(&cluster(part), "silent"),
         Step::StoreFailsOnce => {
@@ -104,7 +101,7 @@ proptest! {
                 break;
             }
         }
-        world.rounds(5);
+        world.rounds(10);
 
         let at_rms = world.rms.iter().enumerate().flat_map(|(index, rm)| rm.running.keys().map(move |it| (rm.id(*it), index)));
         prop_assert_eq!(&at_rms.collect::<std::collections::BTreeMap<_, _>>(), &world.master.running);
@@ -153,6 +150,34 @@ fn what_must_stay_at_home_is_asked_of_no_part() {
 
         assert_eq!((world.spread(), world.rms[1].asks.len()), ([1, 0, 0], 0));
     }
+}
+
+#[test]
+fn a_member_that_would_grant_fewer_cores_is_not_asked() {
+    let mut world = World::new([0, 1, 2], [0, 9, 9]);
+    world.offers.get_mut(&cluster(1)).unwrap().grants_only_memory = true;
+    let capability = Some((&Resource::new(SIZE_MB, 2)).into());
+    world.master.next.ask = vec![ResourceRequestProto { capability, ..ask(1, 5) }];
+
+    world.rounds(10);
+
+    assert_eq!(world.spread(), [0, 0, 5]);
+}
+
+#[test]
+fn a_container_that_a_restarted_rm_has_yet_to_hear_of_is_not_lost() {
+    let mut world = after_asking(World::new([0, 1, 2], [0, 2, 0]), 2);
+    let late = *world.rms[1].running.keys().next().unwrap();
+    world.rms[1].restart(|_| false);
+
+    world.part_calls(1, false);
+    world.part_calls(1, false);
+    world.heartbeat(false);
+    assert_eq!(world.spread(), [0, 2, 0]);
+    world.rms[1].running.insert(late, 1);
+    world.rounds(5);
+
+    assert_eq!(Vec::from_iter(world.master.running.keys().map(|id| id.number)), [late]);
 }
 
 #[test]

@@ -160,3 +160,18 @@ async fn a_second_attempt_gets_the_parts_containers_only_if_the_job_keeps_them()
         await_part(&site, &id, "FINISHED").await;
     }
 }
+
+#[tokio::test]
+async fn the_second_attempt_of_a_mapreduce_job_stays_at_home() {
+    let site = site(&[], SPAN).await;
+    let id = submit(&site, json!({ "application-type": "MAPREDUCE" })).await;
+    let first = launch(&site, &id, 1).await;
+    await_spread(&mut master(first.clone(), &[&site.gateway.process], 5).await, [3, 2]).await;
+
+    post(&site.east, &format!("/sim/containers/{}/complete", first.container.unwrap()), "1").await;
+    let mut second = master(launch(&site, &id, 2).await, &[&site.gateway.process], 5).await;
+
+    assert!(status(&site, &id).await["at_home"].as_str().unwrap().contains("commit their output"));
+    beat_until(&mut second, "west has none", async |it| spread(it) == [3, 0] && containers(&site.west).await == 0)
+        .await;
+}

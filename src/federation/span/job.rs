@@ -17,6 +17,7 @@ use crate::federation::Error;
 use crate::member::Member;
 use crate::model::{ClusterId, Outcome};
 use crate::routing::Job;
+use crate::site;
 use crate::span::{AllocateRequest, AllocateResponse, Grants, RegisterResponse, Span};
 use crate::store::{self, SpanClaim};
 
@@ -180,6 +181,11 @@ impl Master {
             let mut span = job.span.lock();
             self.begin_call(&span)?;
             span.register(reply, keeps).map_err(unreadable)?;
+            // A task takes the attempt from its container's id, which in a part is always the first. It would then put
+            // its output where the master of a later attempt does not look.
+            if job.job.kind == site::MAPREDUCE && self.attempt > 1 {
+                span.keep_at_home("a part's MapReduce tasks would commit their output to the first attempt");
+            }
         }
         job.changed.notify_waiters();
         // The home takes no second registration, so the master must get this one whatever the store does.

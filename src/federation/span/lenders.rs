@@ -11,7 +11,7 @@ use crate::federation::place::in_queue_on;
 use crate::federation::{Error, RequestContext};
 use crate::member::{Freshness, Member, MemberState};
 use crate::model::ClusterId;
-use crate::pool::QuotaState;
+use crate::pool::{Budget, QuotaState};
 use crate::routing::{Candidate, Job};
 use crate::site;
 use crate::span::Offer;
@@ -36,6 +36,7 @@ struct Lender {
     offer: Offer,
     /// For a new part, or why there is none.
     room_mb: Result<i64, String>,
+    over_quota: Option<String>,
 }
 
 /// `container` is the smallest that the master of `attempt` has waited for.
@@ -51,8 +52,11 @@ pub async fn renew(spanning: &SpanningJob, attempt: i32, container: &Resource, w
         let known = span.record.parts.iter().find(|(cluster, _)| member.is_cluster(cluster));
         match (known, judged, member.cluster()) {
             (Some((_, part)), ..) if part.end.is_some() => {}
-            (Some((cluster, _)), Ok(lender), _) => _ = offers.insert(cluster.clone(), lender.offer),
-            (None, Ok(Lender { offer, room_mb: Ok(room_mb) }), Some(cluster)) => {
+            (Some((cluster, _)), Ok(lender), _) => {
+                offers.insert(cluster.clone(), lender.offer);
+                reasons.extend(lender.over_quota.map(|reason| (cluster.clone(), reason)));
+            }
+            (None, Ok(Lender { offer, room_mb: Ok(room_mb), .. }), Some(cluster)) => {
                 others.push((cluster.id.clone(), offer, room_mb))
             }
             (_, Ok(Lender { room_mb: Err(reason), .. }) | Err(reason), Some(cluster)) => {
@@ -70,7 +74,7 @@ pub async fn renew(spanning: &SpanningJob, attempt: i32, container: &Resource, w
             has_changed = true;
         }
     }
-    span.note_reasons(reasons);
+    span.note_reasons(reasons, now);
     if has_changed {
         spanning.changed.notify_waiters();
     }
@@ -118,8 +122,18 @@ impl Question<'_> {
         let has_add_opens = job.span.as_ref().is_some_and(|settings| settings.has_add_opens);
         site::obstacle_to_containers(&home.site(), &site, &job.kind, has_add_opens).map_or(Ok(()), Err)?;
         member.scheduler_addresses().map_err(|failure| failure.detail)?;
-        let budget = self.quotas.budget_of(spanning.claim.id, &there, container).map_err(|over| over.to_string())?;
-        let offer = Offer { weight, waited_since: self.waited_since, budget };
-        Ok(Lender { offer, room_mb: candidate.room_for_part(job, &there.queue) })
+        let (budget, over_quota) = match self.quotas.budget_of(spanning.claim.id, &there, container) {
+            Ok(budget) => (budget, None),
+            // The offer stands, so that the master still gets the containers which reached the quota.
+            Err(over) => (Some(Budget { left: Resource::new(0, 0), listed_at: 0 }), Some(over.to_string())),
+        };
+        let grants_only_memory =
+            candidate.queues.grants_only_memory() && !context.state_of(home).queues().grants_only_memory();
+        let offer = Offer { weight, waited_since: self.waited_since, budget, grants_only_memory };
+        if !offer.grants_all_of(container) {
+            return Err("its scheduler counts only memory, and would grant less than the job asks for".to_owned());
+        }
+        let room_mb = over_quota.clone().map_or_else(|| candidate.room_for_part(job, &there.queue), Err);
+        Ok(Lender { offer, room_mb, over_quota })
     }
 }

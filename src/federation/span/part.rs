@@ -25,6 +25,8 @@ struct PartTask {
     cluster: ClusterId,
     login: Option<(Token, PartClient)>,
     state: State,
+    /// Until then, a submit that got no answer may still arrive.
+    submitting_until: Option<Instant>,
 }
 
 enum State {
@@ -48,7 +50,7 @@ enum Setback {
 pub async fn run(job: Arc<SpanningJob>, cluster: ClusterId) {
     let _counted = SPANS.part();
     let state = State::Unregistered { has_restarted: false };
-    let mut task = PartTask { job: job.clone(), cluster, login: None, state };
+    let mut task = PartTask { job: job.clone(), cluster, login: None, state, submitting_until: None };
     let cause = tokio::select! {
         cause = task.serve() => cause,
         _ = job.ended.wait() => "the job has ended".to_owned(),
@@ -81,7 +83,8 @@ impl PartTask {
             };
             match step {
                 Ok(pause) => {
-                    retry = RETRIES.start;
+                    // A registration alone does not show that heartbeats work.
+                    retry = if pause.is_zero() { retry } else { RETRIES.start };
                     if timeout(pause, changed).await.is_ok() {
                         sleep(SHORTEST_PAUSE.min(pause)).await;
                     }
@@ -100,7 +103,7 @@ impl PartTask {
     /// Makes the part's next call, and gives the pause after it.
     async fn step(&mut self, member: &Member) -> Result<Duration, Setback> {
         let (job, cluster) = (self.job.clone(), &self.cluster);
-        let must_register = job.span.lock().must_register(cluster);
+        let must_register = job.span.lock().must_register(cluster, store::now());
         let (State::Registered { response_id, unanswered }, Some((token, client)), false) =
             (&mut self.state, &mut self.login, must_register)
         else {
@@ -158,7 +161,10 @@ impl PartTask {
             }
             outcome => or_retry(outcome)?,
         };
-        let noted = job.span.lock().part_registered(&self.cluster, reply, has_restarted);
+        let (now, lost_after) = (store::now(), store::millis(job.shared.members.config().span.lost_after));
+        let started = if has_restarted { now } else { member.active_since() };
+        let whole_from = Some(started.saturating_add(lost_after)).filter(|time| *time > now);
+        let noted = job.span.lock().part_registered(&self.cluster, reply, has_restarted, whole_from);
         noted.map_err(|malformed| Setback::Retry(malformed.to_string()))?;
         self.state = State::Registered { response_id: 0, unanswered: None };
         Ok(())
@@ -199,7 +205,7 @@ impl PartTask {
         }
     }
 
-    async fn submit(&self, member: &Member) -> Result<(), Setback> {
+    async fn submit(&mut self, member: &Member) -> Result<(), Setback> {
         let (job, context) = (&self.job, self.job.shared.members.own_context());
         if !job.span.lock().has_offer(&self.cluster) || context.all.get(member.name().as_str()).is_none() {
             return Err(Setback::Retry("the job wants nothing of it now".to_owned()));
@@ -209,8 +215,12 @@ impl PartTask {
         let described = job.with_groups(context.config()).await.map_err(|error| Setback::Retry(error.cause()))?;
         let queue = context.queue_name_on(member, &in_queue_on(&context, &described, member.name()).queue).await;
         let record = job.span.lock().record.clone();
+        self.submitting_until = Some(Instant::now() + 2 * member.config().limits.answer_timeout);
         match member.submit_part(&job.owner_on(member), job.claim.id, (&job.job, queue), &record).await {
-            Outcome::Refused(refusal) => Err(Setback::Ended(format!("it was refused: {:.500}", refusal.message))),
+            Outcome::Refused(refusal) => {
+                self.submitting_until = None;
+                Err(Setback::Ended(format!("it was refused: {:.500}", refusal.message)))
+            }
             outcome => or_retry(outcome),
         }
     }
@@ -223,7 +233,8 @@ impl PartTask {
             Outcome::Answered(app) if self.is_own(&app.facts) && !app.facts.has_ended() => {}
             Outcome::Failed(failure) => return failure.reason == MissingReason::Disabled,
             Outcome::Refused(_) => return false,
-            Outcome::Answered(_) | Outcome::NotHere(_) => return true,
+            Outcome::NotHere(_) => return self.submitting_until.is_none_or(|time| time <= Instant::now()),
+            Outcome::Answered(_) => return true,
         }
         let finished = job.ended.get().filter(|end| end.state == Some(AppState::Finished));
         let is_finishing = match (finished, &mut self.login) {

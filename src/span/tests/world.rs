@@ -56,7 +56,7 @@ impl World {
     pub fn new(epochs: [i64; 3], rooms: [usize; 3]) -> Self {
         let rms =
             [0, 1, 2].map(|it| Rm::new(NAMES[it], AttemptId { application: ID, attempt: 1 }, epochs[it], rooms[it]));
-        let offer = Offer { weight: 1.0, waited_since: i64::MAX, budget: None };
+        let offer = Offer { weight: 1.0, waited_since: i64::MAX, budget: None, grants_only_memory: false };
         let offers = BTreeMap::from([1, 2].map(|index| (cluster(index), offer.clone())));
         let (master, is_store_down, stored, calls) = Default::default();
         let span = Span::new(ID, SpanRecord::default(), 0);
@@ -115,11 +115,15 @@ impl World {
 
     pub fn part_calls(&mut self, index: usize, is_lost: bool) {
         let (cluster, rm) = (cluster(index), &mut self.rms[index]);
-        let (Some((response_id, unanswered)), false) = (&mut self.calls[index], self.span.must_register(&cluster))
+        let (Some((response_id, unanswered)), false) =
+            (&mut self.calls[index], self.span.must_register(&cluster, self.now))
         else {
             let has_restarted = self.calls[index].is_some() && rm.last_reply.is_none();
             self.calls[index] = Some((0, None));
-            return self.span.part_registered(&cluster, rm.register(), has_restarted).unwrap();
+            return self
+                .span
+                .part_registered(&cluster, rm.register(), has_restarted, has_restarted.then_some(self.now + 200))
+                .unwrap();
         };
         let call = unanswered.take().or_else(|| self.span.part_call(&cluster, self.now)).unwrap();
         let call = AllocateRequest { response_id: Some(*response_id), ..call };
@@ -131,7 +135,7 @@ impl World {
             }
             None => {
                 *response_id = 0;
-                self.span.part_registered(&cluster, rm.register(), true).unwrap();
+                self.span.part_registered(&cluster, rm.register(), true, Some(self.now + 200)).unwrap();
             }
         }
     }

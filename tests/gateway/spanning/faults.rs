@@ -31,7 +31,8 @@ async fn another_replica_takes_the_part_over_and_tells_what_ended_meanwhile() {
 
 #[tokio::test]
 async fn a_master_may_move_between_replicas_that_both_run() {
-    let site = site(&[], SPAN).await;
+    // Until its RM has run for so long, a container that a part lacks is not taken for ended.
+    let site = site(&[], &format!("{SPAN}lost_after = '5s'\n")).await;
     let (other, id) = (site.replica().await, submit(&site, json!({})).await);
     let mut master = master(launch(&site, &id, 1).await, &[&site.gateway.process, &other], 40).await;
     await_spread(&mut master, [3, 4]).await;
@@ -92,6 +93,23 @@ async fn a_frozen_member_holds_up_no_heartbeat_and_costs_at_worst_its_containers
 
     await_spread(&mut master, [3, 2]).await;
     beat_until(&mut master, "the lost containers are released", async |_| containers(&site.west).await == 2).await;
+}
+
+#[tokio::test]
+async fn a_part_whose_submit_is_under_way_when_the_job_ends_is_ended_too() {
+    let site = site(&[], SPAN).await;
+    site.west.fail_with(json!({ "fault": "hang", "calls": "writes" })).await;
+    let (id, mut master) = start(&site, 5).await;
+    beat_until(&mut master, "west has the submit", async |_| site.west.get("/sim/fault").await.json()["hits"] != 0)
+        .await;
+    master.finish().await.unwrap();
+    let is_gone = async || site.get("/metrics").await.body.contains("\nheddle_relay_connections 0\n").then_some(());
+    drop(master);
+    until("the master has left", is_gone).await;
+
+    site.west.fail("none").await;
+
+    await_part(&site, &id, "KILLED").await;
 }
 
 #[tokio::test]

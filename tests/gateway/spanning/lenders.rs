@@ -121,3 +121,18 @@ async fn a_job_of_another_route_keeps_the_byte_relay() {
     assert!(site.get("/metrics").await.body.contains("\nheddle_span_jobs 0\n"));
     assert!(status(&site, &id).await.is_null());
 }
+
+#[tokio::test]
+async fn a_member_on_which_the_jobs_containers_fail_lends_no_more() {
+    let site = site(&[], SPAN).await;
+    let (id, mut master) = start(&site, 5).await;
+    await_spread(&mut master, [3, 2]).await;
+
+    for container in master.running.keys().filter(|id| master.given[id] == "west") {
+        post(&site.west, &format!("/sim/containers/{container}/complete"), "-1000").await;
+    }
+
+    let reason = "the job's last containers there have failed";
+    beat_until(&mut master, "it says why", async |_| status(&site, &id).await["clusters"][0]["reason"] == reason).await;
+    await_spread(&mut master, [3, 0]).await;
+}
