@@ -44,7 +44,7 @@ pub use self::answer::{Answer, Error, from_member};
 pub use self::audit::Action;
 use self::audit::Audit;
 pub use self::background::Loads;
-pub use self::change::IfHeld;
+pub use self::change::HeldChange;
 use self::change::Updater;
 pub use self::context::{Origin, RequestContext};
 pub use self::fan_out::{Answers, Outcomes, ReadKind, fan_out};

@@ -29,7 +29,7 @@ pub struct Updater {
 }
 
 /// A change as it is made to a job that the gateway holds, and the answer from the job and whether it has changed.
-pub struct IfHeld<R, Answer> {
+pub struct HeldChange<R, Answer> {
     pub change: Result<Change, R>,
     pub answer: Answer,
 }
@@ -45,7 +45,7 @@ impl Updater {
         context: &'c RequestContext,
         action: Action,
         id: ApplicationId,
-        IfHeld { change, answer }: IfHeld<R, impl FnOnce(&HeldJob, bool) -> T>,
+        HeldChange { change, answer }: HeldChange<R, impl FnOnce(&HeldJob, bool) -> T>,
         send: impl Fn(&'c Arc<Member>) -> Call,
     ) -> Result<Answer<T>, Error<R>> {
         let making = async {

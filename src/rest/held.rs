@@ -5,7 +5,7 @@ use yarn_api::json::Json;
 use yarn_api::lifetime::{self, LIFETIME};
 use yarn_api::rest::{Reply, Shape};
 
-use crate::federation::{Action, IfHeld, now};
+use crate::federation::{Action, HeldChange, now};
 use crate::pool::{Change, HeldJob};
 use crate::protocol::rest::RestWrite;
 
@@ -29,12 +29,12 @@ pub fn change(
     write: &RestWrite,
     action: Action,
     shape: Shape,
-) -> IfHeld<Reply, impl FnOnce(&HeldJob, bool) -> Reply + use<>> {
+) -> HeldChange<Reply, impl FnOnce(&HeldJob, bool) -> Reply + use<>> {
     let answer = move |held: &HeldJob, has_changed| match read(held, shape).unwrap_or_else(|refusal| refusal) {
         reply if has_changed && action == Action::Kill => Reply { status: StatusCode::ACCEPTED, ..reply },
         reply => reply,
     };
-    IfHeld { change: parse(write, action, shape), answer }
+    HeldChange { change: parse(write, action, shape), answer }
 }
 
 fn parse(write: &RestWrite, action: Action, shape: Shape) -> Result<Change, Reply> {

@@ -11,7 +11,7 @@ use yarn_api::proto::yarn::{
 };
 use yarn_api::proto::{self, Method};
 
-use crate::federation::IfHeld;
+use crate::federation::HeldChange;
 use crate::pool::{Change, HeldJob};
 use crate::protocol::rpc::Rpc;
 
@@ -29,7 +29,7 @@ pub fn read(held: &HeldJob, method: Method) -> Result<Bytes, Exception> {
     }
 }
 
-pub fn change(call: &Rpc) -> IfHeld<Exception, impl FnOnce(&HeldJob, bool) -> Bytes + use<>> {
+pub fn change(call: &Rpc) -> HeldChange<Exception, impl FnOnce(&HeldJob, bool) -> Bytes + use<>> {
     let method = call.method;
     let answer = move |held: &HeldJob, _| match method {
         Method::ForceKillApplication => proto::encode(&KillApplicationResponseProto { is_kill_completed: true }),
@@ -42,7 +42,7 @@ pub fn change(call: &Rpc) -> IfHeld<Exception, impl FnOnce(&HeldJob, bool) -> By
         }
         _ => Bytes::new(),
     };
-    IfHeld { change: parse(call), answer }
+    HeldChange { change: parse(call), answer }
 }
 
 fn parse(Rpc { method, request, .. }: &Rpc) -> Result<Change, Exception> {
