@@ -96,6 +96,16 @@ def lenders_reason(job):
     return "".join(each["reason"] or "" for each in job.span()["clusters"])
 
 
+def test_a_job_whose_commands_the_lender_cannot_run_stays_at_home(user):
+    setting = "mapreduce.jvm.add-opens-as-default"
+    with gated_job(user, "mapreduce", {setting: "true"}) as job:
+        job.await_readers("east")
+        job.wait(lambda: setting in lenders_reason(job), "the placement to name the setting")
+        job.finish()
+
+    assert homes(user.lab, job.app) == ["east"]
+
+
 def test_a_job_whose_part_is_killed_finishes_at_home(user):
     with gated_job(user, "mapreduce") as job:
         job.await_both_sites()
