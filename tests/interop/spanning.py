@@ -242,27 +242,51 @@ def _restart_lender(job):
 
 def survive_every_fault(user, framework):
     with gated_job(user, framework) as job:
-        first = job.await_both_sites()
+        lent = job.await_both_sites()["west"].container
 
         _kill_carrier(job)
         _restart_lender(job)
-        assert first["west"].container in running_on(job.lender, job.app)
+        assert lent in running_on(job.lender, job.app)
         # The master must hear of this end and get another container, by way of both successors.
-        kill_container(job.lender, first["west"].container)
+        kill_container(job.lender, lent)
         job.await_readers("west", after=FILES)
 
-        kill_container(job.home, master_container(job))
-        job.await_both_sites(after=FILES + 1)
-        job.wait(lambda: len(running_on(job.lender, job.app)) == 1, "the old task to be stopped")
-        assert (
-            len(job.home.rest().read(f"apps/{job.app}/appattempts")["appAttempts"]["appAttempt"])
-            == 2
-        )
+        if framework != "mapreduce":
+            kill_container(job.home, master_container(job))
+            job.await_both_sites(after=FILES + 1)
+            job.wait(lambda: len(running_on(job.lender, job.app)) == 1, "the old task's end")
+            assert _attempts(job) == 2
 
         # This time the containers that live through the faults must finish the job.
         _restart_lender(job)
         _kill_carrier(job)
         job.finish_with_the_tasks_that_wait()
+
+    if framework == "mapreduce":
+        _run_a_second_attempt_at_home(user)
+
+
+def _run_a_second_attempt_at_home(user):
+    """A task takes its attempt from its container's id, which in a part always says 1."""
+    # This committer looks for the tasks' output in the folder of the master's attempt.
+    committer = {"mapreduce.fileoutputcommitter.algorithm.version": 1}
+    with gated_job(user, "mapreduce", committer) as job:
+        job.await_both_sites()
+
+        kill_container(job.home, master_container(job))
+
+        job.await_readers("east", after=FILES)
+        job.wait(lambda: "attempt" in (job.span()["at_home"] or ""), "the placement to say why")
+        job.wait(lambda: not running_on(job.lender, job.app), "the old task's end")
+        job.finish()
+
+    assert _attempts(job) == 2
+    assert [reader.site for reader in job.readers()[FILES:]] == ["east"] * FILES
+    job.await_nothing_left()
+
+
+def _attempts(job):
+    return len(job.home.rest().read(f"apps/{job.app}/appattempts")["appAttempts"]["appAttempt"])
 
 
 def master_container(job):
