@@ -7,6 +7,7 @@ from lab.waiting import until
 from shell_jobs import await_state
 from site_jobs import aggregated_logs, homes
 from spanning import (
+    HALF_A_NODE,
     SPANNING,
     gated_job,
     kill,
@@ -20,10 +21,13 @@ from spanning import (
 
 pytestmark = pytest.mark.slow
 
+# The history needs a user who may view every job.
+VIEW = '\n[view]\nuser = "admin"\n'
+
 
 @pytest.fixture(scope="module")
 def user(mixed_sites):
-    return spanning_user(mixed_sites)
+    return spanning_user(mixed_sites, VIEW)
 
 
 @pytest.mark.parametrize("framework", SPANNING)
@@ -65,7 +69,7 @@ def test_a_job_survives_a_restart_of_its_home(user):
         job.finish_with_the_tasks_that_wait()
 
 
-def test_the_yarn_command_shows_one_job_with_all_its_containers(user):
+def test_reads_show_one_job_with_all_its_containers(user):
     with gated_job(user, "mapreduce") as job:
         readers = job.await_both_sites()
         attempt = job.app.replace("application", "appattempt") + "_000001"
@@ -80,6 +84,21 @@ def test_the_yarn_command_shows_one_job_with_all_its_containers(user):
         assert "Unmanaged Application : false" in status
         expected = [master_container(job), *(reader.container for reader in readers.values())]
         assert sorted(line.split()[0] for line in containers.splitlines()[2:]) == sorted(expected)
+
+        gateway = user.lab.rest()
+        (report,) = gateway.apps("states=RUNNING")
+        metrics = gateway.read("metrics")["clusterMetrics"]
+        assert (report["runningContainers"], report["allocatedMB"]) == (3, 3 * HALF_A_NODE)
+        assert (metrics["appsRunning"], metrics["containersAllocated"]) == (1, 3)
+        job.finish_with_the_tasks_that_wait()
+
+    def is_summed():
+        parts = [site.rest().read(f"apps/{job.app}")["app"] for site in (job.home, job.lender)]
+        rows = gateway.read("/heddle/v1/usage?by=tag")["usage"]
+        usage = [(row["jobs"], row["memory_seconds"]) for row in rows if row["tag"] == job.tag]
+        return usage == [(1, sum(part["memorySeconds"] for part in parts))]
+
+    until(is_summed, "the usage of one job on both sites")
 
 
 def test_a_kill_straight_at_the_home_ends_the_part(user):
@@ -133,7 +152,7 @@ def test_a_job_finishes_at_home_while_its_lender_is_frozen(user):
         assert [reader.site for reader in job.readers()[2:]] == ["east"]
         job.await_nothing_left()
     finally:
-        spanning_user(user.lab)
+        spanning_user(user.lab, VIEW)
 
 
 def test_a_lender_that_is_drained_keeps_its_containers_and_gives_no_more(user):
