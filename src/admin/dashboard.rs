@@ -62,9 +62,12 @@ async fn records(Asker(federation, origin): Asker, Path(Id { id }): Path<Id>) ->
     let filter = AuditFilter { user: only.map(str::to_owned), subject: Some(id.to_string()), ..AuditFilter::default() };
     let sees_audit = only.is_none() || origin.caller.is_authenticated();
     let context = federation.members.context(origin.clone());
+    let placement = federation.placements.placement(only, id.into()).await?;
+    let parts =
+        federation.locator.parts_of(&context, id).await.into_iter().filter(|_| only.is_none() || placement.is_some());
     Ok(Json(ApplicationRecords {
-        parts: federation.locator.parts_of(&context, id).await.iter().map(|member| member.name().clone()).collect(),
-        placement: federation.placements.placement(only, id.into()).await?,
+        parts: parts.map(|member| member.name().clone()).collect(),
+        placement,
         audit: if sees_audit { federation.audit.trail(&filter, RECORDS_SHOWN).await? } else { Vec::new() },
     }))
 }

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use arc_swap::ArcSwap;
 pub use find_home::holds;
+pub(super) use parts::PartOutcomes;
 use tokio::time::timeout;
 use tokio_util::task::TaskTracker;
 use yarn_api::error::RemoteError;

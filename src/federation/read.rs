@@ -51,7 +51,8 @@ impl Reader {
             list.last_known.inspect(|last_known| missing.push_last_known(member.name().clone(), *last_known));
         }
         let held = self.pool.list(context, &held, query, &lists.values, P::ENCODING).await?;
-        Ok(Answer { value: self.merge(context, protocol, lists, &missing, held, query).await, home, missing })
+        let value = self.merge(context, protocol, lists, &mut missing, held, query).await;
+        Ok(Answer { value, home, missing })
     }
 
     /// Merges lists of applications, and once more if the recorded homes settle something that it had to guess.
@@ -60,7 +61,7 @@ impl Reader {
         context: &RequestContext,
         protocol: &P,
         lists: Answers<'_, AppList>,
-        missing: &Missing,
+        missing: &mut Missing,
         held: AppList,
         query: &AppQuery,
     ) -> MergedList<App> {

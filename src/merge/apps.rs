@@ -121,9 +121,11 @@ pub fn add_parts(list: &mut MergedList<App>, parts: &[Record<App>], add_usage: A
     }
 }
 
-/// The first of `reports`, with the usage of all. If that cannot be read, it stays as it is.
+/// The first of `reports`, with the usage of all that have its owner. If that cannot be read, it stays as it is.
 pub fn with_parts(reports: &[&Record<App>], name: Option<String>, add_usage: AddUsage) -> Record<App> {
-    let Some(raw) = add_usage(reports, name.as_deref()) else { return reports[0].clone() };
+    // An RM lets anyone submit under any id.
+    let owned = Vec::from_iter(reports.iter().copied().filter(|report| report.facts.user == reports[0].facts.user));
+    let Some(raw) = add_usage(&owned, name.as_deref()) else { return reports[0].clone() };
     let main = reports[0].facts.clone();
     Record::new(App { name: name.map_or(main.name, Into::into), ..main }, raw)
 }

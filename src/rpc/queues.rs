@@ -38,7 +38,7 @@ pub async fn queue(
         merged_scheduler(federation, scheduler, context),
         federation.reader.part_counts(context)
     );
-    let Answer { value: Answers { members, values }, home, missing } = outcomes.check_missing(ReadKind::Total)?;
+    let Answer { value: Answers { members, values }, home, mut missing } = outcomes.check_missing(ReadKind::Total)?;
     let (mut parts, lists): (Vec<_>, Vec<_>) = values.into_iter().unzip();
     for (member, part) in members.iter().zip(&mut parts) {
         part.unmanaged_parts = unmanaged_parts.remove(member.name()).unwrap_or_default();
@@ -70,7 +70,7 @@ pub async fn queue(
     let held = federation.pool.list::<Exception>(context, &held, &in_queue, &lists, Encoding::Protobuf).await?;
     let apps = federation
         .reader
-        .merge(context, call, Answers { members, values: lists }, &missing, held, &AppQuery::default())
+        .merge(context, call, Answers { members, values: lists }, &mut missing, held, &AppQuery::default())
         .await;
     let _permit = context.merge_permit(scheduler.len()).await?;
     let value = work::over_bytes(scheduler.len(), || {

@@ -75,6 +75,25 @@ async fn a_filter_takes_the_whole_job_or_none_of_it() {
     assert_eq!(site.get("apps?states=KILLED").await.ids(), [""; 0]);
 }
 
+#[tokio::test]
+async fn another_users_application_under_the_jobs_id_is_not_charged_to_the_job() {
+    let site = Site::start(SPAN).await;
+    await_views(&site).await;
+    submit(&site.east, "alice", APP, (0, 1), json!({})).await;
+    submit_part(&site.west, "bob", APP, "default").await;
+
+    assert_eq!(site.get("apps?user.name=alice").await.json()["apps"]["app"][0]["allocatedMB"], 1024);
+    assert_eq!(site.get(&format!("apps/{APP}?user.name=alice")).await.json()["app"]["allocatedMB"], 1024);
+    kill_at(&site.east).await;
+    kill_at(&site.west).await;
+
+    let users = async || {
+        let usage = site.get("/heddle/v1/usage?by=user").await.json()["usage"].as_array()?.clone();
+        Some(Vec::from_iter(usage.iter().map(|it| it["user"].as_str().unwrap().to_owned()))).filter(|it| it.len() == 2)
+    };
+    assert!(until("each has usage", users).await.contains(&"bob".to_owned()));
+}
+
 /// How many applications each answer counts: running, submitted and killed.
 async fn counts(site: &Site) -> Vec<[i64; 3]> {
     let numbers = |record: &Value, keys: [&str; 3]| keys.map(|key| record[key].as_i64().unwrap());

@@ -14,6 +14,7 @@ use super::{Locator, STORE_TIMEOUT};
 use crate::federation::{Answer, Error, RequestContext, from_member};
 use crate::member::Member;
 use crate::model::{MemberName, Missing, Outcome};
+use crate::store::PlacementState;
 
 const APPLICATIONS_REMEMBERED: u64 = 100_000;
 
@@ -22,6 +23,8 @@ const APPLICATIONS_REMEMBERED: u64 = 100_000;
 pub struct PartLocations {
     members: moka::sync::Cache<ApplicationId, Vec<MemberName>>,
     has_any: Arc<AtomicBool>,
+    /// Whether a job's route had `span` when it was placed. Polls of the others then cost the store nothing.
+    may_span: moka::sync::Cache<ApplicationId, bool>,
 }
 
 /// What each part's member said.
@@ -29,7 +32,9 @@ pub struct PartOutcomes<'c, T, R>(pub Vec<(&'c Arc<Member>, Outcome<T, R>)>);
 
 impl Default for PartLocations {
     fn default() -> Self {
-        Self { members: moka::sync::Cache::new(APPLICATIONS_REMEMBERED), has_any: Arc::default() }
+        let (members, may_span) =
+            (moka::sync::Cache::new(APPLICATIONS_REMEMBERED), moka::sync::Cache::new(APPLICATIONS_REMEMBERED));
+        Self { members, has_any: Arc::default(), may_span }
     }
 }
 
@@ -62,12 +67,29 @@ impl Locator {
         }
         let recorded = async {
             let store = self.store.working().ok().filter(|_| context.config().spans_jobs())?;
+            self.may_span(id).await.filter(|may_span| *may_span)?;
             timeout(STORE_TIMEOUT, store.parts(id)).await.ok()?.ok()
         };
         let mut names = self.parts.members.get(&id).unwrap_or_default();
         let recorded = recorded.await.unwrap_or_default();
         names.extend(recorded.iter().filter_map(|cluster| Some(context.all.of_cluster(cluster)?.name().clone())));
         context.members().iter().filter(|member| names.contains(member.name())).collect()
+    }
+
+    async fn may_span(&self, id: ApplicationId) -> Option<bool> {
+        if let Some(known) = self.parts.may_span.get(&id) {
+            return Some(known);
+        }
+        let (PlacementState::Bound(_, home) | PlacementState::MaybeBound(_, home)) =
+            self.try_placement_state(id.into()).await?
+        else {
+            return None;
+        };
+        let may_span = home.placement().is_some_and(|placement| placement.job.span.is_some());
+        if home.accepted {
+            self.parts.may_span.insert(id, may_span);
+        }
+        Some(may_span)
     }
 
     /// Asks each of those but the `home`. A frozen one does not hold the call up for long.
@@ -97,8 +119,10 @@ impl<T, R: RemoteError> PartOutcomes<'_, T, R> {
         for (member, outcome) in self.0 {
             match outcome {
                 Outcome::Answered(answer) => answers.push(answer),
-                Outcome::Failed(failure) => missing.push(member.name().clone(), failure.reason),
-                Outcome::NotHere(_) | Outcome::Refused(_) => {}
+                Outcome::Failed(failure) if missing.iter().all(|(name, _)| name != member.name()) => {
+                    missing.push(member.name().clone(), failure.reason);
+                }
+                _ => {}
             }
         }
         answers

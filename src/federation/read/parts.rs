@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use futures::future::join_all;
+use hadoop_common::{Failure, MissingReason};
 use heddle_runtime::work;
 use tokio::time::{Instant, timeout};
 use yarn_api::{App, AppCounts, AppFilter, AppQuery, ApplicationId, Record, Role};
 
 use super::Reader;
+use crate::federation::locate::PartOutcomes;
 use crate::federation::{Answer, RequestContext};
 use crate::member::{Member, PartQuery, Selection};
 use crate::merge::part_counts::{MetricsParts, PartCounts};
@@ -44,7 +46,7 @@ impl Reader {
         &self,
         context: &RequestContext,
         (protocol, query): (&P, &AppQuery),
-        missing: &Missing,
+        missing: &mut Missing,
         added: &HashSet<(ApplicationId, &MemberName)>,
         list: &mut MergedList<App>,
     ) {
@@ -62,19 +64,25 @@ impl Reader {
                 let (caller, memory, only) = (context.caller(), &context.all.memory, Some(&is_wanted as _));
                 let selection = Selection { caller, memory, encoding: P::ENCODING, filter, queues: None, only };
                 if let Some(parts) = member.shared_applications(selection, context.arrived).await {
-                    return parts.records.to_vec();
+                    return Vec::from_iter(parts.records.iter().cloned().map(Outcome::Answered));
                 }
                 let live = listed.records().filter(|it| !it.facts.has_ended()).filter_map(|it| it.facts.id);
                 let known = live.filter(|id| lacks(*id) && self.locator.has_seen_part(*id, member)).take(PARTS_BY_ID);
                 let fetches = Vec::from_iter(known.map(|id| protocol.application(member, id, Instant::now())));
-                let parts = join_all(fetches).await.into_iter().filter_map(Outcome::into_answer);
-                parts.filter(|part| part.facts.unmanaged).collect()
+                join_all(fetches).await
             };
             if !homes.is_empty() && missing.iter().all(|(absent, _)| absent != name) {
-                asking.push(timeout(member.short_wait(), finding));
+                asking.push(async move {
+                    let outcomes = timeout(member.short_wait(), finding).await.unwrap_or_else(|late| {
+                        let has_part = homes.keys().any(|id| lacks(*id) && self.locator.has_seen_part(*id, member));
+                        Vec::from_iter(has_part.then(|| Failure::maybe_sent(MissingReason::Timeout, late).into()))
+                    });
+                    outcomes.into_iter().map(move |outcome| (member, outcome))
+                });
             }
         }
-        let parts: Vec<_> = join_all(asking).await.into_iter().flatten().flatten().collect();
+        let mut parts = PartOutcomes(join_all(asking).await.into_iter().flatten().collect()).answers(missing);
+        parts.retain(|part| part.facts.unmanaged);
         work::over_items(parts.len(), || apps::add_parts(list, &parts, P::add_usage));
     }
 

@@ -85,12 +85,19 @@ async fn list_parts(
         let since = since.max(start.unwrap_or(0).saturating_sub(OVERLAP_MS));
         ListedParts { all, began: Some(began), parts: parts.into(), since, use_for }
     };
+    let list_live = async || member.live_applications(&member.own_caller(), since, Instant::now()).await.into_answer();
     if with_ended && let Some(snapshot) = member.newest_snapshot().await {
         let mut apps = snapshot.segments(true).flat_map(|segment| &segment.records);
         let parts = PartCounts::new(state.status().id);
-        let listed = work::over_items(snapshot.len(), || count(&mut apps, &snapshot.live.records, parts));
-        return Some(if snapshot.time >= time { listed } else { ListedParts { all: None, began: None, ..listed } });
+        if snapshot.time >= time {
+            return Some(work::over_items(snapshot.len(), || count(&mut apps, &snapshot.live.records, parts)));
+        }
+        // The view is behind, so only its ended applications are still as it has them.
+        let live = list_live().await?;
+        let mut apps = apps.filter(|app| app.facts.has_ended()).chain(live.iter());
+        let listed = work::over_items(snapshot.len(), || count(&mut apps, &live, parts));
+        return Some(ListedParts { all: None, began: None, ..listed });
     }
-    let live = member.live_applications(&member.own_caller(), since, began).await.into_answer()?;
+    let live = list_live().await?;
     Some(count(&mut live.iter(), &live, PartCounts::default()))
 }

@@ -156,8 +156,8 @@ fn row(id: ApplicationId, job: &StoredJob) -> impl Iterator<Item = Value> {
     let (cluster, queue, state, status) =
         (&job.cluster, &job.queue, state.map_or("", |it| it.name()), final_status.name());
     let searched = format!("{id} {user} {queue} {cluster} {kind} {state} {status} {name:.256} {tags}").to_lowercase();
-    // A part is no job of its own, so no search finds it.
-    let searched = if is_part(job) { "" } else { &searched };
+    // A part that a gateway made is no job of its own, so no search finds it.
+    let searched = if is_part(job) && name.ends_with(&id.to_string()) { "" } else { &searched };
     let report = job.report.without(&["resourceRequests", "resourceInfo"]);
     id_values(id).into_iter().chain([
         cluster.as_str().into(),

@@ -82,7 +82,9 @@ impl Additions {
     /// Takes all `rows` of one id. Once a job has ended, its parts count in its queue and at its finish.
     pub fn add(&mut self, sign: i64, rows: &[StoredJob]) {
         for row in rows.iter().filter(|row| row.report.facts.has_ended()) {
-            let job = ended_at_home(rows).filter(|_| is_part(row)).unwrap_or(row);
+            let job = ended_at_home(rows)
+                .filter(|job| is_part(row) && job.report.facts.user == row.report.facts.user)
+                .unwrap_or(row);
             let (app, time, figures) = (&job.report.facts, finish(job), Usage::of(row).figures());
             let tags: BTreeSet<_> = app.tags().collect();
             for (kind, tag) in [(0, "")].into_iter().chain(tags.iter().take(MOST_TAGS).map(|tag| (1, *tag))) {
