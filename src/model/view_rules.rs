@@ -1,7 +1,7 @@
 //! Who may view a member's applications, as far as its settings tell.
 
 use serde::{Deserialize, Serialize};
-use yarn_api::{Conf, Version};
+use yarn_api::{Acl, Conf, Version};
 
 /// An RM reads these settings only when it starts. Even `-refreshAdminAcls` does not change who may view all.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,13 +22,11 @@ impl ViewRules {
         if conf.is_true("yarn.apps.cache.enable") {
             return Err("it has yarn.apps.cache.enable, so its lists may be old or another caller's".to_owned());
         }
-        let checks = conf.get("yarn.acl.enable").ok_or("its /conf does not show yarn.acl.enable")?;
-        // A space at the start means that it names only groups.
-        let acl = conf.0.get("yarn.admin.acl").map_or("", String::as_str);
-        let admins = acl.split(' ').next().unwrap_or_default().split(',').filter(|name| !name.is_empty());
+        conf.get("yarn.acl.enable").ok_or("its /conf does not show yarn.acl.enable")?;
+        let admins = Acl::of_admins(conf);
         Ok(Self {
-            is_open: checks.eq_ignore_ascii_case("false") || acl.trim() == "*",
-            admins: admins.map(str::to_owned).collect(),
+            is_open: admins.is_open(),
+            admins: admins.users().to_vec(),
             filters_by_user: conf.is_true("yarn.resourcemanager.display.per-user-apps")
                 || (version >= Version::V3_0 && conf.is_true("yarn.webapp.filter-entity-list-by-user")),
             keeps: (conf.get("yarn.resourcemanager.max-completed-applications"))
@@ -57,6 +55,9 @@ mod tests {
             ("false", "root", Some(true)),
             ("true", " * ", Some(true)),
             ("true", "root,alice ops", Some(true)),
+            ("true", "root *", Some(true)),
+            ("true", "root,*", Some(false)),
+            ("true", "root ops,*", Some(false)),
             ("true", " alice", Some(false)),
             ("true", "root alice", Some(false)),
             ("yes", "", Some(false)),

@@ -49,8 +49,7 @@ impl Pool {
 
 async fn on_member(context: &RequestContext, member: &Member, groups: &[String]) -> (MemberName, OnMember) {
     let (site, caller) = (member.site(), context.caller());
-    let is_admin = site.conf.get("yarn.acl.enable").is_some_and(|checks| checks.eq_ignore_ascii_case("false"))
-        || site.conf.0.get("yarn.admin.acl").is_some_and(|acl| Acl::parse(acl).allows(caller.user(), groups));
+    let is_admin = Acl::of_admins(&site.conf).allows(caller.user(), groups);
     let queues = match is_admin {
         true => Vec::new(),
         false => timeout(member.short_wait(), member.administered_queues(caller)).await.unwrap_or_default(),
