@@ -19,6 +19,7 @@ mod route;
 mod span;
 #[cfg(test)]
 mod tests;
+mod units;
 mod why;
 
 pub use candidate::{Candidate, Inventory, Queue, QueueKind, Queues, Rights, Scheduler};

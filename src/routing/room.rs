@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use yarn_api::Resource;
 
+use super::units::too_little;
 use super::{Candidate, Job, Queue, Queues};
 
 /// One amount for each of [`Queues::resources`].
@@ -83,9 +84,9 @@ pub struct Wait {
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum WaitReason {
-    #[error("too little {0} is free for the master")]
+    #[error("the master would find {} free", too_little(.0))]
     Resource(String),
-    #[error("the queue's maximum leaves too little {0} for the master")]
+    #[error("the queue's maximum leaves {} for the master", too_little(.0))]
     QueueMaximum(String),
     #[error("no node has room for the master")]
     Node,

@@ -88,7 +88,7 @@ async fn a_job_waits_while_every_member_is_full_and_goes_to_the_first_with_room(
     let id = site.hold("alice", json!({})).await;
 
     let report = site.report(&id).await;
-    let why = "No cluster has room for this job. east, west: too little memory-mb is free for the master.";
+    let why = "No cluster has room for this job. east, west: the master would find too little memory free.";
     assert_eq!(report["diagnostics"], format!("Held by Heddle, at place 1 of 1 in line. {why}"));
     assert_eq!([&report["state"], &report["queue"], &report["user"]], ["ACCEPTED", "root.default", "alice"]);
     assert_eq!(site.holders(&id).await, [""; 0]);

@@ -3,6 +3,7 @@
 use yarn_api::{Ask, Resource};
 
 use super::{Cause, Obstacle, Wanted};
+use crate::routing::units::{amount, counted, noun, size};
 use crate::routing::{Amounts, Usage, WaitReason};
 
 /// What an application asks for, as a sentence. `first` is the one of `asks` to describe.
@@ -135,36 +136,4 @@ impl Wanted<'_> {
             self.member.queues.sizes.iter().any(|(label, size)| !label.is_empty() && size.first() > Some(&0.0));
         if has_labels { format!(" in {}", self.partition_name()) } else { String::new() }
     }
-}
-
-/// As in `2 GiB, 1 core and 1 GPU`.
-fn size(size: &Resource) -> String {
-    let others = size.iter().filter(|(name, number)| *name != Resource::MEMORY && *number > 0);
-    let mut parts = Vec::from_iter(
-        [(Resource::MEMORY, size.memory_mb())].into_iter().chain(others).map(|(name, it)| amount(name, it)),
-    );
-    let last = parts.pop().unwrap_or_default();
-    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
-}
-
-fn amount(resource: &str, number: i64) -> String {
-    match resource {
-        Resource::MEMORY if number < 1024 => format!("{number} MiB"),
-        Resource::MEMORY => format!("{} GiB", (number as f64 / 10.24).round() / 100.0),
-        Resource::VCORES | Resource::GPU => counted(number, noun(resource)),
-        other => format!("{number} {other}"),
-    }
-}
-
-fn noun(resource: &str) -> &str {
-    match resource {
-        Resource::MEMORY => "memory",
-        Resource::VCORES => "core",
-        Resource::GPU => "GPU",
-        other => other,
-    }
-}
-
-fn counted(number: i64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -35,7 +35,7 @@ async fn a_fair_member_with_free_memory_and_no_free_core_has_no_room() {
     let decision = federation.get("/heddle/v1/routes/explain?queue=default&memory=1024&vcores=1").await.json();
 
     assert_eq!(decision["cluster"], "west", "{decision}");
-    assert_eq!(decision["clusters"][0]["reason"], "0 MB free, too little vcores is free for the master");
+    assert_eq!(decision["clusters"][0]["reason"], "0 MB free, the master would find too few cores free");
 }
 
 #[tokio::test]
