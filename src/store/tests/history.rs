@@ -51,8 +51,11 @@ pub async fn a_job_and_its_parts_are_one_row_in_whichever_order_they_end(site: S
     let store = site.open().await;
     let lease = Lease::new(store.clone());
     let part = |sequence, finished| {
-        let mut report = job(sequence, "alice", finished, 10).report.json().to_string();
-        report = report.replace(r#""name":""#, r#""unmanagedApplication":true,"name":"UnmanagedAM-"#);
+        let report = job(sequence, "alice", finished, 10).report.json().to_string();
+        let mut report: serde_json::Value = serde_json::from_str(&report).unwrap();
+        report["name"] = format!("UnmanagedAM-application_1_{sequence:04}").into();
+        report["unmanagedApplication"] = true.into();
+        let report = report.to_string();
         StoredJob { cluster: id("west"), queue: "root.lent".into(), report: Record::of_json(&report).unwrap() }
     };
 
