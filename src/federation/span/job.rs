@@ -1,5 +1,6 @@
 //! A job that this replica carries, and the calls of its master.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,11 +10,12 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, SetOnce};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use yarn_api::{App, AppState};
+use yarn_api::{App, AppState, Record};
 
 use super::Shared;
 use crate::config::Config;
-use crate::federation::Error;
+use crate::federation::place::in_queue_on;
+use crate::federation::{Error, RequestContext};
 use crate::member::Member;
 use crate::model::{ClusterId, Outcome};
 use crate::routing::Job;
@@ -32,6 +34,8 @@ pub struct SpanningJob {
     pub claim: SpanClaim,
     pub home: ClusterId,
     pub job: Job,
+    /// As the home last reported it.
+    queue_at_home: Mutex<Option<String>>,
     pub span: Mutex<Span>,
     pub calls: Mutex<Calls>,
     /// Wakes the job's tasks when they may have work.
@@ -66,9 +70,9 @@ pub enum NotSaved {
 
 impl SpanningJob {
     pub(super) fn new(shared: Arc<Shared>, claim: SpanClaim, (home, job): (ClusterId, Job), span: Span) -> Arc<Self> {
-        let (calls, changed, ended) = Default::default();
+        let (queue_at_home, calls, changed, ended) = Default::default();
         let stop = shared.stop.child_token();
-        Arc::new(Self { shared, claim, home, job, span: Mutex::new(span), calls, changed, ended, stop })
+        Arc::new(Self { shared, claim, home, job, queue_at_home, span: Mutex::new(span), calls, changed, ended, stop })
     }
 
     pub fn connect(self: Arc<Self>, attempt: i32) -> Result<Master, Error> {
@@ -93,13 +97,39 @@ impl SpanningJob {
         Ok(Job { groups: self.shared.placer.groups_of(config, &self.job.user).await?, ..self.job.clone() })
     }
 
-    /// The home's report, if that says that the job has ended. A job that it has forgotten counts as killed.
-    pub async fn ask_for_end(&self) -> Option<App> {
+    /// `job` in the queue that it gets on `member`. That is the route's, unless the home has moved or mapped it to
+    /// another which the member has too.
+    pub fn in_queue_on(&self, context: &RequestContext, job: &Job, member: &Member) -> Job {
+        let path_on = |member, queue: &str| Some(context.state_of(member).queues().find(queue)?.0.to_owned());
+        let moved = context.all.of_cluster(&self.home).and_then(|home| {
+            let at_home = path_on(home, self.queue_at_home.lock().as_ref()?)?;
+            let as_routed = in_queue_on(context, job, home.name()).queue_path;
+            path_on(member, &at_home).filter(|_| as_routed.as_ref() != Some(&at_home))
+        });
+        match moved {
+            Some(path) => Job { queue: path.clone(), queue_path: Some(path), ..job.clone() },
+            None => in_queue_on(context, job, member.name()),
+        }
+    }
+
+    /// A job that the home has forgotten counts as killed. After a move, the members must be judged anew.
+    pub async fn ask_home(&self) -> Option<App> {
         match self.member(&self.home)?.look_up(self.claim.id, Instant::now()).await {
-            Outcome::Answered(report) => Some(report.facts).filter(App::has_ended),
+            Outcome::Answered(Record { facts: app, .. }) => {
+                let before = self.queue_at_home.lock().replace(app.queue.to_string());
+                if before.is_some_and(|queue| queue != *app.queue) {
+                    self.span.lock().set_offers(&BTreeMap::new());
+                }
+                Some(app)
+            }
             Outcome::NotHere(_) => Some(App { state: Some(AppState::Killed), ..App::default() }),
             Outcome::Refused(_) | Outcome::Failed(_) => None,
         }
+    }
+
+    /// The home's report, if that says that the job has ended.
+    pub async fn ask_for_end(&self) -> Option<App> {
+        self.ask_home().await.filter(App::has_ended)
     }
 
     /// It also shows that this replica still carries the job.

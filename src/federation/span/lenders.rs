@@ -7,7 +7,6 @@ use futures::future::join_all;
 use yarn_api::Resource;
 
 use super::job::SpanningJob;
-use crate::federation::place::in_queue_on;
 use crate::federation::{Error, RequestContext};
 use crate::member::{Freshness, Member, MemberState};
 use crate::model::ClusterId;
@@ -117,7 +116,7 @@ impl Question<'_> {
         let (sites, site) = (context.all.sites(), member.site());
         let file_access = site::file_access(&sites, &site, &job.file_systems);
         let candidate = Candidate { file_access, ..state.candidate(&owner, job, config) };
-        let there = in_queue_on(context, job, member.name());
+        let there = spanning.in_queue_on(context, job, member);
         candidate.would_lend(job, &there.queue, container)?;
         let has_add_opens = job.span.as_ref().is_some_and(|settings| settings.has_add_opens);
         site::obstacle_to_containers(&home.site(), &site, &job.kind, has_add_opens).map_or(Ok(()), Err)?;

@@ -9,7 +9,6 @@ use yarn_api::token::Token;
 use yarn_api::{App, AppState, Role};
 
 use super::job::SpanningJob;
-use crate::federation::place::in_queue_on;
 use crate::member::{Member, PartClient};
 use crate::model::{ClusterId, Outcome};
 use crate::span::AllocateRequest;
@@ -207,13 +206,15 @@ impl PartTask {
 
     async fn submit(&mut self, member: &Member) -> Result<(), Setback> {
         let (job, context) = (&self.job, self.job.shared.members.own_context());
+        // It may have been moved a moment ago.
+        job.ask_home().await;
         if !job.span.lock().has_offer(&self.cluster) || context.all.get(member.name().as_str()).is_none() {
             return Err(Setback::Retry("the job wants nothing of it now".to_owned()));
         }
         // It is on record first, so that some replica ends it.
         self.save().await?;
         let described = job.with_groups(context.config()).await.map_err(|error| Setback::Retry(error.cause()))?;
-        let queue = context.queue_name_on(member, &in_queue_on(&context, &described, member.name()).queue).await;
+        let queue = context.queue_name_on(member, &job.in_queue_on(&context, &described, member).queue).await;
         let record = job.span.lock().record.clone();
         self.submitting_until = Some(Instant::now() + 2 * member.config().limits.answer_timeout);
         match member.submit_part(&job.owner_on(member), job.claim.id, (&job.job, queue), &record).await {

@@ -19,6 +19,8 @@ const BUSY_PAUSE: Duration = Duration::from_millis(400);
 const IDLE_PAUSE: Duration = Duration::from_secs(2);
 /// A job whose home has answered a heartbeat since then is still running.
 const HEARTBEAT: Duration = Duration::from_secs(10);
+/// While a job waits for containers. Rights and quotas depend on its queue, and it may be moved straight at its home.
+const QUEUE_AGE: Duration = Duration::from_secs(10);
 /// Between questions to the home about a job that may have ended. It starts short and doubles.
 const POLLS: std::ops::Range<Duration> = Duration::from_millis(250)..Duration::from_secs(5);
 
@@ -28,6 +30,8 @@ struct Watch {
     started: BTreeSet<ClusterId>,
     /// The attempt whose owner and containers the home has confirmed.
     confirmed: i32,
+    /// When the job's queue was last read.
+    queue_read_at: Instant,
     /// When to ask the home next, and the pause after that.
     poll: (Instant, Duration),
 }
@@ -35,8 +39,8 @@ struct Watch {
 pub async fn run(job: Arc<SpanningJob>) {
     let _counted = SPANS.carry();
     let (parts, started, confirmed) = Default::default();
-    let watch =
-        Watch { job: job.clone(), parts, started, confirmed, poll: (Instant::now() + POLLS.start, POLLS.start) };
+    let (queue_read_at, poll) = (Instant::now(), (Instant::now() + POLLS.start, POLLS.start));
+    let watch = Watch { job: job.clone(), parts, started, confirmed, queue_read_at, poll };
     // Also after a panic. The store then shows the job as left, and it is taken over again.
     let _stop = job.stop.clone().drop_guard();
     job.stop.run_until_cancelled(watch.run()).await;
@@ -119,6 +123,10 @@ impl Watch {
         };
         match waiting {
             Some(container) if self.confirm_attempt().await => {
+                if self.queue_read_at.elapsed() >= QUEUE_AGE {
+                    job.ask_home().await;
+                    self.queue_read_at = Instant::now();
+                }
                 lenders::renew(&job, self.confirmed, &container, waited_since).await;
                 self.start_parts();
             }
@@ -134,14 +142,14 @@ impl Watch {
             return self.confirmed == attempt.attempt;
         };
         let owner = job.owner_on(&home);
-        let (report, numbers) =
-            tokio::join!(home.look_up(attempt.application, Instant::now()), home.container_numbers(&owner, attempt));
+        let (report, numbers) = tokio::join!(job.ask_home(), home.container_numbers(&owner, attempt));
+        self.queue_read_at = Instant::now();
         let mut span = job.span.lock();
-        match (report, numbers) {
-            (Outcome::Answered(report), _) if report.facts.user != job.job.user => {
+        match (report.filter(|it| !it.has_ended()), numbers) {
+            (Some(report), _) if report.user != job.job.user => {
                 span.keep_at_home("its home has it under another user than the one who submitted it");
             }
-            (Outcome::Answered(_), Outcome::Answered(numbers)) => {
+            (Some(_), Outcome::Answered(numbers)) => {
                 span.reserve_numbers(&numbers);
                 self.confirmed = attempt.attempt;
             }

@@ -87,6 +87,19 @@ async fn the_part_is_in_the_routes_queue_and_its_preempted_container_is_reported
 }
 
 #[tokio::test]
+async fn a_part_starts_in_the_queue_that_its_job_was_moved_to() {
+    let site = site(&[], SPAN).await;
+    let (id, mut master) = start(&site, 3).await;
+    await_spread(&mut master, [3, 0]).await;
+
+    site.put(&format!("apps/{id}/queue"), json!({ "queue": "etl" })).await;
+    master.tasks.count = 4;
+
+    await_spread(&mut master, [3, 1]).await;
+    assert_eq!(site.west.get(&format!("apps/{id}")).await.json()["app"]["queue"], "root.prod.etl");
+}
+
+#[tokio::test]
 async fn a_master_whose_calls_cannot_be_read_runs_at_home() {
     for protection in ["integrity", "privacy"] {
         let setting = format!("--set=hadoop.rpc.protection={protection}");
