@@ -19,7 +19,7 @@ VERSIONS = ("2.10.2", "3.3.6", "3.4.2", "3.5.0")
 TOOLS_VERSION = "3.4.2"
 SOURCES = Path(__file__).resolve().parent / "java"
 # Built for every version. The other programs are built for TOOLS_VERSION alone.
-PORTABLE_SOURCES = ("UnmanagedMaster.java",)
+PORTABLE_SOURCES = ("UnmanagedMaster.java", "ShellMaster.java")
 ARTIFACTS = (
     "common",
     "mapreduce-client-shuffle",

@@ -13,12 +13,17 @@ import org.apache.hadoop.yarn.conf.YarnConfiguration;
 public class UnmanagedMaster {
   public static void main(String[] args) throws Exception {
     YarnConfiguration conf = new YarnConfiguration();
+    submit(conf, args[0], args[1], () -> playMaster(conf));
+  }
+
+  /** Runs `play` as the master of a new application, then prints the id and what it returns. */
+  static void submit(YarnConfiguration conf, String name, String tags, PrivilegedExceptionAction<?> play) throws Exception {
     try (YarnClient client = YarnClient.createYarnClient()) {
       client.init(conf);
       client.start();
       ApplicationSubmissionContext context = client.createApplication().getApplicationSubmissionContext();
-      context.setApplicationName(args[0]);
-      context.setApplicationTags(new HashSet<>(Arrays.asList(args[1].split(","))));
+      context.setApplicationName(name);
+      context.setApplicationTags(new HashSet<>(Arrays.asList(tags.split(","))));
       context.setQueue("default");
       context.setUnmanagedAM(true);
       context.setAMContainerSpec(ContainerLaunchContext.newInstance(
@@ -28,8 +33,7 @@ public class UnmanagedMaster {
 
       UserGroupInformation master = UserGroupInformation.createRemoteUser(id.toString());
       master.addToken(client.getAMRMToken(id));
-      NodeId node = master.doAs((PrivilegedExceptionAction<NodeId>) () -> playMaster(conf));
-      System.out.println(id + " " + node);
+      System.out.println(id + " " + master.doAs(play));
     }
   }
 
