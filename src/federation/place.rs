@@ -68,7 +68,12 @@ impl Placer {
             let nested: QueueTree = paths().filter(|path| path.matches('.').count() > 1).collect();
             job.queue_path = nested.resolve(&job.queue).ok().map(|(path, _)| path.to_owned());
         }
-        job.span = config.routes.matching(&job).span.then(|| job.span.take().unwrap_or_default());
+        let settings = job.span.take().or(job.span_if_rerouted.take()).unwrap_or_default();
+        if config.routes.matching(&job).span {
+            job.span = Some(settings);
+        } else if settings != Box::default() {
+            job.span_if_rerouted = Some(settings);
+        }
         Ok(job)
     }
 

@@ -41,6 +41,10 @@ pub struct Job {
     /// If its route lets it span members.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub span: Option<Box<SpanSettings>>,
+    /// The same if it does not. A job that is held may yet get another route.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub span_if_rerouted: Option<Box<SpanSettings>>,
     /// The largest container that its client was promised with the id.
     #[serde(skip)]
     pub offered: Option<Resource>,

@@ -105,6 +105,19 @@ async fn a_job_waits_while_every_member_is_full_and_goes_to_the_first_with_room(
 }
 
 #[tokio::test]
+async fn a_held_job_that_is_moved_to_a_spanning_route_keeps_the_settings_of_its_submit() {
+    let (site, on_east) = full(&[], &format!("{HOLD}[[routes]]\nwhen.queue = 'etl'\nspan = true\n")).await;
+    let id = site.hold("alice", json!({ "keep-containers-across-application-attempts": true })).await;
+
+    site.put(&format!("apps/{id}/queue"), json!({ "queue": "etl" })).await;
+    kill(&site.east.process, &on_east[0]).await;
+
+    site.await_state(&id, "RUNNING").await;
+    let placed = site.get(&format!("/heddle/v1/placements/{id}?user.name=alice")).await.json();
+    assert_eq!(placed["placement"]["job"]["span"]["keeps_containers"], true, "{placed}");
+}
+
+#[tokio::test]
 async fn a_job_that_fits_goes_at_once_to_the_member_with_room_whatever_the_policy() {
     let (east, west) = tokio::join!(small("east", &[]), small("west", &[]));
     occupy(&east, 1, sized(4096)).await;
