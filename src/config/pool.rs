@@ -38,7 +38,7 @@ pub struct Pool {
     pub keys: Vec<SecretKey>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SecretKey(pub [u8; 32]);
 
 /// A size with its unit, such as "512 MiB" or "2 TiB". As in YARN, a kilobyte has 1,024 bytes.

@@ -9,6 +9,7 @@ use yarn_api::token::Token;
 use yarn_api::{App, AppState, Role};
 
 use super::job::SpanningJob;
+use crate::config::SecretKey;
 use crate::member::{Member, PartClient};
 use crate::model::{ClusterId, Outcome};
 use crate::span::AllocateRequest;
@@ -23,6 +24,8 @@ struct PartTask {
     job: Arc<SpanningJob>,
     cluster: ClusterId,
     login: Option<(Token, PartClient)>,
+    /// The key that the stored token is encrypted with.
+    key: Option<SecretKey>,
     state: State,
     /// Until then, a submit that got no answer may still arrive.
     submitting_until: Option<Instant>,
@@ -49,7 +52,7 @@ enum Setback {
 pub async fn run(job: Arc<SpanningJob>, cluster: ClusterId) {
     let _counted = SPANS.part();
     let state = State::Unregistered { has_restarted: false };
-    let mut task = PartTask { job: job.clone(), cluster, login: None, state, submitting_until: None };
+    let mut task = PartTask { job: job.clone(), cluster, login: None, key: None, state, submitting_until: None };
     let cause = tokio::select! {
         cause = task.serve() => cause,
         _ = job.ended.wait() => "the job has ended".to_owned(),
@@ -101,7 +104,12 @@ impl PartTask {
 
     /// Makes the part's next call, and gives the pause after it.
     async fn step(&mut self, member: &Member) -> Result<Duration, Setback> {
-        let (job, cluster) = (self.job.clone(), &self.cluster);
+        let job = self.job.clone();
+        // A part may outlive the key, and another replica must still be able to read its token.
+        if let Some((token, _)) = self.login.as_ref().filter(|_| self.key != self.first_key()) {
+            self.store_token(&token.clone())?;
+        }
+        let cluster = &self.cluster;
         let must_register = job.span.lock().must_register(cluster, store::now());
         let (State::Registered { response_id, unanswered }, Some((token, client)), false) =
             (&mut self.state, &mut self.login, must_register)
@@ -253,11 +261,21 @@ impl PartTask {
     }
 
     fn use_token(&mut self, member: &Member, token: Token) -> Result<(), Setback> {
-        let encrypted = self.cipher()?.encrypt_token(&self.context(), &token);
-        let encrypted = encrypted.ok_or_else(|| Setback::Retry("its token cannot be encrypted".to_owned()))?;
-        self.job.span.lock().set_token(&self.cluster, encrypted);
+        self.store_token(&token)?;
         self.login = Some((token.clone(), PartClient::new(member, &self.job.owner_on(member), &token)));
         Ok(())
+    }
+
+    fn store_token(&mut self, token: &Token) -> Result<(), Setback> {
+        let (key, encrypted) = (self.first_key(), self.cipher()?.encrypt_token(&self.context(), token));
+        let encrypted = encrypted.ok_or_else(|| Setback::Retry("its token cannot be encrypted".to_owned()))?;
+        self.job.span.lock().set_token(&self.cluster, encrypted);
+        self.key = key;
+        Ok(())
+    }
+
+    fn first_key(&self) -> Option<SecretKey> {
+        self.job.shared.members.config().pool.keys.first().copied()
     }
 
     fn cipher(&self) -> Result<store::Cipher, Setback> {

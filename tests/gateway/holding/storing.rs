@@ -1,7 +1,6 @@
 //! Held jobs in the store: secrets, limits, restarts and restores.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{HOLD, full, kill};
@@ -37,14 +36,7 @@ async fn a_job_outlives_its_gateway_and_its_secret_is_nowhere_readable() {
 async fn a_job_waits_for_its_key_and_an_earlier_key_still_opens_it() {
     let (site, on_east) = full(&[], HOLD).await;
     let (old, new) = ("o".repeat(32), "n".repeat(32));
-    let use_keys = async |text: String| {
-        std::fs::write(site.gateway.folder.path().join("pool.key"), text).unwrap();
-        site.write_config("heddle.toml", &format!("{HOLD}[pool]\nkey_file = 'pool.key'\n"));
-        let reloads = || site.gateway.process.output().matches("reloaded the config").count();
-        let before = reloads();
-        site.gateway.process.signal(Signal::SIGHUP);
-        until("it has reloaded", async || (reloads() > before).then_some(())).await;
-    };
+    let use_keys = async |text: String| site.reload_with_keys(HOLD, &text).await;
     use_keys(old.clone()).await;
     let id = site.hold("alice", json!({})).await;
 

@@ -30,6 +30,26 @@ async fn another_replica_takes_the_part_over_and_tells_what_ended_meanwhile() {
 }
 
 #[tokio::test]
+async fn a_part_is_taken_over_after_its_key_was_replaced() {
+    let (mut site, [old, new]) = (site(&[], SPAN).await, ["o", "n"].map(|letter| letter.repeat(32)));
+    site.reload_with_keys(SPAN, &new).await;
+    let has_only_new = site.replica().await;
+    site.reload_with_keys(SPAN, &old).await;
+    let id = submit(&site, json!({})).await;
+    let mut master = master(launch(&site, &id, 1).await, &[&site.gateway.process, &has_only_new], 4).await;
+    await_spread(&mut master, [3, 1]).await;
+
+    site.reload_with_keys(SPAN, &format!("{new}\n{old}")).await;
+    master.tasks.count = 5;
+    await_spread(&mut master, [3, 2]).await;
+    site.gateway.process.child.kill().await.unwrap();
+
+    master.tasks.count = 7;
+    await_spread(&mut master, [3, 4]).await;
+    assert!(master.completed.is_empty());
+}
+
+#[tokio::test]
 async fn a_master_may_move_between_replicas_that_both_run() {
     // Until its RM has run for so long, a container that a part lacks is not taken for ended.
     let site = site(&[], &format!("{SPAN}lost_after = '5s'\n")).await;

@@ -65,6 +65,15 @@ impl Site {
         std::fs::write(self.gateway.folder.path().join(file), Self::config(&self.east, &self.west, rest)).unwrap();
     }
 
+    pub async fn reload_with_keys(&self, config: &str, keys: &str) {
+        std::fs::write(self.gateway.folder.path().join("pool.key"), keys).unwrap();
+        self.write_config("heddle.toml", &format!("{config}[pool]\nkey_file = 'pool.key'\n"));
+        let reloads = || self.gateway.process.output().matches("reloaded the config").count();
+        let before = reloads();
+        self.gateway.process.signal(nix::sys::signal::Signal::SIGHUP);
+        super::until("it has reloaded", async || (reloads() > before).then_some(())).await;
+    }
+
     /// Another gateway on the same store.
     pub async fn replica(&self) -> Process {
         Process::start(self.gateway.folder.path(), Gateway::ARGUMENTS).await
