@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use yarn_api::{ApplicationId, Resource};
 
 use super::Millis;
-use crate::model::{ClusterId, OverQuota, QuotaKey};
+use crate::model::{ClusterId, MemberName, OverQuota, QuotaKey};
 use crate::routing::{Conditions, Job};
 
 /// The number of jobs is counted as one more resource.
@@ -52,6 +52,8 @@ pub struct QuotaUse {
     pub sizeless: HashSet<ApplicationId>,
     /// What each job has asked for and not got, and under which counts.
     pub asked: HashMap<ApplicationId, Charge>,
+    /// The counts that each part is under. A move may leave it in another queue than its job.
+    pub keys_of_parts: HashMap<(ApplicationId, MemberName), Vec<QuotaKey>>,
 }
 
 /// What the quotas left for a running job's further containers when the members' jobs were listed.
@@ -82,9 +84,8 @@ pub struct QuotaState<'q> {
 }
 
 impl Quota {
-    fn key_for(&self, job: &Job) -> Option<QuotaKey> {
-        let key = || QuotaKey { name: self.name.clone(), user: self.is_per_user.then(|| job.user.clone()) };
-        self.when.hold_for(job).then(key)
+    fn key_for(&self, job: &Job) -> QuotaKey {
+        QuotaKey { name: self.name.clone(), user: self.is_per_user.then(|| job.user.clone()) }
     }
 }
 
@@ -93,15 +94,17 @@ impl Charge {
     pub fn of(quotas: &[Quota], job: &Job, demand: &Resource) -> Self {
         let mut amount = demand.clone();
         amount.set(JOBS, 1);
-        Self { keys: quotas.iter().filter_map(|quota| quota.key_for(job)).collect(), amount }
+        let matching = quotas.iter().filter(|quota| quota.when.hold_for(job));
+        Self { keys: matching.map(|quota| quota.key_for(job)).collect(), amount }
     }
 }
 
 impl QuotaUse {
+    /// A job must be added before its parts, which then count as no further job.
     pub fn add(&mut self, id: ApplicationId, mut charge: Charge) {
-        self.sizeless.extend((charge.amount.memory_mb() == 0).then_some(id));
-        // A job with a part on a second member is one job.
-        if !self.listed.insert(id) {
+        if self.listed.insert(id) {
+            self.sizeless.extend((charge.amount.memory_mb() == 0).then_some(id));
+        } else {
             charge.amount.set(JOBS, 0);
         }
         for key in charge.keys {
@@ -134,10 +137,19 @@ impl QuotaState<'_> {
         (!limits.is_empty()).then(|| QuotaCheck { charge: charge(), limits, usage: self.usage.clone() })
     }
 
-    /// For a running job that wants containers of the size of `container` in a part. `None` if no quota limits that.
-    pub fn budget_of(&self, id: ApplicationId, job: &Job, container: &Resource) -> Result<Option<Budget>, OverQuota> {
+    /// For a running job that wants containers of the size of `container` in a part on `member`. `None` if no quota
+    /// limits that. `job` stands in for a part that no list shows yet.
+    pub fn budget_of(
+        &self,
+        (id, member): (ApplicationId, &MemberName),
+        job: &Job,
+        container: &Resource,
+    ) -> Result<Option<Budget>, OverQuota> {
+        let listed = self.usage.keys_of_parts.get(&(id, member.clone()));
+        let applies =
+            |(key, quota): &(_, &Quota)| listed.map_or_else(|| quota.when.hold_for(job), |keys| keys.contains(key));
         let mut left = BTreeMap::new();
-        for (key, quota) in self.quotas.iter().filter_map(|quota| Some((quota.key_for(job)?, quota))) {
+        for (key, quota) in self.quotas.iter().map(|quota| (quota.key_for(job), quota)).filter(applies) {
             let (all, own) =
                 (self.usage.of(&key, &self.admitted), self.usage.asked.get(&id).filter(|it| it.keys.contains(&key)));
             for (name, limit) in quota.limits.iter().filter(|(name, _)| *name != JOBS) {

@@ -96,10 +96,14 @@ async fn post(sim: &Sim, path: &str, body: &str) {
     assert_eq!(answer.status, 200, "{answer:?}");
 }
 
-async fn kill(at: &Process, id: &str) {
-    let request = client().request(Method::PUT, at.url(&format!("apps/{id}/state?user.name=alice")));
-    let answer = send(request.header("Content-Type", "application/json").body(r#"{"state":"KILLED"}"#)).await;
+async fn put(at: &Process, path: &str, body: Value) {
+    let request = client().request(Method::PUT, at.url(&format!("{path}?user.name=alice")));
+    let answer = send(request.header("Content-Type", "application/json").body(body.to_string())).await;
     assert!([200, 202].contains(&answer.status), "{answer:?}");
+}
+
+async fn kill(at: &Process, id: &str) {
+    put(at, &format!("apps/{id}/state"), json!({ "state": "KILLED" })).await;
 }
 
 #[tokio::test]

@@ -24,7 +24,7 @@ pub struct CountedUse {
 
 impl Pool {
     /// The same as the next, but nothing is read if no quota would match `job` on any member.
-    pub(in crate::federation) async fn quotas_over<'c, R>(
+    pub(super) async fn quotas_over<'c, R>(
         &self,
         context: &'c RequestContext,
         job: &Job,
@@ -39,7 +39,7 @@ impl Pool {
     }
 
     /// From lists of at most `max_age`, as far as the members answer.
-    pub(super) async fn quota_state<'c, R>(
+    pub(in crate::federation) async fn quota_state<'c, R>(
         &self,
         context: &'c RequestContext,
         max_age: Duration,
@@ -86,22 +86,29 @@ impl Pool {
         if let Some(last) = self.state.counted.lock().as_ref().filter(is_current) {
             return Ok(last.usage.clone());
         }
-        let (mut usage, mut groups) = (QuotaUse::default(), HashMap::new());
+        let (mut usage, mut groups, mut names) = (QuotaUse::default(), HashMap::new(), HashMap::new());
+        let mut all = Vec::new();
         for (state, list) in &lists {
             let listed_at = if list.listed_at > 0 { list.listed_at } else { store::now() };
             usage.listed_at.extend(state.member.cluster().map(|cluster| (cluster.id.clone(), listed_at)));
-            for live in &list.jobs {
-                let user = &live.job.user;
-                if !groups.contains_key(user) {
-                    groups.insert(user, self.placer.groups_of(config, user).await?);
-                }
-                let job = Job { groups: groups[user].clone(), ..live.job.clone() };
-                let charge = Charge::of(&config.quotas, &job, &live.demand);
-                if live.asked.memory_mb() > 0 {
-                    usage.asked.insert(live.id, Charge { keys: charge.keys.clone(), amount: live.asked.clone() });
-                }
-                usage.add(live.id, charge);
+            all.extend(list.jobs.iter().map(|live| (state.member.name(), live)));
+        }
+        all.sort_by_key(|(_, live)| live.is_part);
+        for (member, live) in all {
+            let user = &live.job.user;
+            if !groups.contains_key(user) {
+                groups.insert(user, self.placer.groups_of(config, user).await?);
             }
+            // A part counts under its job's name.
+            let name = *names.entry((live.id, user)).or_insert(&live.job.name);
+            let job = Job { groups: groups[user].clone(), name: name.clone(), ..live.job.clone() };
+            let charge = Charge::of(&config.quotas, &job, &live.demand);
+            if live.is_part {
+                usage.keys_of_parts.insert((live.id, member.clone()), charge.keys.clone());
+            } else if live.asked.memory_mb() > 0 {
+                usage.asked.insert(live.id, Charge { keys: charge.keys.clone(), amount: live.asked.clone() });
+            }
+            usage.add(live.id, charge);
         }
         usage.listed.extend(lists.iter().flat_map(|(_, list)| &list.lately_ended));
         let (usage, lists) = (Arc::new(usage), lists.iter().map(|(_, list)| list.clone()).collect());

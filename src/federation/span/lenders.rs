@@ -89,7 +89,10 @@ async fn judge_all<'c>(
     let (shared, config) = (&spanning.shared, context.config());
     let Some(home) = context.all.of_cluster(&spanning.home) else { return Ok(Vec::new()) };
     let job = spanning.with_groups(config).await?;
-    let quotas = shared.pool.quotas_over(context, &job, QUOTA_AGE).await?;
+    // The job and its parts may be in any queue by now.
+    let may_be_limited = config.quotas.iter().any(|quota| quota.when.may_hold_for(&job));
+    let quotas =
+        if may_be_limited { shared.pool.quota_state(context, QUOTA_AGE).await? } else { QuotaState::default() };
     let weights = config.routes.span_weights(&job);
     let question = &Question { spanning, context, home, job, container, quotas, waited_since };
     let judge = |state: &'c MemberState| {
@@ -121,7 +124,7 @@ impl Question<'_> {
         let has_add_opens = job.span.as_ref().is_some_and(|settings| settings.has_add_opens);
         site::obstacle_to_containers(&home.site(), &site, &job.kind, has_add_opens).map_or(Ok(()), Err)?;
         member.scheduler_addresses().map_err(|failure| failure.detail)?;
-        let (budget, over_quota) = match self.quotas.budget_of(spanning.claim.id, &there, container) {
+        let (budget, over_quota) = match self.quotas.budget_of((spanning.claim.id, member.name()), &there, container) {
             Ok(budget) => (budget, None),
             // The offer stands, so that the master still gets the containers which reached the quota.
             Err(over) => (Some(Budget { left: Resource::new(0, 0), listed_at: 0 }), Some(over.to_string())),

@@ -13,6 +13,7 @@ use yarn_api::{App, AppFilter, AppState, ApplicationId, Record, Resource, Role};
 
 use super::{Freshness, MemberState, PAUSE_PER_READ, SLOW_INTERVAL};
 use crate::member::Member;
+use crate::model::Outcome;
 use crate::routing::{Job, Queues};
 use crate::store::{self, Millis};
 
@@ -40,6 +41,7 @@ pub struct LiveJob {
     /// The share of that which it has not got.
     pub asked: Resource,
     pub is_waiting: bool,
+    pub is_part: bool,
 }
 
 impl MemberState {
@@ -61,13 +63,12 @@ impl MemberState {
 
 async fn fetch(member: Arc<Member>, queues: Arc<Queues>) -> Option<LiveJobs> {
     let (time, viewer) = (store::now(), &member.config().view_caller);
-    let list =
-        async |request: Request| member.applications(&request.serving_write(), Instant::now()).await.into_answer();
+    let list = async |request: Request| member.applications(&request.serving_write(), Instant::now()).await;
     let request = |caller: &Caller, filter: AppFilter| Request::api(caller, &["apps"]).with_query(filter.to_query());
     let [live, ended] =
         [AppFilter::live(), AppFilter::ended(time - LATELY_MS..=Millis::MAX)].map(|it| request(viewer, it));
     let (live, ended) = tokio::join!(list(live), list(ended));
-    let (mut live, ended) = (live?.to_vec(), ended?);
+    let (mut live, ended) = (live.into_answer()?.to_vec(), ended.into_answer()?);
 
     // What the viewer may not see is read as its owners. The Capacity Scheduler names even those that a list leaves out.
     let is_filtered =
@@ -80,8 +81,15 @@ async fn fetch(member: Arc<Member>, queues: Arc<Queues>) -> Option<LiveJobs> {
     };
     for owners in Vec::from_iter(owners).chunks(OWNERS_AT_ONCE) {
         for (owner, own) in owners.iter().zip(join_all(owners.iter().map(of_owner)).await) {
-            live.retain(|report| own.is_none() || report.facts.user != owner);
-            live.extend(own.iter().flat_map(|own| own.iter()).cloned());
+            match own {
+                Outcome::Answered(own) => {
+                    live.retain(|report| report.facts.user != owner);
+                    live.extend(own.iter().cloned());
+                }
+                // A list without this owner's use would let more jobs in, so the last list stands.
+                Outcome::Failed(failure) if failure.reason.is_outage() => return None,
+                _ => {}
+            }
         }
     }
 
@@ -102,7 +110,8 @@ impl LiveJobs {
             let ((held, asked, label), is_waiting) =
                 (report.held_asked_and_label(), app.state == Some(AppState::Accepted));
             // What a part asks for, its job asks for at home too.
-            let asked = if app.role() == Role::UnmanagedPart { Resource::default() } else { asked };
+            let is_part = app.role() == Role::UnmanagedPart;
+            let asked = if is_part { Resource::default() } else { asked };
             let demand = held.plus(&asked);
             let job = Job {
                 user: app.user.to_string(),
@@ -115,7 +124,7 @@ impl LiveJobs {
                 master: if is_waiting { demand.clone() } else { Resource::default() },
                 ..Job::default()
             };
-            Some(LiveJob { id: app.id?, job, demand, asked, is_waiting: is_waiting && !app.unmanaged })
+            Some(LiveJob { id: app.id?, job, demand, asked, is_waiting: is_waiting && !app.unmanaged, is_part })
         };
         let is_partial = reports.iter().any(is_masked);
         Self { listed_at, jobs: reports.iter().filter_map(live_job).collect(), lately_ended: Vec::new(), is_partial }

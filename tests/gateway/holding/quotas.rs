@@ -5,7 +5,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{kill, occupy};
-use crate::support::{Site, job, until};
+use crate::support::{Fault, Gateway, Site, Stub, cluster, job, until};
 
 #[tokio::test]
 async fn two_replicas_together_admit_no_more_than_the_quota() {
@@ -104,6 +104,32 @@ async fn a_quota_counts_the_jobs_that_the_views_user_may_not_see() {
     let id = site.hold("alice", json!({})).await;
 
     site.await_diagnostics(&id, "4096 of 4096 MB").await;
+}
+
+#[tokio::test]
+async fn an_owner_whose_jobs_cannot_be_read_counts_as_before() {
+    let (stub, report) = (Stub::start(1), |started, memory| {
+        let id = "application_1_0001";
+        json!({ "id": id, "user": "alice", "state": "RUNNING", "startedTime": started, "allocatedMB": memory })
+    });
+    stub.hold(&[report(0, 0)]);
+    let gateway =
+        Gateway::start(&format!("{}[[quotas]]\nmax_memory = '4 GiB'\n", cluster("east", &[stub.url()]))).await;
+    let used = async || gateway.get("/heddle/v1/pool").await.json()["quotas"][0]["used"]["memory-mb"].take();
+    let as_owner = || Vec::from_iter(stub.requests("apps").into_iter().filter(|head| head.contains("user=alice")));
+    let head = until("the owner's jobs are read", async || used().await.is_number().then(|| as_owner().pop())?).await;
+    let target = head.split(' ').nth(1).unwrap();
+    stub.answer(target, json!({ "apps": { "app": [report(1, 4096)] } }));
+    until("they count", async || (used().await == 4096).then_some(())).await;
+
+    stub.fail_at(target, Fault::Status(500)).await;
+
+    let before = as_owner().len();
+    let has_failed_twice = async || {
+        assert_eq!(used().await, 4096);
+        (as_owner().len() > before + 2).then_some(())
+    };
+    until("the read has failed twice", has_failed_twice).await;
 }
 
 #[tokio::test]

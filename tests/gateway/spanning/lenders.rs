@@ -1,11 +1,17 @@
 //! Which members lend containers.
 
 use serde_json::json;
+use yarn_sim::Master;
 
 use super::{
-    SPAN, await_spread, beat_until, containers, launch, master, post, site, small, spread, start, status, submit,
+    SPAN, await_spread, beat_until, containers, launch, master, post, put, site, small, spread, start, status, submit,
 };
-use crate::support::Site;
+use crate::support::{Site, until};
+
+async fn await_reason(site: &Site, id: &str, master: &mut Master, words: &str) {
+    let reason = async || status(site, id).await["clusters"][0]["reason"].clone();
+    beat_until(master, words, async |_| reason().await.as_str().is_some_and(|it| it.contains(words))).await;
+}
 
 #[tokio::test]
 async fn a_member_gets_no_part_where_the_route_the_rights_or_its_settings_forbid_and_the_placement_says_why() {
@@ -32,27 +38,60 @@ async fn a_member_gets_no_part_where_the_route_the_rights_or_its_settings_forbid
         let site = Site::over(east, west, &format!("{SPAN}{config}")).await;
         let (id, mut master) = start(&site, 5).await;
 
-        let says_why = async |_: &_| {
-            status(&site, &id).await["clusters"][0]["reason"].as_str().is_some_and(|it| it.contains(reason))
-        };
-        beat_until(&mut master, reason, says_why).await;
+        await_reason(&site, &id, &mut master, reason).await;
 
         assert_eq!(site.holders(&id).await, ["east"], "{reason}");
     }
 }
 
 #[tokio::test]
-async fn a_part_gets_what_the_quota_leaves() {
-    let site = site(&[], &format!("{SPAN}[[quotas]]\nmax_memory = '6 GiB'\n")).await;
-    let (id, mut master) = start(&site, 20).await;
+async fn a_part_gets_what_the_quota_of_its_jobs_name_or_of_its_jobs_new_queue_leaves() {
+    for when in ["", "when.name = 'nightly'", "when.queue = 'etl'"] {
+        let site = site(&[], &format!("{SPAN}[[quotas]]\nmax_memory = '6 GiB'\n{when}\n")).await;
+        let id = submit(&site, json!({ "application-name": "nightly" })).await;
+        let mut master = master(launch(&site, &id, 1).await, &[&site.gateway.process], 20).await;
+        site.put(&format!("apps/{id}/queue"), json!({ "queue": "etl" })).await;
 
-    let is_over = async |_: &_| {
-        status(&site, &id).await["clusters"][0]["reason"].as_str().is_some_and(|it| it.contains("6144 of 6144"))
-    };
-    beat_until(&mut master, "the quota is reached", is_over).await;
+        await_reason(&site, &id, &mut master, "6144 of 6144").await;
 
+        await_spread(&mut master, [3, 2]).await;
+        assert_eq!(containers(&site.west).await, 2, "{when}");
+    }
+}
+
+#[tokio::test]
+async fn a_part_in_another_queue_than_its_job_is_under_its_own_queues_quota() {
+    let site = site(&[], &format!("{SPAN}[[quotas]]\nwhen.queue = 'etl'\nmax_memory = '2 GiB'\n")).await;
+    let (id, mut master) = start(&site, 4).await;
+    await_spread(&mut master, [3, 1]).await;
+    put(&site.west.process, &format!("apps/{id}/queue"), json!({ "queue": "etl" })).await;
+    let used = async || site.get("/heddle/v1/pool").await.json()["quotas"][0]["used"]["memory-mb"].take();
+    beat_until(&mut master, "the part counts in etl", async |_| used().await == 1024).await;
+
+    master.tasks.count = 20;
+
+    await_reason(&site, &id, &mut master, "2048 of 2048").await;
     await_spread(&mut master, [3, 2]).await;
-    assert_eq!(containers(&site.west).await, 2);
+}
+
+#[tokio::test]
+async fn a_part_is_no_job_of_a_quota() {
+    // The home comes after the lender.
+    let route = "[[routes]]\nto = ['west']\nfallback = ['east']\nqueues = { east = 'etl' }\n";
+    let quota = |queue| format!("[[quotas]]\nwhen.queue = '{queue}'\nmax_jobs = 5\nmax_memory = '9 GiB'\n");
+    let site = site(&[], &format!("{SPAN}{route}{}{}", quota("default"), quota("etl"))).await;
+    let (id, home) = site.run(json!({ "application-tags": { "tag": ["sim:master=external"] } })).await;
+    let token = async || serde_json::from_str(&site.west.get(&format!("/sim/apps/{id}/token")).await.body).ok();
+    let mut master = master(until("it is launched", token).await, &[&site.gateway.process], 4).await;
+    await_spread(&mut master, [1, 3]).await;
+
+    let used = async || {
+        let quotas = site.get("/heddle/v1/pool").await.json()["quotas"].take();
+        Some([0, 1].map(|it| quotas[it]["used"]["jobs"].as_i64().unwrap_or(0)))
+            .filter(|_| quotas[1]["used"]["memory-mb"] == 1024)
+    };
+
+    assert_eq!((&*home, until("the part is counted", used).await), ("west", [1, 0]));
 }
 
 #[tokio::test]
@@ -63,10 +102,7 @@ async fn a_draining_member_keeps_its_containers_and_lends_no_more() {
 
     assert_eq!(site.command("cluster drain west").await.0, 0);
     master.tasks.count = 6;
-    beat_until(&mut master, "it says why", async |_| {
-        status(&site, &id).await["clusters"][0]["reason"] == "it is draining"
-    })
-    .await;
+    await_reason(&site, &id, &mut master, "it is draining").await;
     assert_eq!((spread(&master), containers(&site.west).await), ([3, 1], 1));
 
     assert_eq!(site.command("cluster resume west").await.0, 0);
@@ -145,7 +181,6 @@ async fn a_member_on_which_the_jobs_containers_fail_lends_no_more() {
         post(&site.west, &format!("/sim/containers/{container}/complete"), "-1000").await;
     }
 
-    let reason = "the job's last containers there have failed";
-    beat_until(&mut master, "it says why", async |_| status(&site, &id).await["clusters"][0]["reason"] == reason).await;
+    await_reason(&site, &id, &mut master, "the job's last containers there have failed").await;
     await_spread(&mut master, [3, 0]).await;
 }
