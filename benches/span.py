@@ -32,6 +32,7 @@ LAYOUTS = {
     "Three members, different epochs": [(NODES, epoch) for epoch in range(3)],
     "One cluster with all their nodes": [(3 * NODES, 0)],
 }
+PATHS = ("Direct", "Byte relay", "Spanning")
 # Between the last grant and the first heartbeat that counts.
 SETTLE_SECONDS = 3
 
@@ -135,6 +136,18 @@ def heartbeats(folder: Path, path: str, count: int, seconds: int) -> str:
     return f"| {path} | {ready:.1f} s | {delay} | {'|' if path == 'Direct' else cost} |"
 
 
+def changing_heartbeats(folder: Path, path: str, count: int) -> str:
+    """Tasks are shorter than a heartbeat, so each call or reply has a change of containers."""
+    with ExitStack() as cleanup:
+        layout = [(1, 0), (SLOTS, 1)] if path == "Spanning" else [(1 + SLOTS, 0)]
+        sims = start_members(folder, layout, 1, cleanup)
+        front = sims[0] if path == "Direct" else start_front(folder, sims, cleanup)
+        master = Masters(front, sims[0], 1)
+        master.start(count, 0, cleanup)
+        trips = [1000 * trip for _, trip in master.results()[0]["heartbeats"]]
+    return f"| {path} | {len(trips)} | {statistics.median(trips):.2f} ms |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Measure jobs that span members.")
     # Three times what one member runs beside the master.
@@ -142,6 +155,7 @@ def main() -> None:
     parser.add_argument("--task-seconds", type=int, default=60)
     parser.add_argument("--masters", type=int, default=2000, help="0 skips this")
     parser.add_argument("--hold", type=int, default=60, help="seconds that each holds a container")
+    parser.add_argument("--short-tasks", type=int, default=160, help="0 skips this")
     arguments = parser.parse_args()
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -154,9 +168,16 @@ def main() -> None:
                 "| 99th percentile | Gateway's CPU for a heartbeat | Its peak memory |"
             )
             print("|---|--:|--:|--:|--:|--:|")
-            for path in ("Direct", "Byte relay", "Spanning"):
+            for path in PATHS:
                 row = heartbeats(Path(name) / path, path, arguments.masters, arguments.hold)
                 print(row, flush=True)
+        if arguments.short_tasks:
+            print(
+                "\n| One master with short tasks | Heartbeats | Median round trip |\n|---|--:|--:|"
+            )
+            for path in PATHS:
+                folder = Path(name) / "short" / path
+                print(changing_heartbeats(folder, path, arguments.short_tasks), flush=True)
 
 
 if __name__ == "__main__":
