@@ -6,8 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use hadoop_common::{Failure, MissingReason};
 use tokio::time::{Instant, timeout};
-use yarn_api::Conf;
 use yarn_api::rest::{Reply, Request};
+use yarn_api::{Conf, Version};
 
 use super::probe_state::{ProbeState, State};
 use super::transport::Transport;
@@ -16,24 +16,31 @@ use crate::model::{Outcome, ViewRules};
 use crate::site::{self, MasterRoutes, Site};
 
 const RETRY: Duration = Duration::from_secs(30);
+/// So many health checks lie between two reads while an RM keeps its role.
+const CHECKS_BETWEEN_READS: u32 = 150;
 
-/// Reads an RM's settings after each of its starts, since only then do they change. It is apart from the health checks,
-/// so that a page that hangs holds none of them up.
+/// Reads an RM's settings after each start and change of role, and then now and again. An RM adds `hdfs-site.xml` and
+/// `mapred-site.xml` only when it first uses their classes, so one that is not yet active shows too little. This is
+/// apart from the health checks, so that a page that hangs holds none of them up.
 pub async fn watch(transport: Arc<Transport>, rm: usize) {
     let (mut changes, request) = (transport.probe_state.subscribe(), Request::conf(&transport.config.probe.caller()));
     let answers = |probed: &ProbeState| !matches!(probed.rms[rm].state, State::Unknown | State::Unreachable(_));
-    while let Ok(seen) = changes.wait_for(answers).await.map(|probed| probed.rms[rm].start) {
+    let role_in = |probed: &ProbeState| (probed.rms[rm].start, matches!(probed.rms[rm].state, State::Standby));
+    let interval = transport.config.probe.interval.saturating_mul(CHECKS_BETWEEN_READS);
+    let mut read_in = None;
+    while let Ok(role @ (start, is_standby)) = changes.wait_for(answers).await.map(|probed| role_in(&probed)) {
         let read = read(transport.get_from(rm, &request).await);
-        let pause = if read.is_ok() { Duration::MAX } else { RETRY };
+        let pause = if read.is_ok() { interval } else { RETRY };
         transport.probe_state.send_modify(|probed| {
             probed.rms[rm].conf_asked = true;
-            let rules = match &read {
-                Ok(conf) => ViewRules::of(conf, probed.dialect.version()).map(Arc::new).map_err(ViewProblem::Unshared),
-                Err(failure) if may_pass(failure) => Err(ViewProblem::Failed(failure.clone())),
-                Err(failure) => Err(ViewProblem::Unshared(format!("its /conf cannot be read ({})", failure.reason))),
-            };
-            (probed.rms[rm].view_rules, probed.rms[rm].view_rules_start) = (Some(rules), seen);
+            // A later page may show an edited file, which is not in force before the RM starts again.
+            if read_in != Some(role) {
+                let rules = view_rules(read.as_ref(), probed.dialect.version());
+                (probed.rms[rm].view_rules, probed.rms[rm].view_rules_start) = (Some(rules), start);
+                read_in = read.is_ok().then_some(role);
+            }
             match read {
+                Ok(_) if is_standby && probed.conf_unread.is_none() => {}
                 Ok(mut conf) => {
                     conf.0.extend(transport.config.conf.0.clone());
                     (probed.conf, probed.conf_unread) = (Arc::new(conf), None);
@@ -42,7 +49,7 @@ pub async fn watch(transport: Arc<Transport>, rm: usize) {
                 Err(failure) => probed.conf_unread = probed.conf_unread.is_some().then_some(failure),
             }
         });
-        _ = timeout(pause, changes.wait_for(|probed| probed.rms[rm].start != seen)).await;
+        _ = timeout(pause, changes.wait_for(|probed| role_in(probed) != role)).await;
     }
 }
 
@@ -53,6 +60,14 @@ fn read(document: Outcome<Bytes, Reply>) -> Result<Conf, Failure> {
         Outcome::Refused(reply) | Outcome::NotHere(reply) => {
             Err(Failure::unsent(MissingReason::Denied, format_args!("it answered {}", reply.status)))
         }
+    }
+}
+
+fn view_rules(read: Result<&Conf, &Failure>, version: Version) -> Result<Arc<ViewRules>, ViewProblem> {
+    match read {
+        Ok(conf) => ViewRules::of(conf, version).map(Arc::new).map_err(ViewProblem::Unshared),
+        Err(failure) if may_pass(failure) => Err(ViewProblem::Failed(failure.clone())),
+        Err(failure) => Err(ViewProblem::Unshared(format!("its /conf cannot be read ({})", failure.reason))),
     }
 }
 

@@ -9,7 +9,7 @@ use crate::support::fields::map_entry::{KEY, VALUE};
 use crate::support::fields::{RESULT, history, local_resource, url};
 use crate::support::rpc::Proto;
 use crate::support::rpc_stub::{RpcStub, Script};
-use crate::support::{Fault, Federation, Gateway, Site, Stub, client, heddle, send, until};
+use crate::support::{Fault, Federation, Gateway, Site, Stub, client, cluster, heddle, send, until};
 
 fn conf(settings: &[(&str, &str)]) -> Value {
     json!({ "properties": Vec::from_iter(settings.iter().map(|(key, value)| json!({ "key": key, "value": value }))) })
@@ -244,6 +244,65 @@ async fn health_checks_go_on_while_a_members_conf_hangs() {
     federation.west.await_requests("info", federation.west.requests("info").len() + 2).await;
 
     assert_eq!(reads(), 1);
+}
+
+fn rm_with(ha_state: &str, file_system: &str) -> Stub {
+    let rm = Stub::start(1);
+    rm.set_info(1, "3.4.2", ha_state);
+    rm.answer("/conf?format", conf(&[("fs.defaultFS", file_system)]));
+    rm
+}
+
+async fn has_file_system(gateway: &Gateway, file_system: &str) -> bool {
+    gateway.get("/conf?name=fs.defaultFS").await.body.contains(file_system)
+}
+
+async fn await_file_system(gateway: &Gateway, file_system: &str) {
+    until(file_system, async || has_file_system(gateway, file_system).await.then_some(())).await;
+}
+
+#[tokio::test]
+async fn settings_are_read_again_when_an_rm_that_was_starting_is_active() {
+    let rm = rm_with("INITIALIZING", "hdfs://early");
+    let gateway = Gateway::start(&cluster("east", &[rm.url()])).await;
+    await_file_system(&gateway, "hdfs://early").await;
+
+    rm.answer("/conf?format", conf(&[("fs.defaultFS", "hdfs://whole")]));
+    rm.set_info(1, "3.4.2", "ACTIVE");
+
+    await_file_system(&gateway, "hdfs://whole").await;
+}
+
+#[tokio::test]
+async fn a_standby_that_restarts_does_not_replace_the_active_rms_settings() {
+    let (active, standby) = (rm_with("ACTIVE", "hdfs://whole"), rm_with("STANDBY", "hdfs://early"));
+    let config = cluster("east", &[active.url(), standby.url()]) + "[probe]\ninterval = '500ms'";
+    let gateway = Gateway::start(&config).await;
+    await_file_system(&gateway, "hdfs://whole").await;
+    let reads = || standby.requests("/conf").iter().filter(|head| head.contains("/conf?format")).count();
+
+    // The second read shows that the first has had its effect.
+    for start in [2, 3] {
+        let before = reads();
+        standby.set_info(start, "3.4.2", "STANDBY");
+        until("its /conf is read", async || (reads() > before).then_some(())).await;
+    }
+
+    assert!(has_file_system(&gateway, "hdfs://whole").await);
+}
+
+#[tokio::test]
+async fn settings_that_an_rm_loads_late_are_found_but_loosen_no_rights() {
+    let rm = rm_with("ACTIVE", "hdfs://early");
+    let gateway = Gateway::start(&(cluster("east", &[rm.url()]) + "[probe]\ninterval = '10ms'")).await;
+    await_file_system(&gateway, "hdfs://early").await;
+
+    rm.answer("/conf?format", conf(&[("fs.defaultFS", "hdfs://whole"), ("yarn.acl.enable", "false")]));
+
+    await_file_system(&gateway, "hdfs://whole").await;
+    assert_eq!(gateway.get("apps?user.name=alice").await.status, 200);
+    let lists = rm.requests("apps");
+    assert!(matches!(&lists[..], [list] if list.contains("user.name=alice")), "{lists:?}");
 }
 
 #[tokio::test]
