@@ -29,26 +29,27 @@ impl Span {
         self.parts.get(cluster).is_some_and(|part| part.registers_at.is_some_and(|time| time <= now))
     }
 
-    /// `has_restarted` says that its RM had forgotten the last registration. An RM learns of containers only as their
-    /// nodes call, so one that has just started gives the time `whole_from` which its list will be whole.
+    /// An RM learns of containers only as their nodes call, so one that has just started gives the time `whole_from`
+    /// which its list will be whole.
     pub fn part_registered(
         &mut self,
         cluster: &ClusterId,
         reply: RegisterResponse,
-        has_restarted: bool,
         whole_from: Option<Millis>,
     ) -> Result<(), Malformed> {
         let containers = Grant::read_all(&reply.containers_from_previous_attempts)?;
         let Some(part) = self.parts.get_mut(cluster) else { return Ok(()) };
-        let containers = containers.into_iter().map(|grant| (grant.id.number, grant.raw)).collect();
+        let containers: BTreeMap<_, _> = containers.into_iter().map(|grant| (grant.id.number, grant.raw)).collect();
+        // A restart loses the containers that were not launched. The master must not get them, in a repeated reply either.
+        let lost = Vec::from_iter(part.news.grants.extract_if(.., |number, _| !containers.contains_key(number)));
+        lost.into_iter().for_each(|(number, _)| part.release(number));
+        for (_, news) in self.sent_news.iter_mut().filter(|(of, _)| of == cluster) {
+            news.grants.retain(|number, _| containers.contains_key(number));
+        }
         part.backlog += reply.encoded_len();
         part.listed = Some(Listed { containers, whole_from, has_reply: false });
         part.largest_container = reply.maximum_capability.as_ref().map(Resource::from);
         part.add_tokens(reply.nm_tokens_from_previous_attempts);
-        if has_restarted {
-            // Its nodes refuse the containers of an earlier start.
-            part.release_grants();
-        }
         part.registers_at = None;
         part.tell_again();
         Ok(())

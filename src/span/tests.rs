@@ -247,3 +247,22 @@ fn a_new_attempt_gets_the_parts_containers_only_if_the_job_keeps_them() {
         assert_eq!((world.spread(), world.rms[1].running.len()), ([0, kept, 0], kept));
     }
 }
+
+#[test]
+fn a_repeated_reply_lacks_the_containers_that_a_restart_has_lost() {
+    let mut world = World::new([0; 3], [0, 0, 5]);
+    world.part_calls(2, false);
+    world.master.want(0, 1);
+    world.heartbeat(false);
+    world.part_calls(2, false);
+    world.rms[2].schedule();
+    world.part_calls(2, false);
+    world.rms[2].restart(|_| false);
+    world.heartbeat(true);
+    (0..2).for_each(|_| world.part_calls(2, false));
+
+    world.rounds(10);
+
+    let running = Vec::from_iter(world.master.running.keys().map(|id| id.number));
+    assert_eq!(running, [(1 << 40) + 1]);
+}

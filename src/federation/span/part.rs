@@ -171,7 +171,7 @@ impl PartTask {
         let (now, lost_after) = (store::now(), store::millis(job.shared.members.config().span.lost_after));
         let started = if has_restarted { now } else { member.active_since() };
         let whole_from = Some(started.saturating_add(lost_after)).filter(|time| *time > now);
-        let noted = job.span.lock().part_registered(&self.cluster, reply, has_restarted, whole_from);
+        let noted = job.span.lock().part_registered(&self.cluster, reply, whole_from);
         noted.map_err(|malformed| Setback::Retry(malformed.to_string()))?;
         self.state = State::Registered { response_id: 0, unanswered: None };
         Ok(())

@@ -122,7 +122,7 @@ impl World {
             self.calls[index] = Some((0, None));
             return self
                 .span
-                .part_registered(&cluster, rm.register(), has_restarted, has_restarted.then_some(self.now + 200))
+                .part_registered(&cluster, rm.register(), has_restarted.then_some(self.now + 200))
                 .unwrap();
         };
         let call = unanswered.take().or_else(|| self.span.part_call(&cluster, self.now)).unwrap();
@@ -135,7 +135,7 @@ impl World {
             }
             None => {
                 *response_id = 0;
-                self.span.part_registered(&cluster, rm.register(), true, Some(self.now + 200)).unwrap();
+                self.span.part_registered(&cluster, rm.register(), Some(self.now + 200)).unwrap();
             }
         }
     }
