@@ -4,6 +4,7 @@ mod world;
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use yarn_api::Resource;
 use yarn_api::proto::yarn::ResourceRequestProto;
 use yarn_api::proto::yarn::allocate_request_proto::ResourceBlacklistRequestProto;
@@ -80,7 +81,7 @@ fn play(world: &mut World, step: Step) {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     /// The master itself fails on a number or a completion that comes twice, and on a missing token.
     #[test]

@@ -59,8 +59,11 @@ impl Rm {
     }
 
     pub fn complete(&mut self, number: i64) {
-        if self.running.remove(&number).is_some() {
-            self.granted.retain(|granted| *granted != number);
+        if let Some(priority) = self.running.remove(&number) {
+            // An RM restores the ask of a container that ends before its master has fetched it.
+            for _ in self.granted.extract_if(.., |granted| *granted == number) {
+                *self.asks.entry(priority).or_default() += 1;
+            }
             self.completed.push(number);
         }
     }
